@@ -1,0 +1,156 @@
+AM_CPPFLAGS = -D_GNU_SOURCE $(REQUIRED_CFLAGS)
+AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
+	-Wwrite-strings $(EXTRA_CFLAGS)
+ARFLAGS = cr
+LDADD = libsprof.a $(REQUIRED_LIBS)
+
+bin_PROGRAMS = sprof
+noinst_LIBRARIES = libsprof.a
+
+sprof_SOURCES = \
+	cli/cmd_convert.c \
+	cli/cmd_info.c \
+	cli/cmd_record.c \
+	cli/cmd_report.c \
+	cli/commands.h \
+	cli/destination.c cli/destination.h \
+	cli/export.c cli/export.h \
+	cli/main.c \
+	cli/messages.c cli/messages.h \
+	cli/options.c cli/options.h \
+	cli/progress.c cli/progress.h \
+	cli/reading.c cli/reading.h \
+	cli/sampling.c cli/sampling.h \
+	cli/values.c cli/values.h
+
+libsprof_a_SOURCES = \
+	format/arch.c format/arch.h \
+	format/build_id.c format/build_id.h \
+	format/container.c format/container.h \
+	format/event.h \
+	format/event_codec.c format/event_codec.h \
+	format/frame_name.c format/frame_name.h \
+	format/perf_record.c format/perf_record.h \
+	format/pprof.h \
+	format/pprof_fields.h \
+	format/pprof_write.c \
+	format/profile.c format/profile.h \
+	format/quality.h \
+	format/reader.c format/reader.h \
+	format/stack_delta.c format/stack_delta.h \
+	format/stack_image.c format/stack_image.h \
+	format/writer.c format/writer.h \
+	format/base/alloc.c format/base/alloc.h \
+	format/base/arena.c format/base/arena.h \
+	format/base/buf.c format/base/buf.h \
+	format/base/clock.h \
+	format/base/compress.c format/base/compress.h \
+	format/base/cursor.h \
+	format/base/error.c format/base/error.h \
+	format/base/file.c format/base/file.h \
+	format/base/idmap.c format/base/idmap.h \
+	format/base/input.c format/base/input.h \
+	format/base/json.c format/base/json.h \
+	format/base/macros.h \
+	format/base/outfile.c format/base/outfile.h \
+	format/base/output.c format/base/output.h \
+	format/base/pool.c format/base/pool.h \
+	format/base/protobuf.h \
+	format/base/spelling.c format/base/spelling.h \
+	format/base/strtab.c format/base/strtab.h \
+	format/base/text.c format/base/text.h \
+	format/base/vec.c format/base/vec.h \
+	symbol/address_spaces.c symbol/address_spaces.h \
+	symbol/cache_directory.c symbol/cache_directory.h \
+	symbol/debug_units.c symbol/debug_units.h \
+	symbol/demangle.c symbol/demangle.h \
+	symbol/die_names.c symbol/die_names.h \
+	symbol/dwarf_file.c symbol/dwarf_file.h \
+	symbol/elf_file.c symbol/elf_file.h \
+	symbol/elf_symbols.c symbol/elf_symbols.h \
+	symbol/inlines.c symbol/inlines.h \
+	symbol/kallsyms.c symbol/kallsyms.h \
+	symbol/locate.c symbol/locate.h \
+	symbol/maps.c symbol/maps.h \
+	symbol/module.c symbol/module.h \
+	symbol/plt.c symbol/plt.h \
+	symbol/symbolizer.c symbol/symbolizer.h \
+	symbol/symtab.c symbol/symtab.h \
+	symbol/unwind_ranges.c symbol/unwind_ranges.h \
+	unwind/cfi.c unwind/cfi.h \
+	unwind/cpu.h \
+	unwind/expr.c unwind/expr.h \
+	unwind/frame_state.h \
+	unwind/rule.c unwind/rule.h \
+	unwind/walk.c unwind/walk.h \
+	unwind/x86_64.c \
+	record/binaries.c record/binaries.h \
+	record/command.c record/command.h \
+	record/denial.c record/denial.h \
+	record/event_queue.c record/event_queue.h \
+	record/kernel_names.c record/kernel_names.h \
+	record/memory.c record/memory.h \
+	record/procfs.c record/procfs.h \
+	record/recorder.c record/recorder.h \
+	record/sampler.h \
+	record/scheduling.c record/scheduling.h \
+	record/session.c record/session.h \
+	record/signals.c record/signals.h \
+	record/snapshot.c record/snapshot.h \
+	record/stack_bounds.c record/stack_bounds.h \
+	record/stack_mirror.c record/stack_mirror.h \
+	record/stack_reader.c record/stack_reader.h \
+	record/target.c record/target.h \
+	record/tracker.c record/tracker.h \
+	record/perf/attributes.c record/perf/attributes.h \
+	record/perf/counters.c record/perf/counters.h \
+	record/perf/cpu_reader.c record/perf/cpu_reader.h \
+	record/perf/cpus.c record/perf/cpus.h \
+	record/perf/perf_sampler.c record/perf/perf_sampler.h \
+	record/perf/ring.c record/perf/ring.h \
+	report/calltree.c report/calltree.h \
+	report/costs.c report/costs.h \
+	report/folded.c report/folded.h \
+	report/info.c report/info.h \
+	report/load.c report/load.h \
+	report/merge.c report/merge.h \
+	report/module_rules.c report/module_rules.h \
+	report/naming.c report/naming.h \
+	report/pattern.c report/pattern.h \
+	report/quality_text.c report/quality_text.h \
+	report/resolver.c report/resolver.h \
+	report/selection.c report/selection.h \
+	report/sites.c report/sites.h \
+	report/text_report.c report/text_report.h \
+	report/threads.c report/threads.h \
+	report/value_text.c report/value_text.h
+
+if HAVE_CMOCKA
+check_PROGRAMS = unit-tests
+endif
+unit_tests_LDADD = $(LDADD) $(CMOCKA_LIBS)
+unit_tests_SOURCES = \
+	tests/unit/base_test.c \
+	tests/unit/main.c \
+	tests/unit/recording_test.c \
+	tests/unit/symbol_test.c \
+	tests/unit/unit.h \
+	tests/unit/walk_test.c
+
+EXTRA_DIST = bootstrap docs tests
+
+# PYTEST_FLAGS='-k pprof' chooses tests.
+check-local: $(check_PROGRAMS)
+if HAVE_CMOCKA
+	./unit-tests
+else
+	@echo 'skipping the unit tests: cmocka was not found'
+endif
+	SPROF=$(abs_builddir)/sprof $(PYTHON) -B -m pytest -p no:cacheprovider -q -ra \
+		$(srcdir)/tests $(PYTEST_FLAGS)
+
+# BENCH='size report' chooses benchmarks.
+bench: sprof
+	SPROF=$(abs_builddir)/sprof $(PYTHON) -B $(srcdir)/tests/bench/bench.py $(BENCH)
+
+.PHONY: bench

@@ -1,0 +1,72 @@
+#include "cli/commands.h"
+#include "cli/destination.h"
+#include "cli/messages.h"
+#include "cli/reading.h"
+#include "report/info.h"
+
+enum {
+    OPTION_JSON,
+    OPTION_OUTPUT,
+};
+
+static const struct option_group info_options = {
+    "Output", (const struct option_spec[]){
+                  {OPTION_JSON, 0, "json", NULL, "write JSON"},
+                  {OPTION_OUTPUT, 'o', "output", "FILE", "write FILE instead of standard output"},
+                  {0},
+              }};
+
+struct settings {
+    struct option_sink sink;
+    struct reading reading;
+    bool json;
+    const char *output;
+};
+
+static struct error *take(struct option_sink *sink, const struct option *option)
+{
+    struct settings *settings = CONTAINER_OF(sink, struct settings, sink);
+    if (option->group != &info_options)
+        return reading_take(&settings->reading, option);
+    if (option->id == OPTION_JSON)
+        settings->json = true;
+    else
+        settings->output = option->value;
+    return NULL;
+}
+
+static struct error *show(struct settings *settings)
+{
+    AUTO_PROFILE struct profile profile;
+    TRY(reading_load(&settings->reading, (struct needs){0}, &profile));
+    struct destination destination;
+    TRY(destination_open(&destination, settings->output, &settings->reading.paths));
+    if (settings->json) {
+        struct json json = {.out = &destination.out.buf, .indented = true};
+        json_begin_object(&json, NULL);
+        info_add_json(&profile, &json);
+        json_end_object(&json);
+    } else {
+        info_write_text(&profile, &destination.out.buf);
+    }
+    return destination_finish(&destination);
+}
+
+static int run(char **arguments)
+{
+    struct settings settings = {.sink.take = take};
+    int status;
+    if (options_parse(&info_command, arguments, &settings.sink, &status))
+        status = fail(show(&settings), EXIT_FAILURE);
+    reading_deinit(&settings.reading);
+    return status;
+}
+
+const struct command_spec info_command = {
+    .name = "info",
+    .summary = "Say what was recorded, how, and how well",
+    .usage = "[--json] [FILE]",
+    .groups = (const struct option_group *const[]){&info_options, &input_options,
+                                                   &selection_options, NULL},
+    .run = run,
+};

@@ -1,0 +1,6 @@
+/* sprof's commands, one file each. */
+#pragma once
+
+#include "cli/options.h"
+
+extern const struct command_spec record_command, report_command, convert_command, info_command;

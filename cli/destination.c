@@ -1,0 +1,45 @@
+#include "cli/destination.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/stat.h>
+
+bool is_standard_output(const char *path)
+{
+    return !path || strcmp(path, "-") == 0;
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
+           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+struct error *destination_open(struct destination *destination, const char *path,
+                               const text_vec *inputs)
+{
+    VEC_FOR (input, inputs)
+        if (!is_standard_output(path) && is_same_file(path, *input))
+            return error_new(
+                "%s is an input, and will not be replaced: choose another name with -o", path);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    TRY(outfile_open(&destination->file, path ? path : "-", 0666));
+    destination->out = (struct output){.fd = destination->file.fd};
+    return NULL;
+}
+
+struct error *destination_finish(struct destination *destination)
+{
+    const int code = output_finish(&destination->out);
+    const char *path = destination->file.path;
+    struct error *error = NULL;
+    if (!code)
+        error = outfile_commit(&destination->file, false);
+    else if (code != EPIPE)
+        error = error_os(code, "cannot write %s",
+                         is_standard_output(path) ? "to standard output" : path);
+    outfile_close(&destination->file);
+    return error;
+}

@@ -1,0 +1,20 @@
+/* Where a command's result goes: standard output, or a file that appears whole or not at all. */
+#pragma once
+
+#include "format/base/outfile.h"
+#include "format/base/output.h"
+
+struct destination {
+    struct outfile file;
+    struct output out;
+};
+
+/* `path` may be NULL or "-". It must not be one of the `inputs`. On failure there is nothing to
+ * finish. */
+MUST_CHECK struct error *destination_open(struct destination *destination, const char *path,
+                                          const text_vec *inputs);
+
+/* A reader that has closed its pipe has all that it wants, so that is no failure. */
+MUST_CHECK struct error *destination_finish(struct destination *destination);
+
+bool is_standard_output(const char *path);

@@ -1,0 +1,53 @@
+/* Command lines. Options are declared in tables, from which the help is made too. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "format/base/buf.h"
+#include "format/base/error.h"
+
+struct option_spec {
+    int id;           /* unique within its group */
+    char letter;      /* or 0 */
+    const char *name; /* or NULL */
+    const char *argument;
+    const char *help; /* NULL hides it */
+};
+
+/* Options that one piece of code takes. A zeroed spec ends the list. */
+struct option_group {
+    const char *title;
+    const struct option_spec *specs;
+};
+
+struct command_spec {
+    const char *name;
+    const char *summary;
+    const char *usage;                        /* one form a line */
+    const struct option_group *const *groups; /* ends with NULL */
+    bool runs_command;                        /* its first operand ends the options */
+    int (*run)(char **arguments);
+};
+
+/* One option, or with no `group` an operand, which is then the value. */
+struct option {
+    const struct option_group *group;
+    int id;
+    const char *value;
+};
+
+/* Embed this in a command's settings. */
+struct option_sink {
+    struct error *(*take)(struct option_sink *sink, const struct option *option);
+    char **command; /* set for a command that `runs_command`, if one is given */
+};
+
+/*
+ * Gives the sink each option and operand. Returns false if the command is not to run, after
+ * showing the help or a usage error, and then sets `status`.
+ */
+bool options_parse(const struct command_spec *command, char **arguments, struct option_sink *sink,
+                   int *status);
+
+/* Says the error, and where help is. Destroys it, and returns the exit status. */
+int usage_error(const struct command_spec *command, struct error *error);

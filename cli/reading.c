@@ -1,0 +1,172 @@
+#include "cli/reading.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "cli/progress.h"
+#include "cli/values.h"
+#include "format/base/file.h"
+#include "report/merge.h"
+#include "report/pattern.h"
+#include "report/value_text.h"
+
+enum {
+    OPTION_INPUT,
+    OPTION_QUIET,
+    OPTION_PID,
+    OPTION_THREAD,
+    OPTION_TIME,
+    OPTION_FOCUS,
+    OPTION_IGNORE,
+    OPTION_HIDE,
+    OPTION_GROUP_BY,
+    OPTION_LINES,
+    OPTION_NO_INLINE,
+};
+
+const struct option_group input_options = {
+    "Input", (const struct option_spec[]){
+                 {OPTION_INPUT, 'i', "input", "FILE",
+                  "read FILE; - is standard input (default: sprof.data)"},
+                 {OPTION_QUIET, 'q', "quiet", NULL, "say nothing on standard error but failures"},
+                 {0},
+             }};
+
+const struct option_group selection_options = {
+    "Selection",
+    (const struct option_spec[]){
+        {OPTION_PID, 0, "pid", "PID[,PID...]", "keep these processes"},
+        {OPTION_THREAD, 0, "thread", "ID|PATTERN", "keep these threads, by ID or name"},
+        {OPTION_TIME, 0, "time", "FROM,TO", "keep this stretch, as in 1s,2.5s or 10s,"},
+        {OPTION_FOCUS, 0, "focus", "REGEX", "keep the stacks that have a matching frame"},
+        {OPTION_IGNORE, 0, "ignore", "REGEX", "drop the stacks that have a matching frame"},
+        {OPTION_HIDE, 0, "hide", "REGEX", "leave matching frames out of their stacks"},
+        {OPTION_GROUP_BY, 0, "group-by", "process|thread",
+         "begin each stack with its process or thread"},
+        {OPTION_LINES, 0, "lines", NULL, "tell frames apart by source line"},
+        {OPTION_NO_INLINE, 0, "no-inline", NULL, "leave inlined calls out"},
+        {0},
+    }};
+
+void reading_deinit(struct reading *reading)
+{
+    VEC_FREE(&reading->paths);
+    selection_deinit(&reading->selection);
+}
+
+static struct error *take_time(struct selection *selection, const char *text)
+{
+    const char *comma = strchr(text, ',');
+    if (!comma)
+        return error_new("'%s' is not a stretch such as 1s,2.5s; either end may be left out", text);
+    AUTO_FREE char *from = xstrndup(text, (size_t)(comma - text));
+    selection->from = selection->to = 0;
+    if (*from)
+        TRY(parse_duration(from, &selection->from));
+    if (comma[1])
+        TRY(parse_duration(comma + 1, &selection->to));
+    return comma[1] && selection->to <= selection->from
+               ? error_new("'%s' does not end after it begins", text)
+               : NULL;
+}
+
+static struct error *take_pattern(const char **pattern, const char *text)
+{
+    if (*pattern)
+        return error_new("it is given twice; join the patterns, as in '%s|%s'", *pattern, text);
+    CLEANUP(pattern_deinit) struct pattern compiled;
+    *pattern = text;
+    return pattern_init(&compiled, text);
+}
+
+static struct error *take_thread(struct selection *selection, const char *text)
+{
+    if (text[0] && !text[strspn(text, "0123456789,")])
+        return parse_ids(text, &selection->tids);
+    VEC_PUSH(&selection->thread_names, text);
+    return NULL;
+}
+
+struct error *reading_take(struct reading *reading, const struct option *option)
+{
+    struct selection *selection = &reading->selection;
+    unsigned choice;
+    switch (option->group ? option->id : OPTION_INPUT) {
+    case OPTION_INPUT:
+        VEC_PUSH(&reading->paths, option->value);
+        break;
+    case OPTION_QUIET:
+        reading->quiet = true;
+        break;
+    case OPTION_PID:
+        return parse_ids(option->value, &selection->pids);
+    case OPTION_THREAD:
+        return take_thread(selection, option->value);
+    case OPTION_TIME:
+        return take_time(selection, option->value);
+    case OPTION_FOCUS:
+        return take_pattern(&selection->focus, option->value);
+    case OPTION_IGNORE:
+        return take_pattern(&selection->ignore, option->value);
+    case OPTION_HIDE:
+        return take_pattern(&selection->hide, option->value);
+    case OPTION_GROUP_BY:
+        TRY(parse_choice(option->value, "process|thread", &choice));
+        selection->grouping = choice ? GROUP_BY_THREAD : GROUP_BY_PROCESS;
+        break;
+    case OPTION_LINES:
+        reading->lines = true;
+        break;
+    case OPTION_NO_INLINE:
+        selection->no_inline = true;
+        break;
+    }
+    return NULL;
+}
+
+static struct error *load_all(struct reading *reading, bool lines, struct profile *profile)
+{
+    if (!reading->paths.count) {
+        if (access(DEFAULT_RECORDING, F_OK) && errno == ENOENT)
+            return error_new("there is no " DEFAULT_RECORDING
+                             " here: make one with 'sprof record -- COMMAND', or name a file");
+        VEC_PUSH(&reading->paths, DEFAULT_RECORDING);
+    }
+    raise_descriptor_limit(); /* every module that has samples stays open */
+    struct load_progress progress = {0};
+    const struct load_options options = {.resolver.with_lines = lines, .progress = &progress};
+    struct progress_line *line = reading->quiet ? NULL : progress_line_start(&progress);
+    struct error *error = profile_load(profile, &reading->paths, &options);
+    progress_line_stop(line);
+    return error;
+}
+
+static void note_selection(struct profile *selected, const struct profile *whole)
+{
+    const int64_t part = profile_total(selected, selected->default_value),
+                  all = profile_total(whole, whole->default_value);
+    if (part == all)
+        return;
+    AUTO_FREE char *note =
+        xasprintf("the selection keeps %s of the profile, %s of %s", format_percent(part, all).text,
+                  format_value(whole, whole->default_value, part).text,
+                  format_value(whole, whole->default_value, all).text);
+    profile_add_note(selected, note);
+}
+
+struct error *reading_load(struct reading *reading, struct needs needs, struct profile *profile)
+{
+    const struct selection *selection = &reading->selection;
+    /* Patterns are matched against source files too. */
+    const bool lines =
+        needs.lines || reading->lines || selection->focus || selection->ignore || selection->hide;
+    profile_init(profile, needs.times);
+    if (selection_takes_all(selection))
+        return load_all(reading, lines, profile);
+    AUTO_PROFILE struct profile whole;
+    profile_init(&whole, needs.times || selection_has_time(selection));
+    TRY(load_all(reading, lines, &whole));
+    TRY(profile_merge(profile, &whole, selection));
+    note_selection(profile, &whole);
+    return NULL;
+}

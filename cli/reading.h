@@ -1,0 +1,33 @@
+/* What every command that reads a profile shares: its files, and the selection from them. */
+#pragma once
+
+#include "cli/options.h"
+#include "report/load.h"
+#include "report/selection.h"
+
+#define DEFAULT_RECORDING "sprof.data"
+
+extern const struct option_group input_options, selection_options;
+
+/* A zeroed one has the defaults. */
+struct reading {
+    text_vec paths;
+    struct selection selection;
+    bool lines;
+    bool quiet;
+};
+
+void reading_deinit(struct reading *reading);
+
+/* Takes an option of either group, or an operand as a file. */
+MUST_CHECK struct error *reading_take(struct reading *reading, const struct option *option);
+
+/* What a command needs beyond names and sums. */
+struct needs {
+    bool lines;
+    bool times;
+};
+
+/* Loads the files and applies the selection. Deinitialise the profile even on failure. */
+MUST_CHECK struct error *reading_load(struct reading *reading, struct needs needs,
+                                      struct profile *profile);

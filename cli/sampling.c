@@ -1,0 +1,111 @@
+#include "cli/sampling.h"
+
+#include "cli/values.h"
+#include "record/perf/attributes.h"
+
+#define DEFAULT_FREQUENCY 999
+#define MAX_FREQUENCY 100000
+
+enum {
+    OPTION_PID,
+    OPTION_TID,
+    OPTION_NO_INHERIT,
+    OPTION_DURATION,
+    OPTION_FREQUENCY,
+    OPTION_EVENT,
+    OPTION_NO_KERNEL,
+    OPTION_UNWIND,
+    OPTION_CALL_GRAPH,
+    OPTION_IGNORED,
+};
+
+const struct option_group target_options = {
+    "Target", (const struct option_spec[]){
+                  {OPTION_PID, 'p', "pid", "PID[,PID...]", "attach to these processes"},
+                  {OPTION_TID, 't', "tid", "TID[,TID...]", "attach to these threads"},
+                  {OPTION_NO_INHERIT, 0, "no-inherit", NULL, "do not follow child processes"},
+                  {OPTION_DURATION, 'd', "duration", "TIME",
+                   "stop recording after TIME, as in 2s, 500ms or 1m"},
+                  {0},
+              }};
+
+const struct option_group sampling_options = {
+    "Sampling",
+    (const struct option_spec[]){
+        {OPTION_FREQUENCY, 'F', "freq", "HZ", "samples a second of CPU time (default: 999)"},
+        {OPTION_EVENT, 'e', "event", "EVENT", "what to sample (default: cpu-clock)"},
+        {OPTION_NO_KERNEL, 0, "no-kernel", NULL, "sample user space only"},
+        {OPTION_UNWIND, 0, "unwind", "dwarf|fp",
+         "fp is cheaper, but needs frame pointers (default: dwarf)"},
+        {OPTION_CALL_GRAPH, 0, "call-graph", "MODE", NULL},
+        {OPTION_IGNORED, 'g', NULL, NULL, NULL},
+        {0},
+    }};
+
+void sampling_init(struct session_options *options)
+{
+    *options = (struct session_options){
+        .sampling = {.event_name = "cpu-clock",
+                     .frequency = DEFAULT_FREQUENCY,
+                     .kernel = true,
+                     .inherit = true},
+    };
+}
+
+void sampling_deinit(struct session_options *options)
+{
+    VEC_FREE(&options->pids);
+    VEC_FREE(&options->tids);
+}
+
+/* perf's form may end in a stack size, which sprof has no need of. */
+static struct error *take_unwind(struct sampler_options *sampling, const char *text,
+                                 const char *separators)
+{
+    AUTO_FREE char *mode = xstrndup(text, strcspn(text, separators));
+    unsigned choice;
+    TRY(parse_choice(mode, "dwarf|fp", &choice));
+    sampling->frame_pointers = choice;
+    return NULL;
+}
+
+struct error *sampling_take(struct session_options *options, const struct option *option)
+{
+    struct sampler_options *sampling = &options->sampling;
+    switch (option->id) {
+    case OPTION_PID:
+        return parse_ids(option->value, &options->pids);
+    case OPTION_TID:
+        return parse_ids(option->value, &options->tids);
+    case OPTION_NO_INHERIT:
+        sampling->inherit = false;
+        break;
+    case OPTION_DURATION:
+        TRY(parse_duration(option->value, &options->duration));
+        return options->duration ? NULL : error_new("the duration must be more than zero");
+    case OPTION_FREQUENCY:
+        return parse_count(option->value, 1, MAX_FREQUENCY, &sampling->frequency);
+    case OPTION_EVENT:
+        sampling->event_name = option->value;
+        return perf_check_event_name(option->value);
+    case OPTION_NO_KERNEL:
+        sampling->kernel = false;
+        break;
+    case OPTION_UNWIND:
+    case OPTION_CALL_GRAPH:
+        return take_unwind(sampling, option->value, option->id == OPTION_CALL_GRAPH ? "," : "");
+    }
+    return NULL;
+}
+
+struct error *sampling_finish(struct session_options *options, char *const *command)
+{
+    const bool attaches = options->pids.count || options->tids.count;
+    options->command = command;
+    if (command && attaches)
+        return error_new(
+            "give either a command or -p/-t; to attach for a while, use -d, as in -d 10s");
+    if (!command && !attaches)
+        return error_new("give a command to run, or a process to attach to with -p");
+    return NULL;
+}

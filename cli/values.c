@@ -1,0 +1,110 @@
+#include "cli/values.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+
+#include "format/base/clock.h"
+
+struct error *parse_count(const char *text, uint64_t low, uint64_t high, uint64_t *count)
+{
+    char *end;
+    errno = 0;
+    *count = strtoull(text, &end, 10);
+    if (!isdigit((unsigned char)text[0]) || *end || errno || *count < low || *count > high)
+        return error_new("'%s' is not a whole number from %" PRIu64 " to %" PRIu64, text, low,
+                         high);
+    return NULL;
+}
+
+/* Consumes digits with at most one point. Negative if there are none. */
+static double take_decimal(const char **text)
+{
+    double number = 0, scale = 1;
+    bool any_digit = false, after_point = false;
+    for (; isdigit((unsigned char)**text) || (**text == '.' && !after_point); ++*text) {
+        if (**text == '.') {
+            after_point = true;
+            continue;
+        }
+        any_digit = true;
+        number = number * 10 + (**text - '0');
+        scale *= after_point ? 10 : 1;
+    }
+    return any_digit ? number / scale : -1;
+}
+
+struct error *parse_percent(const char *text, double *percent)
+{
+    const char *rest = text;
+    *percent = take_decimal(&rest);
+    if (!(*percent >= 0 && *percent <= 100) || (*rest && strcmp(rest, "%") != 0))
+        return error_new("'%s' is not a percentage from 0 to 100", text);
+    return NULL;
+}
+
+/* Consumes a unit of time. 0 if there is none. */
+static uint64_t take_time_unit(const char **text)
+{
+    static const struct {
+        const char *name;
+        uint64_t length;
+    } units[] = {{"ns", 1},
+                 {"us", MICROSECOND},
+                 {"ms", MILLISECOND},
+                 {"s", SECOND},
+                 {"min", 60 * SECOND},
+                 {"m", 60 * SECOND},
+                 {"h", 3600 * SECOND},
+                 {"d", 86400 * SECOND}};
+    for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
+        if (strncmp(*text, units[i].name, strlen(units[i].name)) == 0) {
+            *text += strlen(units[i].name);
+            return units[i].length;
+        }
+    }
+    return 0;
+}
+
+struct error *parse_duration(const char *text, uint64_t *duration)
+{
+    const double longest = 1e18;
+    double total = 0;
+    const char *rest = text;
+    do {
+        const bool first = rest == text;
+        const double number = take_decimal(&rest);
+        const uint64_t unit = first && !*rest ? SECOND : take_time_unit(&rest);
+        total += number * (double)unit;
+        if (number < 0 || !unit || !(total < longest))
+            return error_new("'%s' is not a duration such as 2s, 500ms or 1m", text);
+    } while (*rest);
+    *duration = (uint64_t)(total + 0.5);
+    return NULL;
+}
+
+struct error *parse_ids(const char *text, u32_vec *ids)
+{
+    AUTO_FREE char *copy = xstrdup(text);
+    /* pidof and pgrep separate theirs by white space. */
+    char *state = NULL;
+    const char *word = strtok_r(copy, ", \n", &state);
+    do {
+        uint64_t id;
+        TRY(parse_count(word ? word : text, 1, INT32_MAX, &id));
+        VEC_PUSH(ids, (uint32_t)id);
+    } while ((word = strtok_r(NULL, ", \n", &state)));
+    return NULL;
+}
+
+struct error *parse_choice(const char *text, const char *choices, unsigned *index)
+{
+    *index = 0;
+    for (const char *choice = choices; *choice; ++*index) {
+        const size_t length = strcspn(choice, "|");
+        if (strlen(text) == length && strncmp(text, choice, length) == 0)
+            return NULL;
+        choice += length + (choice[length] != '\0');
+    }
+    return error_new("'%s' is not one of %s", text, choices);
+}

@@ -1,0 +1,18 @@
+/* The values of options. Errors say what would have been right. */
+#pragma once
+
+#include "format/base/error.h"
+#include "format/base/vec.h"
+
+MUST_CHECK struct error *parse_count(const char *text, uint64_t low, uint64_t high,
+                                     uint64_t *count);
+MUST_CHECK struct error *parse_percent(const char *text, double *percent);
+
+/* "2s", "500ms", "1m30s", or bare seconds; in nanoseconds. */
+MUST_CHECK struct error *parse_duration(const char *text, uint64_t *duration);
+
+/* Appends the IDs of "12,34". */
+MUST_CHECK struct error *parse_ids(const char *text, u32_vec *ids);
+
+/* `choices` is as in "dwarf|fp"; `index` is the position of the one given. */
+MUST_CHECK struct error *parse_choice(const char *text, const char *choices, unsigned *index);

@@ -1,0 +1,46 @@
+AC_PREREQ([2.69])
+AC_INIT([sprof], [0.1.0])
+AC_CONFIG_SRCDIR([cli/main.c])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar serial-tests -Wall])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+AC_PROG_RANLIB
+PKG_PROG_PKG_CONFIG
+
+PKG_CHECK_MODULES([REQUIRED], [libdw >= 0.178 libelf zlib])
+AC_CHECK_HEADERS([libiberty/demangle.h demangle.h], [have_demangle=yes; break], [],
+                 [#define HAVE_DECL_BASENAME 1])
+AC_SEARCH_LIBS([rust_demangle_callback], [iberty], [], [have_demangle=no])
+AS_IF([test "$have_demangle" != yes],
+      [AC_MSG_ERROR([libiberty is needed (Debian: libiberty-dev; Fedora: binutils-devel)])])
+
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
+AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
+
+AC_CACHE_CHECK([for a Python with pytest], [ac_cv_path_PYTHON],
+  [AC_PATH_PROGS_FEATURE_CHECK([PYTHON], [python3],
+    [AS_IF(["$ac_path_PYTHON" -c 'import pytest' 2>/dev/null],
+           [ac_cv_path_PYTHON=$ac_path_PYTHON ac_path_PYTHON_found=:])],
+    [ac_cv_path_PYTHON=python3])])
+AC_SUBST([PYTHON], [$ac_cv_path_PYTHON])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])],
+              [], [enable_werror=no])
+AS_IF([test "$enable_werror" = yes], [EXTRA_CFLAGS="-Werror"])
+AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan])],
+              [], [enable_sanitizers=no])
+AS_IF([test "$enable_sanitizers" = yes],
+      [EXTRA_CFLAGS="$EXTRA_CFLAGS -fsanitize=address,undefined -fno-sanitize-recover=all"])
+AC_SUBST([EXTRA_CFLAGS])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
+
+AC_MSG_NOTICE([sprof $PACKAGE_VERSION
+  prefix:      $prefix
+  compiler:    $CC $CFLAGS $EXTRA_CFLAGS
+  unit tests:  $have_cmocka])

@@ -1,0 +1,65 @@
+#include "format/base/alloc.h"
+
+#include <stdio.h>
+#include <string.h>
+
+void out_of_memory(void)
+{
+    fputs("sprof: out of memory\n", stderr);
+    exit(EXIT_FAILURE);
+}
+
+static void *checked(void *block)
+{
+    if (!block)
+        out_of_memory();
+    return block;
+}
+
+void *xmalloc(size_t size)
+{
+    return checked(malloc(size ? size : 1));
+}
+
+void *xcalloc(size_t count, size_t size)
+{
+    return checked(calloc(count ? count : 1, size ? size : 1));
+}
+
+void *xreallocarray(void *block, size_t count, size_t size)
+{
+    return checked(reallocarray(block, count ? count : 1, size ? size : 1));
+}
+
+void *xcopy(const void *source, size_t size)
+{
+    void *copy = xmalloc(size);
+    return size ? memcpy(copy, source, size) : copy;
+}
+
+char *xstrdup(const char *text)
+{
+    return checked(strdup(text));
+}
+
+char *xstrndup(const char *text, size_t length)
+{
+    return checked(strndup(text, length));
+}
+
+char *xvasprintf(const char *format, va_list arguments)
+{
+    char *text;
+    if (vasprintf(&text, format, arguments) < 0)
+        out_of_memory();
+    return text;
+}
+
+char *xasprintf(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = xvasprintf(format, arguments);
+    va_end(arguments);
+    return text;
+}

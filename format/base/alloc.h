@@ -1,0 +1,36 @@
+/* Allocation that cannot fail: running out of memory ends the process with a message. */
+#pragma once
+
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include "format/base/macros.h"
+
+_Noreturn void out_of_memory(void);
+
+void *xmalloc(size_t size);
+void *xcalloc(size_t count, size_t size);
+void *xreallocarray(void *block, size_t count, size_t size);
+void *xcopy(const void *source, size_t size);
+char *xstrdup(const char *text);
+char *xstrndup(const char *text, size_t length);
+char *xasprintf(const char *format, ...) PRINTF_LIKE(1);
+char *xvasprintf(const char *format, va_list arguments) __attribute__((format(printf, 1, 0)));
+
+/* Zeroed objects. */
+#define NEW(type) ((type *)xcalloc(1, sizeof(type)))
+#define NEW_ARRAY(type, count) ((type *)xcalloc(count, sizeof(type)))
+
+static inline void free_indirect(const void *pointer_address)
+{
+    free(*(void *const *)pointer_address);
+}
+#define AUTO_FREE CLEANUP(free_indirect)
+
+/* Moves a pointer out of a variable, so that its cleanup does nothing. */
+#define TAKE(variable)                                                                             \
+    __extension__({                                                                                \
+        __auto_type taken_ = (variable);                                                           \
+        (variable) = NULL;                                                                         \
+        taken_;                                                                                    \
+    })

@@ -1,0 +1,22 @@
+/* Whole-buffer compression. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "format/base/buf.h"
+#include "format/base/cursor.h"
+
+enum deflate_wrapper {
+    WRAP_ZLIB,
+    WRAP_GZIP,
+};
+
+/* Appends to `out`. `level` is zlib's, from 1 (fast) to 9. */
+void deflate_all(const struct buf *source, enum deflate_wrapper wrapper, int level,
+                 struct buf *out);
+
+/* False unless the zlib stream holds exactly `size` bytes. */
+bool inflate_exact(struct cursor source, uint8_t *out, size_t size);
+
+/* zlib's CRC-32, continuing from `crc`, which starts at 0. */
+uint32_t checksum(uint32_t crc, const uint8_t *bytes, size_t size);

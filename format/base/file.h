@@ -1,0 +1,28 @@
+/* Plain file input and output. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/stat.h>
+
+#include "format/base/buf.h"
+#include "format/base/error.h"
+
+/* Closes a descriptor unless it is negative, and leaves -1. Keeps errno. */
+void fd_close(int *fd);
+#define AUTO_CLOSE CLEANUP(fd_close)
+
+/* These return 0 or an errno value. */
+int fd_write_all(int fd, const void *bytes, size_t size);
+int fd_read_all(int fd, size_t limit, struct buf *out); /* appends; EFBIG beyond the limit */
+int file_read_all(const char *path, size_t limit, struct buf *out);
+
+/*
+ * Opens a path that came from elsewhere. Anything but a regular file is refused with EINVAL
+ * before it is opened, since opening a device or FIFO can have effects. Returns -1 and sets errno.
+ */
+int file_open_regular(const char *path, struct stat *status);
+
+uint64_t file_mtime(const struct stat *status);
+
+/* Lifts the soft limit on descriptors to the hard one. */
+void raise_descriptor_limit(void);

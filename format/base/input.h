@@ -1,0 +1,25 @@
+/* Buffered reading of a file or a pipe, with look-ahead. */
+#pragma once
+
+#include "format/base/buf.h"
+#include "format/base/cursor.h"
+#include "format/base/error.h"
+
+struct input {
+    int fd;
+    uint64_t size;     /* of a regular file, else 0 */
+    uint64_t position; /* bytes consumed */
+    int read_error;    /* an errno value; the input seems to end there */
+    struct buf buffer;
+    size_t buffer_start;
+};
+
+/* "-" is standard input. On failure there is nothing to close. */
+MUST_CHECK struct error *input_open(struct input *input, const char *path);
+void input_close(struct input *input);
+
+/* The next `size` bytes, or all that remain. They are valid until the next peek. */
+struct cursor input_peek(struct input *input, size_t size);
+
+/* Consumes bytes that were peeked. */
+void input_skip(struct input *input, size_t size);

@@ -1,0 +1,16 @@
+/* Buffered writing to a descriptor. The first failure is kept, and later writes are dropped. */
+#pragma once
+
+#include "format/base/buf.h"
+
+struct output {
+    int fd;
+    int write_error; /* an errno value */
+    struct buf buf;  /* append here, and call output_spill now and then */
+};
+
+/* Writes the buffer out if it has grown large. */
+void output_spill(struct output *output);
+
+/* Writes the rest and frees the buffer. Returns 0 or the errno value of the first failure. */
+int output_finish(struct output *output);

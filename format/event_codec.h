@@ -1,0 +1,24 @@
+/* Events as length-prefixed records. */
+#pragma once
+
+#include "format/stack_delta.h"
+
+/* What records within one chunk share. Zero it, and set `delta.arch`. */
+struct event_codec {
+    struct stack_delta delta;
+    uint64_t time;
+    struct buf body;
+};
+
+/* Begins a new chunk, and frees what the codec holds. */
+void event_codec_restart(struct event_codec *codec);
+
+/* `filter` is needed for samples only. */
+void event_encode(struct event_codec *codec, const struct event *event, struct code_filter *filter,
+                  struct buf *out);
+
+/*
+ * Consumes one record. Returns false if it is of an unknown kind, or malformed, which also sets
+ * `in->failed`. The event borrows from the input and the codec.
+ */
+bool event_decode(struct event_codec *codec, struct cursor *in, struct event *event);

@@ -1,0 +1,18 @@
+/* How frames are spelled, in every output. The text is not yet made safe for any of them. */
+#pragma once
+
+#include "format/base/buf.h"
+#include "format/profile.h"
+
+#define KERNEL_SUFFIX "_[k]"
+
+/* "parse", "schedule_[k]" */
+void add_function_name(struct buf *out, const struct profile *profile,
+                       const struct profile_function *function);
+
+/* The same, followed by " (file.c:12)" when the line is wanted and known. */
+void add_frame_name(struct buf *out, const struct profile *profile, struct profile_frame frame,
+                    bool with_line);
+
+/* "libc.so.6", or "" for module 0. */
+const char *module_name(const struct profile *profile, uint32_t module);

@@ -1,0 +1,37 @@
+/* The records that the kernel writes to perf_event rings. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "format/base/cursor.h"
+#include "format/event.h"
+
+/* The x86-64 general registers and instruction pointer, in the kernel's numbering. */
+#define PERF_X86_64_REGISTERS UINT64_C(0xff01ff)
+
+/* The parts of an event's attributes that shape its records. Each has a sample_id trailer. */
+struct perf_layout {
+    uint64_t sample_type;
+    uint64_t user_registers;
+};
+
+enum perf_record_kind {
+    PERF_OTHER,
+    PERF_EVENT, /* `event` is complete */
+    PERF_SWITCH_IN,
+    PERF_SWITCH_OUT,
+    PERF_LOST,
+    PERF_THROTTLE,
+};
+
+struct perf_record {
+    enum perf_record_kind kind;
+    struct event event; /* its time, pid and tid are set for every kind */
+    uint64_t id;        /* of the event that was opened, also in the tasks that inherited it */
+    uint64_t lost;
+};
+
+/* `bytes` is one whole record, aligned to 8. The result borrows from it. False if it is malformed.
+ */
+bool perf_record_parse(const struct perf_layout *layout, struct cursor bytes,
+                       struct perf_record *record);

@@ -1,0 +1,184 @@
+#include "format/profile.h"
+
+#include "format/base/buf.h"
+
+void profile_init(struct profile *profile, bool timed)
+{
+    *profile = (struct profile){.timed = timed};
+    VEC_EXTEND_TO(&profile->modules, 1);
+    VEC_EXTEND_TO(&profile->functions, 1);
+    VEC_EXTEND_TO(&profile->frames, 1);
+    VEC_EXTEND_TO(&profile->locations, 1);
+    VEC_EXTEND_TO(&profile->stacks, 1);
+    VEC_EXTEND_TO(&profile->processes, 1);
+    VEC_EXTEND_TO(&profile->threads, 1);
+    VEC_EXTEND_TO(&profile->keyed_locations, 1);
+}
+
+void profile_deinit(struct profile *profile)
+{
+    strtab_deinit(&profile->strings);
+    VEC_FREE(&profile->modules);
+    VEC_FREE(&profile->functions);
+    VEC_FREE(&profile->frames);
+    VEC_FREE(&profile->locations);
+    VEC_FREE(&profile->stacks);
+    VEC_FREE(&profile->processes);
+    VEC_FREE(&profile->threads);
+    VEC_FREE(&profile->samples);
+    VEC_FREE(&profile->values);
+    VEC_FREE(&profile->notes);
+    strtab_deinit(&profile->module_keys);
+    strtab_deinit(&profile->function_keys);
+    strtab_deinit(&profile->location_keys);
+    VEC_FREE(&profile->keyed_locations);
+    idmap_deinit(&profile->stack_ids);
+    idmap_deinit(&profile->sample_ids);
+}
+
+static uint32_t last_index(size_t count)
+{
+    if (count > UINT32_MAX)
+        out_of_memory();
+    return (uint32_t)(count - 1);
+}
+
+uint32_t profile_module(struct profile *profile, const char *path, const char *build_id)
+{
+    const uint32_t key[] = {profile_string(profile, path), profile_string(profile, build_id)};
+    const uint32_t id = strtab_intern_bytes(&profile->module_keys, key, sizeof key);
+    if (id == profile->modules.count)
+        VEC_PUSH(&profile->modules, {.path = key[0], .build_id = key[1]});
+    return id;
+}
+
+uint32_t profile_function(struct profile *profile, const struct profile_function *function)
+{
+    _Static_assert(sizeof *function == 6 * sizeof(uint32_t), "a key must have no padding");
+    const uint32_t id = strtab_intern_bytes(&profile->function_keys, function, sizeof *function);
+    if (id == profile->functions.count)
+        VEC_PUSH(&profile->functions, *function);
+    return id;
+}
+
+uint32_t profile_add_location(struct profile *profile, uint32_t module, uint64_t file_offset)
+{
+    VEC_PUSH(&profile->locations, {.file_offset = file_offset, .module = module});
+    return last_index(profile->locations.count);
+}
+
+void profile_set_frames(struct profile *profile, uint32_t location,
+                        const struct profile_frame *frames, size_t frame_count)
+{
+    profile->locations.items[location].first_frame = last_index(profile->frames.count + 1);
+    profile->locations.items[location].frame_count = (uint32_t)frame_count;
+    for (size_t i = 0; i < frame_count; i++)
+        VEC_PUSH(&profile->frames, frames[i]);
+}
+
+uint32_t profile_location(struct profile *profile, uint32_t module, uint64_t file_offset,
+                          const struct profile_frame *frames, size_t frame_count)
+{
+    AUTO_BUF struct buf key = {0};
+    buf_add_varint(&key, module);
+    buf_add_varint(&key, file_offset);
+    buf_add(&key, frames, frame_count * sizeof *frames);
+    const uint32_t id = strtab_intern_bytes(&profile->location_keys, key.bytes, key.size);
+    if (id == profile->keyed_locations.count) {
+        const uint32_t location = profile_add_location(profile, module, file_offset);
+        profile_set_frames(profile, location, frames, frame_count);
+        VEC_PUSH(&profile->keyed_locations, location);
+    }
+    return profile->keyed_locations.items[id];
+}
+
+uint32_t profile_marker(struct profile *profile, const char *name)
+{
+    const struct profile_function function = {.name = profile_string(profile, name),
+                                              .kind = FUNCTION_MARKER};
+    const struct profile_frame frame = {.function = profile_function(profile, &function)};
+    return profile_location(profile, 0, 0, &frame, 1);
+}
+
+uint32_t profile_stack(struct profile *profile, uint32_t parent, uint32_t location)
+{
+    const uint64_t key = idmap_pair(parent, location);
+    uint32_t id = (uint32_t)idmap_get(&profile->stack_ids, key);
+    if (!id) {
+        VEC_PUSH(&profile->stacks, {parent, location});
+        id = last_index(profile->stacks.count);
+        idmap_put(&profile->stack_ids, key, id);
+    }
+    return id;
+}
+
+uint32_t profile_add_process(struct profile *profile, uint32_t pid, uint32_t name)
+{
+    VEC_PUSH(&profile->processes, {pid, name});
+    return last_index(profile->processes.count);
+}
+
+uint32_t profile_add_thread(struct profile *profile, uint32_t process, uint32_t tid, uint32_t name)
+{
+    VEC_PUSH(&profile->threads, {process, tid, name});
+    return last_index(profile->threads.count);
+}
+
+void profile_add_value_type(struct profile *profile, const char *name, const char *unit)
+{
+    profile->value_types[profile->value_count++] =
+        (struct value_type){profile_string(profile, name), profile_string(profile, unit)};
+}
+
+void profile_add_sample(struct profile *profile, struct profile_sample sample,
+                        const int64_t *values)
+{
+    const uint64_t key = idmap_pair(sample.thread, sample.stack);
+    size_t number = profile->timed ? 0 : idmap_get(&profile->sample_ids, key);
+    if (!number) {
+        sample.time = profile->timed ? sample.time : 0;
+        VEC_PUSH(&profile->samples, sample);
+        number = profile->samples.count;
+        VEC_EXTEND_TO(&profile->values, number * profile->value_count);
+        if (!profile->timed)
+            idmap_put(&profile->sample_ids, key, number);
+    }
+    int64_t *sums = &profile->values.items[(number - 1) * profile->value_count];
+    for (size_t i = 0; i < profile->value_count; i++)
+        sums[i] = value_add(sums[i], values[i]);
+}
+
+void profile_add_note(struct profile *profile, const char *note)
+{
+    enum {
+        MAX_NOTES = 32
+    };
+    const uint32_t text = profile_string(profile, note);
+    VEC_FOR (known, &profile->notes)
+        if (*known == text)
+            return;
+    if (profile->notes.count < MAX_NOTES)
+        VEC_PUSH(&profile->notes, text);
+}
+
+int64_t profile_total(const struct profile *profile, size_t value)
+{
+    int64_t total = 0;
+    for (size_t i = 0; i < profile->samples.count; i++)
+        total = value_add(total, profile_values(profile, i)[value]);
+    return total;
+}
+
+bool profile_value_is_time(const struct profile *profile, size_t value)
+{
+    return strcmp(profile_text(profile, profile->value_types[value].unit), "nanoseconds") == 0;
+}
+
+int64_t profile_period_of(const struct profile *profile, size_t value)
+{
+    const struct value_type *type = &profile->value_types[value];
+    const bool in_periods =
+        type->unit == profile->period_type.unit &&
+        (profile_value_is_time(profile, value) || type->name == profile->period_type.name);
+    return in_periods && profile->period > 0 ? profile->period : 1;
+}

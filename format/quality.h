@@ -1,0 +1,49 @@
+/* How well a recording went. Every figure adds up when profiles merge. */
+#pragma once
+
+#include <stdint.h>
+
+enum quality_figure {
+    QUALITY_WALL_TIME,
+    QUALITY_CPU_TIME,         /* that the target used */
+    QUALITY_SAMPLED_CPU_TIME, /* that samples stand for */
+    QUALITY_RECORDER_CPU_TIME,
+    QUALITY_SAMPLES,
+    QUALITY_LOST_SAMPLES,
+    QUALITY_LOST_RECORDS,
+    QUALITY_THROTTLES,
+    QUALITY_DAMAGED_BYTES,
+    QUALITY_DAMAGED_SAMPLES,
+    QUALITY_CUT_BYTES,
+    QUALITY_UNFINISHED, /* recordings that lack their end */
+    QUALITY_FILE_BYTES,
+    /* The rest count samples. */
+    QUALITY_UNNAMED, /* the innermost frame has no name */
+    QUALITY_GUESSED, /* some frame was found without unwind data */
+    QUALITY_JOINED,
+    QUALITY_TRUNCATED_MOVED,
+    QUALITY_TRUNCATED_DENIED,
+    QUALITY_TRUNCATED_BOUND,
+    QUALITY_TRUNCATED_NO_STACK,
+    QUALITY_TRUNCATED_NO_BINARY,
+    QUALITY_TRUNCATED_NO_RULE,
+    QUALITY_TRUNCATED_BAD_FRAME,
+    QUALITY_TRUNCATED_FRAME_POINTER,
+    QUALITY_TRUNCATED_32_BIT,
+    QUALITY_FIGURE_COUNT,
+};
+
+#define FIRST_TRUNCATION QUALITY_TRUNCATED_MOVED
+#define LAST_TRUNCATION QUALITY_TRUNCATED_32_BIT
+
+struct quality {
+    uint64_t figures[QUALITY_FIGURE_COUNT];
+};
+
+static inline uint64_t quality_truncated(const struct quality *quality)
+{
+    uint64_t samples = 0;
+    for (int cause = FIRST_TRUNCATION; cause <= LAST_TRUNCATION; cause++)
+        samples += quality->figures[cause];
+    return samples;
+}

@@ -1,0 +1,25 @@
+/* Writes a recording. Whatever has been flushed can be read, whatever happens next. */
+#pragma once
+
+#include "format/container.h"
+#include "format/event_codec.h"
+
+struct writer {
+    int fd; /* borrowed */
+    uint64_t bytes_written;
+    uint64_t samples_written;
+    uint64_t pending_samples;
+    struct chunk chunk;
+    struct event_codec codec;
+    struct buf packed;
+};
+
+void writer_init(struct writer *writer, int fd, const struct arch *arch);
+void writer_deinit(struct writer *writer);
+
+/* May flush. `filter` describes the event's process, and is needed for samples only. */
+MUST_CHECK struct error *writer_add(struct writer *writer, const struct event *event,
+                                    struct code_filter *filter);
+
+/* Ends the chunk and writes it. */
+MUST_CHECK struct error *writer_flush(struct writer *writer);

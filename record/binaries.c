@@ -1,0 +1,156 @@
+#include "record/binaries.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <pthread.h>
+
+#include "format/base/clock.h"
+#include "format/base/file.h"
+#include "format/base/strtab.h"
+#include "format/base/text.h"
+#include "symbol/elf_file.h"
+#include "symbol/module.h"
+
+#define DELETED_SUFFIX " (deleted)"
+
+struct binary {
+    struct file_identity identity;
+    bool is_elf;
+};
+
+struct binaries {
+    pthread_mutex_t lock;
+    struct strtab paths;
+    struct strtab versions; /* of files: device, inode, size and time */
+    VEC(struct binary) by_version;
+};
+
+struct binaries *binaries_create(void)
+{
+    struct binaries *binaries = NEW(struct binaries);
+    pthread_mutex_init(&binaries->lock, NULL);
+    return binaries;
+}
+
+void binaries_destroy(struct binaries *binaries)
+{
+    if (!binaries)
+        return;
+    strtab_deinit(&binaries->paths);
+    strtab_deinit(&binaries->versions);
+    VEC_FREE(&binaries->by_version);
+    pthread_mutex_destroy(&binaries->lock);
+    free(binaries);
+}
+
+/* Reads each version of a file once. NULL if it cannot be opened. */
+static struct binary *examine(struct binaries *binaries, const char *path,
+                              const struct stat *status)
+{
+    const uint64_t version[] = {status->st_dev, status->st_ino, (uint64_t)status->st_size,
+                                file_mtime(status)};
+    const uint32_t id = strtab_intern_bytes(&binaries->versions, version, sizeof version);
+    VEC_EXTEND_TO(&binaries->by_version, id + 1);
+    struct binary *binary = &binaries->by_version.items[id];
+    if (binary->identity.mtime || binary->identity.size)
+        return binary;
+
+    struct elf_file *file = NULL;
+    struct error *error = elf_file_open(path, &file);
+    const bool opened = !error || error->code == ENOEXEC;
+    if (opened)
+        *binary = (struct binary){.identity = {.size = version[2], .mtime = version[3]},
+                                  .is_elf = !error};
+    if (file)
+        binary->identity = file->identity;
+    error_destroy(error);
+    elf_file_destroy(file);
+    return opened ? binary : NULL;
+}
+
+/* Stacked file systems may show another inode than the kernel reported. An untouched name will do.
+ */
+static bool unchanged_since(const struct stat *status, uint64_t time)
+{
+    const uint64_t unix_time = clock_read(CLOCK_REALTIME) - excess(clock_now(), time);
+    return (uint64_t)status->st_ctim.tv_sec * SECOND + (uint64_t)status->st_ctim.tv_nsec <
+           unix_time;
+}
+
+/* Frees the path. `by_name` says that it leads to whatever now has the mapped file's name. */
+static struct binary *try_path(struct binaries *binaries, const struct event *mapping, char *path,
+                               bool by_name)
+{
+    AUTO_FREE char *owned = path;
+    const struct map_event *map = &mapping->map;
+    const struct build_id *expected = &map->identity.build_id;
+    struct stat status;
+    if (stat(owned, &status) || !S_ISREG(status.st_mode))
+        return NULL;
+    if (!expected->size && status.st_ino != map->inode &&
+        !(by_name && unchanged_since(&status, mapping->time)))
+        return NULL;
+    struct binary *binary = examine(binaries, owned, &status);
+    return binary && (!expected->size || build_id_equal(expected, &binary->identity.build_id))
+               ? binary
+               : NULL;
+}
+
+static struct binary *find_by_name(struct binaries *binaries, const struct event *mapping)
+{
+    const char *path = mapping->map.path;
+    AUTO_FREE char *root = xasprintf("/proc/%u/root/", mapping->tid);
+    struct stat status;
+    if (stat(root, &status) == 0) {
+        struct binary *binary =
+            try_path(binaries, mapping, xasprintf("%s%s", root, path + 1), true);
+        /* A path may also be relative to our own root, as it is when the target has called chroot.
+         */
+        return binary ? binary : try_path(binaries, mapping, xstrdup(path), false);
+    }
+    return try_path(binaries, mapping, xstrdup(path), false);
+}
+
+/* A deleted file can still be reached through the process: any with privileges, else the program.
+ */
+static struct binary *find_through_process(struct binaries *binaries, const struct event *mapping)
+{
+    struct binary *binary = try_path(binaries, mapping,
+                                     xasprintf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64,
+                                               mapping->tid, mapping->map.start, mapping->map.end),
+                                     false);
+    return binary ? binary
+                  : try_path(binaries, mapping, xasprintf("/proc/%u/exe", mapping->tid), false);
+}
+
+static bool names_a_file(const char *path)
+{
+    return path[0] == '/' && !text_starts_with(path, "//") &&
+           !text_starts_with(path, "/dev/zero") && !text_starts_with(path, "/SYSV") &&
+           !text_starts_with(path, "/anon_hugepage");
+}
+
+void binaries_identify(struct binaries *binaries, struct event *mapping)
+{
+    struct map_event *map = &mapping->map;
+    if (!names_a_file(map->path)) {
+        map->path = strcmp(map->path, VDSO_PATH) == 0 ? VDSO_PATH : "";
+        return;
+    }
+    pthread_mutex_lock(&binaries->lock);
+    size_t length = strlen(map->path);
+    const struct binary *binary = find_by_name(binaries, mapping);
+    if (!binary) {
+        length -= text_ends_with(map->path, DELETED_SUFFIX) ? strlen(DELETED_SUFFIX) : 0;
+        binary = find_through_process(binaries, mapping);
+    }
+    if (binary)
+        map->identity = binary->identity;
+    /* JITs that may not have writable code map a nameless file twice. */
+    const bool is_elf = binary ? binary->is_elf : map->identity.build_id.size != 0;
+    if (text_starts_with(map->path, "/memfd:") && !is_elf)
+        length = 0;
+    map->path =
+        strtab_text(&binaries->paths, strtab_intern_bytes(&binaries->paths, map->path, length));
+    pthread_mutex_unlock(&binaries->lock);
+}

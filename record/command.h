@@ -1,0 +1,32 @@
+/* A command that sprof launches. It starts in two steps, so that sampling is ready before it runs.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "format/base/error.h"
+
+struct command {
+    const char *name;
+    pid_t pid; /* 0 if there is none */
+    int channel;
+    bool ended;
+    int status; /* as a shell would give it: 128 + N after a signal, 127 or 126 if it never ran */
+};
+
+/*
+ * Forks a process that waits. Call it before changing any signal state or limit, which the
+ * command would inherit. With `output_to_stderr`, its standard output is moved out of sprof's way.
+ */
+MUST_CHECK struct error *command_prepare(struct command *command, char *const *arguments,
+                                         bool output_to_stderr);
+
+/* Lets the process run the command, and returns once it does or cannot. */
+MUST_CHECK struct error *command_release(struct command *command);
+
+/* Whether it has ended. Does not block. */
+bool command_has_ended(struct command *command);
+
+/* A command that was never released does not run. One that was is left alone. */
+void command_deinit(struct command *command);

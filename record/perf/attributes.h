@@ -1,0 +1,35 @@
+/* What to ask perf_event for, trimmed to what this kernel and this user can have. */
+#pragma once
+
+#include "format/perf_record.h"
+#include "record/sampler.h"
+
+struct perf_attributes {
+    struct perf_event_attr samples;
+    struct perf_event_attr sideband; /* mappings and threads, in rings that samples cannot flood */
+    const char *event_name;
+    uint64_t frequency;
+    bool is_clock;
+    bool kernel_denied;
+};
+
+/* The error's code is EACCES if perf_event is denied altogether. */
+MUST_CHECK struct error *perf_attributes_choose(const struct sampler_options *options,
+                                                struct perf_attributes *chosen);
+
+/* NULL if sprof knows the event; otherwise the error lists those that it does. */
+MUST_CHECK struct error *perf_check_event_name(const char *name);
+
+/* An event that counts nothing, and that anyone with any access may open. */
+struct perf_event_attr perf_dummy_attributes(void);
+
+static inline struct perf_layout perf_layout_of(const struct perf_event_attr *attributes)
+{
+    return (struct perf_layout){attributes->sample_type, attributes->sample_regs_user};
+}
+
+/* Returns a descriptor, or -1 with errno set. `tid` 0 is the calling thread. */
+int perf_open(const struct perf_event_attr *attributes, uint32_t tid, int cpu);
+
+/* PERF_FORMAT_LOST, from Linux 6.0. */
+#define READ_LOST_COUNT (1U << 4)

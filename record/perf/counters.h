@@ -1,0 +1,29 @@
+/* The events opened on the target: one of each kind for every thread on every CPU. */
+#pragma once
+
+#include "record/perf/attributes.h"
+#include "record/perf/cpus.h"
+
+typedef VEC(int) fd_vec;
+
+/* A zeroed set is empty. */
+struct perf_counters {
+    fd_vec samples, sideband;
+    bool may_overlap; /* a thread born while attaching may have inherited events as well */
+};
+
+/* Sideband events begin at once, or for a command when it runs. Samples begin then or when enabled.
+ */
+MUST_CHECK struct error *perf_counters_open(struct perf_counters *counters,
+                                            const struct perf_attributes *attributes,
+                                            const struct target *target, const perf_cpu_vec *cpus);
+void perf_counters_close(struct perf_counters *counters);
+
+void perf_counters_enable(const fd_vec *fds, bool enabled);
+
+struct counter_sums {
+    uint64_t cpu_time;
+    uint64_t lost; /* 0 where the kernel cannot say */
+};
+
+struct counter_sums perf_counters_read(const fd_vec *fds);

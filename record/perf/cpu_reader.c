@@ -1,0 +1,225 @@
+#include "record/perf/cpu_reader.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+
+#include "format/base/clock.h"
+#include "format/base/file.h"
+#include "format/base/pool.h"
+#include "record/scheduling.h"
+
+/* How long threads go on being held after a stack needed it, or came close. */
+#define HOLD_AFTER_NEED (2 * SECOND)
+#define HOLD_AFTER_WARNING (100 * MILLISECOND)
+
+/* A thread that leaves its CPU this soon after a sample has run next to none of its own code. */
+#define MAX_DISPLACEMENT_DELAY (100 * MICROSECOND)
+
+/* Switch records alone wake nobody, so a ring that holds only those is woken after this long. */
+#define MAX_SILENCE (40 * MILLISECOND)
+
+struct cpu_reader {
+    struct reader_commons *commons;
+    struct ring *ring;
+    unsigned cpu;
+    pthread_t thread;
+    int wake_fd;
+    struct stack_reader stacks;
+    struct mirror_sender mirror;
+    struct buf current;
+    switch_in_vec unpublished;
+    /* Atomic. */
+    bool stopping;
+    uint64_t drained_until;
+    /* Under the queue's lock. */
+    switch_in_vec published;
+};
+
+static void hold_until(struct reader_commons *commons, uint64_t time)
+{
+    if (time > __atomic_load_n(&commons->hold_until, __ATOMIC_RELAXED))
+        __atomic_store_n(&commons->hold_until, time, __ATOMIC_RELAXED);
+}
+
+/* Judges a late read by what the ring holds after its sample. False if it is certainly stale. */
+static bool look_ahead(struct cpu_reader *reader, const struct event *sample, uint64_t position,
+                       struct event_notes *notes)
+{
+    enum {
+        MAX_RECORDS = 64
+    };
+    const uint64_t copy_end = sample->sample.regions[0].start + 8 * notes->late_read.copied_words;
+    const uint64_t head = ring_head(reader->ring);
+    for (int i = 0; i < MAX_RECORDS && position < head; i++) {
+        struct perf_record next;
+        if (!perf_record_parse(&reader->commons->layout, ring_next(reader->ring, &position),
+                               &next) ||
+            next.event.tid != sample->tid)
+            continue;
+        if (i == 0 && next.kind == PERF_SWITCH_OUT)
+            notes->displaced = next.event.time - sample->time <= MAX_DISPLACEMENT_DELAY;
+        /* Frames that have returned stay in memory, so the overlap would agree and prove nothing.
+         */
+        const uint64_t later_sp = next.event.sample.registers[X86_RSP];
+        if (next.kind == PERF_EVENT && later_sp > copy_end &&
+            later_sp <= stack_region_end(&sample->sample.regions[0]))
+            return false;
+    }
+    return true;
+}
+
+static void complete_stack(struct cpu_reader *reader, struct event *event, uint64_t position,
+                           struct event_notes *notes)
+{
+    struct reader_commons *commons = reader->commons;
+    notes->late_read = stack_reader_complete(&reader->stacks, event);
+    if (event->sample.flags & SAMPLE_CUT_DENIED) {
+        notes->late_read.happened = false;
+    } else if (notes->late_read.happened) {
+        notes->read_time = clock_now();
+        hold_until(commons, notes->read_time + HOLD_AFTER_NEED);
+        /* Looking ahead reuses the ring's buffer for a wrapped record, which may be this one. */
+        const struct buf spare = reader->current;
+        reader->current = reader->ring->unwrapped;
+        reader->ring->unwrapped = spare;
+        if (!look_ahead(reader, event, position, notes)) {
+            late_read_discard(&notes->late_read, &event->sample);
+            notes->late_read.happened = false;
+        }
+    } else if (8 * event->sample.regions[0].word_count > commons->window * 3 / 4) {
+        hold_until(commons, event->time + HOLD_AFTER_WARNING);
+    }
+}
+
+static void handle(struct cpu_reader *reader, struct perf_record *record, uint64_t position)
+{
+    struct reader_commons *commons = reader->commons;
+    struct event *event = &record->event;
+    if (record->kind == PERF_EVENT && event->kind == EVENT_SAMPLE) {
+        if (!event_queue_admits_sample(commons->queue))
+            return;
+        struct event_notes notes = {.stream = reader->cpu, .source = record->id};
+        if (commons->completes_stacks && event->sample.region_count)
+            complete_stack(reader, event, position, &notes);
+        if (event->sample.region_count == 1)
+            notes.patch = mirror_send(&reader->mirror, event);
+        event_queue_push(commons->queue, event, &notes);
+    } else if (record->kind == PERF_SWITCH_IN) {
+        VEC_PUSH(&reader->unpublished, {event->time, event->tid});
+    } else if (record->kind == PERF_LOST) {
+        __atomic_add_fetch(&commons->lost, record->lost, __ATOMIC_RELAXED);
+    } else if (record->kind == PERF_THROTTLE) {
+        __atomic_add_fetch(&commons->throttles, 1, __ATOMIC_RELAXED);
+    }
+}
+
+static void publish_switches(struct cpu_reader *reader)
+{
+    pthread_mutex_lock(&reader->commons->queue->lock);
+    VEC_FOR (entry, &reader->unpublished)
+        VEC_PUSH(&reader->published, *entry);
+    pthread_mutex_unlock(&reader->commons->queue->lock);
+    reader->unpublished.count = 0;
+}
+
+/* Returns whether there were samples. */
+static bool drain(struct cpu_reader *reader)
+{
+    const uint64_t now = clock_now(), head = ring_head(reader->ring);
+    uint64_t position = ring_tail(reader->ring);
+    bool sampled = false;
+    while (position < head) {
+        struct perf_record record;
+        if (perf_record_parse(&reader->commons->layout, ring_next(reader->ring, &position),
+                              &record))
+            handle(reader, &record, position);
+        sampled |= record.kind == PERF_EVENT;
+        /* The ring must not look empty before everything in it has been handed over. */
+        if (position < head && record.kind == PERF_EVENT)
+            ring_release(reader->ring, position);
+    }
+    publish_switches(reader);
+    ring_release(reader->ring, position);
+    __atomic_store_n(&reader->drained_until, now, __ATOMIC_RELEASE);
+    return sampled;
+}
+
+static void *run(void *argument)
+{
+    struct cpu_reader *reader = argument;
+    struct reader_commons *commons = reader->commons;
+    pthread_setname_np(pthread_self(), "sprof-reader");
+    pin_to_cpu(reader->cpu);
+    schedule_promptly();
+    struct pollfd watched[] = {{.fd = reader->wake_fd, .events = POLLIN},
+                               {.fd = reader->ring->fd, .events = POLLIN}};
+    const struct timespec interval = clock_timespec(commons->batch_interval);
+    while (!__atomic_load_n(&reader->stopping, __ATOMIC_ACQUIRE)) {
+        const bool batching =
+            drain(reader) &&
+            reader->drained_until > __atomic_load_n(&commons->hold_until, __ATOMIC_RELAXED);
+        eventfd_t ignored;
+        if (ppoll(watched, batching ? 1 : 2, batching ? &interval : NULL, NULL) > 0 &&
+            watched[0].revents)
+            eventfd_read(reader->wake_fd, &ignored);
+    }
+    drain(reader);
+    return NULL;
+}
+
+int cpu_reader_start(struct reader_commons *commons, struct ring *ring, unsigned cpu,
+                     struct cpu_reader **reader)
+{
+    struct cpu_reader *created = NEW(struct cpu_reader);
+    *created = (struct cpu_reader){.commons = commons,
+                                   .ring = ring,
+                                   .cpu = cpu,
+                                   .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+    const int code = created->wake_fd < 0 ? errno : thread_start(&created->thread, run, created);
+    if (code) {
+        created->stopping = true;
+        cpu_reader_destroy(created);
+    } else {
+        *reader = created;
+    }
+    return code;
+}
+
+uint64_t cpu_reader_progress(struct cpu_reader *reader, uint64_t now, switch_in_vec *switches)
+{
+    const uint64_t head = ring_head(reader->ring);
+    const uint64_t until = ring_tail(reader->ring) >= head
+                               ? now
+                               : __atomic_load_n(&reader->drained_until, __ATOMIC_ACQUIRE);
+    if (excess(now, until) > MAX_SILENCE)
+        eventfd_write(reader->wake_fd, 1);
+    pthread_mutex_lock(&reader->commons->queue->lock);
+    VEC_FOR (entry, &reader->published)
+        VEC_PUSH(switches, *entry);
+    reader->published.count = 0;
+    pthread_mutex_unlock(&reader->commons->queue->lock);
+    return until;
+}
+
+void cpu_reader_stop(struct cpu_reader *reader)
+{
+    if (__atomic_exchange_n(&reader->stopping, true, __ATOMIC_RELEASE))
+        return;
+    eventfd_write(reader->wake_fd, 1);
+    pthread_join(reader->thread, NULL);
+}
+
+void cpu_reader_destroy(struct cpu_reader *reader)
+{
+    if (!reader)
+        return;
+    cpu_reader_stop(reader);
+    fd_close(&reader->wake_fd);
+    stack_reader_deinit(&reader->stacks);
+    mirror_sender_deinit(&reader->mirror);
+    buf_deinit(&reader->current);
+    VEC_FREE(&reader->unpublished);
+    VEC_FREE(&reader->published);
+    free(reader);
+}

@@ -1,0 +1,41 @@
+/*
+ * A thread that empties one CPU's sample ring. It is pinned to that CPU, so that waking it on a
+ * sample displaces the sampled thread, whose stack then stands still and can be read in full.
+ * That costs two context switches, so while stacks fit the kernel's copy it reads in batches.
+ */
+#pragma once
+
+#include "format/perf_record.h"
+#include "record/event_queue.h"
+#include "record/perf/ring.h"
+
+/* What all readers share. */
+struct reader_commons {
+    struct event_queue *queue;
+    struct perf_layout layout;
+    size_t window; /* the size of the kernel's copy */
+    bool completes_stacks;
+    uint64_t batch_interval;
+    /* Atomic. */
+    uint64_t hold_until;
+    uint64_t lost, throttles;
+};
+
+struct switch_in {
+    uint64_t time;
+    uint32_t tid;
+};
+typedef VEC(struct switch_in) switch_in_vec;
+
+struct cpu_reader;
+
+/* Returns 0 or an errno value. The ring and the commons must outlive the reader. */
+int cpu_reader_start(struct reader_commons *commons, struct ring *ring, unsigned cpu,
+                     struct cpu_reader **reader);
+
+/* The time up to which all of this CPU's samples are queued. Appends the switches seen so far. */
+uint64_t cpu_reader_progress(struct cpu_reader *reader, uint64_t now, switch_in_vec *switches);
+
+/* Returns once the ring has been emptied for the last time. */
+void cpu_reader_stop(struct cpu_reader *reader);
+void cpu_reader_destroy(struct cpu_reader *reader);

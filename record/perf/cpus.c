@@ -1,0 +1,68 @@
+#include "record/perf/cpus.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "format/base/file.h"
+
+#define LARGEST_RING (4 * MIB)
+#define SMALLEST_RING (64 * KIB)
+#define LARGEST_TOTAL (256 * MIB)
+
+/* The file holds ranges, as in "0-3,8". */
+static void list_online(perf_cpu_vec *cpus)
+{
+    AUTO_BUF struct buf list = {0};
+    if (file_read_all("/sys/devices/system/cpu/online", 64 * KIB, &list))
+        buf_printf(&list, "0-%ld", sysconf(_SC_NPROCESSORS_ONLN) - 1);
+    for (char *at = buf_text(&list); *at >= '0' && *at <= '9'; at += *at == ',') {
+        const unsigned long first = strtoul(at, &at, 10);
+        const unsigned long last = *at == '-' ? strtoul(at + 1, &at, 10) : first;
+        for (unsigned long number = first; number <= last; number++)
+            VEC_PUSH(cpus, {.number = (unsigned)number});
+    }
+}
+
+static void close_rings(perf_cpu_vec *cpus)
+{
+    VEC_FOR (cpu, cpus) {
+        ring_close(&cpu->samples);
+        ring_close(&cpu->sideband);
+    }
+}
+
+static int open_rings(perf_cpu_vec *cpus, size_t size, size_t sideband_size)
+{
+    VEC_FOR (cpu, cpus) {
+        int code = ring_open(&cpu->samples, cpu->number, size, false);
+        code = code ? code : ring_open(&cpu->sideband, cpu->number, sideband_size, true);
+        if (code) {
+            close_rings(cpus);
+            return code;
+        }
+    }
+    return 0;
+}
+
+/* Other recorders share the user's allowance, so the only way to learn what is left is to try. */
+struct error *perf_cpus_open(perf_cpu_vec *cpus)
+{
+    list_online(cpus);
+    size_t size = LARGEST_RING;
+    while (size > SMALLEST_RING && size * cpus->count > LARGEST_TOTAL)
+        size /= 2;
+    int code = EPERM;
+    for (; size >= SMALLEST_RING && (code == EPERM || code == ENOMEM); size /= 2)
+        code = open_rings(cpus, size, CLAMP(size / 2, SMALLEST_RING / 2, 256 * KIB));
+    if (code == EPERM)
+        return error_new(
+            "too little locked memory is left for perf_event's buffers: end other profilers of "
+            "this user, or raise 'ulimit -l'");
+    return code ? error_os(code, "cannot make perf_event's buffers") : NULL;
+}
+
+void perf_cpus_close(perf_cpu_vec *cpus)
+{
+    close_rings(cpus);
+    VEC_FREE(cpus);
+}

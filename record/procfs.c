@@ -1,0 +1,100 @@
+#include "record/procfs.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "format/base/file.h"
+
+int procfs_open(uint32_t tid, const char *name)
+{
+    char path[96];
+    snprintf(path, sizeof path, "/proc/%u/task/%u/%s", tid, tid, name);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+bool procfs_reread(int fd, char *text, size_t size)
+{
+    const ssize_t length = pread(fd, text, size - 1, 0);
+    text[MAX(length, 0)] = '\0';
+    return length >= 0;
+}
+
+long procfs_setting(const char *path, long otherwise)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    char text[32];
+    return procfs_reread(fd, text, sizeof text) ? strtol(text, NULL, 10) : otherwise;
+}
+
+void procfs_threads(uint32_t pid, u32_vec *tids)
+{
+    AUTO_FREE char *path = xasprintf("/proc/%u/task", pid);
+    DIR *directory = opendir(path);
+    if (!directory)
+        return;
+    for (const struct dirent *entry; (entry = readdir(directory));)
+        if (entry->d_name[0] != '.')
+            VEC_PUSH(tids, (uint32_t)strtoul(entry->d_name, NULL, 10));
+    closedir(directory);
+}
+
+void procfs_command(uint32_t pid, struct buf *out)
+{
+    AUTO_CLOSE int fd = procfs_open(pid, "cmdline");
+    const size_t start = out->size;
+    fd_read_all(fd, 64 * KIB, out);
+    while (out->size > start && !out->bytes[out->size - 1])
+        out->size--;
+    for (size_t i = start; i < out->size; i++)
+        out->bytes[i] = out->bytes[i] ? out->bytes[i] : ' ';
+}
+
+/* Where the value of a line of "status" begins, or "". The name on the first line is escaped. */
+static const char *field(const char *status, const char *label)
+{
+    const char *line = strstr(status, label);
+    return line ? line + strlen(label) : "";
+}
+
+bool procfs_status(uint32_t tid, struct thread_status *status)
+{
+    AUTO_CLOSE int fd = procfs_open(tid, "status");
+    AUTO_CLOSE int name_fd = procfs_open(tid, "comm");
+    AUTO_BUF struct buf contents = {0};
+    struct stat file;
+    if (fd_read_all(fd, MIB, &contents) || fstat(fd, &file) ||
+        !procfs_reread(name_fd, status->name, sizeof status->name))
+        return false;
+    const size_t length = strlen(status->name);
+    status->name[length - (length > 0)] = '\0';
+    const char *text = buf_text(&contents);
+    status->state = *field(text, "\nState:\t");
+    status->pid = (uint32_t)strtoul(field(text, "\nTgid:"), NULL, 10);
+    status->parent_pid = (uint32_t)strtoul(field(text, "\nPPid:"), NULL, 10);
+    status->tracer_pid = (uint32_t)strtoul(field(text, "\nTracerPid:"), NULL, 10);
+    char *rest;
+    status->real_uid = (uid_t)strtoul(field(text, "\nUid:"), &rest, 10);
+    status->effective_uid = (uid_t)strtoul(rest, NULL, 10);
+    status->seccomp_filtered = strtoul(field(text, "\nSeccomp:"), NULL, 10) != 0;
+    status->owned_by_root = file.st_uid == 0;
+    return status->pid != 0;
+}
+
+bool procfs_is_alive(int stat_fd, bool whole_process)
+{
+    enum {
+        FIELDS_FROM_STATE_TO_THREAD_COUNT = 17
+    };
+    char text[1024];
+    /* The name comes first, in parentheses, and may hold anything. */
+    const char *at = procfs_reread(stat_fd, text, sizeof text) ? strrchr(text, ')') : NULL;
+    if (!at || !at[1])
+        return false;
+    if (at[2] != 'Z' && at[2] != 'X')
+        return true;
+    for (int i = 0; at && i <= FIELDS_FROM_STATE_TO_THREAD_COUNT; i++)
+        at = strchr(at + 1, ' ');
+    return whole_process && at && strtoul(at, NULL, 10) > 1;
+}

@@ -1,0 +1,38 @@
+/* What /proc says about processes and threads. Any thread's ID will do for its process. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "format/base/buf.h"
+
+/* Opens /proc/TID/task/TID/NAME. The descriptor stays with that thread even if its ID is reused. */
+int procfs_open(uint32_t tid, const char *name);
+
+/* Reads a small file again from its start, as a string. False if that fails, with errno set. */
+bool procfs_reread(int fd, char *text, size_t size);
+
+/* The number in a file under /proc/sys or /sys, or `otherwise`. */
+long procfs_setting(const char *path, long otherwise);
+
+/* Appends the IDs of the process's threads. */
+void procfs_threads(uint32_t pid, u32_vec *tids);
+
+/* Appends the command line, with spaces between its words. */
+void procfs_command(uint32_t pid, struct buf *out);
+
+struct thread_status {
+    char name[64];
+    char state; /* as ps shows it */
+    uint32_t pid, parent_pid, tracer_pid;
+    uid_t real_uid, effective_uid;
+    bool seccomp_filtered;
+    bool owned_by_root; /* its files in /proc are, which they also are if it is not dumpable */
+};
+
+/* False if there is no such thread. */
+bool procfs_status(uint32_t tid, struct thread_status *status);
+
+/* Given a descriptor of "stat": whether the thread, or with `whole_process` any of its kin, lives.
+ */
+bool procfs_is_alive(int stat_fd, bool whole_process);

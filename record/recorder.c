@@ -1,0 +1,74 @@
+#include "record/recorder.h"
+
+#include "format/base/clock.h"
+
+/* With the time that events wait to be sorted, a killed recorder loses less than a second. */
+#define FLUSH_INTERVAL (750 * MILLISECOND)
+
+static bool is_code(struct code_filter *filter, uint64_t address)
+{
+    struct recorder *recorder = CONTAINER_OF(filter, struct recorder, filter);
+    return maps_find(recorder->sampled_maps, address) != NULL;
+}
+
+static struct error *accept(struct event_sink *sink, const struct event *event)
+{
+    struct recorder *recorder = CONTAINER_OF(sink, struct recorder, sink);
+    if (event->kind == EVENT_SAMPLE) {
+        struct address_space *space =
+            address_space_of(session_spaces(recorder->session), event->pid);
+        recorder->sampled_maps = &space->maps;
+        recorder->filter.generation = space->generation;
+    } else if (event->kind == EVENT_TOTALS) {
+        recorder->totals = event->totals;
+    } else if (event->kind == EVENT_START) {
+        recorder->flags = event->start.flags;
+    }
+    return writer_add(&recorder->writer, event, &recorder->filter);
+}
+
+void recorder_init(struct recorder *recorder, const struct session_options *options)
+{
+    *recorder = (struct recorder){.sink.accept = accept, .filter.is_code = is_code, .file.fd = -1};
+    recorder->session = session_create(options, &recorder->sink);
+}
+
+void recorder_deinit(struct recorder *recorder)
+{
+    session_destroy(recorder->session);
+    writer_deinit(&recorder->writer);
+    outfile_close(&recorder->file);
+}
+
+struct error *recorder_start(struct recorder *recorder, const char *path)
+{
+    TRY(outfile_open(&recorder->file, path, 0600));
+    writer_init(&recorder->writer, recorder->file.fd, arch_native());
+    TRY(session_start(recorder->session));
+    recorder->started = true;
+    return NULL;
+}
+
+static struct error *record_until_over(struct recorder *recorder, enum session_state *state)
+{
+    TRY(outfile_commit(&recorder->file, true));
+    /* The first flush is early, so that a file is soon valid and a full disk soon known. */
+    for (uint64_t next_flush = 0; *state == SESSION_RUNNING;) {
+        TRY(session_step(recorder->session, state));
+        if (*state == SESSION_RUNNING && clock_now() >= next_flush) {
+            next_flush = clock_now() + FLUSH_INTERVAL;
+            TRY(writer_flush(&recorder->writer));
+        }
+    }
+    return NULL;
+}
+
+struct error *recorder_run(struct recorder *recorder, enum session_state *state)
+{
+    *state = SESSION_RUNNING;
+    struct error *error = record_until_over(recorder, state);
+    error = error_first(error, session_stop(recorder->session, !error));
+    error = error ? error : writer_flush(&recorder->writer);
+    outfile_close(&recorder->file);
+    return error;
+}

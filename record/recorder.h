@@ -1,0 +1,30 @@
+/* Runs a session into a file. */
+#pragma once
+
+#include "format/base/outfile.h"
+#include "format/writer.h"
+#include "record/session.h"
+
+struct recorder {
+    struct session *session;
+    struct writer writer; /* its counts say what has been written */
+    struct totals totals;
+    uint32_t flags; /* enum recording_flag */
+    bool started;
+
+    /* Private. */
+    struct event_sink sink;
+    struct code_filter filter;
+    struct maps *sampled_maps;
+    struct outfile file;
+};
+
+/* The recorder must not move. Deinitialise it even if starting fails. */
+void recorder_init(struct recorder *recorder, const struct session_options *options);
+void recorder_deinit(struct recorder *recorder);
+
+/* Only when it succeeds does an earlier file at `path` become PATH.old. */
+MUST_CHECK struct error *recorder_start(struct recorder *recorder, const char *path);
+
+/* Records until the session ends or writing fails. Either way, the target is let go. */
+MUST_CHECK struct error *recorder_run(struct recorder *recorder, enum session_state *state);

@@ -1,0 +1,43 @@
+/* A source of events from live processes. The caller owns the loop. */
+#pragma once
+
+#include "format/event.h"
+#include "record/binaries.h"
+#include "record/target.h"
+
+struct sampler_options {
+    const char *event_name;
+    uint64_t frequency;
+    bool kernel;         /* sample it too, where that is allowed */
+    bool inherit;        /* follow child processes */
+    bool frame_pointers; /* let the kernel walk them, and copy little stack */
+};
+
+/* These outlive the sampler. */
+struct sampler_context {
+    const struct sampler_options *options;
+    const struct target *target;
+    struct binaries *binaries;
+};
+
+struct sampler;
+
+struct sampler_ops {
+    /* Does what cannot wait. Call it whenever `urgent_fd` is readable. */
+    void (*attend)(struct sampler *sampler);
+    /* Sends the events whose order is settled: after `stop`, all. Call it every 50 ms or so. */
+    struct error *(*drain)(struct sampler *sampler, struct event_sink *sink);
+    /* Fills in the totals that it knows. */
+    void (*count)(struct sampler *sampler, struct totals *totals);
+    /* Lets go of the target, leaving it as it was found. */
+    void (*stop)(struct sampler *sampler);
+    void (*destroy)(struct sampler *sampler);
+};
+
+/* Embed this in the implementation. */
+struct sampler {
+    const struct sampler_ops *ops;
+    int urgent_fd;
+    uint64_t start_time;
+    struct start_event description; /* the fields that are about sampling */
+};

@@ -1,0 +1,44 @@
+/* One stretch of profiling: a target, a sampler, and the signals and timers that end it. */
+#pragma once
+
+#include "record/sampler.h"
+#include "symbol/address_spaces.h"
+
+struct session_options {
+    struct sampler_options sampling;
+    char *const *command; /* NULL to attach */
+    bool command_output_to_stderr;
+    u32_vec pids, tids;
+    uint64_t duration; /* 0 for no limit */
+};
+
+enum session_state {
+    SESSION_RUNNING,
+    SESSION_TARGET_ENDED,
+    SESSION_TIME_UP,
+    SESSION_INTERRUPTED,
+};
+
+struct session;
+
+/* The options and the sink must outlive the session. It takes over the process's signals. */
+struct session *session_create(const struct session_options *options, struct event_sink *sink);
+void session_destroy(struct session *session);
+
+/* Attaches, or runs the command. No event is sent yet. */
+MUST_CHECK struct error *session_start(struct session *session);
+
+/* Waits for about 50 ms, and sends the events that have come. */
+MUST_CHECK struct error *session_step(struct session *session, enum session_state *state);
+
+/* Lets go of the target. With `send_rest`, sends the remaining events and the end. */
+MUST_CHECK struct error *session_stop(struct session *session, bool send_rest);
+
+/* The maps of each process, as of the event being sent. */
+struct address_spaces *session_spaces(struct session *session);
+
+/* Whether a launched command is still running. */
+bool session_command_runs(struct session *session);
+
+/* Waits for the command, passing signals on, and returns its status. 0 if there is none. */
+int session_command_status(struct session *session);

@@ -1,0 +1,20 @@
+/* The signals that steer a recording, received through a descriptor. */
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "format/base/error.h"
+
+struct signal_news {
+    bool stop; /* Ctrl-C, SIGTERM or their like */
+};
+
+/* Takes the signals over for the rest of the process's life. */
+MUST_CHECK struct error *signals_open(int *fd);
+
+/*
+ * Reads what has arrived. A signal meant for the program goes on to `command`, unless that is 0
+ * or the terminal has sent it there too.
+ */
+struct signal_news signals_read(int fd, pid_t command);

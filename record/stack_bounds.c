@@ -1,0 +1,123 @@
+#include "record/stack_bounds.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "format/base/clock.h"
+#include "record/memory.h"
+
+/* Forgetting everything now and then covers exited threads, reused IDs and remapped memory. */
+#define CACHE_LIFETIME (5 * SECOND)
+
+/* The kernel keeps this much free below the main stack, for it to grow into. */
+#define MAIN_STACK_GAP MIB
+
+struct known_stack {
+    uint64_t start, end;
+    bool end_is_top;
+    bool is_threads_own;
+};
+
+/* A thread may alternate between its own stack and others. */
+struct thread_stacks {
+    struct known_stack recent[2];
+};
+
+void stack_bounds_deinit(struct stack_bounds *bounds)
+{
+    IDMAP_FOR (entry, &bounds->by_tid)
+        free(entry->pointer);
+    idmap_deinit(&bounds->by_tid);
+}
+
+/* glibc puts a thread's descriptor on top of its stack, and registers a list inside that. */
+static uint64_t thread_descriptor(uint32_t tid)
+{
+    uint64_t list = 0;
+    size_t size;
+    return syscall(SYS_get_robust_list, tid, &list, &size) ? 0 : list & ~UINT64_C(7);
+}
+
+static int discover(uint32_t tid, uint64_t sp, struct known_stack *stack)
+{
+    struct stack_area area;
+    const int code = memory_stack_area(tid, sp, &area);
+    if (code)
+        return code;
+    *stack = (struct known_stack){area.start, area.end, area.is_main_stack || area.has_guard,
+                                  area.is_main_stack};
+    if (area.is_main_stack) {
+        stack->start = excess(area.start, MAIN_STACK_GAP);
+        return 0;
+    }
+    /* The main thread's descriptor is on the heap, where it tops nothing. */
+    const uint64_t descriptor = thread_descriptor(tid);
+    const bool plausible =
+        area.has_guard || (area.end - descriptor < 16 * KIB && area.end - area.start >= MIB);
+    if (descriptor > sp && descriptor < area.end && plausible) {
+        stack->end = descriptor;
+        stack->end_is_top = stack->is_threads_own = true;
+    }
+    return 0;
+}
+
+static int find_known(struct stack_bounds *bounds, uint32_t tid, uint64_t sp,
+                      struct known_stack *stack)
+{
+    struct thread_stacks *thread = idmap_get_pointer(&bounds->by_tid, tid);
+    if (!thread) {
+        thread = NEW(struct thread_stacks);
+        idmap_put_pointer(&bounds->by_tid, tid, thread);
+    }
+    for (size_t i = 0; i < ARRAY_SIZE(thread->recent); i++) {
+        *stack = thread->recent[i];
+        if (sp >= stack->start && sp < stack->end)
+            return 0;
+    }
+    const int code = discover(tid, sp, stack);
+    if (!code) {
+        thread->recent[1] = thread->recent[0];
+        thread->recent[0] = *stack;
+    }
+    return code;
+}
+
+/* Go keeps the running goroutine in r14, and that begins with the limits of its stack. */
+static uint64_t goroutine_top(uint32_t tid, const uint64_t *registers,
+                              const struct known_stack *heap)
+{
+    const uint64_t sp = registers[X86_RSP];
+    struct {
+        uint64_t low, high;
+    } limits;
+    if (!registers[X86_R14] ||
+        memory_read(tid, registers[X86_R14], &limits, sizeof limits) != sizeof limits)
+        return 0;
+    const uint64_t size = limits.high - limits.low;
+    const bool plausible = sp >= limits.low && sp < limits.high && limits.low >= heap->start &&
+                           limits.high <= heap->end && size >= 2 * KIB &&
+                           (size & (size - 1)) == 0 && limits.high % KIB == 0;
+    return plausible ? limits.high : 0;
+}
+
+int stack_bounds_find(struct stack_bounds *bounds, uint32_t tid, uint64_t now,
+                      const uint64_t registers[MAX_REGISTERS], struct stack_top *top)
+{
+    if (now > bounds->expiry) {
+        stack_bounds_deinit(bounds);
+        bounds->expiry = now + CACHE_LIFETIME;
+    }
+    const uint64_t sp = registers[X86_RSP];
+    struct known_stack stack;
+    const int code = find_known(bounds, tid, sp, &stack);
+    if (code)
+        return code;
+    const uint64_t goroutine = stack.end_is_top ? 0 : goroutine_top(tid, registers, &stack);
+    const uint64_t end = goroutine ? goroutine : stack.end;
+    /* A bound that moved with every sample would defeat the delta encoding, so it is rounded. */
+    const uint64_t reach =
+        stack.end_is_top || goroutine ? MAX_REGION_BYTES : FOREIGN_STACK_BOUND + 64 * KIB;
+    const uint64_t bound = (sp + reach) & ~(uint64_t)(64 * KIB - 1);
+    *top = (struct stack_top){MIN(end, bound), bound < end, stack.is_threads_own};
+    return 0;
+}

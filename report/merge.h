@@ -1,0 +1,8 @@
+/* Copies samples between profiles, which both merges them and applies a selection for good. */
+#pragma once
+
+#include "report/selection.h"
+
+/* Adds the selected part of `from` to `to`. If `to` is not empty, they must measure the same. */
+MUST_CHECK struct error *profile_merge(struct profile *to, const struct profile *from,
+                                       const struct selection *selection);

@@ -1,0 +1,30 @@
+/* Decides how to unwind at each address of one module, from the best source that it has. */
+#pragma once
+
+#include "symbol/dwarf_file.h"
+#include "symbol/module.h"
+#include "unwind/walk.h"
+
+struct module_rules {
+    struct module *module;
+    const struct elf_file *binary;
+    const struct arch *arch;
+    struct arena *arena; /* holds the rules */
+    Elf *elf;
+    Dwarf_CFI *eh_frame;
+    bool debug_frame_sought;
+    struct dwarf_file debug_frame;
+    bool is_go;
+};
+
+/* The module must have a binary. */
+void module_rules_init(struct module_rules *rules, struct module *module, const struct arch *arch,
+                       struct arena *arena);
+void module_rules_deinit(struct module_rules *rules);
+
+/* Fills in the site. Returns how many bytes before `elf_address` its frame is to be named. */
+unsigned module_rules_describe(struct module_rules *rules, uint64_t elf_address,
+                               enum address_kind kind, struct code_site *site);
+
+/* Whether only start-up code can be above the function at this address. */
+bool module_rules_is_entry(struct module_rules *rules, uint64_t elf_address);

@@ -1,0 +1,52 @@
+#include "report/pattern.h"
+
+#include "format/base/buf.h"
+#include "format/base/text.h"
+
+static void translate(const char *text, struct buf *out)
+{
+    while (*text) {
+        size_t length = text[0] == '\\' && text[1] ? 2 : 1;
+        if (text_starts_with(text, "\\d")) {
+            buf_add_text(out, "[0-9]");
+        } else if (text_starts_with(text, "\\<") || text_starts_with(text, "\\>")) {
+            buf_add_byte(out, (uint8_t)text[1]); /* brackets to pprof, word edges to glibc */
+        } else if (text_starts_with(text, "(?:")) {
+            buf_add_byte(out, '(');
+            length = 3;
+        } else {
+            buf_add(out, text, length);
+        }
+        text += length;
+    }
+}
+
+struct error *pattern_init(struct pattern *pattern, const char *text)
+{
+    pattern->is_set = false;
+    if (!text)
+        return NULL;
+    const bool any_case = text_starts_with(text, "(?i)");
+    AUTO_BUF struct buf posix = {0};
+    translate(any_case ? text + strlen("(?i)") : text, &posix);
+    const int code = regcomp(&pattern->regex, buf_text(&posix),
+                             REG_EXTENDED | REG_NOSUB | (any_case ? REG_ICASE : 0));
+    pattern->is_set = code == 0;
+    if (code == 0)
+        return NULL;
+    char reason[128];
+    regerror(code, &pattern->regex, reason, sizeof reason);
+    return error_new("'%s' is not a regular expression: %s", text, reason);
+}
+
+void pattern_deinit(struct pattern *pattern)
+{
+    if (pattern->is_set)
+        regfree(&pattern->regex);
+    pattern->is_set = false;
+}
+
+bool pattern_matches(const struct pattern *pattern, const char *text)
+{
+    return pattern->is_set && regexec(&pattern->regex, text, 0, NULL, 0) == 0;
+}

@@ -1,0 +1,128 @@
+#include "report/sites.h"
+
+static void prepare_symbolizer(struct job *job)
+{
+    struct module_sites *home = CONTAINER_OF(job, struct module_sites, prepare_job);
+    pthread_mutex_lock(&home->symbolizer_lock);
+    symbolizer_prepare(home->symbolizer);
+    pthread_mutex_unlock(&home->symbolizer_lock);
+}
+
+static struct module_sites *create_home(struct sites *sites, const struct mapping *mapping)
+{
+    struct module *module = mapping->module;
+    struct module_sites *home = ARENA_NEW(&sites->arena, struct module_sites);
+    home->module = module;
+    home->profile_module =
+        profile_module(sites->profile, module->path, build_id_hex(&module->identity.build_id).text);
+    sites->profile->modules.items[home->profile_module].load_address =
+        mapping->start - mapping->file_offset;
+    home->has_binary = module_binary(module) != NULL;
+    if (home->has_binary) {
+        module_rules_init(&home->rules, module, sites->arch, &sites->arena);
+        pthread_mutex_init(&home->symbolizer_lock, NULL);
+        home->symbolizer = symbolizer_create(module, sites->with_lines);
+        home->prepare_job.run = prepare_symbolizer;
+        pool_submit(sites->pool, &home->prepare_job);
+    }
+    return home;
+}
+
+static void home_deinit(struct module_sites *home)
+{
+    if (home->has_binary) {
+        module_rules_deinit(&home->rules);
+        symbolizer_destroy(home->symbolizer);
+        pthread_mutex_destroy(&home->symbolizer_lock);
+    }
+    symbol_batch_deinit(&home->batch);
+    idmap_deinit(&home->by_offset);
+    VEC_FREE(&home->unnamed_yet);
+}
+
+static struct site *create_site(struct sites *sites, struct module_sites *home, uint64_t key,
+                                uint64_t file_offset)
+{
+    struct site *site = ARENA_NEW(&sites->arena, struct site);
+    site->home = home;
+    site->file_offset = file_offset;
+    idmap_put_pointer(&home->by_offset, key, site);
+    return site;
+}
+
+static void describe(struct site *site, enum address_kind kind)
+{
+    struct module_sites *home = site->home;
+    uint64_t elf_address;
+    const unsigned back = kind == ADDRESS_RETURN;
+    if (home->has_binary &&
+        elf_file_address_of(home->rules.binary, site->file_offset - back, &elf_address)) {
+        site->file_offset -=
+            module_rules_describe(&home->rules, elf_address + back, kind, &site->code);
+    } else {
+        site->file_offset -= back;
+        site->code.keeps_frame_pointer = true;
+    }
+}
+
+static const struct code_site *find(struct code_map *map, uint64_t address, enum address_kind kind)
+{
+    struct sites *sites = CONTAINER_OF(map, struct sites, code_map);
+    const struct mapping *mapping = maps_find(sites->maps, address - (kind == ADDRESS_RETURN));
+    if (!mapping)
+        return NULL;
+    VEC_EXTEND_TO(&sites->by_module, mapping->module->index + 1);
+    struct module_sites **home = &sites->by_module.items[mapping->module->index];
+    if (!*home)
+        *home = create_home(sites, mapping);
+
+    const uint64_t file_offset = mapping_file_offset(mapping, address);
+    const uint64_t key = file_offset << 1 | kind;
+    struct site *site = idmap_get_pointer(&(*home)->by_offset, key);
+    if (!site) {
+        site = create_site(sites, *home, key, file_offset);
+        describe(site, kind);
+    }
+    return &site->code;
+}
+
+struct site *sites_kernel_site(struct sites *sites, uint64_t address)
+{
+    if (!sites->kernel.profile_module)
+        sites->kernel.profile_module = profile_module(sites->profile, "[kernel]", NULL);
+    struct site *site = idmap_get_pointer(&sites->kernel.by_offset, address);
+    return site ? site : create_site(sites, &sites->kernel, address, address);
+}
+
+bool site_is_entry(const struct site *site)
+{
+    uint64_t elf_address;
+    return site->home->has_binary &&
+           elf_file_address_of(site->home->rules.binary, site->file_offset, &elf_address) &&
+           module_rules_is_entry(&site->home->rules, elf_address);
+}
+
+void sites_init(struct sites *sites, struct profile *profile, const struct arch *arch,
+                bool with_lines)
+{
+    enum {
+        MAX_HELPERS = 15
+    };
+    const size_t helpers = usable_cpu_count() - 1;
+    *sites = (struct sites){.code_map.find = find,
+                            .arch = arch,
+                            .profile = profile,
+                            .with_lines = with_lines,
+                            .pool = pool_create(MIN(helpers, (size_t)MAX_HELPERS))};
+}
+
+void sites_deinit(struct sites *sites)
+{
+    pool_destroy(sites->pool);
+    VEC_FOR (home, &sites->by_module)
+        if (*home)
+            home_deinit(*home);
+    home_deinit(&sites->kernel);
+    VEC_FREE(&sites->by_module);
+    arena_deinit(&sites->arena);
+}

@@ -1,0 +1,73 @@
+/*
+ * Everything that has been worked out about addresses, cached by module and file offset, so that a
+ * remap invalidates nothing and processes share the work.
+ */
+#pragma once
+
+#include "format/base/pool.h"
+#include "format/profile.h"
+#include "report/module_rules.h"
+#include "symbol/maps.h"
+#include "symbol/symbolizer.h"
+
+struct site {
+    struct code_site code;
+    struct module_sites *home;
+    uint64_t file_offset;  /* where it is named; for the kernel, the address */
+    uint32_t location;     /* in the profile, once a stack has used it */
+    uint64_t leaf_samples; /* since it was last counted in the profile's quality */
+};
+
+struct module_sites {
+    struct module *module; /* NULL for the kernel */
+    uint32_t profile_module;
+    struct idmap by_offset;
+    VEC(struct site *) unnamed_yet;
+    bool has_binary;
+    struct module_rules rules;
+
+    /* Naming runs on other threads: the slow loading at once, the rest when the addresses are in.
+     */
+    pthread_mutex_t symbolizer_lock;
+    struct symbolizer *symbolizer;
+    struct symbol_batch batch;
+    struct job prepare_job, name_job;
+};
+
+struct sites {
+    struct code_map code_map; /* of the process whose `maps` are set */
+    struct maps *maps;
+    const struct arch *arch;
+    struct profile *profile;
+    bool with_lines;
+    VEC(struct module_sites *) by_module; /* by the module's index; NULL until it is hit */
+    struct module_sites kernel;
+    struct arena arena;
+    struct pool *pool;
+};
+
+/* Deinitialise it before the modules. It must not move. */
+void sites_init(struct sites *sites, struct profile *profile, const struct arch *arch,
+                bool with_lines);
+void sites_deinit(struct sites *sites);
+
+struct site *sites_kernel_site(struct sites *sites, uint64_t address);
+
+static inline struct site *site_of(const struct code_site *code)
+{
+    return CONTAINER_OF(code, struct site, code);
+}
+
+/* The location has no frames until sites_name. */
+static inline uint32_t site_location(struct sites *sites, struct site *site)
+{
+    if (!site->location) {
+        site->location =
+            profile_add_location(sites->profile, site->home->profile_module, site->file_offset);
+        VEC_PUSH(&site->home->unnamed_yet, site);
+    }
+    return site->location;
+}
+
+/* Whether only start-up code can be above this site. */
+bool site_is_entry(const struct site *site);

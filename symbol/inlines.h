@@ -1,0 +1,21 @@
+/* Which functions, physical and inlined, hold a set of addresses in one unit. */
+#pragma once
+
+#include <elfutils/libdw.h>
+
+#include "format/base/vec.h"
+
+struct scope {
+    Dwarf_Die die;
+    uint32_t caller; /* the number of the scope that it is inlined into, or 0 */
+};
+typedef VEC(struct scope) scope_vec;
+
+struct scoped_address {
+    uint64_t elf_address;
+    uint32_t scope; /* one more than the index of the innermost; 0 if none */
+};
+
+/* Walks the unit once for all the addresses, which are sorted, and fills in their scopes. */
+void inlines_find(Dwarf_Die *unit, struct scoped_address *addresses, size_t count,
+                  scope_vec *scopes);

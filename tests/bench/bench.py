@@ -1,0 +1,72 @@
+"""Measures sprof beside perf, in one run. Usage: bench.py [NAME...]"""
+import os
+import statistics
+import sys
+import tempfile
+
+from measure import (COMPILES, PERF_RECORD, RUNS, SHALLOW, SPROF, info, measure, median, require,
+                     row)
+
+
+def sprof_record(command, *flags):
+    return measure([SPROF, "record", "-q", *flags, "-o", "sprof.data", "--", *command])
+
+
+def perf_record(command, *flags):
+    return measure([*PERF_RECORD, *flags, "-o", "perf.data", "--", *command])
+
+
+def bench_record():
+    """Whole stacks, recorder CPU and file size."""
+    require("perf", "g++", "rustc")
+    sprof_record(SHALLOW)  # fills the cache of kernel symbols
+    for name, command in {"stdlib.py": SHALLOW, **COMPILES}.items():
+        shares, whole = [], []
+        for _ in range(RUNS):
+            usage = sprof_record(command)
+            recorded = info("sprof.data")
+            shares.append(usage.own_cpu / usage.child_cpu)
+            whole.append(1 - recorded["quality"]["truncated"])
+        perf = perf_record(command)
+        size, perf_size = os.path.getsize("sprof.data"), os.path.getsize("perf.data")
+        row(f"{name}: stacks that reach their root", f"{statistics.median(whole):.2%}", "99%")
+        row(f"{name}: recorder CPU, of the target's",
+            f"{statistics.median(shares):.1%}; perf {perf.own_cpu / perf.child_cpu:.1%}",
+            "3%" if command is SHALLOW else "8%")
+        row(f"{name}: file size",
+            f"{perf_size / size:.0f}x smaller; {size / recorded['samples']:.0f} bytes a sample",
+            "100x")
+
+
+def bench_report():
+    """A folded report with inlined calls and a cold cache, against perf's without either."""
+    require("perf", "g++")
+    sprof_record(COMPILES["regex.cpp"])
+    perf_record(COMPILES["regex.cpp"])
+    ours = [measure([SPROF, "report", "--folded", "sprof.data"], cold=True) for _ in range(7)]
+    seconds = statistics.median(usage.wall for usage in ours)
+    perf = median(lambda: measure(["perf", "script", "--no-inline", "-i", "perf.data"]).wall)
+    row("regex.cpp: report --folded against perf script",
+        f"{perf / seconds:.1f}x faster; {seconds * 1000:.0f} ms against {perf * 1000:.0f} ms", "4x")
+    row("regex.cpp: report --folded, peak memory",
+        f"{max(usage.peak_mb for usage in ours):.0f} MB", "100 MB")
+
+
+BENCHMARKS = {name.removeprefix("bench_"): function for name, function in globals().items()
+              if name.startswith("bench_")}
+
+
+def main():
+    names = sys.argv[1:] or list(BENCHMARKS)
+    unknown = [name for name in names if name not in BENCHMARKS]
+    if unknown:
+        raise SystemExit(f"no benchmark {unknown[0]}; there are: {', '.join(BENCHMARKS)}")
+    row("Measure", "Result", "Target")
+    with tempfile.TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        for name in names:
+            BENCHMARKS[name]()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,35 @@
+/* Macros only, so they add no frame (real or inlined) to any stack. */
+#ifndef BURN_H
+#define BURN_H
+
+/* Keep a function whole: not inlined, cloned or merged with a twin. */
+#ifdef __clang__
+#define KEEP __attribute__((noinline))
+#else
+#define KEEP __attribute__((noipa))
+#endif
+#define INLINED static inline __attribute__((always_inline))
+
+/* Make the compiler treat the memory behind p as read and written. */
+#define TOUCH(p) __asm__ volatile("" : : "r"(p) : "memory")
+
+/* CPU time of this thread: a raw clock_gettime(CLOCK_THREAD_CPUTIME_ID). */
+#define CPU_NS()                                                                                   \
+    __extension__({                                                                                \
+        long ts_[2], nr_ = 228;                                                                    \
+        __asm__ volatile("syscall" : "+a"(nr_), "=m"(ts_) : "D"(3L), "S"(ts_) : "rcx", "r11");     \
+        ts_[0] * 1000000000L + ts_[1];                                                             \
+    })
+
+/* Repeat the next statement until this thread has used ms more CPU time. */
+#define FOR_CPU_MS(ms) for (long end_ = CPU_NS() + (ms)*1000000L; CPU_NS() < end_;)
+
+/* Use ms of CPU time right here, calling nothing. */
+#define BURN(ms)                                                                                   \
+    FOR_CPU_MS(ms)                                                                                 \
+    for (unsigned long i_ = 0, x_ = 1; i_ < 200000; i_++) {                                        \
+        x_ = x_ * 0x9e3779b97f4a7c15UL + 1;                                                        \
+        __asm__ volatile("" : "+r"(x_));                                                           \
+    }
+
+#endif

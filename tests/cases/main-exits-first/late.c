@@ -1,0 +1,6 @@
+#include "burn.h"
+
+KEEP void late_leaf(void)
+{
+    BURN(300);
+}

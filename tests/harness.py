@@ -1,0 +1,166 @@
+"""Drives sprof as a user would."""
+import copy
+import json
+import os
+import re
+import shutil
+import struct
+import subprocess
+import time
+import zlib
+from pathlib import Path
+
+import pytest
+
+TESTS = Path(__file__).resolve().parent
+PROGRAMS = TESTS / "programs"
+WORKLOADS = TESTS / "workloads"
+NOBODY = 65534
+HANG = 240  # seconds; only a hang gets this far
+
+
+def require(*tools):
+    for tool in tools:
+        if not shutil.which(tool):
+            pytest.skip(f"{tool} is not installed")
+
+
+def require_root():
+    if os.geteuid() != 0:
+        pytest.skip("needs root")
+
+
+def wait_for(condition, what):
+    deadline = time.monotonic() + HANG
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.01)
+    return result
+
+
+def stat_fields(pid):
+    """The fields of /proc/PID/stat, from the state on."""
+    return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
+
+
+def cpu_seconds(pid):
+    return sum(map(int, stat_fields(pid)[11:13])) / os.sysconf("SC_CLK_TCK")
+
+
+def wait_for_cpu(pid, seconds):
+    goal = cpu_seconds(pid) + seconds
+    wait_for(lambda: cpu_seconds(pid) >= goal, "the target to use CPU time")
+
+
+class Folded(dict):
+    """Counts by stack."""
+
+    def __init__(self, text):
+        rows = [line.rsplit(" ", 1) for line in text.splitlines()]
+        super().__init__((stack, int(count)) for stack, count in rows)
+        assert len(self) == len(rows), "a stack has two lines"
+
+    def count(self, pattern=""):
+        return sum(count for stack, count in self.items() if re.search(pattern, stack))
+
+    def share(self, pattern):
+        return self.count(pattern) / self.count()
+
+    def __repr__(self):
+        heaviest = sorted(self.items(), key=lambda item: -item[1])[:6]
+        return "\n".join(f"{count} {stack[:120]} ... {stack[-200:]}" for stack, count in heaviest)
+
+
+class Sprof:
+    def __init__(self, path, directory):
+        self.path = path
+        self.dir = directory
+        self.env = dict(os.environ, XDG_CACHE_HOME=str(directory / "cache"), DEBUGINFOD_URLS="",
+                        ASAN_OPTIONS="abort_on_error=1", UBSAN_OPTIONS="abort_on_error=1")
+        self.prefix = []
+        self.record_flags = []
+        self.processes = []
+
+    def under(self, *prefix):
+        """The same, with a wrapper before each command."""
+        wrapped = copy.copy(self)
+        wrapped.prefix = [*self.prefix, *prefix]
+        return wrapped
+
+    def unprivileged(self):
+        if os.geteuid() != 0:
+            return self
+        require("setpriv")
+        other = self.under("setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups")
+        other.env = dict(self.env, XDG_CACHE_HOME=str(self.dir / "cache-of-nobody"))
+        return other
+
+    def spawn(self, *command, **options):
+        """Start any program, which is killed after the test at the latest."""
+        options = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE,
+                   "text": True, "errors": "surrogateescape", **options}
+        if not options["text"]:
+            del options["errors"]
+        process = subprocess.Popen([*self.prefix, *map(str, command)], cwd=self.dir, env=self.env,
+                                   start_new_session=True, **options)
+        self.processes.append(process)
+        return process
+
+    def spawn_ready(self, *command):
+        """Start a test program, and wait for its first line."""
+        process = self.spawn(*command)
+        assert process.stdout.readline() == "ready\n"
+        return process
+
+    def end_processes(self):
+        for process in self.processes:
+            if process.returncode is None:
+                os.killpg(process.pid, 9)
+                process.wait()
+
+    def start(self, *arguments, **options):
+        if arguments[:1] == ("record",):
+            arguments = ("record", *self.record_flags, *arguments[1:])
+        return self.spawn(self.path, *arguments, **options)
+
+    def attach(self, *arguments):
+        """Start `record`, and wait until it is sampling."""
+        recorder = self.start("record", *arguments)
+        while "recording;" not in (line := recorder.stderr.readline()):
+            assert line, "sprof ended before it attached"
+        return recorder
+
+    @staticmethod
+    def finish(process, status=0, stdin=None):
+        out, err = process.communicate(stdin, timeout=HANG)
+        assert process.returncode == status, err
+        return subprocess.CompletedProcess(process.args, status, out, err)
+
+    def run(self, *arguments, status=0, stdin=None, **options):
+        return self.finish(self.start(*arguments, **options), status, stdin)
+
+    def shell(self, script):
+        """Run commands that prepare a test, and return their output."""
+        return self.finish(self.spawn("sh", "-ec", script)).stdout
+
+    def record(self, *command, flags=()):
+        return self.run("record", *flags, "--", *command)
+
+    def folded(self, *arguments):
+        return Folded(self.run("report", "--folded", *arguments).stdout)
+
+    def profile(self, *command, flags=()):
+        """The user-space stacks of a command."""
+        self.record(*command, flags=["--no-kernel", *flags])
+        return self.folded()
+
+    def info(self, *arguments):
+        return json.loads(self.run("info", "--json", *arguments).stdout)
+
+    def chunks(self, name):
+        """The inflated contents of a file's chunks, as docs/file-format.md lays them out."""
+        data, at = (self.dir / name).read_bytes(), 24
+        while at < len(data):
+            size, = struct.unpack_from("<I", data, at + 4)
+            yield zlib.decompress(data[at + 28:at + 28 + size])
+            at += 28 + size

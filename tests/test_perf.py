@@ -1,0 +1,135 @@
+"""What is particular to sampling by perf_event."""
+import errno
+import os
+
+import pytest
+
+from harness import WORKLOADS, require, require_root
+
+SYS_PERF_EVENT_OPEN, SYS_PROCESS_VM_READV, SYS_SCHED_SETATTR = 298, 310, 314
+
+
+def check_deep(stacks, frames, least):
+    right = stacks.share(rf"^_start;.*main;(first;|second;descend;)(descend;){{{frames}}}leaf$")
+    assert right >= least
+    assert right + stacks.share(r"^\[truncated\];") + 1 - stacks.share(";leaf$") > 0.999
+
+
+@pytest.mark.parametrize("frames, frequency", [(400, 999), (3000, 999), (20_000, 200)])
+def test_stacks_are_whole_at_any_depth(sprof, program, frames, frequency):
+    stacks = sprof.unprivileged().profile(program("deep"), frames, flags=["-F", frequency])
+    check_deep(stacks, frames, 0.9)
+
+
+def test_deep_stacks_without_newer_kernel_features(sprof, program):
+    old = sprof.under(program("deny"), f"{SYS_SCHED_SETATTR}:{errno.EPERM}")
+    check_deep(old.profile(program("deep"), 2000), 2000, 0.9)
+
+
+def test_without_memory_access_64_kb_is_whole_and_more_is_marked(sprof, program):
+    denied = sprof.under(program("deny"), f"{SYS_PROCESS_VM_READV}:{errno.EPERM}")
+    check_deep(denied.profile(program("deep"), 400), 400, 0.95)
+    assert denied.profile(program("deep"), 2000).share(r"^\[truncated\];(descend;)+leaf$") > 0.95
+    assert "needs ptrace permission" in sprof.run("report").stdout
+
+
+@pytest.mark.parametrize("command", [
+    ["g++", "-O2", "-c", WORKLOADS / "templates.cpp"],
+    ["rustc", "-O", "-C", "codegen-units=1", WORKLOADS / "collections.rs"],
+], ids=lambda command: command[0])
+def test_compilers_stacks_reach_their_root(sprof, command):
+    require(command[0])
+    stacks = sprof.profile(*command)
+    assert stacks.count() > 500
+    assert stacks.share(r"^\[truncated\]") <= 0.01
+
+
+def test_threads_born_while_attaching_count_once(sprof, program):
+    for _ in range(3):
+        target = sprof.spawn_ready(program("newborns"))
+        recorder = sprof.attach("-p", target.pid)
+        sprof.finish(target, stdin="go\n")
+        sprof.finish(recorder)
+        counts = [thread["samples"] for thread in sprof.info()["threads"]
+                  if thread["name"] == "worker"]
+        assert len(counts) == 40
+        assert max(counts) < 32, counts
+
+
+def test_mappings_outlive_a_flood_of_samples(sprof, program):
+    stacks = sprof.profile(program("flood"), program("library", "-shared", "-fPIC"))
+    quality = sprof.info()["quality"]
+    assert stacks.count("main;library_work$") > 200
+    assert quality["lost_records"] == 0
+    assert quality["lost_samples"] > 250
+    assert stacks.count() + quality["lost_samples"] == pytest.approx(920, rel=0.1)
+    assert "samples were lost" in sprof.run("report").stdout
+
+
+def test_kernel_frames_are_named(sprof, program):
+    require_root()
+    for _ in ("without the cache", "with it"):
+        sprof.record(program("syscalls"))
+        assert sprof.folded().count(r"main;read_zeros;.*read.*;vfs_read_\[k\];") > 150
+
+
+def test_unprivileged_counts_the_kernel_time_that_it_cannot_see(sprof, program):
+    require_root()
+    user = sprof.unprivileged()
+    assert "user space only" in user.record(program("syscalls")).stderr
+    recorded = user.info()
+    assert not recorded["kernel"]
+    assert recorded["quality"]["not_sampled"] * recorded["cpu_seconds"] > 0.2
+    assert "time in the kernel" in user.run("report").stdout
+
+
+def test_rings_fit_the_memlock_limit(sprof, program):
+    small = sprof.under("prlimit", "--memlock=65536").unprivileged()
+    check_deep(small.profile(program("deep"), 400), 400, 0.9)
+
+
+def test_page_faults(sprof, program):
+    sprof.record(program("syscalls"), flags=["-e", "page-faults", "--no-kernel"])
+    assert sprof.folded().share("main;touch_pages$") > 0.7
+    assert sprof.info()["event"] == "page-faults"
+
+
+def test_hardware_event_works_or_says_why_not(sprof, program):
+    recorder = sprof.start("record", "-e", "cycles", program("spin"), 200)
+    _, errors = recorder.communicate()
+    if recorder.returncode == 0:
+        assert sprof.folded().share("leaf") > 0.8
+    else:
+        assert recorder.returncode == 125 and "no such hardware counter" in errors
+
+
+def test_frame_pointers(sprof, program):
+    with_them = program("deep", "-fno-omit-frame-pointer")
+    stacks = sprof.profile(with_them, 50, flags=["--unwind", "fp"])
+    assert stacks.share(r"^[^\[].*main;(first;|second;descend;)(descend;){50}leaf$") > 0.95
+    assert sprof.profile(with_them, 500, flags=["--unwind", "fp"]).share(r"^\[truncated\]") > 0.95
+
+
+def test_frame_pointers_that_are_missing_invent_nothing(sprof, program):
+    stacks = sprof.profile(program("deep", "-fomit-frame-pointer"), 50, flags=["--unwind", "fp"])
+    assert stacks.share(r"^\[truncated\];(descend;)+leaf$") > 0.95
+
+
+def test_seccomp_denial_is_named(sprof, program):
+    denied = sprof.under(program("deny"), f"{SYS_PERF_EVENT_OPEN}:{errno.EPERM}")
+    errors = denied.run("record", "touch", "ran", status=125).stderr
+    assert "seccomp" in errors and "paranoid" not in errors
+    assert not os.path.exists(sprof.dir / "ran")
+
+
+def test_another_users_process_is_named(sprof, program):
+    require_root()
+    target = sprof.spawn_ready(program("undumpable"))
+    errors = sprof.unprivileged().run("record", "-p", target.pid, status=125).stderr
+    assert "belongs to another user (root)" in errors
+
+
+def test_undumpable_process_is_named(sprof, program):
+    user = sprof.unprivileged()
+    target = user.spawn_ready(program("undumpable"))
+    assert "not dumpable" in user.run("record", "-p", target.pid, status=125).stderr

@@ -1,0 +1,71 @@
+"""Names, lines and inlined calls, from each form of debug information."""
+import re
+import shutil
+
+import pytest
+
+from harness import PROGRAMS, require
+
+
+def line_of(text):
+    lines = (PROGRAMS / "spin.c").read_text().splitlines()
+    return next(number for number, line in enumerate(lines, 1) if line.strip() == text)
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("flag", ["-gdwarf-4", "-gdwarf-5", "-flto", "-gz", "-O0"])
+def test_lines_and_inlined_calls(sprof, program, compiler, flag):
+    linker = ["-fuse-ld=lld"] if compiler == "clang" else []
+    sprof.profile(program("spin", flag, *linker, compiler=compiler), 100)
+    expected = [("main", "outer(atol(argv[1]));"), ("outer", "inlined(ms);"),
+                ("inlined", "leaf(ms);"), ("leaf", "BURN(ms);")]
+    stack = ";".join(f"{name} (spin.c:{line_of(text)})" for name, text in expected)
+    assert sprof.folded("--lines").share(re.escape(stack) + "$") > 0.9
+    assert sprof.folded("--no-inline").share("main;outer;leaf$") > 0.9
+
+
+def test_stripped_function_is_named_by_its_start(sprof, program):
+    symbols = sprof.shell(f"strip -o stripped {program('spin')}; nm {program('spin')}")
+    start = {name: int(address, 16) for address, name in re.findall(r"(\w+) [tT] (\w+)", symbols)}
+    stacks = sprof.profile("./stripped", 100)
+    names = ";".join(rf"stripped\+{start[name]:#x}" for name in ("main", "outer", "leaf"))
+    assert stacks.share(names + "$") > 0.9
+    assert "unnamed in stripped" in sprof.run("report").stdout
+
+
+@pytest.mark.parametrize("flags", [[], ["-Wl,--build-id=none"]])
+def test_changed_binary_is_never_used(sprof, program, flags):
+    shutil.copy(program("spin", *flags), sprof.dir / "changing")
+    sprof.profile("./changing", 100)
+    shutil.rmtree(sprof.dir / "cache", ignore_errors=True)
+    shutil.copy(program("deep", *flags), sprof.dir / "changing")
+    stacks = sprof.folded()
+    assert stacks.share(r"^\[truncated\];.*changing\+0x\w+$") > 0.9
+    assert stacks.count("leaf|descend|main;") <= 5
+    assert "has changed since the recording" in sprof.run("report").stdout
+
+
+def test_debug_file_of_another_build_is_never_used(sprof, program):
+    sprof.shell(f"""objcopy --only-keep-debug {program('deep')} run.debug
+                    objcopy --strip-all --add-gnu-debuglink=run.debug {program('spin')} run""")
+    assert sprof.profile("./run", 100).share(r"run\+0x\w+$") > 0.9
+
+
+def test_rust_legacy_names(sprof):
+    require("rustc")
+    source = PROGRAMS.parent / "cases/rust-v0/main.rs"
+    sprof.shell(f"rustc --edition 2021 --crate-name demo -O -g {source} -o run")
+    stacks = sprof.profile("./run")
+    assert stacks.share(r"demo::main;.*Digest>::digest;demo::work::inlined;demo::work::leaf") > 0.9
+    assert stacks.count(r"::h[0-9a-f]{16}|\$LT\$") == 0
+
+
+def test_names_from_the_target_stay_text(sprof, program):
+    evil = "x\x1b[2J;\ny"
+    sprof.finish(sprof.spawn("objcopy", "--redefine-sym", f"leaf={evil}", "--strip-debug",
+                             program("spin"), evil))
+    assert sprof.profile(f"./{evil}", 100).share(re.escape(r";x\x1b[2J,\x0ay") + "$") > 0.9
+    for arguments in (["report"], ["report", "--tree", "--group-by", "thread"], ["info"],
+                      ["info", "--json"], ["report", "--folded"]):
+        done = sprof.run(*arguments)
+        assert "\x1b" not in done.stdout + done.stderr

@@ -1,0 +1,95 @@
+#include "record/memory.h"
+#include "symbol/demangle.h"
+#include "symbol/kallsyms.h"
+#include "symbol/maps.h"
+#include "tests/unit/unit.h"
+
+TEST(names_are_shown_as_they_were_written)
+{
+    static const char *const names[][2] = {
+        {"memcpy@@GLIBC_2.14", "memcpy"},
+        {"parse.constprop.0.isra.0", "parse"},
+        {"parse.cold", "parse"},
+        {"main.part", "main.part"},
+        {"_ZN2ns3getB5cxx11Ev", "ns::get"},
+        {"_ZN2ns3addIiEET_S1_.llvm.123", "ns::add<int>"},
+        {"_ZN2ns3runEi@plt", "ns::run@plt"},
+        {"_ZZN2ns3runEiENKUlvE_clEv", "ns::run::{lambda()#1}::operator()"},
+        {"_ZN12_GLOBAL__N_11fEv", "(anonymous namespace)::f"},
+        {"_ZN4core3ptr23drop_in_place$LT$u8$GT$17h0123456789abcdefE",
+         "core::ptr::drop_in_place<u8>"},
+        {"_RNvNtCs1234_4demo4work4leaf", "demo::work::leaf"},
+        {"_Znonsense", "_Znonsense"},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+        AUTO_BUF struct buf out = {0};
+        demangle(names[i][0], &out);
+        assert_string_equal(buf_text(&out), names[i][1]);
+    }
+}
+
+TEST(a_symbol_is_never_borrowed)
+{
+    CLEANUP(symtab_deinit) struct symtab table = {0};
+    VEC_PUSH(&table.symbols, {.start = 0x120, .end = 0x130, .name = "inner"});
+    VEC_PUSH(&table.symbols, {.start = 0x100, .end = 0x200, .name = "__outer_impl"});
+    VEC_PUSH(&table.symbols, {.start = 0x100, .end = 0x200, .name = "outer"});
+    symtab_finish(&table);
+    assert_null(symtab_find(&table, 0xff));
+    assert_string_equal(symtab_find(&table, 0x12f)->name, "inner");
+    assert_string_equal(symtab_find(&table, 0x130)->name, "outer");
+    assert_null(symtab_find(&table, 0x200));
+}
+
+TEST(maps_agree_with_a_table_of_pages)
+{
+    enum {
+        PAGES = 64,
+        PAGE = 1 << 20,
+    };
+    uint64_t offsets[PAGES] = {0}, seed = 7;
+    CLEANUP(maps_deinit) struct maps maps = {0};
+    for (uint64_t round = 1; round < 300; round++) {
+        const uint64_t first = random_below(&seed, PAGES - 8),
+                       end = first + 1 + random_below(&seed, 8);
+        maps_add(&maps, (struct mapping){first * PAGE, end * PAGE, round << 32, NULL});
+        for (uint64_t page = 0; page < PAGES; page++) {
+            if (page >= first && page < end)
+                offsets[page] = (round << 32) + (page - first) * PAGE;
+            const struct mapping *found = maps_find(&maps, page * PAGE);
+            assert_int_equal(found ? mapping_file_offset(found, page * PAGE) : 0, offsets[page]);
+        }
+    }
+}
+
+TEST(kernel_symbols_end_at_the_next)
+{
+    const char text[] =
+        "ffffffffc0001000 t in_module\t[ext4]\nffffffff81000000 T first\n"
+        "ffffffff81000040 t second\nffffffff81000100 D data\n0000000000000000 T hidden\n";
+    CLEANUP(kallsyms_deinit) struct kallsyms list = {0};
+    kallsyms_parse(&list, cursor_over(text, strlen(text)));
+    struct kernel_symbol symbol;
+    assert_true(kallsyms_find(&list, 0xffffffff8100003f, &symbol));
+    assert_string_equal(symbol.name, "first");
+    assert_int_equal(symbol.end, 0xffffffff81000040);
+    assert_true(kallsyms_find(&list, 0xffffffffc0001000, &symbol));
+    assert_string_equal(symbol.name, "in_module");
+    assert_false(kallsyms_find(&list, 0xffffffff81000100, &symbol));
+    assert_false(kallsyms_find(&list, 0xffffffffd0000000, &symbol));
+    assert_false(kallsyms_find(&list, 0x10, &symbol));
+}
+
+TEST(maps_text_may_hold_any_path)
+{
+    CLEANUP(memory_map_deinit) struct memory_map map = {0};
+    buf_add_text(&map.text, "1000-3000 r-xp 00002000 fe:00 42     /a  b\\012c (deleted)\n3000-4000 "
+                            "---p 00000000 00:00 0 \n12-\n");
+    memory_map_parse(&map);
+    assert_int_equal(map.areas.count, 2);
+    const struct memory_area *code = &map.areas.items[0];
+    assert_true(code->executable && code->end == 0x3000 && code->file_offset == 0x2000 &&
+                code->inode == 42);
+    assert_string_equal(code->name, "/a  b\nc (deleted)");
+    assert_false(map.areas.items[1].accessible);
+}

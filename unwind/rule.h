@@ -1,0 +1,62 @@
+/* How to get from a frame to its caller at one address: unwind data, reduced to what a walk needs.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "format/arch.h"
+#include "format/base/arena.h"
+
+/* One operation of a DWARF expression. */
+struct expr_op {
+    uint8_t code;
+    uint32_t position; /* in the encoded expression, which is what branches count in */
+    uint64_t operand, second_operand;
+};
+
+enum {
+    BASE_CFA = MAX_REGISTERS, /* the caller's stack pointer */
+    BASE_EXPRESSION,
+};
+
+/* A value: base + offset, or with `load`, the word stored at that address. */
+struct recipe {
+    uint8_t target; /* the register that gets it */
+    uint8_t base;   /* a register of this frame, BASE_CFA or BASE_EXPRESSION */
+    bool load;
+    uint8_t op_count;
+    int32_t offset;
+    const struct expr_op *ops;
+};
+
+struct unwind_rule {
+    bool outermost;    /* there is no caller */
+    bool signal_frame; /* the caller was interrupted, and may be on another stack */
+    bool guessed;      /* it does not come from unwind data */
+    uint8_t recipe_count;
+    struct recipe cfa;
+    struct recipe recipes[]; /* for the return address and each register that changes */
+};
+
+/* Room for any rule, to build one in. */
+union rule_draft {
+    struct unwind_rule rule;
+    char room[sizeof(struct unwind_rule) + MAX_REGISTERS * sizeof(struct recipe)];
+};
+
+extern const struct unwind_rule outermost_rule;
+
+static inline void rule_add(struct unwind_rule *rule, struct recipe recipe)
+{
+    rule->recipes[rule->recipe_count++] = recipe;
+}
+
+static inline void rule_add_saved(struct unwind_rule *rule, uint8_t target, int32_t offset_from_cfa)
+{
+    rule_add(rule,
+             (struct recipe){
+                 .target = target, .base = BASE_CFA, .load = true, .offset = offset_from_cfa});
+}
+
+const struct unwind_rule *rule_keep(const struct unwind_rule *rule, struct arena *arena);

@@ -1,0 +1,168 @@
+#include "unwind/walk.h"
+
+#include "unwind/cpu.h"
+#include "unwind/expr.h"
+
+/* Every step but these moves up a finite stack, so every walk ends. */
+#define MAX_STEPS_WITHOUT_PROGRESS 16
+
+struct walker {
+    const struct unwind_cpu *cpu;
+    struct code_map *code;
+    struct walk *walk;
+    struct frame_state state;
+    int steps_without_progress;
+};
+
+/* A step that has been worked out, and not yet taken. */
+struct step {
+    const struct unwind_rule *rule;
+    uint64_t cfa;
+    uint64_t values[MAX_REGISTERS]; /* by recipe */
+    struct walk_frame caller;
+    enum walk_stop failure;
+};
+
+enum outcome {
+    FOUND,
+    UNKNOWN,
+    OUTSIDE_THE_COPY,
+};
+
+static inline enum outcome follow(const struct frame_state *state, const struct recipe *recipe,
+                                  uint64_t cfa, uint64_t *value)
+{
+    uint64_t base = cfa;
+    if (recipe->base == BASE_EXPRESSION) {
+        if (!expr_evaluate(recipe->ops, recipe->op_count, state, cfa, &base))
+            return UNKNOWN;
+    } else if (recipe->base != BASE_CFA) {
+        base = state->registers[recipe->base];
+    }
+    if (!base)
+        return UNKNOWN;
+    *value = base + (uint64_t)(int64_t)recipe->offset;
+    return !recipe->load || stack_read(state, *value, value) ? FOUND : OUTSIDE_THE_COPY;
+}
+
+static bool fail(struct step *step, enum walk_stop failure)
+{
+    step->failure = failure;
+    return false;
+}
+
+static bool restore_registers(const struct frame_state *state, struct step *step)
+{
+    const uint64_t sp = state->registers[state->arch->sp];
+    step->caller.sp = step->cfa;
+    for (size_t i = 0; i < step->rule->recipe_count; i++) {
+        const struct recipe *recipe = &step->rule->recipes[i];
+        uint64_t *value = &step->values[i];
+        const enum outcome outcome = follow(state, recipe, step->cfa, value);
+        if (outcome != FOUND && recipe->target == state->arch->pc)
+            return fail(step, outcome == OUTSIDE_THE_COPY ? STOP_STACK_ENDS : STOP_BAD_FRAME);
+        /* An epilogue's rule still names the slot that was popped; the register has the value. */
+        if (outcome != FOUND)
+            *value =
+                outcome == OUTSIDE_THE_COPY && *value < sp ? state->registers[recipe->target] : 0;
+        if (recipe->target == state->arch->pc)
+            step->caller.address = *value;
+        else if (recipe->target == state->arch->sp)
+            step->caller.sp = *value;
+    }
+    return true;
+}
+
+static bool plan_step(struct walker *walker, const struct unwind_rule *rule, struct step *step)
+{
+    const struct frame_state *state = &walker->state;
+    step->rule = rule;
+    step->caller = (struct walk_frame){.kind = rule->signal_frame ? ADDRESS_EXACT : ADDRESS_RETURN};
+    if (follow(state, &rule->cfa, 0, &step->cfa) != FOUND)
+        return fail(step, STOP_BAD_FRAME);
+    if (!restore_registers(state, step))
+        return false;
+
+    const uint64_t sp = state->registers[state->arch->sp];
+    if (rule->guessed && step->caller.sp <= sp)
+        return fail(step, STOP_BAD_FRAME);
+    if (step->caller.sp <= sp || !stack_region_at(state, step->caller.sp)) {
+        const bool may_stay =
+            step->caller.sp == sp || rule->signal_frame || rule->recipes[0].base != BASE_CFA;
+        if (!may_stay || ++walker->steps_without_progress > MAX_STEPS_WITHOUT_PROGRESS)
+            return fail(step, STOP_BAD_FRAME);
+    }
+    step->caller.site = walker->code->find(walker->code, step->caller.address, step->caller.kind);
+    if (!step->caller.site || (rule->guessed && step->caller.site->never_returned_to))
+        return fail(step, STOP_BAD_FRAME);
+    return true;
+}
+
+static void take_step(struct walker *walker, const struct step *step)
+{
+    for (size_t i = 0; i < step->rule->recipe_count; i++)
+        walker->state.registers[step->rule->recipes[i].target] = step->values[i];
+    walker->state.registers[walker->state.arch->sp] = step->caller.sp;
+    walker->walk->guessed |= step->rule->guessed;
+    VEC_PUSH(&walker->walk->frames, step->caller);
+}
+
+/* Past code that keeps no frame pointer, the kernel's chain skips callers or is nonsense. */
+static enum walk_stop follow_chain(struct walker *walker, const struct address_chain *chain)
+{
+    for (size_t i = 0; i < chain->count; i++) {
+        const struct code_site *site =
+            walker->code->find(walker->code, chain->addresses[i], ADDRESS_RETURN);
+        if (!site || site->never_returned_to)
+            break;
+        VEC_PUSH(&walker->walk->frames,
+                 {.address = chain->addresses[i], .kind = ADDRESS_RETURN, .site = site});
+        if (site->rule && site->rule->outermost)
+            return STOP_ROOT;
+        if (!site->keeps_frame_pointer)
+            break;
+    }
+    return STOP_NO_FRAME_POINTER;
+}
+
+static enum walk_stop walk_to_end(struct walker *walker, const struct address_chain *chain)
+{
+    /* Leaves often keep no frame pointer. Rules get past them, to the frame where the chain starts.
+     */
+    const struct arch *arch = walker->state.arch;
+    for (bool fp_as_sampled = true;;) {
+        const struct code_site *site = VEC_LAST(&walker->walk->frames).site;
+        if (site->rule && site->rule->outermost)
+            return STOP_ROOT;
+        if (chain->count && fp_as_sampled && site->keeps_frame_pointer)
+            return follow_chain(walker, chain);
+
+        struct step step;
+        if (!plan_step(walker, site->rule ? site->rule : walker->cpu->frame_pointer_rule, &step))
+            return site->rule ? step.failure : STOP_NO_RULE;
+        const uint64_t fp = walker->state.registers[arch->fp];
+        take_step(walker, &step);
+        fp_as_sampled &= walker->state.registers[arch->fp] == fp;
+    }
+}
+
+void walk_stack(const struct arch *arch, const struct sample_event *sample, struct code_map *code,
+                struct walk *walk)
+{
+    struct walker walker = {
+        .cpu = unwind_cpu_for(arch),
+        .code = code,
+        .walk = walk,
+        .state = {.arch = arch, .regions = sample->regions, .region_count = sample->region_count},
+    };
+    memcpy(walker.state.registers, sample->registers, sizeof walker.state.registers);
+    walk->frames.count = 0;
+    walk->guessed = false;
+    walk->stop = STOP_NO_RULE;
+    const uint64_t pc = sample->registers[arch->pc];
+    const struct code_site *site = code->find(code, pc, ADDRESS_EXACT);
+    if (!site)
+        return;
+    VEC_PUSH(&walk->frames, {.address = pc, .sp = sample->registers[arch->sp], .site = site});
+    walk->stop = walk_to_end(&walker, &sample->user_chain);
+}

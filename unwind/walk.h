@@ -1,0 +1,49 @@
+/* The walk from a sample's registers to its root: a pure function of the sample and the code. */
+#pragma once
+
+#include "format/base/vec.h"
+#include "format/event.h"
+#include "unwind/rule.h"
+
+enum address_kind {
+    ADDRESS_EXACT,  /* where a thread was interrupted */
+    ADDRESS_RETURN, /* after a call, and perhaps in another function: look one byte back */
+};
+
+/* What is known of one address of code. */
+struct code_site {
+    const struct unwind_rule *rule; /* NULL if there is none */
+    bool keeps_frame_pointer;       /* as far as is known, a chain of them is sound here */
+    bool never_returned_to;         /* no call ends here, so it cannot be a return address */
+};
+
+/* Embed this in the implementation. */
+struct code_map {
+    /* NULL if there is no code at the runtime address. The site must outlive the walk. */
+    const struct code_site *(*find)(struct code_map *map, uint64_t address, enum address_kind kind);
+};
+
+struct walk_frame {
+    uint64_t address;
+    enum address_kind kind;
+    uint64_t sp; /* 0 for a frame from the kernel's chain */
+    const struct code_site *site;
+};
+
+enum walk_stop {
+    STOP_ROOT,
+    STOP_STACK_ENDS,       /* the caller lies beyond what was copied */
+    STOP_NO_RULE,          /* no unwind data, and nothing else gave a believable caller */
+    STOP_BAD_FRAME,        /* the rule led to no code, or backwards */
+    STOP_NO_FRAME_POINTER, /* the kernel's chain met code that does not keep it up */
+};
+
+struct walk {
+    VEC(struct walk_frame) frames; /* innermost first; reused by the next walk */
+    enum walk_stop stop;
+    bool guessed; /* some step had no unwind data behind it */
+};
+
+/* The sample must have registers. */
+void walk_stack(const struct arch *arch, const struct sample_event *sample, struct code_map *code,
+                struct walk *walk);
