@@ -39,6 +39,7 @@ libsprof_a_SOURCES = \
 	format/reader.c format/reader.h \
 	format/stack_delta.c format/stack_delta.h \
 	format/stack_image.c format/stack_image.h \
+	format/syscalls_x86_64.h \
 	format/writer.c format/writer.h \
 	format/base/alloc.c format/base/alloc.h \
 	format/base/arena.c format/base/arena.h \
@@ -84,8 +85,11 @@ libsprof_a_SOURCES = \
 	unwind/rule.c unwind/rule.h \
 	unwind/walk.c unwind/walk.h \
 	unwind/x86_64.c \
+	unwind/x86_64_decode.c unwind/x86_64_decode.h \
+	unwind/x86_64_flow.c unwind/x86_64_flow.h \
 	record/binaries.c record/binaries.h \
 	record/command.c record/command.h \
+	record/control.c record/control.h \
 	record/denial.c record/denial.h \
 	record/event_queue.c record/event_queue.h \
 	record/kernel_names.c record/kernel_names.h \
@@ -108,6 +112,17 @@ libsprof_a_SOURCES = \
 	record/perf/cpus.c record/perf/cpus.h \
 	record/perf/perf_sampler.c record/perf/perf_sampler.h \
 	record/perf/ring.c record/perf/ring.h \
+	record/perf/wall.c record/perf/wall.h \
+	record/poll/poller.c record/poll/poller.h \
+	record/poll/probe.c record/poll/probe.h \
+	record/poll/sample_source.c record/poll/sample_source.h \
+	record/poll/waits.c record/poll/waits.h \
+	record/poll/watched.h \
+	record/ptrace/discovery.c record/ptrace/discovery.h \
+	record/ptrace/family.c record/ptrace/family.h \
+	record/ptrace/holds.c record/ptrace/holds.h \
+	record/ptrace/map_watch.c record/ptrace/map_watch.h \
+	record/ptrace/ptrace_sampler.c record/ptrace/ptrace_sampler.h \
 	report/calltree.c report/calltree.h \
 	report/costs.c report/costs.h \
 	report/folded.c report/folded.h \
@@ -121,9 +136,11 @@ libsprof_a_SOURCES = \
 	report/resolver.c report/resolver.h \
 	report/selection.c report/selection.h \
 	report/sites.c report/sites.h \
+	report/stack_builder.c report/stack_builder.h \
 	report/text_report.c report/text_report.h \
 	report/threads.c report/threads.h \
-	report/value_text.c report/value_text.h
+	report/value_text.c report/value_text.h \
+	report/wait_sites.c report/wait_sites.h
 
 if HAVE_CMOCKA
 check_PROGRAMS = unit-tests

@@ -18,6 +18,8 @@ AC_SEARCH_LIBS([rust_demangle_callback], [iberty], [], [have_demangle=no])
 AS_IF([test "$have_demangle" != yes],
       [AC_MSG_ERROR([libiberty is needed (Debian: libiberty-dev; Fedora: binutils-devel)])])
 
+AC_SEARCH_LIBS([timer_create], [rt])
+
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 

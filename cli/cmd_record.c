@@ -6,18 +6,23 @@
 #include "cli/messages.h"
 #include "cli/reading.h"
 #include "cli/sampling.h"
+#include "cli/values.h"
 #include "format/base/text.h"
 #include "record/recorder.h"
+#include "report/quality_text.h"
 
 enum {
     OPTION_OUTPUT,
     OPTION_QUIET,
+    OPTION_MAX_SIZE,
 };
 
 static const struct option_group file_options = {
     "Output", (const struct option_spec[]){
                   {OPTION_OUTPUT, 'o', "output", "FILE",
                    "write FILE; - is standard output (default: sprof.data)"},
+                  {OPTION_MAX_SIZE, 0, "max-size", "SIZE",
+                   "stop recording before the file passes SIZE, as in 100M"},
                   {OPTION_QUIET, 'q', "quiet", NULL, "say nothing but failures"},
                   {0},
               }};
@@ -27,6 +32,7 @@ struct settings {
     struct session_options session;
     const char *output;
     bool quiet;
+    uint64_t max_size;
 };
 
 static struct error *take(struct option_sink *sink, const struct option *option)
@@ -34,26 +40,54 @@ static struct error *take(struct option_sink *sink, const struct option *option)
     struct settings *settings = CONTAINER_OF(sink, struct settings, sink);
     if (option->group != &file_options)
         return sampling_take(&settings->session, option);
-    if (option->id == OPTION_OUTPUT)
+    switch (option->id) {
+    case OPTION_OUTPUT:
         settings->output = option->value;
-    else
+        break;
+    case OPTION_QUIET:
         settings->quiet = true;
+        break;
+    case OPTION_MAX_SIZE:
+        TRY(parse_size(option->value, &settings->max_size));
+        return settings->max_size < MIN_RECORDING_SIZE
+                   ? error_new("a recording needs at least %zuk", MIN_RECORDING_SIZE / KIB)
+                   : NULL;
+    }
     return NULL;
 }
 
-static void summarize(const struct settings *settings, const struct recorder *recorder)
+static void summarize(const struct settings *settings, const struct recorder *recorder,
+                      enum session_state state)
 {
+    const uint64_t rate = lowered_rate(settings->session.sampling.frequency,
+                                       recorder->totals.values[TOTAL_POLLS], recorder->wall_time);
     const uint64_t lost = recorder->totals.values[TOTAL_LOST_SAMPLES];
     AUTO_BUF struct buf line = {0};
     buf_printf(&line, "wrote %s samples to %s (%s)",
                format_count(recorder->writer.samples_written).text,
                is_standard_output(settings->output) ? "standard output" : settings->output,
                format_size(recorder->writer.bytes_written).text);
+    if (state == SESSION_SIZE_REACHED)
+        buf_add_text(&line, "; stopped at --max-size");
+    if (rate)
+        buf_printf(&line, "; could not keep up, and lowered the rate to %s Hz",
+                   format_count(rate).text);
     if (lost)
         buf_printf(&line, "; %s more were lost", format_count(lost).text);
     if (recorder->flags & RECORDED_KERNEL_DENIED)
         buf_add_text(&line, "; user space only, as sampling the kernel needs privileges");
     say("%s", buf_text(&line));
+}
+
+static void announce(const struct settings *settings, const struct recorder *recorder)
+{
+    const struct session_options *session = &settings->session;
+    if (session_fallback_notice(recorder->session))
+        say("%s", session_fallback_notice(recorder->session));
+    if (session->sampling.start_paused && !session->delay && !session->control_path)
+        say("paused; 'kill -USR2 %d' resumes, and pauses again", getpid());
+    else if (!session->command && !session->duration)
+        say("recording; press Ctrl-C to stop");
 }
 
 static int record_with(const struct settings *settings, struct recorder *recorder)
@@ -63,8 +97,8 @@ static int record_with(const struct settings *settings, struct recorder *recorde
         const int status = session_command_status(recorder->session);
         return fail(error, status ? status : EXIT_RECORD_FAILED);
     }
-    if (!settings->quiet && !settings->session.command && !settings->session.duration)
-        say("recording; press Ctrl-C to stop");
+    if (!settings->quiet)
+        announce(settings, recorder);
 
     enum session_state state;
     error = recorder_run(recorder, &state);
@@ -73,7 +107,7 @@ static int record_with(const struct settings *settings, struct recorder *recorde
         say("%s; stopped after %s samples, which can be reported", error->message,
             format_count(recorder->writer.samples_written).text);
     else if (!settings->quiet)
-        summarize(settings, recorder);
+        summarize(settings, recorder, state);
     error_destroy(error);
     if (!settings->quiet && state != SESSION_INTERRUPTED && session_command_runs(recorder->session))
         say("the command runs on; waiting for it to end");
@@ -95,7 +129,7 @@ static int record(struct settings *settings)
     mallopt(M_MMAP_THRESHOLD, 16 * MIB);
     mallopt(M_TRIM_THRESHOLD, 64 * MIB);
     CLEANUP(recorder_deinit) struct recorder recorder;
-    recorder_init(&recorder, &settings->session);
+    recorder_init(&recorder, &settings->session, settings->max_size);
     return record_with(settings, &recorder);
 }
 
@@ -115,7 +149,7 @@ const struct command_spec record_command = {
     .summary = "Run or attach to a program, and write its samples to a file",
     .usage = "[OPTIONS] [--] COMMAND [ARG...]\n[OPTIONS] -p PID[,PID...] | -t TID[,TID...]",
     .groups = (const struct option_group *const[]){&target_options, &sampling_options,
-                                                   &file_options, NULL},
+                                                   &timing_options, &file_options, NULL},
     .runs_command = true,
     .run = run,
 };

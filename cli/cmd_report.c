@@ -3,6 +3,7 @@
 #include "cli/export.h"
 #include "cli/messages.h"
 #include "cli/values.h"
+#include "format/event.h"
 #include "report/text_report.h"
 
 /* With the header, that fills a screen of 24 lines. */
@@ -85,6 +86,12 @@ static struct error *report_text(struct settings *settings)
     settings->text.value = profile.default_value;
     settings->text.key = settings->reading.lines ? KEY_LINE : KEY_FUNCTION;
     text_write_header(&profile, &destination.out);
+    const bool shows_waits =
+        profile.origin.flags & RECORDED_WALL && profile.default_value >= VALUE_WAIT;
+    if (shows_waits && !settings->tree) {
+        settings->text.rows -= settings->text.rows == DEFAULT_ROWS ? DEFAULT_ROWS / 2 : 0;
+        text_write_waits(&profile, settings->text.rows, &destination.out);
+    }
     if (settings->tree)
         text_write_tree(&profile, &settings->text, &destination.out);
     else

@@ -22,6 +22,7 @@ enum {
     OPTION_GROUP_BY,
     OPTION_LINES,
     OPTION_NO_INLINE,
+    OPTION_VALUE,
 };
 
 const struct option_group input_options = {
@@ -35,6 +36,8 @@ const struct option_group input_options = {
 const struct option_group selection_options = {
     "Selection",
     (const struct option_spec[]){
+        {OPTION_VALUE, 0, "value", "cpu|wall|wait",
+         "what to count, after record --wall (default: wall)"},
         {OPTION_PID, 0, "pid", "PID[,PID...]", "keep these processes"},
         {OPTION_THREAD, 0, "thread", "ID|PATTERN", "keep these threads, by ID or name"},
         {OPTION_TIME, 0, "time", "FROM,TO", "keep this stretch, as in 1s,2.5s or 10s,"},
@@ -114,6 +117,9 @@ struct error *reading_take(struct reading *reading, const struct option *option)
         TRY(parse_choice(option->value, "process|thread", &choice));
         selection->grouping = choice ? GROUP_BY_THREAD : GROUP_BY_PROCESS;
         break;
+    case OPTION_VALUE:
+        reading->value = option->value;
+        break;
     case OPTION_LINES:
         reading->lines = true;
         break;
@@ -122,6 +128,18 @@ struct error *reading_take(struct reading *reading, const struct option *option)
         break;
     }
     return NULL;
+}
+
+static struct error *choose_value(struct profile *profile, const char *name)
+{
+    if (!name || profile_find_value(profile, name, &profile->default_value))
+        return NULL;
+    if (strcmp(name, "wall") == 0 || strcmp(name, "wait") == 0)
+        return error_new("the profile has no %s time: record with --wall", name);
+    AUTO_BUF struct buf known = {0};
+    for (size_t i = 0; i < profile->value_count; i++)
+        buf_printf(&known, i ? ", %s" : "%s", profile_text(profile, profile->value_types[i].name));
+    return error_new("the profile has no value '%s'; it has %s", name, buf_text(&known));
 }
 
 static struct error *load_all(struct reading *reading, bool lines, struct profile *profile)
@@ -138,7 +156,7 @@ static struct error *load_all(struct reading *reading, bool lines, struct profil
     struct progress_line *line = reading->quiet ? NULL : progress_line_start(&progress);
     struct error *error = profile_load(profile, &reading->paths, &options);
     progress_line_stop(line);
-    return error;
+    return error ? error : choose_value(profile, reading->value);
 }
 
 static void note_selection(struct profile *selected, const struct profile *whole)

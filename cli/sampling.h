@@ -4,12 +4,12 @@
 #include "cli/options.h"
 #include "record/session.h"
 
-extern const struct option_group target_options, sampling_options;
+extern const struct option_group target_options, sampling_options, timing_options;
 
 void sampling_init(struct session_options *options);
 void sampling_deinit(struct session_options *options);
 
-/* Takes an option of either group. */
+/* Takes an option of any of these groups. */
 MUST_CHECK struct error *sampling_take(struct session_options *options,
                                        const struct option *option);
 

@@ -83,6 +83,24 @@ struct error *parse_duration(const char *text, uint64_t *duration)
     return NULL;
 }
 
+struct error *parse_size(const char *text, uint64_t *size)
+{
+    static const char prefixes[] = "kmgt";
+    const char *rest = text;
+    double bytes = take_decimal(&rest);
+    const char *prefix = *rest ? strchr(prefixes, tolower((unsigned char)*rest)) : NULL;
+    rest += prefix != NULL;
+    /* As in dd: "kB" is 1000, and "k" and "KiB" are 1024. */
+    const bool decimal = strcasecmp(rest, "B") == 0;
+    for (const char *step = prefixes; prefix && step <= prefix; step++)
+        bytes *= decimal ? 1000 : 1024;
+    if (!(bytes >= 0 && bytes < 1e18) ||
+        (*rest && !decimal && !(prefix && strcasecmp(rest, "iB") == 0)))
+        return error_new("'%s' is not a size such as 500k or 100M", text);
+    *size = (uint64_t)bytes;
+    return NULL;
+}
+
 struct error *parse_ids(const char *text, u32_vec *ids)
 {
     AUTO_FREE char *copy = xstrdup(text);

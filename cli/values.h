@@ -11,6 +11,9 @@ MUST_CHECK struct error *parse_percent(const char *text, double *percent);
 /* "2s", "500ms", "1m30s", or bare seconds; in nanoseconds. */
 MUST_CHECK struct error *parse_duration(const char *text, uint64_t *duration);
 
+/* "100M", "2GiB", "500kB", or bare bytes. */
+MUST_CHECK struct error *parse_size(const char *text, uint64_t *size);
+
 /* Appends the IDs of "12,34". */
 MUST_CHECK struct error *parse_ids(const char *text, u32_vec *ids);
 

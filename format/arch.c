@@ -3,6 +3,9 @@
 #include <elf.h>
 #include <stddef.h>
 
+#include "format/base/macros.h"
+#include "format/syscalls_x86_64.h"
+
 const struct arch arch_x86_64 = {
     .name = "x86-64",
     .elf_machine = EM_X86_64,
@@ -11,6 +14,8 @@ const struct arch arch_x86_64 = {
     .sp = X86_RSP,
     .fp = X86_RBP,
     .callee_saved = 1U << X86_RBX | 1U << X86_RBP | 0xfU << X86_R12,
+    .syscall_names = x86_64_syscalls,
+    .syscall_count = ARRAY_SIZE(x86_64_syscalls),
 };
 
 const struct arch *arch_by_elf_machine(uint16_t elf_machine)

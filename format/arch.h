@@ -31,7 +31,9 @@ struct arch {
     uint16_t elf_machine;
     uint8_t register_count;
     uint8_t pc, sp, fp;
-    uint32_t callee_saved; /* a bit for each register */
+    uint32_t callee_saved;            /* a bit for each register */
+    const char *const *syscall_names; /* by number; NULL where there is none */
+    uint32_t syscall_count;
 };
 
 extern const struct arch arch_x86_64;

@@ -31,6 +31,8 @@ enum recording_flag {
     RECORDED_FRAME_POINTERS = 1 << 2,
     RECORDED_ATTACHED = 1 << 3,
     RECORDED_TIME_WEIGHTS = 1 << 4, /* weights are nanoseconds, not counts of events */
+    RECORDED_WALL = 1 << 5,         /* waiting is sampled too */
+    RECORDED_SYSCALLS = 1 << 6,     /* time in the kernel is charged to the calling stack */
 };
 
 struct start_event {
@@ -104,11 +106,21 @@ enum sample_flag {
     SAMPLE_CUT_MOVED = 1 << 3,  /* the outer part had changed before it could be read */
     SAMPLE_CUT_DENIED = 1 << 4, /* the outer part could not be read */
     SAMPLE_CUT_BOUND = 1 << 5,  /* the read stopped at its bound */
+    SAMPLE_BLOCKED = 1 << 6,
+    SAMPLE_RUNNABLE = 1 << 7, /* waiting for a CPU */
+    SAMPLE_REPEATS =
+        1 << 8, /* it has the stack of the thread's last sample; if blocked, last blocked one */
+    SAMPLE_ONLY_PC_AND_SP = 1 << 9,
+    SAMPLE_IN_SYSCALL = 1 << 10,
+    SAMPLE_UNSAMPLED = 1 << 11, /* time that is known to have passed, but not where */
 };
 
+#define SAMPLE_WAITS (SAMPLE_BLOCKED | SAMPLE_RUNNABLE)
+
 struct sample_event {
-    uint64_t weight;
+    uint64_t weight; /* for a wait, its length up to the event's time */
     uint32_t flags;
+    uint32_t syscall;                  /* its number, with SAMPLE_IN_SYSCALL */
     uint64_t registers[MAX_REGISTERS]; /* of user space; 0 stands for "not a pointer" */
     size_t region_count;
     struct stack_region regions[MAX_STACK_REGIONS]; /* the first begins at the stack pointer */
@@ -124,6 +136,8 @@ enum total {
     TOTAL_LOST_RECORDS, /* of mappings and threads */
     TOTAL_THROTTLES,
     TOTAL_RECORDER_CPU_TIME,
+    TOTAL_PAUSED_TIME,
+    TOTAL_POLLS, /* rounds of looking at the threads, where sprof keeps the time itself */
     TOTAL_COUNT,
 };
 

@@ -161,6 +161,17 @@ void profile_add_note(struct profile *profile, const char *note)
         VEC_PUSH(&profile->notes, text);
 }
 
+bool profile_find_value(const struct profile *profile, const char *name, size_t *value)
+{
+    for (size_t i = 0; i < profile->value_count; i++) {
+        if (strcmp(profile_text(profile, profile->value_types[i].name), name) == 0) {
+            *value = i;
+            return true;
+        }
+    }
+    return false;
+}
+
 int64_t profile_total(const struct profile *profile, size_t value)
 {
     int64_t total = 0;

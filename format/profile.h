@@ -12,6 +12,17 @@
 
 #define MAX_VALUE_TYPES 16
 #define TRUNCATED_FRAME "[truncated]"
+#define KERNEL_MODULE "[kernel]"
+#define BLOCKED_FRAME "[blocked]"
+#define RUNNABLE_FRAME "[runnable]"
+
+/* The values of a recording. Only one with RECORDED_WALL has the last two. */
+enum recorded_value {
+    VALUE_PERIODS,
+    VALUE_EVENT, /* CPU time, or the count of another event */
+    VALUE_WAIT,
+    VALUE_WALL,
+};
 
 struct profile_module {
     uint32_t path;
@@ -168,6 +179,9 @@ void profile_add_value_type(struct profile *profile, const char *name, const cha
 void profile_add_sample(struct profile *profile, struct profile_sample sample,
                         const int64_t *values);
 void profile_add_note(struct profile *profile, const char *note);
+
+/* Leaves `value` alone if there is none of that name. */
+bool profile_find_value(const struct profile *profile, const char *name, size_t *value);
 
 int64_t profile_total(const struct profile *profile, size_t value);
 bool profile_value_is_time(const struct profile *profile, size_t value);

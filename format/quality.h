@@ -4,7 +4,7 @@
 #include <stdint.h>
 
 enum quality_figure {
-    QUALITY_WALL_TIME,
+    QUALITY_WALL_TIME,        /* pauses aside */
     QUALITY_CPU_TIME,         /* that the target used */
     QUALITY_SAMPLED_CPU_TIME, /* that samples stand for */
     QUALITY_RECORDER_CPU_TIME,
@@ -17,7 +17,9 @@ enum quality_figure {
     QUALITY_CUT_BYTES,
     QUALITY_UNFINISHED, /* recordings that lack their end */
     QUALITY_FILE_BYTES,
-    /* The rest count samples. */
+    QUALITY_POLLS,
+    /* The rest count sampling periods, since a sample of a long wait stands for many. */
+    QUALITY_PERIODS,
     QUALITY_UNNAMED, /* the innermost frame has no name */
     QUALITY_GUESSED, /* some frame was found without unwind data */
     QUALITY_JOINED,

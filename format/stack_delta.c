@@ -206,6 +206,8 @@ void stack_delta_encode(struct stack_delta *delta, uint32_t tid, const struct sa
     struct encoder encoder = {
         .delta = delta, .sample = sample, .filter = filter, .out = out, .thread = thread};
     buf_add_varint(out, sample->flags);
+    if (sample->flags & SAMPLE_IN_SYSCALL)
+        buf_add_varint(out, sample->syscall);
     buf_add_zigzag(out, sample->weight - thread->weight);
     thread->weight = sample->weight;
     encode_chain(&encoder, sample->kernel_chain.addresses, sample->kernel_chain.count);
@@ -295,6 +297,8 @@ void stack_delta_decode(struct stack_delta *delta, uint32_t tid, struct cursor *
 {
     struct thread_state *thread = thread_state(delta, tid);
     *sample = (struct sample_event){.flags = cursor_varint32(in)};
+    if (sample->flags & SAMPLE_IN_SYSCALL)
+        sample->syscall = cursor_varint32(in);
     thread->weight += cursor_zigzag(in);
     sample->weight = thread->weight;
     delta->chains.count = 0;

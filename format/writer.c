@@ -7,7 +7,7 @@
 
 void writer_init(struct writer *writer, int fd, const struct arch *arch)
 {
-    *writer = (struct writer){.fd = fd, .codec.delta.arch = arch};
+    *writer = (struct writer){.fd = fd, .size_limit = UINT64_MAX, .codec.delta.arch = arch};
 }
 
 void writer_deinit(struct writer *writer)
@@ -41,6 +41,8 @@ struct error *writer_flush(struct writer *writer)
     writer->pending_samples = 0;
     writer->chunk.records.size = 0;
     event_codec_restart(&writer->codec);
+    if (writer->bytes_written + writer->packed.size > writer->size_limit)
+        return NULL;
     const int code = fd_write_all(writer->fd, writer->packed.bytes, writer->packed.size);
     if (code)
         return error_os(code, "cannot write the recording");

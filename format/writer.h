@@ -5,7 +5,8 @@
 #include "format/event_codec.h"
 
 struct writer {
-    int fd; /* borrowed */
+    int fd;              /* borrowed */
+    uint64_t size_limit; /* a chunk that would pass it is dropped */
     uint64_t bytes_written;
     uint64_t samples_written;
     uint64_t pending_samples;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -43,16 +44,21 @@ struct error *command_prepare(struct command *command, char *const *arguments,
         fd_close(&ends[0]);
         return error_os(errno, "cannot start %s", arguments[0]);
     }
-    *command = (struct command){.name = arguments[0], .pid = pid, .channel = ends[0]};
+    *command = (struct command){.name = arguments[0],
+                                .pid = pid,
+                                .channel = ends[0],
+                                .exit_fd = (int)syscall(SYS_pidfd_open, pid, 0)};
     return NULL;
 }
 
 static void reap(struct command *command, int options)
 {
     siginfo_t info = {0};
-    if (TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)command->pid, &info, WEXITED | options)) ||
-        !info.si_pid)
+    /* Look before taking: a stop under ptrace shows up here too, and belongs to the sampler. */
+    if (TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)command->pid, &info, WEXITED | WNOWAIT | options)) ||
+        !info.si_pid || info.si_code == CLD_TRAPPED || info.si_code == CLD_STOPPED)
         return;
+    waitpid(command->pid, NULL, 0);
     command->ended = true;
     command->status = info.si_status + (info.si_code == CLD_EXITED ? 0 : STATUS_SIGNALLED);
 }
@@ -89,4 +95,6 @@ void command_deinit(struct command *command)
         fd_close(&command->channel);
         reap(command, 0);
     }
+    if (command->pid)
+        fd_close(&command->exit_fd);
 }

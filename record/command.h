@@ -11,6 +11,7 @@ struct command {
     const char *name;
     pid_t pid; /* 0 if there is none */
     int channel;
+    int exit_fd; /* readable once it has ended; -1 where the kernel has no pidfd */
     bool ended;
     int status; /* as a shell would give it: 128 + N after a signal, 127 or 126 if it never ran */
 };

@@ -2,8 +2,11 @@
 
 #include <errno.h>
 #include <pwd.h>
+#include <sys/ptrace.h>
 #include <unistd.h>
 
+#include "format/base/file.h"
+#include "record/poll/poller.h"
 #include "record/procfs.h"
 
 static bool under_seccomp(void)
@@ -51,8 +54,46 @@ struct error *explain_target_denial(uint32_t tid, int code)
             "process %u is not dumpable (it is setuid, or has changed its user or called "
             "prctl): run sprof with sudo",
             status.pid);
+    const long yama = procfs_setting("/proc/sys/kernel/yama/ptrace_scope", 0);
+    if (yama >= 3)
+        return error_new(
+            "Yama forbids ptrace to everyone until the next boot (kernel.yama.ptrace_scope is 3)");
+    if (yama > 0 && getuid() != 0)
+        return error_new("Yama forbids attaching to process %u (kernel.yama.ptrace_scope is %ld): "
+                         "%srun sprof with sudo, or run 'sudo sysctl kernel.yama.ptrace_scope=0'",
+                         status.pid, yama, yama == 1 ? "launch the program from sprof, " : "");
     return error_new(
         "cannot attach to process %u (%s): sprof lacks CAP_SYS_PTRACE, or a security module "
         "forbids it; in a container, add --cap-add SYS_PTRACE",
         status.pid, strerror(code));
+}
+
+/* The kernel guards this file as it guards attaching, so it is a test that disturbs nothing. */
+static struct error *probe_access(uint32_t tid)
+{
+    AUTO_CLOSE int fd = procfs_open(tid, "syscall");
+    char text[256];
+    return fd >= 0 && procfs_reread(fd, text, sizeof text) ? NULL
+                                                           : explain_target_denial(tid, errno);
+}
+
+struct error *check_may_inspect(uint32_t tid, const char *purpose)
+{
+    return error_context(probe_access(tid), "%s", purpose);
+}
+
+struct error *check_may_trace(uint32_t tid)
+{
+    if (ptrace(PTRACE_INTERRUPT, getpid(), 0, 0) && errno != ESRCH)
+        return error_new("ptrace is denied by a seccomp filter; to allow it, start the container "
+                         "with --cap-add SYS_PTRACE");
+    struct thread_status status, tracer;
+    if (procfs_status(tid, &status) && status.tracer_pid &&
+        procfs_status(status.tracer_pid, &tracer) &&
+        strcmp(tracer.name, POLLER_NAME) != 0) /* another sprof lets go at once */
+        return error_new(
+            "process %u is already being traced by %s (pid %u), and can have only one tracer: "
+            "detach that one first",
+            status.pid, tracer.name, tracer.pid);
+    return probe_access(tid);
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/ioctl.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
 #include "format/base/file.h"
 #include "record/procfs.h"
@@ -13,7 +14,11 @@ size_t memory_read(uint32_t tid, uint64_t address, void *target, size_t size)
 {
     const struct iovec local = {target, size};
     const struct iovec remote = {(void *)(uintptr_t)address, size};
-    const ssize_t got = process_vm_readv((pid_t)tid, &local, 1, &remote, 1, 0);
+    ssize_t got = process_vm_readv((pid_t)tid, &local, 1, &remote, 1, 0);
+    if (got < 0 && (errno == EPERM || errno == ENOSYS)) { /* some sandboxes filter only the call */
+        AUTO_CLOSE int fd = procfs_open(tid, "mem");
+        got = fd < 0 ? -1 : pread(fd, target, size, (off_t)address);
+    }
     return got < 0 ? 0 : (size_t)got;
 }
 
@@ -141,7 +146,7 @@ int memory_stack_area(uint32_t tid, uint64_t address, struct stack_area *area)
     AUTO_CLOSE int fd = procfs_open(tid, "maps");
     if (fd < 0)
         return errno;
-    struct memory_area found, below;
+    struct memory_area found = {.name = ""}, below = found;
     char name[16];
     const int code = memory_area_query(fd, address, &found, name, sizeof name);
     if (code)

@@ -40,6 +40,25 @@ void procfs_threads(uint32_t pid, u32_vec *tids)
     closedir(directory);
 }
 
+void procfs_children(uint32_t tid, u32_vec *pids)
+{
+    AUTO_CLOSE int fd = procfs_open(tid, "children");
+    AUTO_BUF struct buf list = {0};
+    fd_read_all(fd, 16 * MIB, &list);
+    char *at = buf_text(&list);
+    for (uint32_t pid; (pid = (uint32_t)strtoul(at, &at, 10)) != 0;)
+        VEC_PUSH(pids, pid);
+}
+
+bool procfs_name(uint32_t tid, char name[THREAD_NAME_SIZE])
+{
+    AUTO_CLOSE int fd = procfs_open(tid, "comm");
+    const bool found = procfs_reread(fd, name, THREAD_NAME_SIZE) && name[0];
+    if (found)
+        name[strlen(name) - 1] = '\0';
+    return found;
+}
+
 void procfs_command(uint32_t pid, struct buf *out)
 {
     AUTO_CLOSE int fd = procfs_open(pid, "cmdline");
@@ -61,14 +80,11 @@ static const char *field(const char *status, const char *label)
 bool procfs_status(uint32_t tid, struct thread_status *status)
 {
     AUTO_CLOSE int fd = procfs_open(tid, "status");
-    AUTO_CLOSE int name_fd = procfs_open(tid, "comm");
+
     AUTO_BUF struct buf contents = {0};
     struct stat file;
-    if (fd_read_all(fd, MIB, &contents) || fstat(fd, &file) ||
-        !procfs_reread(name_fd, status->name, sizeof status->name))
+    if (fd_read_all(fd, MIB, &contents) || fstat(fd, &file) || !procfs_name(tid, status->name))
         return false;
-    const size_t length = strlen(status->name);
-    status->name[length - (length > 0)] = '\0';
     const char *text = buf_text(&contents);
     status->state = *field(text, "\nState:\t");
     status->pid = (uint32_t)strtoul(field(text, "\nTgid:"), NULL, 10);

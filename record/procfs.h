@@ -18,11 +18,17 @@ long procfs_setting(const char *path, long otherwise);
 /* Appends the IDs of the process's threads. */
 void procfs_threads(uint32_t pid, u32_vec *tids);
 
+/* Appends the IDs of the processes that the thread has started, and that still exist. */
+void procfs_children(uint32_t tid, u32_vec *pids);
+
+#define THREAD_NAME_SIZE 64
+bool procfs_name(uint32_t tid, char name[THREAD_NAME_SIZE]);
+
 /* Appends the command line, with spaces between its words. */
 void procfs_command(uint32_t pid, struct buf *out);
 
 struct thread_status {
-    char name[64];
+    char name[THREAD_NAME_SIZE];
     char state; /* as ps shows it */
     uint32_t pid, parent_pid, tracer_pid;
     uid_t real_uid, effective_uid;

@@ -5,15 +5,40 @@
 /* With the time that events wait to be sorted, a killed recorder loses less than a second. */
 #define FLUSH_INTERVAL (750 * MILLISECOND)
 
+/* What is kept free under a size limit: for the last symbols and totals, and for the very end. */
+#define CLOSING_ROOM (2 * KIB)
+#define END_ROOM 64
+
 static bool is_code(struct code_filter *filter, uint64_t address)
 {
     struct recorder *recorder = CONTAINER_OF(filter, struct recorder, filter);
     return maps_find(recorder->sampled_maps, address) != NULL;
 }
 
+/* Compressing can only help, so the chunk is ended when its raw size might reach the limit. */
+static struct error *respect_limit(struct recorder *recorder, const struct event *event)
+{
+    struct writer *writer = &recorder->writer;
+    if (event->kind == EVENT_END) {
+        TRY(writer_flush(writer));
+        writer->size_limit = recorder->max_size;
+    } else if (!recorder->full &&
+               writer->bytes_written + writer->chunk.records.size + 2 * CLOSING_ROOM >
+                   recorder->max_size) {
+        TRY(writer_flush(writer));
+        recorder->full = writer->bytes_written + 3 * CLOSING_ROOM > recorder->max_size;
+    }
+    return NULL;
+}
+
 static struct error *accept(struct event_sink *sink, const struct event *event)
 {
     struct recorder *recorder = CONTAINER_OF(sink, struct recorder, sink);
+    if (recorder->max_size)
+        TRY(respect_limit(recorder, event));
+    if (recorder->full && event->kind != EVENT_KERNEL_SYMBOL && event->kind != EVENT_TOTALS &&
+        event->kind != EVENT_END)
+        return NULL;
     if (event->kind == EVENT_SAMPLE) {
         struct address_space *space =
             address_space_of(session_spaces(recorder->session), event->pid);
@@ -23,13 +48,19 @@ static struct error *accept(struct event_sink *sink, const struct event *event)
         recorder->totals = event->totals;
     } else if (event->kind == EVENT_START) {
         recorder->flags = event->start.flags;
+        recorder->start_time = event->time;
+    } else if (event->kind == EVENT_END) {
+        recorder->wall_time =
+            excess(event->time - recorder->start_time, recorder->totals.values[TOTAL_PAUSED_TIME]);
     }
     return writer_add(&recorder->writer, event, &recorder->filter);
 }
 
-void recorder_init(struct recorder *recorder, const struct session_options *options)
+void recorder_init(struct recorder *recorder, const struct session_options *options,
+                   uint64_t max_size)
 {
-    *recorder = (struct recorder){.sink.accept = accept, .filter.is_code = is_code, .file.fd = -1};
+    *recorder = (struct recorder){
+        .sink.accept = accept, .filter.is_code = is_code, .file.fd = -1, .max_size = max_size};
     recorder->session = session_create(options, &recorder->sink);
 }
 
@@ -44,9 +75,9 @@ struct error *recorder_start(struct recorder *recorder, const char *path)
 {
     TRY(outfile_open(&recorder->file, path, 0600));
     writer_init(&recorder->writer, recorder->file.fd, arch_native());
-    TRY(session_start(recorder->session));
-    recorder->started = true;
-    return NULL;
+    if (recorder->max_size)
+        recorder->writer.size_limit = recorder->max_size - END_ROOM;
+    return session_start(recorder->session);
 }
 
 static struct error *record_until_over(struct recorder *recorder, enum session_state *state)
@@ -55,6 +86,8 @@ static struct error *record_until_over(struct recorder *recorder, enum session_s
     /* The first flush is early, so that a file is soon valid and a full disk soon known. */
     for (uint64_t next_flush = 0; *state == SESSION_RUNNING;) {
         TRY(session_step(recorder->session, state));
+        if (*state == SESSION_RUNNING && recorder->full)
+            *state = SESSION_SIZE_REACHED;
         if (*state == SESSION_RUNNING && clock_now() >= next_flush) {
             next_flush = clock_now() + FLUSH_INTERVAL;
             TRY(writer_flush(&recorder->writer));

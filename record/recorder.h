@@ -5,22 +5,30 @@
 #include "format/writer.h"
 #include "record/session.h"
 
+/* The smallest limit that leaves room for samples. */
+#define MIN_RECORDING_SIZE (16 * KIB)
+
 struct recorder {
     struct session *session;
     struct writer writer; /* its counts say what has been written */
     struct totals totals;
     uint32_t flags; /* enum recording_flag */
-    bool started;
+    uint64_t wall_time;
 
     /* Private. */
     struct event_sink sink;
     struct code_filter filter;
     struct maps *sampled_maps;
     struct outfile file;
+    uint64_t max_size;
+    uint64_t start_time;
+    bool full;
 };
 
-/* The recorder must not move. Deinitialise it even if starting fails. */
-void recorder_init(struct recorder *recorder, const struct session_options *options);
+/* `max_size` is 0 for no limit. The recorder must not move. Deinitialise it even if starting fails.
+ */
+void recorder_init(struct recorder *recorder, const struct session_options *options,
+                   uint64_t max_size);
 void recorder_deinit(struct recorder *recorder);
 
 /* Only when it succeeds does an earlier file at `path` become PATH.old. */

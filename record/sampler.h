@@ -11,6 +11,8 @@ struct sampler_options {
     bool kernel;         /* sample it too, where that is allowed */
     bool inherit;        /* follow child processes */
     bool frame_pointers; /* let the kernel walk them, and copy little stack */
+    bool wall;           /* sample waiting too */
+    bool start_paused;
 };
 
 /* These outlive the sampler. */
@@ -23,6 +25,10 @@ struct sampler_context {
 struct sampler;
 
 struct sampler_ops {
+    /* Call it once a launched command runs, or right away after attaching. */
+    void (*begin)(struct sampler *sampler);
+    /* When it returns from pausing, no thread is being held. */
+    void (*set_paused)(struct sampler *sampler, bool paused);
     /* Does what cannot wait. Call it whenever `urgent_fd` is readable. */
     void (*attend)(struct sampler *sampler);
     /* Sends the events whose order is settled: after `stop`, all. Call it every 50 ms or so. */
@@ -37,7 +43,7 @@ struct sampler_ops {
 /* Embed this in the implementation. */
 struct sampler {
     const struct sampler_ops *ops;
-    int urgent_fd;
+    int urgent_fd; /* or -1 */
     uint64_t start_time;
     struct start_event description; /* the fields that are about sampling */
 };

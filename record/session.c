@@ -1,5 +1,6 @@
 #include "record/session.h"
 
+#include <errno.h>
 #include <poll.h>
 #include <sys/utsname.h>
 
@@ -7,7 +8,9 @@
 #include "format/base/clock.h"
 #include "format/base/file.h"
 #include "record/command.h"
+#include "record/control.h"
 #include "record/perf/perf_sampler.h"
+#include "record/ptrace/ptrace_sampler.h"
 #include "record/signals.h"
 #include "record/tracker.h"
 
@@ -22,9 +25,15 @@ struct session {
     struct tracker tracker;
     struct sampler *sampler;
     int signal_fd;
+    struct control control;
+    char *fallback_notice;
+    bool paused;
+    uint64_t paused_since, paused_time;
+    uint64_t resume_time; /* when the delay ends; UINT64_MAX if there is none to wait for */
     struct buf description;
     bool start_sent;
     uint64_t next_totals;
+    uint64_t end_time;
     uint64_t lost_records;
 };
 
@@ -33,6 +42,7 @@ struct session *session_create(const struct session_options *options, struct eve
     struct session *session = NEW(struct session);
     session->options = options;
     session->signal_fd = -1;
+    session->control.fd = -1;
     session->binaries = binaries_create();
     tracker_init(&session->tracker, session->binaries, sink);
     return session;
@@ -46,7 +56,8 @@ void session_destroy(struct session *session)
     tracker_deinit(&session->tracker);
     binaries_destroy(session->binaries);
     target_deinit(&session->target);
-    fd_close(&session->signal_fd);
+    control_close(&session->control);
+    free(session->fallback_notice);
     buf_deinit(&session->description);
     free(session);
 }
@@ -70,15 +81,62 @@ static struct error *choose_target(struct session *session)
     return NULL;
 }
 
+static struct error *create_sampler(struct session *session)
+{
+    const struct session_options *options = session->options;
+    const struct sampler_context context = {&options->sampling, &session->target,
+                                            session->binaries};
+    if (options->sampler == SAMPLER_PTRACE)
+        return ptrace_sampler_create(&context, &session->sampler);
+    struct error *denial = perf_sampler_create(&context, &session->sampler);
+    if (!denial || denial->code != EACCES || options->sampler == SAMPLER_PERF ||
+        !ptrace_can_sample(options->sampling.event_name))
+        return denial;
+    struct error *error = error_context(ptrace_sampler_create(&context, &session->sampler),
+                                        "%s. Nor can sprof use ptrace", denial->message);
+    session->fallback_notice = xasprintf("sampling by ptrace, because %s", denial->message);
+    error_destroy(denial);
+    return error;
+}
+
 struct error *session_start(struct session *session)
 {
+    const struct session_options *options = session->options;
+    if (options->control_path)
+        TRY(control_open(&session->control, options->control_path));
     TRY(choose_target(session));
     raise_descriptor_limit();
     TRY(signals_open(&session->signal_fd));
-    const struct sampler_context context = {&session->options->sampling, &session->target,
-                                            session->binaries};
-    TRY(perf_sampler_create(&context, &session->sampler));
-    return session->command.pid ? command_release(&session->command) : NULL;
+    TRY(create_sampler(session));
+    session->paused = options->sampling.start_paused;
+    session->paused_since = session->sampler->start_time;
+    session->resume_time =
+        options->delay ? session->sampler->start_time + options->delay : UINT64_MAX;
+    if (session->command.pid)
+        TRY(command_release(&session->command));
+    session->sampler->ops->begin(session->sampler);
+    return NULL;
+}
+
+const char *session_fallback_notice(const struct session *session)
+{
+    return session->fallback_notice;
+}
+
+static uint64_t time_paused(const struct session *session, uint64_t now)
+{
+    return session->paused_time + (session->paused ? excess(now, session->paused_since) : 0);
+}
+
+static void set_paused(struct session *session, bool paused)
+{
+    if (paused == session->paused)
+        return;
+    const uint64_t now = clock_now();
+    session->paused_time = time_paused(session, now);
+    session->paused_since = now;
+    session->paused = paused;
+    session->sampler->ops->set_paused(session->sampler, paused);
 }
 
 static struct error *send_start(struct session *session)
@@ -91,6 +149,7 @@ static struct error *send_start(struct session *session)
     event.start.arch = arch_native();
     event.start.unix_time = clock_read(CLOCK_REALTIME) - (clock_now() - event.time);
     event.start.flags |= session->target.launched ? 0 : RECORDED_ATTACHED;
+    event.start.flags |= session->options->sampling.wall ? RECORDED_WALL : 0;
     event.start.command = buf_text(&session->description);
     event.start.kernel_release = system.release;
     event.start.sprof_version = PACKAGE_VERSION;
@@ -104,6 +163,8 @@ static struct error *send_totals(struct session *session)
     struct event event = {.kind = EVENT_TOTALS, .time = session->tracker.time};
     session->sampler->ops->count(session->sampler, &event.totals);
     event.totals.values[TOTAL_RECORDER_CPU_TIME] = clock_read(CLOCK_PROCESS_CPUTIME_ID);
+    event.totals.values[TOTAL_PAUSED_TIME] =
+        time_paused(session, session->end_time ? session->end_time : event.time);
     /* With thousands of threads on many CPUs, counting is itself a cost to keep small. */
     session->next_totals = began + MAX(TOTALS_INTERVAL, 200 * (clock_now() - began));
     if (event.totals.values[TOTAL_LOST_RECORDS] > session->lost_records)
@@ -114,8 +175,6 @@ static struct error *send_totals(struct session *session)
 
 static struct error *send_events(struct session *session, bool finally)
 {
-    if (!session->start_sent)
-        TRY(send_start(session));
     TRY(session->sampler->ops->drain(session->sampler, &session->tracker.sink));
     TRY(tracker_catch_up(&session->tracker, finally));
     return finally || clock_now() >= session->next_totals ? send_totals(session) : NULL;
@@ -127,54 +186,108 @@ bool session_command_runs(struct session *session)
            !command_has_ended(&session->command);
 }
 
+/* Stopping with a thread held would freeze that thread too. */
+static void suspend(struct session *session)
+{
+    const bool was_paused = session->paused;
+    if (!session->end_time)
+        set_paused(session, true);
+    signals_suspend();
+    if (!session->end_time)
+        set_paused(session, was_paused);
+}
+
 static enum session_state take_signals(struct session *session)
 {
     const pid_t command = session->command.ended ? 0 : session->command.pid;
     const struct signal_news news = signals_read(session->signal_fd, command);
-    if (session->command.pid && !session_command_runs(session))
-        return SESSION_TARGET_ENDED;
+    if (news.toggle && !session->end_time)
+        set_paused(session, !session->paused);
+    if (news.suspend)
+        suspend(session);
     return news.stop ? SESSION_INTERRUPTED : SESSION_RUNNING;
 }
 
-static enum session_state wait_until(struct session *session, uint64_t deadline)
+static struct error *take_commands(struct session *session, enum session_state *state)
 {
-    struct pollfd watched[] = {{.fd = session->signal_fd, .events = POLLIN},
-                               {.fd = session->sampler->urgent_fd, .events = POLLIN}};
-    enum session_state state = SESSION_RUNNING;
+    enum control_command command;
+    for (const char *line; (line = control_next(&session->control, &command));) {
+        if (command == CONTROL_PAUSE || command == CONTROL_RESUME) {
+            set_paused(session, command == CONTROL_PAUSE);
+        } else if (command == CONTROL_STOP) {
+            *state = SESSION_TIME_UP;
+        } else {
+            AUTO_FREE char *text =
+                xasprintf("'%.40s' was written to %s, which takes pause, resume and stop", line,
+                          session->control.path);
+            TRY(event_send(&session->tracker.sink,
+                           &(struct event){.kind = EVENT_NOTE, .text = text}));
+        }
+    }
+    return NULL;
+}
+
+static struct error *wait_until(struct session *session, uint64_t deadline,
+                                enum session_state *state)
+{
+    enum {
+        SIGNALS,
+        SAMPLER,
+        CONTROL,
+        COMMAND,
+    };
+    struct pollfd watched[] = {
+        [SIGNALS] = {.fd = session->signal_fd, .events = POLLIN},
+        [SAMPLER] = {.fd = session->sampler->urgent_fd, .events = POLLIN},
+        [CONTROL] = {.fd = session->control.fd, .events = POLLIN},
+        [COMMAND] = {.fd = session->command.pid ? session->command.exit_fd : -1, .events = POLLIN},
+    };
     do {
         const struct timespec timeout = clock_timespec(excess(deadline, clock_now()));
         if (ppoll(watched, ARRAY_SIZE(watched), &timeout, NULL) <= 0)
             continue;
-        if (watched[1].revents)
+        if (watched[SIGNALS].revents)
+            *state = take_signals(session);
+        if (watched[CONTROL].revents)
+            TRY(take_commands(session, state));
+        if (watched[SAMPLER].revents)
             session->sampler->ops->attend(session->sampler);
-        if (watched[0].revents)
-            state = take_signals(session);
-    } while (state == SESSION_RUNNING && clock_now() < deadline);
-    return state;
+    } while (*state == SESSION_RUNNING && !watched[COMMAND].revents && clock_now() < deadline);
+    return NULL;
 }
 
 struct error *session_step(struct session *session, enum session_state *state)
 {
-    const uint64_t duration = session->options->duration;
-    const uint64_t end = duration ? session->sampler->start_time + duration : UINT64_MAX;
+    const struct session_options *options = session->options;
+    const uint64_t end = options->duration
+                             ? session->sampler->start_time + options->delay + options->duration
+                             : UINT64_MAX;
     const uint64_t step_end = clock_now() + STEP_TIME;
-    *state = wait_until(session, MIN(step_end, end));
-    if (*state == SESSION_RUNNING && clock_now() >= end)
-        *state = SESSION_TIME_UP;
-    if (*state == SESSION_RUNNING && !session->target.launched &&
-        !target_is_alive(&session->target))
+    *state = SESSION_RUNNING;
+    if (!session->start_sent)
+        TRY(send_start(session));
+    TRY(wait_until(session, MIN(MIN(step_end, end), session->resume_time), state));
+    if (clock_now() >= session->resume_time) {
+        session->resume_time = UINT64_MAX;
+        set_paused(session, false);
+    }
+    if (session->target.launched ? !session_command_runs(session)
+                                 : !target_is_alive(&session->target))
         *state = SESSION_TARGET_ENDED;
+    else if (*state == SESSION_RUNNING && clock_now() >= end)
+        *state = SESSION_TIME_UP;
     return *state == SESSION_RUNNING ? send_events(session, false) : NULL;
 }
 
 struct error *session_stop(struct session *session, bool send_rest)
 {
-    const uint64_t end = clock_now();
+    session->end_time = clock_now();
     session->sampler->ops->stop(session->sampler);
     if (!send_rest)
         return NULL;
     TRY(send_events(session, true));
-    return event_send(&session->tracker.sink, &(struct event){.kind = EVENT_END, .time = end});
+    return event_send(&session->tracker.sink,
+                      &(struct event){.kind = EVENT_END, .time = session->end_time});
 }
 
 struct address_spaces *session_spaces(struct session *session)
@@ -185,7 +298,9 @@ struct address_spaces *session_spaces(struct session *session)
 int session_command_status(struct session *session)
 {
     while (session_command_runs(session)) {
-        poll(&(struct pollfd){.fd = session->signal_fd, .events = POLLIN}, 1, -1);
+        struct pollfd watched[] = {{.fd = session->signal_fd, .events = POLLIN},
+                                   {.fd = session->command.exit_fd, .events = POLLIN}};
+        poll(watched, ARRAY_SIZE(watched), STEP_TIME / MILLISECOND);
         take_signals(session);
     }
     return session->command.status;

@@ -4,12 +4,21 @@
 #include "record/sampler.h"
 #include "symbol/address_spaces.h"
 
+enum sampler_choice {
+    SAMPLER_AUTO,
+    SAMPLER_PERF,
+    SAMPLER_PTRACE,
+};
+
 struct session_options {
     struct sampler_options sampling;
+    enum sampler_choice sampler;
     char *const *command; /* NULL to attach */
     bool command_output_to_stderr;
     u32_vec pids, tids;
-    uint64_t duration; /* 0 for no limit */
+    uint64_t delay;           /* until a session that starts paused resumes; 0 for never */
+    uint64_t duration;        /* from the end of the delay; 0 for no limit */
+    const char *control_path; /* or NULL */
 };
 
 enum session_state {
@@ -17,6 +26,7 @@ enum session_state {
     SESSION_TARGET_ENDED,
     SESSION_TIME_UP,
     SESSION_INTERRUPTED,
+    SESSION_SIZE_REACHED, /* for whoever stores the events to say */
 };
 
 struct session;
@@ -27,6 +37,9 @@ void session_destroy(struct session *session);
 
 /* Attaches, or runs the command. No event is sent yet. */
 MUST_CHECK struct error *session_start(struct session *session);
+
+/* Why another sampler is used than the usual one, or NULL. */
+const char *session_fallback_notice(const struct session *session);
 
 /* Waits for about 50 ms, and sends the events that have come. */
 MUST_CHECK struct error *session_step(struct session *session, enum session_state *state);

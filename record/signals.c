@@ -1,45 +1,91 @@
 #include "record/signals.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
+
+struct arrival {
+    int number, code;
+    pid_t sender;
+};
+
+/* A signalfd would wake its reader for each SIGCHLD too, which under ptrace is for each sample. */
+static int arrivals[2] = {-1, -1};
+
+static void note_arrival(int number, siginfo_t *info, void *context __attribute__((unused)))
+{
+    const int saved = errno;
+    const struct arrival arrival = {number, info->si_code, info->si_pid};
+    const ssize_t written __attribute__((unused)) = write(arrivals[1], &arrival, sizeof arrival);
+    errno = saved;
+}
+
+static void handle(int number)
+{
+    sigaction(
+        number,
+        &(struct sigaction){.sa_sigaction = note_arrival, .sa_flags = SA_SIGINFO | SA_RESTART},
+        NULL);
+}
 
 struct error *signals_open(int *fd)
 {
+    if (arrivals[0] < 0 && pipe2(arrivals, O_CLOEXEC | O_NONBLOCK))
+        return error_os(errno, "cannot receive signals");
+    *fd = arrivals[0];
     /* Failed writes are errors to report, and an ignored SIGCHLD would discard the exit status. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGCHLD, SIG_DFL);
+    signal(SIGTTOU, SIG_IGN);
 
-    static const int handled[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGCHLD};
-    sigset_t set;
-    sigemptyset(&set);
+    static const int handled[] = {SIGINT,  SIGTERM, SIGHUP,  SIGQUIT,
+                                  SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT};
     for (size_t i = 0; i < ARRAY_SIZE(handled); i++) {
         struct sigaction action;
         sigaction(handled[i], NULL, &action);
-        if (handled[i] != SIGHUP || action.sa_handler != SIG_IGN) /* as under nohup */
-            sigaddset(&set, handled[i]);
+        const bool shielded = handled[i] == SIGHUP || handled[i] == SIGTSTP; /* as by nohup */
+        if (!shielded || action.sa_handler != SIG_IGN)
+            handle(handled[i]);
     }
-    sigprocmask(SIG_BLOCK, &set, NULL);
-    *fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
-    return *fd < 0 ? error_os(errno, "cannot receive signals") : NULL;
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGCHLD);
+    sigprocmask(SIG_SETMASK, &blocked, NULL);
+    return NULL;
+}
+
+static void pass_on(const struct arrival *arrival, pid_t command)
+{
+    /* A hang-up goes to the session's leader alone; what the command sends, it knows of. */
+    const bool it_knows = arrival->code == SI_KERNEL
+                              ? arrival->number != SIGHUP || getsid(0) != getpid()
+                              : arrival->sender == command;
+    if (command && !it_knows)
+        kill(command, arrival->number);
 }
 
 struct signal_news signals_read(int fd, pid_t command)
 {
     struct signal_news news = {0};
-    struct signalfd_siginfo info;
-    while (read(fd, &info, sizeof info) == sizeof info) {
-        const int number = (int)info.ssi_signo;
-        if (number == SIGCHLD)
-            continue;
-        news.stop |= number != SIGUSR1 && (number != SIGQUIT || !command);
-        /* A hang-up goes to the session's leader alone; what the command sends, it knows of. */
-        const bool it_knows = info.ssi_code == SI_KERNEL ? number != SIGHUP || getsid(0) != getpid()
-                                                         : (pid_t)info.ssi_pid == command;
-        if (command && !it_knows)
-            kill(command, number);
+    struct arrival arrival;
+    while (read(fd, &arrival, sizeof arrival) == sizeof arrival) {
+        if (arrival.number == SIGUSR2) {
+            news.toggle = !news.toggle;
+        } else if (arrival.number == SIGTSTP || arrival.number == SIGCONT) {
+            news.suspend = arrival.number == SIGTSTP;
+        } else {
+            news.stop |= arrival.number != SIGUSR1 && (arrival.number != SIGQUIT || !command);
+            pass_on(&arrival, command);
+        }
     }
     return news;
+}
+
+void signals_suspend(void)
+{
+    signal(SIGTSTP, SIG_DFL);
+    raise(SIGTSTP);
+    handle(SIGTSTP);
 }

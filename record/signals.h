@@ -1,16 +1,17 @@
 /* The signals that steer a recording, received through a descriptor. */
 #pragma once
 
-#include <stdbool.h>
 #include <sys/types.h>
 
 #include "format/base/error.h"
 
 struct signal_news {
-    bool stop; /* Ctrl-C, SIGTERM or their like */
+    bool stop;    /* Ctrl-C, SIGTERM or their like */
+    bool toggle;  /* SIGUSR2, an odd number of times */
+    bool suspend; /* Ctrl-Z */
 };
 
-/* Takes the signals over for the rest of the process's life. */
+/* Takes the signals over for the rest of the process's life. SIGCHLD is blocked, for the poller. */
 MUST_CHECK struct error *signals_open(int *fd);
 
 /*
@@ -18,3 +19,6 @@ MUST_CHECK struct error *signals_open(int *fd);
  * or the terminal has sent it there too.
  */
 struct signal_news signals_read(int fd, pid_t command);
+
+/* Does what Ctrl-Z would have done, and returns when the process is continued. */
+void signals_suspend(void);

@@ -127,7 +127,8 @@ void mirror_receive(struct mirror_receiver *receiver, size_t stream,
                     const struct stack_patch *patch, struct event *sample)
 {
     if (!patch->is_used) {
-        mirror_skip(receiver, sample->tid);
+        if (sample->sample.flags & SAMPLE_HAS_REGISTERS)
+            mirror_skip(receiver, sample->tid);
         return;
     }
     VEC_EXTEND_TO(&receiver->streams, stream + 1);

@@ -29,7 +29,7 @@ void stack_reader_deinit(struct stack_reader *reader);
  * the top of the stack, or extended to it; stacks that signals interrupted are added. The regions
  * may borrow from the reader until its next use.
  */
-struct late_read stack_reader_complete(struct stack_reader *reader, struct event *sample);
+struct late_read stack_reader_complete(struct stack_reader *reader, struct event *event);
 
 /* Takes a late read back. */
 void late_read_discard(const struct late_read *read, struct sample_event *sample);

@@ -59,6 +59,15 @@ bool target_is_alive(const struct target *target)
     return false;
 }
 
+uint32_t target_live_thread(const struct target_task *task)
+{
+    if (task->tid || procfs_is_alive(task->stat_fd, false))
+        return task->tid ? task->tid : task->pid;
+    AUTO_VEC u32_vec tids = {0};
+    procfs_threads(task->pid, &tids);
+    return tids.count > 1 ? tids.items[1] : task->pid;
+}
+
 bool target_task_is_first(const struct target *target, const struct target_task *task)
 {
     for (const struct target_task *earlier = target->tasks.items; earlier < task; earlier++)

@@ -26,6 +26,9 @@ bool target_has_process(const struct target *target, uint32_t pid);
 bool target_has_thread(const struct target *target, uint32_t pid, uint32_t tid);
 bool target_is_alive(const struct target *target);
 
+/* A live thread of the task: a process's leader may have exited. */
+uint32_t target_live_thread(const struct target_task *task);
+
 /* Whether the task is the first to name its process. */
 bool target_task_is_first(const struct target *target, const struct target_task *task);
 

@@ -132,11 +132,12 @@ void calltree_weigh(struct calltree *tree, size_t value, const struct selector *
     VEC_FOR (node, &tree->nodes)
         node->self = node->total = 0;
     for (size_t i = 0; i < profile->samples.count; i++) {
-        const struct profile_sample *sample = &profile->samples.items[i];
-        if (selector && !selector_keeps(selector, sample))
+        const int64_t amount = selector ? selector_value(selector, profile, i, value)
+                                        : profile_values(profile, i)[value];
+        if (!amount)
             continue;
-        struct call_node *node = &nodes[tree->node_of_stack[sample->stack]];
-        node->self = value_add(node->self, profile_values(profile, i)[value]);
+        struct call_node *node = &nodes[tree->node_of_stack[profile->samples.items[i].stack]];
+        node->self = value_add(node->self, amount);
     }
     for (size_t i = tree->nodes.count; i-- > 0;) {
         nodes[i].total = value_add(nodes[i].total, nodes[i].self);

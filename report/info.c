@@ -86,9 +86,10 @@ void info_write_text(const struct profile *profile, struct buf *out)
     add_row(out, "Recorded", "%s by sprof %s, on Linux %s, %s", format_date(origin->unix_time).text,
             profile_text(profile, origin->sprof_version),
             profile_text(profile, origin->kernel_release), profile_text(profile, origin->cpu));
-    add_row(out, "Sampling", "%s at %s Hz by %s, %s, unwinding by %s",
-            profile_text(profile, origin->event_name), format_count(origin->frequency).text,
-            profile_text(profile, origin->sampler),
+    add_row(out, "Sampling", "%s%s at %s Hz by %s, %s, unwinding by %s",
+            profile_text(profile, origin->event_name),
+            origin->flags & RECORDED_WALL ? " and waiting" : "",
+            format_count(origin->frequency).text, profile_text(profile, origin->sampler),
             origin->flags & RECORDED_KERNEL ? "with kernel frames" : "without kernel frames",
             unwind_method(profile));
     add_row(out, "Time", "%s wall, %s CPU; the recorder used %s",
@@ -199,6 +200,7 @@ void info_add_json(const struct profile *profile, struct json *json)
     add_count(json, "frequency", origin->frequency);
     json_integer(json, "period", profile->period);
     json_string(json, "unwind", unwind_method(profile));
+    json_bool(json, "wall", origin->flags & RECORDED_WALL);
     json_bool(json, "kernel", origin->flags & RECORDED_KERNEL);
     add_count(json, "samples", figures[QUALITY_SAMPLES]);
     add_seconds(json, "wall_seconds", figures[QUALITY_WALL_TIME]);

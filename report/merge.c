@@ -125,14 +125,20 @@ static void copy_samples(struct merger *merger)
 {
     for (size_t i = 0; i < merger->from->samples.count; i++) {
         const struct profile_sample *from = &merger->from->samples.items[i];
-        if (!selector_keeps(&merger->selector, from))
+        int64_t values[MAX_VALUE_TYPES];
+        bool selected = false;
+        for (size_t value = 0; value < merger->to->value_count; value++) {
+            values[value] =
+                selector_value(&merger->selector, merger->from, i, merger->value_sources[value]);
+            selected |= values[value] != 0;
+        }
+        if (!selected)
             continue;
-        struct profile_sample sample = {.time = from->time + merger->time_shift,
+        struct profile_sample sample = {.time = MIN(from->time, merger->selector.to) +
+                                                merger->time_shift,
                                         .thread = copy_thread(merger, from->thread)};
         sample.stack = copy_stack(merger, merger->thread_roots[from->thread], from->stack);
-        int64_t values[MAX_VALUE_TYPES];
-        for (size_t value = 0; value < merger->to->value_count; value++)
-            values[value] = profile_values(merger->from, i)[merger->value_sources[value]];
+
         profile_add_sample(merger->to, sample, values);
     }
 }

@@ -69,15 +69,29 @@ static const struct unwind_rule *rule_at(struct module_rules *rules, uint64_t el
     return rule || !is_start_up_code(rules, elf_address) ? rule : &outermost_rule;
 }
 
-static bool follows_call(const struct module_rules *rules, uint64_t elf_address)
+static enum call_kind call_before(const struct module_rules *rules, uint64_t elf_address,
+                                  uint64_t *target)
 {
     for (size_t size = MAX_CALL_SIZE; size > 0; size--) {
         struct cursor code = elf_file_bytes_at(rules->binary, elf_address - size);
         const struct cursor before = cursor_part(&code, size);
-        if (!before.failed)
-            return unwind_cpu_for(rules->arch)->ends_in_call(before);
+        if (before.failed)
+            continue;
+        int64_t distance = 0;
+        const enum call_kind kind = unwind_cpu_for(rules->arch)->call_before(before, &distance);
+        *target = elf_address + (uint64_t)distance;
+        /* Bytes that only look like a direct call seldom lead into the binary. */
+        return kind == CALL_DIRECT && elf_file_bytes_at(rules->binary, *target).failed
+                   ? CALL_INDIRECT
+                   : kind;
     }
-    return false;
+    return CALL_NONE;
+}
+
+static bool follows_call(const struct module_rules *rules, uint64_t elf_address)
+{
+    uint64_t target;
+    return call_before(rules, elf_address, &target) != CALL_NONE;
 }
 
 /* A return address that no call pushed: the kernel or a fiber library put it there. */
@@ -93,8 +107,8 @@ static void describe_planted(struct module_rules *rules, uint64_t elf_address,
         site->rule = &outermost_rule;
 }
 
-unsigned module_rules_describe(struct module_rules *rules, uint64_t elf_address,
-                               enum address_kind kind, struct code_site *site)
+void module_rules_describe(struct module_rules *rules, uint64_t elf_address, enum address_kind kind,
+                           struct code_site *site)
 {
     const bool after_call = kind == ADDRESS_RETURN && follows_call(rules, elf_address);
     if (kind == ADDRESS_RETURN && !after_call)
@@ -104,7 +118,7 @@ unsigned module_rules_describe(struct module_rules *rules, uint64_t elf_address,
     /* Go keeps frame pointers, though its unwind data does not use them. */
     site->keeps_frame_pointer =
         !site->rule || site->rule->cfa.base == rules->arch->fp || (rules->is_go && after_call);
-    return after_call;
+    site->follows_call = after_call;
 }
 
 bool module_rules_is_entry(struct module_rules *rules, uint64_t elf_address)
@@ -112,4 +126,65 @@ bool module_rules_is_entry(struct module_rules *rules, uint64_t elf_address)
     static const char *const entries[] = {"main", "__libc_start_call_main", "start_thread",
                                           "runtime.goexit"};
     return function_is_among(rules, elf_address, entries, ARRAY_SIZE(entries));
+}
+
+/* Its extent, by the unwind table if that has it. NULL if nothing tells. */
+static const struct symbol *function_at(struct module_rules *rules, uint64_t elf_address)
+{
+    const struct symbol *range = symtab_find(module_unwind_ranges(rules->module), elf_address);
+    return range ? range : symtab_find(module_symbols(rules->module), elf_address);
+}
+
+static struct cursor code_of(const struct module_rules *rules, const struct symbol *function)
+{
+    struct cursor code = elf_file_bytes_at(rules->binary, function->start);
+    return cursor_part(&code, function->end - function->start);
+}
+
+struct frame_size module_rules_frame_size(struct module_rules *rules, uint64_t elf_address,
+                                          uint64_t inside)
+{
+    const struct symbol *function = function_at(rules, inside);
+    struct frame_shape shape;
+    /* A part that was split off a function has no prologue, and seems to set up no frame pointer.
+     */
+    if (!function ||
+        !unwind_cpu_for(rules->arch)
+             ->frame_since_entry(code_of(rules, function), elf_address - function->start, &shape) ||
+        !shape.cfa_above_fp)
+        return (struct frame_size){0};
+    return (struct frame_size){(uint32_t)shape.size, shape.size_is_exact};
+}
+
+/* A stub leads out of the module, unless it is for one of the module's own functions. */
+static bool stub_may_lead_to(struct module_rules *rules, const char *stub, uint64_t callee)
+{
+    const struct symbol *function =
+        callee ? symtab_find(module_symbols(rules->module), callee) : NULL;
+    const size_t length = strcspn(stub, "@");
+    /* What an ifunc chooses has the name within its own, as in __strlen_avx2. */
+    return !function || memmem(function->name, strlen(function->name), stub, length);
+}
+
+enum likelihood module_rules_calls(struct module_rules *rules, uint64_t elf_address,
+                                   uint64_t callee)
+{
+    uint64_t target;
+    const enum call_kind kind = call_before(rules, elf_address, &target);
+    if (kind != CALL_DIRECT)
+        return kind == CALL_NONE ? IMPOSSIBLE : POSSIBLE;
+    const struct symbol *stub = symtab_find(module_symbols(rules->module), target);
+    if (stub && text_ends_with(stub->name, "@plt") && (callee < stub->start || callee >= stub->end))
+        return stub_may_lead_to(rules, stub->name, callee) ? POSSIBLE : IMPOSSIBLE;
+    const struct symbol *called = function_at(rules, target);
+    if (!called)
+        return POSSIBLE;
+    if (callee >= called->start && callee < called->end)
+        return CERTAIN;
+    /* A stub, a tail call or a split-off part gets there by a jump. */
+    const struct symbol *function = callee ? function_at(rules, callee) : NULL;
+    const int64_t from = function ? (int64_t)(function->start - called->start) : 0,
+                  to = function ? (int64_t)(function->end - called->start) : 0;
+    return unwind_cpu_for(rules->arch)->may_jump_to(code_of(rules, called), from, to) ? POSSIBLE
+                                                                                      : IMPOSSIBLE;
 }

@@ -22,9 +22,17 @@ void module_rules_init(struct module_rules *rules, struct module *module, const 
                        struct arena *arena);
 void module_rules_deinit(struct module_rules *rules);
 
-/* Fills in the site. Returns how many bytes before `elf_address` its frame is to be named. */
-unsigned module_rules_describe(struct module_rules *rules, uint64_t elf_address,
-                               enum address_kind kind, struct code_site *site);
+void module_rules_describe(struct module_rules *rules, uint64_t elf_address, enum address_kind kind,
+                           struct code_site *site);
 
 /* Whether only start-up code can be above the function at this address. */
 bool module_rules_is_entry(struct module_rules *rules, uint64_t elf_address);
+
+/* At the instruction that begins at `elf_address`, in the function that holds `inside`. */
+struct frame_size module_rules_frame_size(struct module_rules *rules, uint64_t elf_address,
+                                          uint64_t inside);
+
+/* Whether the call that returns to `elf_address` leads to the function that holds `callee`; 0 is in
+ * another module. */
+enum likelihood module_rules_calls(struct module_rules *rules, uint64_t elf_address,
+                                   uint64_t callee);

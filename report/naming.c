@@ -114,7 +114,7 @@ static void name_kernel(struct profile *profile, struct module_sites *kernel,
     VEC_FOR (site, &kernel->unnamed_yet) {
         const struct symbol *symbol = symtab_find(symbols, (*site)->file_offset);
         name.size = 0;
-        demangle(symbol ? symbol->name : "[kernel]", &name);
+        demangle(symbol ? symbol->name : KERNEL_MODULE, &name);
         set_name(profile, *site, buf_text(&name), FUNCTION_KERNEL);
         if (!symbol)
             count_unnamed(profile, *site);

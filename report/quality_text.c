@@ -51,7 +51,7 @@ static double fraction(uint64_t part, uint64_t whole)
 
 static double share_of_samples(const struct profile *profile, uint64_t samples)
 {
-    return fraction(samples, profile->quality.figures[QUALITY_SAMPLES]);
+    return fraction(samples, profile->quality.figures[QUALITY_PERIODS]);
 }
 
 struct quality_shares quality_shares_of(const struct profile *profile)
@@ -59,7 +59,7 @@ struct quality_shares quality_shares_of(const struct profile *profile)
     const uint64_t *figures = profile->quality.figures;
     const uint64_t lost = figures[QUALITY_LOST_SAMPLES] + figures[QUALITY_DAMAGED_SAMPLES];
     struct quality_shares shares = {
-        .lost = fraction(lost, lost + figures[QUALITY_SAMPLES]),
+        .lost = fraction(lost, lost + figures[QUALITY_PERIODS]),
         .truncated = share_of_samples(profile, quality_truncated(&profile->quality)),
         .unnamed = share_of_samples(profile, figures[QUALITY_UNNAMED]),
         .guessed = share_of_samples(profile, figures[QUALITY_GUESSED] + figures[QUALITY_JOINED]),
@@ -92,6 +92,32 @@ PRINTF_LIKE(2) static void add_finding(struct quality_text *text, const char *fo
     AUTO_FREE char *raw = xvasprintf(format, arguments);
     va_end(arguments);
     VEC_PUSH(&text->findings, printable(raw));
+}
+
+uint64_t lowered_rate(uint64_t frequency, uint64_t polls, uint64_t wall_time)
+{
+    const double planned = (double)frequency * (double)wall_time / SECOND;
+    const bool lowered = polls && planned >= 50 && (double)polls < 0.8 * planned;
+    return lowered ? MAX((uint64_t)((double)polls * SECOND / (double)wall_time), UINT64_C(1)) : 0;
+}
+
+static void explain_pace(struct quality_text *text, const struct profile *profile)
+{
+    const uint64_t *figures = profile->quality.figures;
+    const uint64_t wall_time = figures[QUALITY_WALL_TIME], cpu_time = figures[QUALITY_CPU_TIME];
+    const uint64_t rate =
+        lowered_rate(profile->origin.frequency, figures[QUALITY_POLLS], wall_time);
+    if (rate)
+        add_finding(text,
+                    "sprof could not keep up, and lowered the rate to %s Hz. Samples are weighted, "
+                    "so shares stay true.",
+                    format_count(rate).text);
+    if (!(profile->origin.flags & RECORDED_WALL) && wall_time > 100 * MILLISECOND &&
+        cpu_time < wall_time / 2 && !figures[QUALITY_UNFINISHED])
+        add_finding(text,
+                    "The target was off the CPU for at least %s of the time: record with --wall to "
+                    "see where it waited.",
+                    percent(1 - fraction(cpu_time, wall_time)).text);
 }
 
 static void explain_file(struct quality_text *text, const uint64_t *figures)
@@ -134,7 +160,7 @@ static void explain_losses(struct quality_text *text, const struct profile *prof
     if (profile->origin.flags & RECORDED_KERNEL_DENIED)
         cause =
             "time in the kernel, which needs sudo to sample, or threads shorter than one period";
-    else if (!(profile->origin.flags & RECORDED_KERNEL))
+    else if (!(profile->origin.flags & (RECORDED_KERNEL | RECORDED_SYSCALLS)))
         cause =
             "time in the kernel, which --no-kernel leaves out, or threads shorter than one period";
     add_finding(text, "%s of CPU time was not sampled: %s.", percent(shares->not_sampled).text,
@@ -179,9 +205,9 @@ static void explain_modules(struct quality_text *text, const struct profile *pro
         const struct profile_module *module = &profile->modules.items[troubled.items[i].module];
         const char *name = module_name(profile, troubled.items[i].module);
         const char *advice =
-            module->advice                  ? profile_text(profile, module->advice)
-            : strcmp(name, "[kernel]") == 0 ? "the kernel hides its symbols; record with sudo"
-            : name[0] == '['                ? "the kernel gives names to its entry points only"
+            module->advice                     ? profile_text(profile, module->advice)
+            : strcmp(name, KERNEL_MODULE) == 0 ? "the kernel hides its symbols; record with sudo"
+            : name[0] == '['                   ? "the kernel gives names to its entry points only"
                              : "it is stripped; install its debug symbols, or build it with -g";
         if (module->unnamed_samples)
             add_finding(text, "%s unnamed in %s: %s.",
@@ -201,7 +227,8 @@ static char *overview_of(const struct profile *profile)
     const struct profile_origin *origin = &profile->origin;
     AUTO_BUF struct buf line = {0};
     buf_printf(&line, "%s samples of %s", format_count(figures[QUALITY_SAMPLES]).text,
-               profile_text(profile, origin->event_name));
+               origin->flags & RECORDED_WALL ? "wall time"
+                                             : profile_text(profile, origin->event_name));
     if (origin->frequency)
         buf_printf(&line, " at %s Hz", format_count(origin->frequency).text);
     buf_printf(&line, " (%s): %s of CPU time in %s of wall time",
@@ -223,6 +250,7 @@ void quality_text_init(struct quality_text *text, const struct profile *profile)
                             percent(shares.not_sampled).text),
     };
     explain_file(text, profile->quality.figures);
+    explain_pace(text, profile);
     explain_losses(text, profile, &shares);
     explain_truncation(text, profile);
     explain_modules(text, profile);

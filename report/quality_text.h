@@ -25,3 +25,6 @@ struct quality_shares quality_shares_of(const struct profile *profile);
 
 /* A short name for a cause of truncation, as in JSON. */
 const char *truncation_name(enum quality_figure cause);
+
+/* The rate at which threads were really polled, or 0 if it was about the one asked for. */
+uint64_t lowered_rate(uint64_t frequency, uint64_t polls, uint64_t wall_time);

@@ -2,7 +2,7 @@
 
 #include "format/base/clock.h"
 #include "report/naming.h"
-#include "report/threads.h"
+#include "report/stack_builder.h"
 #include "symbol/address_spaces.h"
 
 struct resolver {
@@ -13,10 +13,10 @@ struct resolver {
     struct sites sites;
     struct live_threads threads;
     struct symtab kernel_symbols;
-    struct walk walk;
-    u32_vec locations; /* of the sample in hand, from the root down */
+    struct stack_builder builder;
     uint64_t start_time, latest_time;
-    uint64_t total_weight;
+    uint64_t paused_time;
+    uint64_t sampled_weight; /* of running samples with a stack */
     bool ended;
 };
 
@@ -26,8 +26,12 @@ static void set_value_types(struct profile *profile, const struct start_event *s
     profile_add_value_type(profile, "samples", "count");
     profile_add_value_type(profile, timed ? "cpu" : start->event_name,
                            timed ? "nanoseconds" : "count");
-    profile->default_value = 1;
-    profile->period_type = profile->value_types[1];
+    if (start->flags & RECORDED_WALL) {
+        profile_add_value_type(profile, "wait", "nanoseconds");
+        profile_add_value_type(profile, "wall", "nanoseconds");
+    }
+    profile->default_value = profile->value_count - 1;
+    profile->period_type = profile->value_types[profile->default_value];
     profile->period = (int64_t)start->period;
 }
 
@@ -58,111 +62,80 @@ static void begin_unannounced(struct resolver *resolver, uint64_t time)
           &(struct start_event){.sampler = "unknown", .event_name = "an unknown event"});
 }
 
-static enum quality_figure cause_of_cut(const struct sample_event *sample)
+static struct resolved_stack find_stack(struct resolver *resolver, struct live_thread *thread,
+                                        const struct event *event)
 {
-    if (sample->flags & SAMPLE_CUT_DENIED)
-        return QUALITY_TRUNCATED_DENIED;
-    if (sample->flags & SAMPLE_CUT_MOVED)
-        return QUALITY_TRUNCATED_MOVED;
-    return sample->flags & SAMPLE_CUT_BOUND ? QUALITY_TRUNCATED_BOUND : QUALITY_TRUNCATED_BAD_FRAME;
-}
-
-static enum quality_figure cause_of_truncation(const struct resolver *resolver,
-                                               const struct sample_event *sample)
-{
-    const struct walk *walk = &resolver->walk;
-    if (sample->flags & SAMPLE_32_BIT)
-        return QUALITY_TRUNCATED_32_BIT;
-    if (!walk->frames.count || !sample->region_count)
-        return QUALITY_TRUNCATED_NO_STACK;
-    if (resolver->profile->origin.flags & RECORDED_FRAME_POINTERS)
-        return QUALITY_TRUNCATED_FRAME_POINTER;
-    const struct module_sites *home = site_of(VEC_LAST(&walk->frames).site)->home;
-    if (!home->has_binary && home->module->kind != MODULE_ANONYMOUS)
-        return QUALITY_TRUNCATED_NO_BINARY;
-    /* In a stack that was cut, a frame pointer to beyond the cut is gone too. */
-    return walk->stop == STOP_NO_RULE && !(sample->flags & (SAMPLE_CUT_DENIED | SAMPLE_CUT_MOVED))
-               ? QUALITY_TRUNCATED_NO_RULE
-               : cause_of_cut(sample);
-}
-
-/* The C library's start-up code keeps no frame pointers, so a chain that gets there is whole. */
-static bool reached_root(const struct resolver *resolver)
-{
-    const struct walk *walk = &resolver->walk;
-    const size_t count = walk->frames.count;
-    if (walk->stop != STOP_NO_FRAME_POINTER)
-        return walk->stop == STOP_ROOT;
-    return site_is_entry(site_of(walk->frames.items[count - 1].site)) ||
-           (count > 1 && site_is_entry(site_of(walk->frames.items[count - 2].site)));
-}
-
-static void mark_truncated(struct resolver *resolver, const struct sample_event *sample)
-{
-    struct profile *profile = resolver->profile;
-    const enum quality_figure cause = cause_of_truncation(resolver, sample);
-    profile->quality.figures[cause]++;
-    if (cause == QUALITY_TRUNCATED_NO_RULE || cause == QUALITY_TRUNCATED_NO_BINARY)
-        profile->modules.items[site_of(VEC_LAST(&resolver->walk.frames).site)->home->profile_module]
-            .truncated_samples++;
-    VEC_PUSH(&resolver->locations, profile_marker(profile, TRUNCATED_FRAME));
-}
-
-/* Returns the innermost site, if there is one. */
-static struct site *add_user_frames(struct resolver *resolver, struct live_thread *thread,
-                                    const struct event *event)
-{
-    const struct sample_event *sample = &event->sample;
-    struct walk *walk = &resolver->walk;
-    walk->frames.count = 0;
-    walk->stop = STOP_NO_RULE;
+    const uint32_t flags = event->sample.flags;
+    if (flags & (SAMPLE_REPEATS | SAMPLE_UNSAMPLED)) {
+        struct resolved_stack earlier = flags & SAMPLE_BLOCKED ? thread->last_wait : thread->last;
+        earlier.stack = earlier.user_stack;
+        if (flags & SAMPLE_UNSAMPLED || !earlier.stack)
+            return (struct resolved_stack){
+                .stack = profile_stack(resolver->profile, 0,
+                                       profile_marker(resolver->profile, "[not sampled]"))};
+        return earlier;
+    }
     resolver->sites.maps = &address_space_of(&resolver->spaces, event->pid)->maps;
-    if (sample->flags & SAMPLE_HAS_REGISTERS)
-        walk_stack(resolver->arch, sample, &resolver->sites.code_map, walk);
-    /* Between two programs, the kernel's frames are the whole stack. */
-    if (!walk->frames.count && thread->in_exec && sample->kernel_chain.count)
-        return NULL;
-    thread->in_exec = false;
+    thread->last = stack_builder_build(&resolver->builder, thread, &event->sample);
+    if (flags & SAMPLE_BLOCKED)
+        thread->last_wait = thread->last;
+    return thread->last;
+}
 
-    uint64_t *figures = resolver->profile->quality.figures;
-    if (!reached_root(resolver))
-        mark_truncated(resolver, sample);
-    figures[QUALITY_GUESSED] += walk->frames.count && walk->guessed;
-    figures[QUALITY_JOINED] += (sample->flags & SAMPLE_JOINED) != 0;
-    for (size_t i = walk->frames.count; i-- > 0;)
-        VEC_PUSH(&resolver->locations,
-                 site_location(&resolver->sites, site_of(walk->frames.items[i].site)));
-    return walk->frames.count ? site_of(walk->frames.items[0].site) : NULL;
+/* Where samples vary in weight, what is left of a period counts towards the thread's next. */
+static uint64_t count_periods(const struct profile *profile, struct live_thread *thread,
+                              uint64_t weight, bool waits)
+{
+    const uint64_t period = (uint64_t)profile->period;
+    if (!period)
+        return 1;
+    const uint64_t sum = thread->spare_weight[waits] + weight;
+    thread->spare_weight[waits] = sum % period;
+    return sum / period;
+}
+
+static void count_quality(struct profile *profile, const struct resolved_stack *stack,
+                          uint64_t periods)
+{
+    uint64_t *figures = profile->quality.figures;
+    figures[QUALITY_PERIODS] += periods;
+    figures[QUALITY_GUESSED] += stack->is_guessed ? periods : 0;
+    figures[QUALITY_JOINED] += stack->is_joined && !stack->is_guessed ? periods : 0;
+    if (stack->is_truncated)
+        figures[stack->cause] += periods;
+    if (stack->troubled_module)
+        profile->modules.items[stack->troubled_module].truncated_samples += periods;
+    if (stack->leaf)
+        stack->leaf->leaf_samples += periods;
+    else if (stack->is_truncated)
+        figures[QUALITY_UNNAMED] += periods;
 }
 
 static void add_sample(struct resolver *resolver, const struct event *event)
 {
     struct profile *profile = resolver->profile;
-    const struct sample_event *sample = &event->sample;
+    const uint32_t flags = event->sample.flags;
     begin_unannounced(resolver, event->time);
     struct live_thread *thread = live_thread_of(&resolver->threads, profile, event);
-    resolver->locations.count = 0;
-    struct site *leaf = add_user_frames(resolver, thread, event);
-    for (size_t i = sample->kernel_chain.count; i-- > 0;) {
-        leaf = sites_kernel_site(&resolver->sites, address_chain_site(&sample->kernel_chain, i));
-        VEC_PUSH(&resolver->locations, site_location(&resolver->sites, leaf));
-    }
-    if (leaf) {
-        leaf->leaf_samples++;
-    } else {
-        profile->quality.figures[QUALITY_UNNAMED]++;
-        VEC_PUSH(&resolver->locations, profile_marker(profile, "[unknown]"));
-    }
+    const struct resolved_stack found = find_stack(resolver, thread, event);
+    struct profile_sample sample = {excess(event->time, resolver->start_time), thread->id,
+                                    found.stack};
+    const bool waits = flags & SAMPLE_WAITS;
+    if (waits)
+        sample.stack = profile_stack(
+            profile, found.stack,
+            profile_marker(profile, flags & SAMPLE_BLOCKED ? BLOCKED_FRAME : RUNNABLE_FRAME));
 
-    const struct profile_sample added = {
-        .time = excess(event->time, resolver->start_time),
-        .thread = thread->id,
-        .stack = live_thread_stack(thread, profile, &resolver->locations),
-    };
-    const int64_t values[] = {1, (int64_t)MIN(sample->weight, (uint64_t)INT64_MAX)};
-    profile_add_sample(profile, added, values);
+    const int64_t weight = (int64_t)MIN(event->sample.weight, (uint64_t)INT64_MAX);
+    const uint64_t periods = count_periods(profile, thread, (uint64_t)weight, waits);
+    const int64_t values[] = {[VALUE_PERIODS] = (int64_t)(periods & INT64_MAX),
+                              [VALUE_EVENT] = waits ? 0 : weight,
+                              [VALUE_WAIT] = waits ? weight : 0,
+                              [VALUE_WALL] = weight};
+    profile_add_sample(profile, sample, values);
+    count_quality(profile, &found, periods);
     profile->quality.figures[QUALITY_SAMPLES]++;
-    resolver->total_weight += sample->weight;
+    resolver->sampled_weight += waits || flags & SAMPLE_UNSAMPLED ? 0 : (uint64_t)weight;
 }
 
 static void take_totals(struct quality *quality, const struct totals *totals)
@@ -172,6 +145,7 @@ static void take_totals(struct quality *quality, const struct totals *totals)
     quality->figures[QUALITY_LOST_RECORDS] = totals->values[TOTAL_LOST_RECORDS];
     quality->figures[QUALITY_THROTTLES] = totals->values[TOTAL_THROTTLES];
     quality->figures[QUALITY_RECORDER_CPU_TIME] = totals->values[TOTAL_RECORDER_CPU_TIME];
+    quality->figures[QUALITY_POLLS] = totals->values[TOTAL_POLLS];
 }
 
 static void add_kernel_symbol(struct symtab *table, const struct symbol_event *symbol)
@@ -199,6 +173,7 @@ static struct error *accept(struct event_sink *sink, const struct event *event)
         break;
     case EVENT_TOTALS:
         take_totals(quality, &event->totals);
+        resolver->paused_time = event->totals.values[TOTAL_PAUSED_TIME];
         break;
     case EVENT_KERNEL_SYMBOL:
         add_kernel_symbol(&resolver->kernel_symbols, &event->symbol);
@@ -210,6 +185,7 @@ static struct error *accept(struct event_sink *sink, const struct event *event)
         quality->figures[event->gap.at_end ? QUALITY_CUT_BYTES : QUALITY_DAMAGED_BYTES] +=
             event->gap.bytes;
         quality->figures[QUALITY_DAMAGED_SAMPLES] += event->gap.samples;
+        live_threads_forget_stacks(&resolver->threads);
         break;
     default:
         address_spaces_apply(&resolver->spaces, event);
@@ -225,6 +201,7 @@ struct resolver *resolver_create(struct profile *profile, const struct arch *arc
     resolver->sink.accept = accept;
     resolver->profile = profile;
     resolver->arch = arch;
+    resolver->builder.sites = &resolver->sites;
     sites_init(&resolver->sites, profile, arch, options->with_lines);
     return resolver;
 }
@@ -235,8 +212,7 @@ void resolver_destroy(struct resolver *resolver)
     address_spaces_deinit(&resolver->spaces);
     live_threads_deinit(&resolver->threads);
     symtab_deinit(&resolver->kernel_symbols);
-    VEC_FREE(&resolver->walk.frames);
-    VEC_FREE(&resolver->locations);
+    stack_builder_deinit(&resolver->builder);
     free(resolver);
 }
 
@@ -252,13 +228,15 @@ void resolver_finish(struct resolver *resolver)
     begin_unannounced(resolver, resolver->latest_time);
     symtab_finish(&resolver->kernel_symbols);
     name_sites(&resolver->sites, &resolver->kernel_symbols);
-    figures[QUALITY_WALL_TIME] = excess(resolver->latest_time, resolver->start_time);
+    figures[QUALITY_WALL_TIME] =
+        excess(resolver->latest_time, resolver->start_time + resolver->paused_time);
     figures[QUALITY_UNFINISHED] = !resolver->ended;
     if (profile->origin.flags & RECORDED_TIME_WEIGHTS) {
-        figures[QUALITY_SAMPLED_CPU_TIME] = resolver->total_weight;
-        figures[QUALITY_CPU_TIME] = MAX(figures[QUALITY_CPU_TIME], resolver->total_weight);
+        figures[QUALITY_SAMPLED_CPU_TIME] = resolver->sampled_weight;
+        figures[QUALITY_CPU_TIME] = MAX(figures[QUALITY_CPU_TIME], resolver->sampled_weight);
     }
     /* Where the kernel adapts the period to the event's rate, the mean stands for it. */
     if (!profile->period && figures[QUALITY_SAMPLES])
-        profile->period = (int64_t)(resolver->total_weight / figures[QUALITY_SAMPLES] & INT64_MAX);
+        profile->period =
+            (int64_t)(resolver->sampled_weight / figures[QUALITY_SAMPLES] & INT64_MAX);
 }

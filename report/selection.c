@@ -2,6 +2,8 @@
 
 #include <fnmatch.h>
 
+#include "format/base/clock.h"
+#include "format/event.h"
 #include "format/frame_name.h"
 #include "report/pattern.h"
 
@@ -145,6 +147,7 @@ struct error *selector_init(struct selector *selector, const struct profile *pro
         .frame_hidden = NEW_ARRAY(bool, profile->frames.count),
         .from = selection->from,
         .to = selection->to ? selection->to : UINT64_MAX,
+        .clips_waits = selection_has_time(selection) && profile->origin.flags & RECORDED_WALL,
     };
     AUTO_FREE uint8_t *functions = match_functions(profile, &patterns);
     AUTO_FREE uint8_t *locations =
@@ -157,6 +160,16 @@ struct error *selector_init(struct selector *selector, const struct profile *pro
         selector->stack_kept[i] = (stacks[i] & (required | MATCH_IGNORE)) == required;
     }
     return NULL;
+}
+
+int64_t selector_clip_wait(const struct selector *selector, const struct profile *profile,
+                           size_t sample, size_t value)
+{
+    const int64_t *values = profile_values(profile, sample);
+    const uint64_t end = profile->samples.items[sample].time, length = (uint64_t)values[VALUE_WAIT];
+    const uint64_t inside =
+        excess(MIN(end, selector->to), MAX(excess(end, length), selector->from));
+    return (int64_t)((__int128)values[value] * inside / length);
 }
 
 void selector_deinit(struct selector *selector)

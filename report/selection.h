@@ -31,6 +31,7 @@ struct selector {
     bool *stack_kept;
     bool *frame_hidden;
     uint64_t from, to;
+    bool clips_waits;
 };
 
 /* On failure there is nothing to free. */
@@ -38,9 +39,20 @@ MUST_CHECK struct error *selector_init(struct selector *selector, const struct p
                                        const struct selection *selection);
 void selector_deinit(struct selector *selector);
 
-static inline bool selector_keeps(const struct selector *selector,
-                                  const struct profile_sample *sample)
+/* How much of a wait's value lies in the selected stretch of time. */
+int64_t selector_clip_wait(const struct selector *selector, const struct profile *profile,
+                           size_t sample, size_t value);
+
+/* A sample's value, or as much of it as is selected. */
+static inline int64_t selector_value(const struct selector *selector, const struct profile *profile,
+                                     size_t index, size_t value)
 {
-    return sample->time >= selector->from && sample->time < selector->to &&
-           selector->thread_kept[sample->thread] && selector->stack_kept[sample->stack];
+    const struct profile_sample *sample = &profile->samples.items[index];
+    if (!selector->thread_kept[sample->thread] || !selector->stack_kept[sample->stack])
+        return 0;
+    if (selector->clips_waits && profile_values(profile, index)[VALUE_WAIT] > 0)
+        return selector_clip_wait(selector, profile, index, value);
+    return sample->time >= selector->from && sample->time < selector->to
+               ? profile_values(profile, index)[value]
+               : 0;
 }

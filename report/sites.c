@@ -45,6 +45,7 @@ static struct site *create_site(struct sites *sites, struct module_sites *home, 
 {
     struct site *site = ARENA_NEW(&sites->arena, struct site);
     site->home = home;
+    site->number = sites->site_count++;
     site->file_offset = file_offset;
     idmap_put_pointer(&home->by_offset, key, site);
     return site;
@@ -57,12 +58,12 @@ static void describe(struct site *site, enum address_kind kind)
     const unsigned back = kind == ADDRESS_RETURN;
     if (home->has_binary &&
         elf_file_address_of(home->rules.binary, site->file_offset - back, &elf_address)) {
-        site->file_offset -=
-            module_rules_describe(&home->rules, elf_address + back, kind, &site->code);
+        module_rules_describe(&home->rules, elf_address + back, kind, &site->code);
     } else {
-        site->file_offset -= back;
+        site->code.follows_call = back;
         site->code.keeps_frame_pointer = true;
     }
+    site->file_offset -= site->code.follows_call;
 }
 
 static const struct code_site *find(struct code_map *map, uint64_t address, enum address_kind kind)
@@ -89,17 +90,56 @@ static const struct code_site *find(struct code_map *map, uint64_t address, enum
 struct site *sites_kernel_site(struct sites *sites, uint64_t address)
 {
     if (!sites->kernel.profile_module)
-        sites->kernel.profile_module = profile_module(sites->profile, "[kernel]", NULL);
+        sites->kernel.profile_module = profile_module(sites->profile, KERNEL_MODULE, NULL);
     struct site *site = idmap_get_pointer(&sites->kernel.by_offset, address);
     return site ? site : create_site(sites, &sites->kernel, address, address);
 }
 
-bool site_is_entry(const struct site *site)
+/* Where the site is named. 0 if it has no binary. */
+static uint64_t elf_address_of(const struct site *site)
 {
     uint64_t elf_address;
     return site->home->has_binary &&
-           elf_file_address_of(site->home->rules.binary, site->file_offset, &elf_address) &&
-           module_rules_is_entry(&site->home->rules, elf_address);
+                   elf_file_address_of(site->home->rules.binary, site->file_offset, &elf_address)
+               ? elf_address
+               : 0;
+}
+
+bool site_is_entry(const struct site *site)
+{
+    const uint64_t elf_address = elf_address_of(site);
+    return elf_address && module_rules_is_entry(&site->home->rules, elf_address);
+}
+
+static struct frame_size frame_size(struct code_map *map __attribute__((unused)),
+                                    const struct code_site *code)
+{
+    struct site *site = site_of(code);
+    const uint64_t elf_address = site->has_frame_size ? 0 : elf_address_of(site);
+    if (elf_address)
+        site->frame_size = module_rules_frame_size(
+            &site->home->rules, elf_address + site->code.follows_call, elf_address);
+    site->has_frame_size = true;
+    return site->frame_size;
+}
+
+static enum likelihood calls(struct code_map *map, const struct code_site *caller_code,
+                             const struct code_site *callee_code)
+{
+    struct sites *sites = CONTAINER_OF(map, struct sites, code_map);
+    const struct site *caller = site_of(caller_code), *callee = site_of(callee_code);
+    const uint64_t key = idmap_pair(caller->number, callee->number);
+    const uintptr_t known = idmap_get(&sites->call_verdicts, key);
+    if (known)
+        return (enum likelihood)(known - 1);
+    const uint64_t elf_address = elf_address_of(caller);
+    const enum likelihood verdict =
+        !elf_address
+            ? POSSIBLE
+            : module_rules_calls(&caller->home->rules, elf_address + caller->code.follows_call,
+                                 callee->home == caller->home ? elf_address_of(callee) : 0);
+    idmap_put(&sites->call_verdicts, key, verdict + 1);
+    return verdict;
 }
 
 void sites_init(struct sites *sites, struct profile *profile, const struct arch *arch,
@@ -109,7 +149,7 @@ void sites_init(struct sites *sites, struct profile *profile, const struct arch 
         MAX_HELPERS = 15
     };
     const size_t helpers = usable_cpu_count() - 1;
-    *sites = (struct sites){.code_map.find = find,
+    *sites = (struct sites){.code_map = {find, frame_size, calls},
                             .arch = arch,
                             .profile = profile,
                             .with_lines = with_lines,
@@ -124,5 +164,6 @@ void sites_deinit(struct sites *sites)
             home_deinit(*home);
     home_deinit(&sites->kernel);
     VEC_FREE(&sites->by_module);
+    idmap_deinit(&sites->call_verdicts);
     arena_deinit(&sites->arena);
 }

@@ -13,9 +13,13 @@
 struct site {
     struct code_site code;
     struct module_sites *home;
-    uint64_t file_offset;  /* where it is named; for the kernel, the address */
+    uint64_t file_offset; /* where it is named; for the kernel, the address */
+
+    bool has_frame_size;
+    uint32_t number;
+    struct frame_size frame_size;
     uint32_t location;     /* in the profile, once a stack has used it */
-    uint64_t leaf_samples; /* since it was last counted in the profile's quality */
+    uint64_t leaf_samples; /* in periods, since it was last counted in the profile's quality */
 };
 
 struct module_sites {
@@ -43,6 +47,8 @@ struct sites {
     VEC(struct module_sites *) by_module; /* by the module's index; NULL until it is hit */
     struct module_sites kernel;
     struct arena arena;
+    uint32_t site_count;
+    struct idmap call_verdicts; /* by the numbers of two sites: one more than the likelihood */
     struct pool *pool;
 };
 

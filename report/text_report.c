@@ -3,6 +3,7 @@
 #include "format/frame_name.h"
 #include "report/quality_text.h"
 #include "report/value_text.h"
+#include "report/wait_sites.h"
 
 #define MAX_MODULE_WIDTH 24
 #define MAX_INDENTED_LEVELS 40
@@ -136,4 +137,22 @@ void text_write_tree(const struct profile *profile, const struct text_options *o
     if (pruned)
         buf_printf(&out->buf, "Calls under %g%% are left out; --min-percent 0 shows all.\n",
                    options->min_percent);
+}
+
+void text_write_waits(const struct profile *profile, size_t rows, struct output *out)
+{
+    AUTO_CALLTREE struct calltree tree;
+    calltree_init(&tree, profile, &(struct calltree_options){.key = KEY_FUNCTION});
+    calltree_weigh(&tree, VALUE_WAIT, NULL);
+    AUTO_VEC wait_site_vec sites = {0};
+    wait_sites_find(&tree, &sites);
+    if (!sites.count)
+        return;
+    buf_printf(&out->buf, "%16s  %-24s  Function\n", "Waiting", "For");
+    for (size_t i = 0; i < sites.count && (!rows || i < rows); i++) {
+        add_cost(&out->buf, &tree, VALUE_WAIT, sites.items[i].time);
+        buf_printf(&out->buf, "%-24s  %s\n", tree.labels.items[sites.items[i].reason].text,
+                   tree.labels.items[sites.items[i].function].text);
+    }
+    buf_add_byte(&out->buf, '\n');
 }

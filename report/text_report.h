@@ -19,3 +19,6 @@ void text_write_table(const struct profile *profile, const struct text_options *
                       struct output *out);
 void text_write_tree(const struct profile *profile, const struct text_options *options,
                      struct output *out);
+
+/* Who waited, and for what: each wait by its innermost function outside the system's libraries. */
+void text_write_waits(const struct profile *profile, size_t rows, struct output *out);

@@ -7,12 +7,6 @@ static void destroy(struct live_thread *thread)
     free(thread);
 }
 
-static void forget(struct live_threads *threads, uint32_t tid)
-{
-    destroy(idmap_get_pointer(&threads->by_tid, tid));
-    idmap_remove(&threads->by_tid, tid);
-}
-
 void live_threads_deinit(struct live_threads *threads)
 {
     IDMAP_FOR (entry, &threads->by_tid)
@@ -29,7 +23,7 @@ static struct live_thread *add(struct live_threads *threads, struct profile *pro
         process = profile_add_process(profile, event->pid, name);
         idmap_put(&threads->processes, event->pid, process);
     }
-    forget(threads, event->tid);
+    destroy(idmap_get_pointer(&threads->by_tid, event->tid));
     struct live_thread *thread = NEW(struct live_thread);
     thread->id = profile_add_thread(profile, process, event->tid, name);
     idmap_put_pointer(&threads->by_tid, event->tid, thread);
@@ -46,11 +40,21 @@ struct live_thread *live_thread_of(struct live_threads *threads, struct profile 
 static void begin(struct live_threads *threads, struct profile *profile, const struct event *event)
 {
     /* A thread born during an attach may be announced twice. */
-    if (idmap_get(&threads->by_tid, event->tid))
+    const struct live_thread *known = idmap_get_pointer(&threads->by_tid, event->tid);
+    if (known && !known->has_exited)
         return;
     const struct live_thread *parent = idmap_get_pointer(&threads->by_tid, event->parent.tid);
     add(threads, profile, event, parent ? profile->threads.items[parent->id].name : 0,
         event->parent.pid && event->parent.pid != event->pid);
+}
+
+/* The rest of its last wait may be told after its exit, so its last stacks are kept. */
+static void end(struct live_thread *thread)
+{
+    if (thread) {
+        thread->has_exited = true;
+        VEC_FREE(&thread->path);
+    }
 }
 
 static void rename_thread(struct live_threads *threads, struct profile *profile,
@@ -75,7 +79,7 @@ void live_threads_apply(struct live_threads *threads, struct profile *profile,
     else if (event->kind == EVENT_EXEC)
         add(threads, profile, event, profile_string(profile, event->text), true)->in_exec = true;
     else if (event->kind == EVENT_EXIT)
-        forget(threads, event->tid);
+        end(idmap_get_pointer(&threads->by_tid, event->tid));
 }
 
 uint32_t live_thread_stack(struct live_thread *thread, struct profile *profile,
@@ -93,4 +97,12 @@ uint32_t live_thread_stack(struct live_thread *thread, struct profile *profile,
         VEC_PUSH(path, stack);
     }
     return stack;
+}
+
+void live_threads_forget_stacks(struct live_threads *threads)
+{
+    IDMAP_FOR (entry, &threads->by_tid) {
+        struct live_thread *thread = entry->pointer;
+        thread->last = thread->last_wait = (struct resolved_stack){0};
+    }
 }

@@ -101,8 +101,7 @@ struct error *elf_file_open(const char *path, struct elf_file **file)
         return error_os(errno, "cannot map %s", path);
     struct elf_file *opened = NEW(struct elf_file);
     opened->path = xstrdup(path);
-    opened->fd = fd;
-    fd = -1;
+    opened->fd = fd_take(&fd);
     opened->image = cursor_over(bytes, size);
     opened->identity.size = size;
     opened->identity.mtime = file_mtime(&status);

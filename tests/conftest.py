@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import PROGRAMS, TESTS, Sprof, require
+from harness import TESTS, Sprof, require
 
 
 def open_directory():
@@ -32,9 +32,16 @@ def sprof(shared_dir):
         driver.end_processes()
 
 
+@pytest.fixture(params=["perf", "ptrace"])
+def sampler(request, sprof):
+    """Runs the test under each sampler."""
+    sprof.record_flags += ["--sampler", request.param]
+    return request.param
+
+
 @pytest.fixture(scope="session")
 def program(shared_dir):
-    """Builds tests/programs/NAME.c, once for each set of flags."""
+    """Builds NAME.c of tests/programs or tests/workloads, once for each set of flags."""
     built = {}
 
     def build(name, *flags, compiler="gcc"):
@@ -43,9 +50,10 @@ def program(shared_dir):
             require(compiler)
             path = shared_dir / str(len(built)) / name
             path.parent.mkdir(exist_ok=True)
+            source = next(TESTS.glob(f"[pw]*/{name}.c"))
             subprocess.run([compiler, "-O2", "-g", "-D_GNU_SOURCE", "-fno-optimize-sibling-calls",
-                            "-pthread", f"-I{TESTS / 'cases'}", PROGRAMS / f"{name}.c", *flags,
-                            "-o", path], check=True)
+                            "-pthread", f"-I{TESTS / 'cases'}", source, *flags, "-o", path],
+                           check=True)
             built[key] = path
         return built[key]
 

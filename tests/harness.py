@@ -16,6 +16,8 @@ TESTS = Path(__file__).resolve().parent
 PROGRAMS = TESTS / "programs"
 WORKLOADS = TESTS / "workloads"
 NOBODY = 65534
+SYS_IOCTL, SYS_PTRACE, SYS_PERF_EVENT_OPEN = 16, 101, 298
+SYS_PROCESS_VM_READV, SYS_SCHED_SETATTR = 310, 314
 HANG = 240  # seconds; only a hang gets this far
 
 

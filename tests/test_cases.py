@@ -3,11 +3,12 @@
 A case is a folder with `build.sh`, which makes `./run` (exit 77: a tool is missing), and `expect`.
 Each line of that is `MIN MAX REGEX`: from MIN to MAX percent of the stacks must match.
 """
+import errno
 import shutil
 
 import pytest
 
-from harness import HANG, TESTS
+from harness import HANG, SYS_PERF_EVENT_OPEN, TESTS
 
 CASES = TESTS / "cases"
 NAMES = sorted(path.name for path in CASES.iterdir() if path.is_dir())
@@ -32,6 +33,12 @@ def check_case(name, stacks):
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_case(sprof, name):
+def test_case(sprof, program, name):
     build_case(sprof, name)
     check_case(name, sprof.profile("./run"))
+    assert sprof.info()["sampler"] == "perf"
+
+    shutil.rmtree(sprof.dir / "cache", ignore_errors=True)
+    denied = sprof.under(program("deny"), f"{SYS_PERF_EVENT_OPEN}:{errno.EPERM}")
+    check_case(name, denied.profile("./run"))
+    assert sprof.info()["sampler"] == "ptrace"

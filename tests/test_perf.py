@@ -4,9 +4,8 @@ import os
 
 import pytest
 
-from harness import WORKLOADS, require, require_root
-
-SYS_PERF_EVENT_OPEN, SYS_PROCESS_VM_READV, SYS_SCHED_SETATTR = 298, 310, 314
+from harness import (SYS_PERF_EVENT_OPEN, SYS_PROCESS_VM_READV, SYS_SCHED_SETATTR, WORKLOADS,
+                     require, require_root)
 
 
 def check_deep(stacks, frames, least):
@@ -22,15 +21,17 @@ def test_stacks_are_whole_at_any_depth(sprof, program, frames, frequency):
 
 
 def test_deep_stacks_without_newer_kernel_features(sprof, program):
-    old = sprof.under(program("deny"), f"{SYS_SCHED_SETATTR}:{errno.EPERM}")
+    old = sprof.under(program("deny"), f"{SYS_SCHED_SETATTR}:{errno.EPERM},"
+                      f"{SYS_PROCESS_VM_READV}:{errno.ENOSYS}")
     check_deep(old.profile(program("deep"), 2000), 2000, 0.9)
 
 
 def test_without_memory_access_64_kb_is_whole_and_more_is_marked(sprof, program):
-    denied = sprof.under(program("deny"), f"{SYS_PROCESS_VM_READV}:{errno.EPERM}")
-    check_deep(denied.profile(program("deep"), 400), 400, 0.95)
-    assert denied.profile(program("deep"), 2000).share(r"^\[truncated\];(descend;)+leaf$") > 0.95
-    assert "needs ptrace permission" in sprof.run("report").stdout
+    user = sprof.unprivileged()
+    check_deep(user.profile(program("deep"), "private", 400), 400, 0.95)
+    stacks = user.profile(program("deep"), "private", 2000)
+    assert stacks.share(r"^\[truncated\];(descend;)+leaf$") > 0.95
+    assert "needs ptrace permission" in user.run("report").stdout
 
 
 @pytest.mark.parametrize("command", [
@@ -117,19 +118,6 @@ def test_frame_pointers_that_are_missing_invent_nothing(sprof, program):
 
 def test_seccomp_denial_is_named(sprof, program):
     denied = sprof.under(program("deny"), f"{SYS_PERF_EVENT_OPEN}:{errno.EPERM}")
-    errors = denied.run("record", "touch", "ran", status=125).stderr
+    errors = denied.run("record", "--sampler", "perf", "touch", "ran", status=125).stderr
     assert "seccomp" in errors and "paranoid" not in errors
     assert not os.path.exists(sprof.dir / "ran")
-
-
-def test_another_users_process_is_named(sprof, program):
-    require_root()
-    target = sprof.spawn_ready(program("undumpable"))
-    errors = sprof.unprivileged().run("record", "-p", target.pid, status=125).stderr
-    assert "belongs to another user (root)" in errors
-
-
-def test_undumpable_process_is_named(sprof, program):
-    user = sprof.unprivileged()
-    target = user.spawn_ready(program("undumpable"))
-    assert "not dumpable" in user.run("record", "-p", target.pid, status=125).stderr

@@ -5,7 +5,9 @@ import stat
 
 import pytest
 
-from harness import cpu_seconds, wait_for, wait_for_cpu
+from harness import cpu_seconds, require_root, wait_for, wait_for_cpu
+
+pytestmark = pytest.mark.usefixtures("sampler")
 
 FOREVER = 600_000
 LEAF = r"^_start;.*main;outer;inlined;leaf$"
@@ -165,3 +167,54 @@ def test_two_recordings_of_one_program_at_once(sprof, program):
     for recorder, name in zip(recorders, ("a", "b")):
         sprof.finish(recorder)
         assert sprof.folded(name).count("leaf") > 200
+
+
+def test_another_users_process_is_named(sprof, program):
+    require_root()
+    target = sprof.spawn_ready(program("undumpable"))
+    errors = sprof.unprivileged().run("record", "-p", target.pid, status=125).stderr
+    assert "belongs to another user (root)" in errors
+
+
+def test_undumpable_process_is_named(sprof, program):
+    user = sprof.unprivileged()
+    target = user.spawn_ready(program("undumpable"))
+    assert "not dumpable" in user.run("record", "-p", target.pid, status=125).stderr
+
+
+@pytest.mark.parametrize("flags", [["--paused"], ["--delay", "1h"]])
+def test_nothing_is_sampled_while_paused(sprof, program, flags):
+    assert sprof.profile(program("spin"), 100, flags=flags).count() == 0
+
+
+def test_delay_skips_the_start(sprof, program):
+    script = f"{program('secret')}; sleep 2; {program('spin')} 200"
+    stacks = sprof.profile("sh", "-c", script, flags=["--delay", "1.5s"])
+    assert stacks.count("main;work") == 0
+    assert stacks.count(LEAF) == pytest.approx(200, rel=0.15)
+
+
+def test_sigusr2_resumes_and_pauses(sprof, program):
+    stacks = sprof.profile(program("bracket"), flags=["--paused"])
+    assert stacks.count("inside") == pytest.approx(400, rel=0.1)
+    assert stacks.count("outside") == 0
+
+
+@pytest.mark.parametrize("flags", [[], ["--wall"]])
+def test_program_brackets_a_region_of_itself(sprof, program, flags):
+    stacks = sprof.profile(program("bracket"), "fifo",
+                           flags=["--paused", "--control", "fifo", *flags])
+    assert stacks.count("inside$") == pytest.approx(400, rel=0.1)
+    assert stacks.count("outside") == 0
+    assert sprof.info()["cpu_seconds"] == pytest.approx(0.4, rel=0.2)
+    assert "'nonsense' was written to fifo" in sprof.run("report").stdout
+    assert not (sprof.dir / "fifo").exists()
+
+
+def test_max_size_stops_cleanly(sprof, program):
+    target = sprof.spawn_ready(program("spin"), FOREVER)
+    done = sprof.run("record", "--max-size", "16k", "-F", "4000", "-p", target.pid)
+    assert "stopped at --max-size" in done.stderr
+    assert 8000 < (sprof.dir / "sprof.data").stat().st_size <= 16384
+    assert sprof.info()["quality"]["complete"]
+    assert sprof.folded().share("leaf") > 0.9

@@ -6,12 +6,41 @@
 
 #define MAX_CALL_SIZE 8
 
+/* A frame at one address, as its code shows it. */
+struct frame_shape {
+    int32_t size; /* from the stack pointer to the CFA: exact, or the least that it can be */
+    bool size_is_exact;
+    int32_t cfa_above_fp; /* 0 unless the frame pointer is set up */
+    uint32_t saved_mask;
+    int32_t saved[MAX_REGISTERS]; /* offsets from the CFA */
+};
+
+enum call_kind {
+    CALL_NONE,
+    CALL_DIRECT,
+    CALL_INDIRECT,
+};
+
 struct unwind_cpu {
     /* For code that keeps the conventional record of frame pointer and return address. */
     const struct unwind_rule *frame_pointer_rule;
 
-    /* Whether a call instruction ends where `before` does. It holds at most MAX_CALL_SIZE bytes. */
-    bool (*ends_in_call)(struct cursor before);
+    /*
+     * What kind of call ends where `before` does, which holds at most MAX_CALL_SIZE bytes. For a
+     * direct one, `distance` is from there to its target.
+     */
+    enum call_kind (*call_before)(struct cursor before, int64_t *distance);
+
+    /* The frame at an offset in a function, from the instructions that lead there from its start.
+     */
+    bool (*frame_since_entry)(struct cursor function, size_t offset, struct frame_shape *shape);
+
+    /* The same from those that lead on to a return, for when the function's start is not known. */
+    bool (*frame_until_return)(struct cursor code, size_t offset, struct frame_shape *shape);
+
+    /* Whether a function may leave for other code: that from offset `from` to `to`, or with both 0,
+     * any. */
+    bool (*may_jump_to)(struct cursor function, int64_t from, int64_t to);
 };
 
 const struct unwind_cpu *unwind_cpu_for(const struct arch *arch);

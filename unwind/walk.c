@@ -6,12 +6,18 @@
 /* Every step but these moves up a finite stack, so every walk ends. */
 #define MAX_STEPS_WITHOUT_PROGRESS 16
 
+/* Bounds on searching for a frame's base: how far up, and how many wrong leads in one walk. */
+#define MAX_SEARCH_BYTES MIB
+#define MAX_ATTEMPTS 16
+
 struct walker {
     const struct unwind_cpu *cpu;
     struct code_map *code;
     struct walk *walk;
     struct frame_state state;
     int steps_without_progress;
+    bool lacks_registers; /* the sample has only pc and sp */
+    int *attempts_left;
 };
 
 /* A step that has been worked out, and not yet taken. */
@@ -125,6 +131,88 @@ static enum walk_stop follow_chain(struct walker *walker, const struct address_c
     return STOP_NO_FRAME_POINTER;
 }
 
+static enum walk_stop walk_to_end(struct walker *walker, const struct address_chain *chain);
+
+/* The register that the rule builds on, if the sample lacked it and no callee has saved it. */
+static uint8_t missing_base(const struct walker *walker, const struct unwind_rule *rule)
+{
+    const uint8_t base =
+        rule->cfa.base == BASE_EXPRESSION ? walker->state.arch->fp : rule->cfa.base;
+    return walker->lacks_registers && base < MAX_REGISTERS && !walker->state.registers[base]
+               ? base
+               : MAX_REGISTERS;
+}
+
+/* Frames that have returned can form a chain of their own, but it meets the live one at a wrong
+ * call. */
+static bool calls_are_possible(const struct walker *walker, size_t first_caller)
+{
+    const struct walk_frame *frames = walker->walk->frames.items;
+    for (size_t i = first_caller; i < walker->walk->frames.count; i++)
+        if (frames[i].site->follows_call &&
+            walker->code->calls(walker->code, frames[i].site, frames[i - 1].site) == IMPOSSIBLE)
+            return false;
+    return true;
+}
+
+/* Takes the step only if the walk then gets to the root. */
+static bool leads_to_root(const struct walker *walker, const struct step *step)
+{
+    struct walker trial = *walker;
+    const size_t frame_count = walker->walk->frames.count;
+    --*walker->attempts_left;
+    take_step(&trial, step);
+    if (walk_to_end(&trial, &(struct address_chain){0}) == STOP_ROOT &&
+        calls_are_possible(walker, frame_count))
+        return true;
+    walker->walk->frames.count = frame_count;
+    return false;
+}
+
+/* Tries each value for the register from `lowest` up, until one gives a caller that is so likely.
+ */
+static bool search_for_base(struct walker *walker, const struct code_site *site,
+                            const struct unwind_rule *rule, uint8_t base, uint64_t lowest,
+                            enum likelihood wanted)
+{
+    for (uint64_t value = lowest;
+         value - lowest < MAX_SEARCH_BYTES && stack_region_at(&walker->state, value) &&
+         *walker->attempts_left > 0;
+         value += 8) {
+        struct step step;
+        walker->state.registers[base] = value;
+        const int steps_without_progress = walker->steps_without_progress;
+        if (plan_step(walker, rule, &step) && !step.caller.site->never_returned_to &&
+            walker->code->calls(walker->code, step.caller.site, site) == wanted &&
+            leads_to_root(walker, &step))
+            return true;
+        walker->steps_without_progress = steps_without_progress;
+    }
+    return false;
+}
+
+/*
+ * A blocked thread shows no frame pointer. A fixed frame's follows from the function's prologue,
+ * and the walk goes on. One that has grown is searched for, which ends the walk either way.
+ */
+static bool recover_base(struct walker *walker, const struct code_site *site,
+                         const struct unwind_rule *rule, uint8_t base, enum walk_stop *stop)
+{
+    const struct frame_size size = walker->code->frame_size(walker->code, site);
+    const uint64_t sp = walker->state.registers[walker->state.arch->sp];
+    const bool is_plain = rule->cfa.base == base && !rule->cfa.load;
+    const uint64_t lowest =
+        is_plain ? MAX(sp + size.at_least - (uint64_t)rule->cfa.offset, sp) : sp;
+    walker->state.registers[base] = lowest;
+    if (is_plain && size.is_exact)
+        return true;
+    const bool found = search_for_base(walker, site, rule, base, lowest, CERTAIN) ||
+                       search_for_base(walker, site, rule, base, lowest, POSSIBLE);
+    walker->walk->guessed |= found;
+    *stop = found ? STOP_ROOT : STOP_BAD_FRAME;
+    return false;
+}
+
 static enum walk_stop walk_to_end(struct walker *walker, const struct address_chain *chain)
 {
     /* Leaves often keep no frame pointer. Rules get past them, to the frame where the chain starts.
@@ -138,8 +226,14 @@ static enum walk_stop walk_to_end(struct walker *walker, const struct address_ch
             return follow_chain(walker, chain);
 
         struct step step;
-        if (!plan_step(walker, site->rule ? site->rule : walker->cpu->frame_pointer_rule, &step))
-            return site->rule ? step.failure : STOP_NO_RULE;
+        const struct unwind_rule *rule = site->rule ? site->rule : walker->cpu->frame_pointer_rule;
+        if (!plan_step(walker, rule, &step)) {
+            enum walk_stop stop = site->rule ? step.failure : STOP_NO_RULE;
+            const uint8_t base = missing_base(walker, rule);
+            if (base == MAX_REGISTERS || !recover_base(walker, site, rule, base, &stop) ||
+                !plan_step(walker, rule, &step))
+                return stop;
+        }
         const uint64_t fp = walker->state.registers[arch->fp];
         take_step(walker, &step);
         fp_as_sampled &= walker->state.registers[arch->fp] == fp;
@@ -149,10 +243,13 @@ static enum walk_stop walk_to_end(struct walker *walker, const struct address_ch
 void walk_stack(const struct arch *arch, const struct sample_event *sample, struct code_map *code,
                 struct walk *walk)
 {
+    int attempts_left = MAX_ATTEMPTS;
     struct walker walker = {
         .cpu = unwind_cpu_for(arch),
         .code = code,
         .walk = walk,
+        .lacks_registers = sample->flags & SAMPLE_ONLY_PC_AND_SP,
+        .attempts_left = &attempts_left,
         .state = {.arch = arch, .regions = sample->regions, .region_count = sample->region_count},
     };
     memcpy(walker.state.registers, sample->registers, sizeof walker.state.registers);

@@ -14,13 +14,32 @@ enum address_kind {
 struct code_site {
     const struct unwind_rule *rule; /* NULL if there is none */
     bool keeps_frame_pointer;       /* as far as is known, a chain of them is sound here */
+    bool follows_call;              /* its frame is named one byte back */
     bool never_returned_to;         /* no call ends here, so it cannot be a return address */
+};
+
+/* The distance from the stack pointer to the CFA. */
+struct frame_size {
+    uint32_t at_least;
+    bool is_exact;
+};
+
+enum likelihood {
+    IMPOSSIBLE,
+    POSSIBLE, /* through a pointer, a stub or a tail call */
+    CERTAIN,
 };
 
 /* Embed this in the implementation. */
 struct code_map {
     /* NULL if there is no code at the runtime address. The site must outlive the walk. */
     const struct code_site *(*find)(struct code_map *map, uint64_t address, enum address_kind kind);
+
+    /* These two are for searching the stack, and are seldom needed. */
+    struct frame_size (*frame_size)(struct code_map *map, const struct code_site *site);
+    /* Whether the call that returns to `caller` leads to the function of `callee`. */
+    enum likelihood (*calls)(struct code_map *map, const struct code_site *caller,
+                             const struct code_site *callee);
 };
 
 struct walk_frame {

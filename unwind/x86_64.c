@@ -1,4 +1,6 @@
 #include "unwind/cpu.h"
+#include "unwind/x86_64_decode.h"
+#include "unwind/x86_64_flow.h"
 
 static const struct unwind_rule frame_pointer_rule = {
     .guessed = true,
@@ -8,23 +10,34 @@ static const struct unwind_rule frame_pointer_rule = {
                 {.target = X86_RBP, .base = BASE_CFA, .load = true, .offset = -16}},
 };
 
-/* The size of an "ff /2" instruction at `code`, or 0 if it is something else. */
-static size_t indirect_call_size(struct cursor code)
+static enum call_kind call_before(struct cursor before, int64_t *distance)
 {
-    const uint8_t opcode = cursor_u8(&code), modrm = cursor_u8(&code);
-    const unsigned mode = modrm >> 6, base = modrm & 7;
-    if (opcode != 0xff || (modrm >> 3 & 7) != 2)
-        return 0;
-    const bool has_sib = mode != 3 && base == 4;
-    const bool absolute = mode == 0 && (has_sib ? cursor_u8(&code) & 7 : base) == 5;
-    return 2 + has_sib + (mode == 1 ? 1 : mode == 2 || absolute ? 4 : 0);
+    enum call_kind kind = CALL_NONE;
+    for (size_t size = 2; size <= before.left && kind != CALL_DIRECT; size++) {
+        const struct cursor code = cursor_at(before, before.left - size);
+        struct instruction call;
+        if ((code.at[0] != 0xe8 && code.at[0] != 0xff) || !x86_64_decode(code, &call) ||
+            call.length != size)
+            continue;
+        *distance = call.amount;
+        kind = call.effect == EFFECT_CALL            ? CALL_DIRECT
+               : call.effect == EFFECT_CALL_INDIRECT ? CALL_INDIRECT
+                                                     : kind;
+    }
+    return kind;
 }
 
-static bool ends_in_call(struct cursor before)
+static bool may_jump_to(struct cursor function, int64_t from, int64_t to)
 {
-    for (size_t size = 2; size <= before.left; size++) {
-        const struct cursor code = cursor_at(before, before.left - size);
-        if ((size == 5 && code.at[0] == 0xe8) || indirect_call_size(code) == size)
+    struct instruction instruction;
+    for (size_t offset = 0; x86_64_decode(cursor_at(function, offset), &instruction);) {
+        offset += instruction.length;
+        const int64_t target = (int64_t)offset + instruction.amount;
+        const bool jumps = instruction.effect == EFFECT_JUMP || instruction.effect == EFFECT_BRANCH;
+        if (instruction.effect == EFFECT_JUMP_THROUGH_SLOT ||
+            instruction.effect == EFFECT_JUMP_INDIRECT ||
+            (jumps &&
+             (from == to ? (uint64_t)target >= function.left : target >= from && target < to)))
             return true;
     }
     return false;
@@ -34,7 +47,10 @@ const struct unwind_cpu *unwind_cpu_for(const struct arch *arch)
 {
     static const struct unwind_cpu x86_64 = {
         .frame_pointer_rule = &frame_pointer_rule,
-        .ends_in_call = ends_in_call,
+        .call_before = call_before,
+        .frame_since_entry = x86_64_frame_since_entry,
+        .frame_until_return = x86_64_frame_until_return,
+        .may_jump_to = may_jump_to,
     };
     return arch == &arch_x86_64 ? &x86_64 : NULL;
 }

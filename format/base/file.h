@@ -11,6 +11,14 @@
 void fd_close(int *fd);
 #define AUTO_CLOSE CLEANUP(fd_close)
 
+/* Moves a descriptor out of a variable, so that its cleanup does nothing. */
+static inline int fd_take(int *fd)
+{
+    const int taken = *fd;
+    *fd = -1;
+    return taken;
+}
+
 /* These return 0 or an errno value. */
 int fd_write_all(int fd, const void *bytes, size_t size);
 int fd_read_all(int fd, size_t limit, struct buf *out); /* appends; EFBIG beyond the limit */

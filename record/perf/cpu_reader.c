@@ -99,7 +99,7 @@ static void handle(struct cpu_reader *reader, struct perf_record *record, uint64
     if (record->kind == PERF_EVENT && event->kind == EVENT_SAMPLE) {
         if (!event_queue_admits_sample(commons->queue))
             return;
-        struct event_notes notes = {.stream = reader->cpu, .source = record->id};
+        struct event_notes notes = {.stream = cpu_stream(reader->cpu), .source = record->id};
         if (commons->completes_stacks && event->sample.region_count)
             complete_stack(reader, event, position, &notes);
         if (event->sample.region_count == 1)

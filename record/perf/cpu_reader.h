@@ -8,6 +8,7 @@
 #include "format/perf_record.h"
 #include "record/event_queue.h"
 #include "record/perf/ring.h"
+#include "record/poll/poller.h"
 
 /* What all readers share. */
 struct reader_commons {
@@ -26,6 +27,11 @@ struct switch_in {
     uint32_t tid;
 };
 typedef VEC(struct switch_in) switch_in_vec;
+
+static inline size_t cpu_stream(unsigned cpu)
+{
+    return POLLER_STREAM + 1 + cpu;
+}
 
 struct cpu_reader;
 

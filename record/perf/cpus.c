@@ -55,7 +55,8 @@ struct error *perf_cpus_open(perf_cpu_vec *cpus)
     for (; size >= SMALLEST_RING && (code == EPERM || code == ENOMEM); size /= 2)
         code = open_rings(cpus, size, CLAMP(size / 2, SMALLEST_RING / 2, 256 * KIB));
     if (code == EPERM)
-        return error_new(
+        return error_coded(
+            EACCES,
             "too little locked memory is left for perf_event's buffers: end other profilers of "
             "this user, or raise 'ulimit -l'");
     return code ? error_os(code, "cannot make perf_event's buffers") : NULL;

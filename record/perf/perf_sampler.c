@@ -8,6 +8,7 @@
 #include "format/base/file.h"
 #include "record/perf/counters.h"
 #include "record/perf/cpu_reader.h"
+#include "record/perf/wall.h"
 #include "record/snapshot.h"
 
 #define LARGEST_WINDOW 65528
@@ -33,6 +34,7 @@ struct perf_sampler {
     struct event_queue queue;
     struct reader_commons commons;
     struct mirror_receiver mirror;
+    struct perf_wall *wall; /* NULL unless waiting is sampled */
     switch_in_vec switches;
     struct idmap sources; /* by thread and CPU: the one event whose samples count */
     uint64_t sampled_weight, duplicate_weight, lost_records;
@@ -63,6 +65,8 @@ static void drain_sideband(struct perf_sampler *sampler, struct ring *ring)
             continue;
         if (record.event.kind == EVENT_MAP)
             binaries_identify(sampler->context.binaries, &record.event);
+        if (sampler->wall)
+            perf_wall_notice(sampler->wall, &record.event);
         event_queue_push(&sampler->queue, &record.event, NULL);
     }
 }
@@ -115,10 +119,13 @@ static bool settle(struct perf_sampler *sampler, struct queued_event *queued)
     const struct event *event = &queued->event;
     if (event->kind == EVENT_EXIT)
         VEC_FOR (cpu, &sampler->cpus)
-            idmap_remove(&sampler->sources, idmap_pair(event->tid, cpu->number));
+            idmap_remove(&sampler->sources,
+                         idmap_pair(event->tid, (uint32_t)cpu_stream(cpu->number)));
     if (event->kind != EVENT_SAMPLE)
-        return true;
+        return !sampler->wall || perf_wall_settle(sampler->wall, &queued->event);
     mirror_receive(&sampler->mirror, queued->notes.stream, &queued->notes.patch, &queued->event);
+    if (queued->notes.stream == POLLER_STREAM)
+        return perf_wall_settle(sampler->wall, &queued->event);
     if (!is_followed(sampler, event->pid) || is_duplicate(sampler, queued)) {
         mirror_skip(&sampler->mirror, event->tid);
         sampler->duplicate_weight += event->sample.weight;
@@ -126,14 +133,14 @@ static bool settle(struct perf_sampler *sampler, struct queued_event *queued)
     }
     sampler->sampled_weight += event->sample.weight;
     judge_late_read(sampler, queued);
-    return true;
+    return !sampler->wall || perf_wall_settle(sampler->wall, &queued->event);
 }
 
 static struct error *drain(struct sampler *base, struct event_sink *sink)
 {
     struct perf_sampler *sampler = from_base(base);
     const uint64_t now = clock_now();
-    uint64_t horizon = now;
+    uint64_t horizon = sampler->wall ? poller_progress(perf_wall_poller(sampler->wall)) : now;
     VEC_FOR (cpu, &sampler->cpus) {
         const uint64_t progress = cpu_reader_progress(cpu->reader, now, &sampler->switches);
         horizon = MIN(horizon, progress);
@@ -170,6 +177,21 @@ static void count(struct sampler *base, struct totals *totals)
         __atomic_load_n(&sampler->commons.throttles, __ATOMIC_RELAXED);
 }
 
+static void begin(struct sampler *base)
+{
+    struct perf_sampler *sampler = from_base(base);
+    if (sampler->wall)
+        perf_wall_begin(sampler->wall);
+}
+
+static void set_paused(struct sampler *base, bool paused)
+{
+    struct perf_sampler *sampler = from_base(base);
+    perf_counters_enable(&sampler->counters.samples, !paused);
+    if (sampler->wall)
+        poller_set_paused(perf_wall_poller(sampler->wall), paused);
+}
+
 static void stop(struct sampler *base)
 {
     struct perf_sampler *sampler = from_base(base);
@@ -177,6 +199,8 @@ static void stop(struct sampler *base)
     perf_counters_enable(&sampler->counters.sideband, false);
     VEC_FOR (cpu, &sampler->cpus)
         cpu_reader_stop(cpu->reader);
+    if (sampler->wall)
+        poller_stop(perf_wall_poller(sampler->wall));
     sampler->stopped = true;
 }
 
@@ -185,6 +209,7 @@ static void destroy(struct sampler *base)
     struct perf_sampler *sampler = from_base(base);
     VEC_FOR (cpu, &sampler->cpus)
         cpu_reader_destroy(cpu->reader);
+    perf_wall_destroy(sampler->wall);
     perf_counters_close(&sampler->counters);
     perf_cpus_close(&sampler->cpus);
     fd_close(&base->urgent_fd);
@@ -282,6 +307,7 @@ static struct error *start(struct perf_sampler *sampler)
     set_inheritance(&sampler->attributes.samples, &sampler->context);
     set_inheritance(&sampler->attributes.sideband, &sampler->context);
     sampler->attributes.samples.disabled = true;
+    sampler->attributes.samples.enable_on_exec &= !sampler->context.options->start_paused;
     describe(sampler);
     TRY(start_readers(sampler));
 
@@ -291,15 +317,17 @@ static struct error *start(struct perf_sampler *sampler)
     VEC_FOR (task, &target->tasks)
         if (!target->launched && target_task_is_first(target, task))
             snapshot_process(&sampler->queue, sampler->context.binaries, task->pid, before);
+    if (sampler->context.options->wall)
+        TRY(perf_wall_create(&sampler->context, &sampler->queue, &sampler->wall));
     sampler->base.start_time = clock_now();
-    if (!target->launched)
+    if (!target->launched && !sampler->context.options->start_paused)
         perf_counters_enable(&sampler->counters.samples, true);
     return NULL;
 }
 
 struct error *perf_sampler_create(const struct sampler_context *context, struct sampler **sampler)
 {
-    static const struct sampler_ops ops = {attend, drain, count, stop, destroy};
+    static const struct sampler_ops ops = {begin, set_paused, attend, drain, count, stop, destroy};
     struct perf_sampler *created = NEW(struct perf_sampler);
     created->base = (struct sampler){.ops = &ops, .urgent_fd = -1};
     created->context = *context;

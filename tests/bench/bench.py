@@ -1,11 +1,12 @@
 """Measures sprof beside perf, in one run. Usage: bench.py [NAME...]"""
 import os
 import statistics
+import subprocess
 import sys
 import tempfile
 
-from measure import (COMPILES, PERF_RECORD, RUNS, SHALLOW, SPROF, info, measure, median, require,
-                     row)
+from measure import (COMPILES, PERF_RECORD, RUNS, SHALLOW, SPROF, WORKLOADS, info, measure, median,
+                     require, row)
 
 
 def sprof_record(command, *flags):
@@ -50,6 +51,32 @@ def bench_report():
         f"{perf / seconds:.1f}x faster; {seconds * 1000:.0f} ms against {perf * 1000:.0f} ms", "4x")
     row("regex.cpp: report --folded, peak memory",
         f"{max(usage.peak_mb for usage in ours):.0f} MB", "100 MB")
+
+
+def slowdown(arguments, *flags):
+    """How much longer a fixed amount of work takes under sprof, as medians of paired runs.
+
+    A shared machine's speed drifts by more than the effect, so it is also measured by the gaps in
+    the work's progress, which is steady but misses what colder caches cost.
+    """
+    def run(*prefix):
+        output = subprocess.check_output([*prefix, "./crowd", *map(str, arguments)])
+        seconds, gaps = map(float, output.split())
+        return seconds, seconds / (seconds - gaps)
+
+    pairs = [(run(SPROF, "record", "-q", *flags, "--"), run()) for _ in range(3 * RUNS)]
+    by_time, by_gaps = (statistics.median(watched[i] / alone[i] - 1 for watched, alone in pairs)
+                        for i in (0, 1))
+    return f"{by_gaps:.1%} by gaps; {by_time:.1%} by run time"
+
+
+def bench_slowdown():
+    """What each way of sampling costs the target."""
+    subprocess.run(["gcc", "-O2", "-pthread", WORKLOADS / "crowd.c", "-o", "crowd"], check=True)
+    row("perf_event: one thread, slowdown", slowdown([1, 0]))
+    row("ptrace: one thread, slowdown", slowdown([1, 0], "--sampler", "ptrace"), "8%")
+    row("ptrace: 200 threads, 2 busy, slowdown", slowdown([2, 198], "--sampler", "ptrace"), "10%")
+    row("perf_event --wall: 200 threads, 2 busy, slowdown", slowdown([2, 198], "--wall"))
 
 
 BENCHMARKS = {name.removeprefix("bench_"): function for name, function in globals().items()

@@ -1,5 +1,9 @@
-/* deep FRAMES: works at the bottom of that many 128-byte frames, under two callers in turn. */
+/*
+ * deep [private] FRAMES: works at the bottom of that many 128-byte frames, under two callers in
+ * turn. With "private", it first forbids reading its memory.
+ */
 #include <stdlib.h>
+#include <sys/prctl.h>
 
 #include "burn.h"
 
@@ -31,6 +35,8 @@ static KEEP void second(int frames)
 
 int main(int argc, char **argv)
 {
+    if (argc > 2)
+        prctl(PR_SET_DUMPABLE, 0);
     for (int round = 0; round < 4; round++) {
         first(atoi(argv[argc - 1]));
         second(atoi(argv[argc - 1]));

@@ -1,0 +1,384 @@
+#include "record/poll/poller.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "format/base/clock.h"
+#include "format/base/pool.h"
+#include "record/poll/waits.h"
+#include "record/scheduling.h"
+
+/* A thread that has not run for this long joins those that are looked at in turn. */
+#define IDLE_AFTER (25 * MILLISECOND)
+#define IDLE_LOOKS_PER_MILLISECOND 2
+
+/* The rate is lowered to keep the poller below this fraction of a CPU. */
+#define COST_FACTOR 4
+#define COST_INTERVAL (20 * MILLISECOND)
+
+#define LONGEST_SLEEP (20 * MILLISECOND)
+#define PAUSED_INTERVAL (10 * MILLISECOND)
+
+#define LOAD(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
+#define STORE(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELEASE)
+
+/* Setting a timer is dear in a virtual machine, so one that an early wake-up left is used again. */
+void poller_sleep(struct poller *poller, uint64_t until)
+{
+    const uint64_t now = clock_now();
+    sigset_t child;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    if (until <= now)
+        return;
+    if (!poller->has_timer) {
+        const struct timespec timeout = clock_timespec(until - now);
+        sigtimedwait(&child, NULL, &timeout);
+        return;
+    }
+    if (poller->alarm <= now || poller->alarm > until) {
+        poller->alarm = until;
+        timer_settime(poller->timer, TIMER_ABSTIME,
+                      &(struct itimerspec){.it_value = clock_timespec(until)}, NULL);
+    }
+    sigwaitinfo(&child, NULL);
+}
+
+static void create_timer(struct poller *poller)
+{
+    struct sigevent wake = {
+        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGCHLD, ._sigev_un._tid = gettid()};
+    poller->has_timer = timer_create(CLOCK_MONOTONIC, &wake, &poller->timer) == 0;
+}
+
+static void note_unwatchable(struct poller *poller, uint32_t tid, int code)
+{
+    if (code == ENOENT || code == ESRCH || poller->denial_noted)
+        return;
+    poller->denial_noted = true;
+    AUTO_FREE char *text =
+        xasprintf("thread %u, and perhaps others, could not be watched: %s", tid,
+                  code == EPERM || code == EACCES
+                      ? "it is setuid or not dumpable, or Yama forbids it; run sprof with sudo"
+                  : code == EMFILE ? "out of descriptors; raise 'ulimit -n'"
+                                   : strerror(code));
+    event_queue_push(poller->source.queue,
+                     &(struct event){.kind = EVENT_NOTE, .time = clock_now(), .text = text}, NULL);
+}
+
+static void open_books(struct watched_thread *thread, uint64_t now)
+{
+    thread->charged_cpu = thread->clocks.cpu;
+    thread->last_look = now;
+    waits_open(thread, now);
+}
+
+struct watched_thread *poller_watch(struct poller *poller, uint32_t pid, uint32_t tid,
+                                    uint64_t birth)
+{
+    if (idmap_get(&poller->by_tid, tid))
+        return NULL;
+    AUTO_FREE struct watched_thread *thread = NEW(struct watched_thread);
+    *thread = (struct watched_thread){
+        .pid = pid, .tid = tid, .state = THREAD_RUNNING, .last_activity = clock_now()};
+    const int code = probe_open(&thread->probe, tid);
+    if (code || (!birth && !probe_clocks(&thread->probe, &thread->clocks))) {
+        note_unwatchable(poller, tid, code ? code : ESRCH);
+        probe_close(&thread->probe);
+        return NULL;
+    }
+    open_books(thread, birth ? birth : thread->last_activity);
+    idmap_put_pointer(&poller->by_tid, tid, thread);
+    VEC_PUSH(&poller->active, thread);
+    return TAKE(thread);
+}
+
+static void leave(struct poller *poller, struct watched_thread *thread, bool gone)
+{
+    if (poller->wall && !poller->is_paused)
+        waits_close(&poller->source, thread);
+    if (poller->hooks->leaving)
+        poller->hooks->leaving(poller, thread, gone);
+}
+
+static void destroy_thread(struct watched_thread *thread)
+{
+    probe_close(&thread->probe);
+    free(thread);
+}
+
+static void take_clocks(struct poller *poller, struct watched_thread *thread,
+                        const struct thread_clocks *clocks)
+{
+    if (!poller->is_paused)
+        STORE(poller->cpu_time, poller->cpu_time + excess(clocks->cpu, thread->clocks.cpu));
+    thread->clocks = *clocks;
+}
+
+bool poller_read_clocks(struct poller *poller, struct watched_thread *thread)
+{
+    struct thread_clocks clocks;
+    const bool alive = probe_clocks(&thread->probe, &clocks);
+    if (alive)
+        take_clocks(poller, thread, &clocks);
+    return alive;
+}
+
+/* An exec by another thread puts that one behind the leader's ID, with clocks of its own. */
+static bool is_another_thread(const struct watched_thread *thread, const struct look *look)
+{
+    const uint64_t possible = look->time - thread->last_look + SECOND / 10;
+    return look->clocks.slices < thread->clocks.slices ||
+           look->clocks.cpu - thread->clocks.cpu > possible;
+}
+
+/* Returns false if the thread is gone. */
+static bool look_at(struct poller *poller, struct watched_thread *thread)
+{
+    struct look look = {.time = clock_now(), .period = poller->period, .state = THREAD_BLOCKED};
+    if (!probe_clocks(&thread->probe, &look.clocks))
+        return false;
+    const bool has_run =
+        look.clocks.slices != thread->clocks.slices || look.clocks.cpu != thread->clocks.cpu;
+    if (has_run || poller->wall || thread->state != THREAD_BLOCKED)
+        look.state = probe_state(&thread->probe, &look.at);
+    if (look.state == THREAD_DENIED)
+        note_unwatchable(poller, thread->tid, EPERM);
+    /* A leader that has exited keeps its ID, which an exec may bring back to life. */
+    if (look.state == THREAD_GONE && thread->tid != thread->pid)
+        return false;
+    if (is_another_thread(thread, &look) || look.state < THREAD_RUNNING ||
+        thread->state < THREAD_RUNNING) {
+        leave(poller, thread, false);
+        thread->slices_at_rest = 0;
+        thread->clocks = look.clocks;
+        open_books(thread, look.time);
+    }
+
+    if (poller->wall && look.state >= THREAD_RUNNING) {
+        if (poller->hooks->waiting && waits_is_new(thread, &look))
+            poller->hooks->waiting(poller, thread, look.at.pc, look.time);
+        waits_charge(&poller->source, thread, &look);
+    }
+    take_clocks(poller, thread, &look.clocks);
+    thread->state = look.state;
+    thread->last_look = look.time;
+    if (has_run || look.state == THREAD_RUNNING)
+        thread->last_activity = look.time;
+    if (look.state == THREAD_BLOCKED)
+        thread->slices_at_rest = look.clocks.slices;
+    else if (look.state == THREAD_RUNNING && poller->hooks->running && !poller->closing)
+        poller->hooks->running(poller, thread);
+    return true;
+}
+
+/* Looks at the thread. Returns false if it has left its list, for the other or for good. */
+static bool stays(struct poller *poller, struct watched_thread *thread, bool was_idle)
+{
+    if (poller->is_paused ? !poller_read_clocks(poller, thread) : !look_at(poller, thread)) {
+        leave(poller, thread, true);
+        idmap_remove(&poller->by_tid, thread->tid);
+        destroy_thread(thread);
+        return false;
+    }
+    const bool is_idle =
+        excess(thread->last_look, thread->last_activity) > IDLE_AFTER || poller->is_paused;
+    if (is_idle && !was_idle)
+        VEC_PUSH(&poller->idle, thread);
+    else if (was_idle && !is_idle)
+        VEC_PUSH(&poller->active, thread);
+    return is_idle == was_idle;
+}
+
+static void do_round(struct poller *poller, size_t idle_looks)
+{
+    for (size_t i = 0; i < poller->active.count;) {
+        if (stays(poller, poller->active.items[i], false))
+            i++;
+        else
+            poller->active.items[i] = poller->active.items[--poller->active.count];
+    }
+    for (idle_looks = MIN(idle_looks, poller->idle.count); idle_looks > 0; idle_looks--) {
+        const size_t i = poller->next_idle < poller->idle.count ? poller->next_idle : 0;
+        poller->next_idle = i;
+        if (stays(poller, poller->idle.items[i], true))
+            poller->next_idle++;
+        else
+            poller->idle.items[i] = poller->idle.items[--poller->idle.count];
+    }
+}
+
+static void close_books(struct poller *poller)
+{
+    if (poller->hooks->attend)
+        poller->hooks->attend(poller, true);
+    if (poller->is_paused)
+        return;
+    poller->closing = true;
+    poller->next_idle = 0;
+    do_round(poller, SIZE_MAX);
+    poller->closing = false;
+    IDMAP_FOR (entry, &poller->by_tid)
+        leave(poller, entry->pointer, false);
+}
+
+static void reopen_books(struct poller *poller)
+{
+    VEC_FOR (thread, &poller->idle)
+        VEC_PUSH(&poller->active, *thread);
+    poller->idle.count = 0;
+    VEC_FOR (thread, &poller->active) {
+        poller_read_clocks(poller, *thread);
+        (*thread)->last_activity = clock_now();
+        (*thread)->state = THREAD_RUNNING;
+        open_books(*thread, (*thread)->last_activity);
+    }
+}
+
+static void follow_pause_request(struct poller *poller)
+{
+    const bool paused = LOAD(poller->wants_pause);
+    if (paused == poller->is_paused)
+        return;
+    if (paused)
+        close_books(poller);
+    else
+        reopen_books(poller);
+    poller->is_paused = paused;
+    STORE(poller->has_paused, paused);
+}
+
+/* Jitter keeps the rounds from falling in step with a program that is periodic itself. */
+static uint64_t next_interval(struct poller *poller)
+{
+    if (poller->is_paused)
+        return PAUSED_INTERVAL;
+    const uint64_t mean = MAX(poller->period, COST_FACTOR * poller->round_cost);
+    poller->seed = poller->seed * 6364136223846793005U + 1442695040888963407U;
+    return mean / 2 + (poller->seed >> 24) % mean;
+}
+
+struct cost_meter {
+    uint64_t time, cpu_time, rounds;
+};
+
+static void measure_cost(struct poller *poller, struct cost_meter *meter, uint64_t now)
+{
+    meter->rounds++;
+    if (now - meter->time < COST_INTERVAL)
+        return;
+    const uint64_t cpu_time = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    poller->round_cost = (poller->round_cost + (cpu_time - meter->cpu_time) / meter->rounds) / 2;
+    *meter = (struct cost_meter){now, cpu_time, 0};
+}
+
+static void *run(void *argument)
+{
+    struct poller *poller = argument;
+    pthread_setname_np(pthread_self(), POLLER_NAME);
+    schedule_promptly();
+    create_timer(poller);
+    while (!LOAD(poller->wants_begin) && !LOAD(poller->stopping))
+        poller_sleep(poller, clock_now() + LONGEST_SLEEP);
+
+    const size_t idle_looks =
+        IDLE_LOOKS_PER_MILLISECOND * MAX(poller->period / MILLISECOND, UINT64_C(1));
+    struct cost_meter meter = {.time = clock_now()};
+    for (uint64_t due = meter.time; !LOAD(poller->stopping);) {
+        const bool was_paused = poller->is_paused;
+        follow_pause_request(poller);
+        const uint64_t now = clock_now();
+        if (now >= due || was_paused != poller->is_paused) {
+            if (poller->hooks->prepare)
+                poller->hooks->prepare(poller, now);
+            STORE(poller->has_begun, true);
+            do_round(poller, idle_looks);
+            STORE(poller->rounds, poller->rounds + !poller->is_paused);
+            measure_cost(poller, &meter, now);
+            /* A little lateness is made up for, but there is no burst after a long delay. */
+            due = MAX(MIN(due, now), excess(now, poller->period / 2)) + next_interval(poller);
+        }
+        if (poller->hooks->attend)
+            poller->hooks->attend(poller, false);
+        STORE(poller->progress, clock_now());
+        poller_sleep(poller, MIN(due, poller->progress + LONGEST_SLEEP));
+    }
+    close_books(poller);
+    if (poller->has_timer)
+        timer_delete(poller->timer);
+    return NULL;
+}
+
+struct error *poller_init(struct poller *poller, const struct poller_hooks *hooks,
+                          const struct sampler_options *options, struct event_queue *queue)
+{
+    *poller = (struct poller){
+        .hooks = hooks,
+        .source.queue = queue,
+        .wall = options->wall,
+        .period = SECOND / options->frequency,
+        .seed = clock_now(),
+        .is_paused = options->start_paused,
+        .wants_pause = options->start_paused,
+        .has_paused = options->start_paused,
+    };
+    TRY(probe_check_kernel());
+    const int code = thread_start(&poller->thread, run, poller);
+    poller->started = code == 0;
+    return code ? error_os(code, "cannot start a thread") : NULL;
+}
+
+void poller_deinit(struct poller *poller)
+{
+    poller_stop(poller);
+    IDMAP_FOR (entry, &poller->by_tid)
+        destroy_thread(entry->pointer);
+    idmap_deinit(&poller->by_tid);
+    VEC_FREE(&poller->active);
+    VEC_FREE(&poller->idle);
+    sample_source_deinit(&poller->source);
+}
+
+/* The poller is quick to answer, unless it is stuck behind a target's exec. */
+static void wake_and_await(struct poller *poller, const bool *answer, bool expected)
+{
+    pthread_kill(poller->thread, SIGCHLD);
+    const struct timespec step = clock_timespec(100 * MICROSECOND);
+    for (const uint64_t limit = clock_now() + SECOND;
+         LOAD(*answer) != expected && clock_now() < limit;)
+        nanosleep(&step, NULL);
+}
+
+void poller_begin(struct poller *poller)
+{
+    STORE(poller->wants_begin, true);
+    wake_and_await(poller, &poller->has_begun, true);
+}
+
+void poller_set_paused(struct poller *poller, bool paused)
+{
+    STORE(poller->wants_pause, paused);
+    wake_and_await(poller, &poller->has_paused, paused);
+}
+
+void poller_stop(struct poller *poller)
+{
+    if (!poller->started)
+        return;
+    STORE(poller->stopping, true);
+    pthread_kill(poller->thread, SIGCHLD);
+    pthread_join(poller->thread, NULL);
+    poller->started = false;
+}
+
+uint64_t poller_progress(const struct poller *poller)
+{
+    return LOAD(poller->progress);
+}
+
+void poller_count(const struct poller *poller, struct totals *totals)
+{
+    totals->values[TOTAL_CPU_TIME] = LOAD(poller->cpu_time);
+    totals->values[TOTAL_POLLS] = LOAD(poller->rounds);
+}

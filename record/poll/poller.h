@@ -1,0 +1,87 @@
+/*
+ * A thread of sprof that looks at the target's threads on a jittered timer. It charges their
+ * waiting under --wall, and tells its owner which of them run. Threads that have been idle are
+ * looked at in turn, a few at a time, so that they cost next to nothing.
+ */
+#pragma once
+
+#include <pthread.h>
+
+#include "record/poll/sample_source.h"
+#include "record/sampler.h"
+
+#define POLLER_NAME "sprof-poller"
+
+struct poller;
+
+/* All are called on the poller's thread, and any may be NULL. */
+struct poller_hooks {
+    /* Before each round, paused or not: the place to add threads. */
+    void (*prepare)(struct poller *poller, uint64_t now);
+    /* After each look that finds the thread running. */
+    void (*running)(struct poller *poller, struct watched_thread *thread);
+    /* A new wait's stack, with this program counter, is about to be read. */
+    void (*waiting)(struct poller *poller, struct watched_thread *thread, uint64_t pc,
+                    uint64_t now);
+    /* The thread is about to be forgotten, or with `!gone`, sampling pauses or ends. */
+    void (*leaving)(struct poller *poller, struct watched_thread *thread, bool gone);
+    /* SIGCHLD has come, or time has passed. With `finally`, nothing may be left held. */
+    void (*attend)(struct poller *poller, bool finally);
+};
+
+/* Embed this in the owner. */
+struct poller {
+    const struct poller_hooks *hooks;
+    struct sample_source source;
+    bool wall;
+    uint64_t period;
+
+    /* For the hooks. */
+    struct idmap by_tid;
+    bool is_paused;
+
+    /* Private. */
+    VEC(struct watched_thread *) active, idle;
+    size_t next_idle;
+    uint64_t seed;
+    timer_t timer;
+    bool has_timer;
+    uint64_t alarm;      /* when the timer goes off */
+    uint64_t round_cost; /* CPU time, smoothed */
+    bool closing;        /* the round only settles accounts */
+    bool denial_noted;
+    pthread_t thread;
+    bool started;
+    /* Atomic. */
+    bool wants_begin, has_begun, wants_pause, has_paused, stopping;
+    uint64_t progress, rounds, cpu_time;
+};
+
+/* The thread waits for poller_begin. Call poller_deinit even on failure. */
+MUST_CHECK struct error *poller_init(struct poller *poller, const struct poller_hooks *hooks,
+                                     const struct sampler_options *options,
+                                     struct event_queue *queue);
+void poller_deinit(struct poller *poller);
+
+void poller_begin(struct poller *poller);
+void poller_set_paused(struct poller *poller, bool paused);
+void poller_stop(struct poller *poller);
+
+/* The time up to which all of its events are queued. */
+uint64_t poller_progress(const struct poller *poller);
+
+/* Fills in the CPU time that it has seen the threads use, and its rounds. */
+void poller_count(const struct poller *poller, struct totals *totals);
+
+/*
+ * For hooks: starts watching a thread, unless it is gone or watched already. With a `birth` time,
+ * all that it has done since counts; with 0, only what it does from now on.
+ */
+struct watched_thread *poller_watch(struct poller *poller, uint32_t pid, uint32_t tid,
+                                    uint64_t birth);
+
+/* For hooks: takes the clocks as they are now, for a thread that has stopped. */
+bool poller_read_clocks(struct poller *poller, struct watched_thread *thread);
+
+/* For hooks: sleeps until the time, or until SIGCHLD comes. */
+void poller_sleep(struct poller *poller, uint64_t until);

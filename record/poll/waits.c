@@ -1,0 +1,158 @@
+#include "record/poll/waits.h"
+
+#include <sys/syscall.h>
+
+#include "format/base/clock.h"
+
+/* A long wait costs a few bytes this often, so that a killed recording has it too. */
+#define LONG_WAIT_INTERVAL (900 * MILLISECOND)
+
+/* Waits that are all too short to catch are given up on after adding up to this. */
+#define MAX_UNPLACED_WAIT (100 * MILLISECOND)
+
+void waits_open(struct watched_thread *thread, uint64_t now)
+{
+    thread->waits = (struct wait_ledger){.since = now, .opening = thread->clocks};
+}
+
+static void send(struct sample_source *source, const struct watched_thread *thread, uint64_t time,
+                 uint64_t weight, uint32_t flags)
+{
+    struct event event = sample_of(thread, time, weight, flags);
+    if (weight)
+        sample_source_push(source, &event);
+}
+
+static void send_unsent(struct sample_source *source, struct watched_thread *thread, uint64_t time)
+{
+    send(source, thread, time, thread->waits.unsent, SAMPLE_BLOCKED | SAMPLE_REPEATS);
+    thread->waits.unsent = 0;
+}
+
+static uint64_t queued_so_far(const struct wait_ledger *ledger, const struct thread_clocks *clocks)
+{
+    return excess(clocks->queued, ledger->opening.queued) + ledger->held;
+}
+
+/* What is neither CPU time nor queueing. It is exact only while the thread is blocked. */
+static uint64_t uncharged_blocked_time(const struct wait_ledger *ledger, uint64_t time,
+                                       const struct thread_clocks *clocks)
+{
+    const uint64_t known =
+        excess(clocks->cpu, ledger->opening.cpu) + queued_so_far(ledger, clocks) + ledger->blocked;
+    return excess(excess(time, ledger->since), known);
+}
+
+/* The rest went to interrupts or the hypervisor while the thread ran, and counts as runnable. */
+static uint64_t take_blocked_time(struct wait_ledger *ledger, uint64_t time,
+                                  const struct thread_clocks *clocks)
+{
+    const uint64_t uncharged = uncharged_blocked_time(ledger, time, clocks);
+    const uint64_t blocked = MIN(uncharged, ledger->may_have_blocked);
+    ledger->held += uncharged - blocked;
+    ledger->blocked += blocked;
+    ledger->may_have_blocked = 0;
+    return blocked;
+}
+
+bool waits_is_new(const struct watched_thread *thread, const struct look *look)
+{
+    return look->state == THREAD_BLOCKED &&
+           !(thread->waits.in_wait && thread->waits.wait_slices == look->clocks.slices);
+}
+
+static void end_wait(struct sample_source *source, struct watched_thread *thread,
+                     const struct look *look)
+{
+    /* Idle threads are looked at seldom, and then the wait's last stretch is worth placing. */
+    struct wait_ledger *ledger = &thread->waits;
+    if (look->time - thread->last_look > 3 * look->period) {
+        const uint64_t last_stretch = uncharged_blocked_time(ledger, look->time, &look->clocks) /
+                                      (look->state == THREAD_BLOCKED ? 2 : 1);
+        ledger->blocked += last_stretch;
+        ledger->unsent += last_stretch;
+    }
+    send_unsent(source, thread, look->time);
+    ledger->in_wait = false;
+}
+
+static void begin_wait(struct sample_source *source, struct watched_thread *thread,
+                       const struct look *look)
+{
+    struct wait_ledger *ledger = &thread->waits;
+    struct event event = sample_of(thread, look->time, 0, SAMPLE_BLOCKED | SAMPLE_ONLY_PC_AND_SP);
+    event.sample.flags |= look->at.syscall >= 0 ? SAMPLE_IN_SYSCALL : 0;
+    const bool resumed = look->at.syscall == SYS_restart_syscall && thread->interrupted_syscall > 0;
+    event.sample.syscall = (uint32_t)(resumed ? thread->interrupted_syscall : look->at.syscall);
+    event.sample.registers[X86_RSP] = look->at.sp;
+    event.sample.registers[X86_RIP] = look->at.pc;
+    sample_source_read_stack(source, &event);
+
+    /* The stack is the wait's only if the thread has not run since the look began. */
+    struct thread_clocks clocks;
+    if (!probe_clocks(&thread->probe, &clocks) || clocks.slices != look->clocks.slices)
+        return;
+    event.sample.weight = take_blocked_time(ledger, look->time, &clocks);
+    sample_source_push(source, &event);
+    ledger->in_wait = true;
+    ledger->wait_slices = clocks.slices;
+}
+
+static void charge_queueing(struct sample_source *source, struct watched_thread *thread,
+                            uint64_t time, const struct thread_clocks *clocks, uint64_t least)
+{
+    struct wait_ledger *ledger = &thread->waits;
+    const uint64_t queued = excess(queued_so_far(ledger, clocks), ledger->queued);
+    if (queued < least)
+        return;
+    send(source, thread, time, queued, SAMPLE_RUNNABLE | SAMPLE_REPEATS);
+    ledger->queued += queued;
+}
+
+/* Waits too short to catch are saved up for the next that is caught, but not for ever. */
+static void give_up_on_short_waits(struct sample_source *source, struct watched_thread *thread,
+                                   uint64_t time, const struct thread_clocks *clocks,
+                                   uint64_t least)
+{
+    /* A running thread's CPU clock lags, and a wait for a CPU shows only when it is over. */
+    const uint64_t doubtful = 20 * MILLISECOND;
+    struct wait_ledger *ledger = &thread->waits;
+    const uint64_t uncharged = excess(uncharged_blocked_time(ledger, time, clocks), doubtful);
+    const uint64_t blocked = MIN(uncharged, ledger->may_have_blocked);
+    if (blocked < least)
+        return;
+    send(source, thread, time, blocked, SAMPLE_BLOCKED | SAMPLE_UNSAMPLED);
+    ledger->blocked += blocked;
+    ledger->may_have_blocked -= blocked;
+}
+
+void waits_charge(struct sample_source *source, struct watched_thread *thread,
+                  const struct look *look)
+{
+    struct wait_ledger *ledger = &thread->waits;
+    if (look->state == THREAD_BLOCKED || thread->state == THREAD_BLOCKED ||
+        look->clocks.slices != thread->clocks.slices)
+        ledger->may_have_blocked += look->time - thread->last_look;
+    const bool is_new = waits_is_new(thread, look);
+    if (ledger->in_wait && (is_new || look->state != THREAD_BLOCKED))
+        end_wait(source, thread, look);
+
+    /* Before a new wait's sample, since the queueing came after the wait before. */
+    if (look->clocks.cpu != ledger->opening.cpu)
+        charge_queueing(source, thread, look->time, &look->clocks, look->period);
+    if (is_new)
+        begin_wait(source, thread, look);
+    else if (ledger->in_wait)
+        ledger->unsent += take_blocked_time(ledger, look->time, &look->clocks);
+    else if (look->clocks.slices != thread->clocks.slices)
+        give_up_on_short_waits(source, thread, look->time, &look->clocks, MAX_UNPLACED_WAIT);
+    if (ledger->unsent >= LONG_WAIT_INTERVAL)
+        send_unsent(source, thread, look->time);
+}
+
+void waits_close(struct sample_source *source, struct watched_thread *thread)
+{
+    send_unsent(source, thread, thread->last_look);
+    charge_queueing(source, thread, thread->last_look, &thread->clocks, 0);
+    thread->waits.in_wait = false;
+}

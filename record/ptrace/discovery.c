@@ -1,0 +1,117 @@
+#include "record/ptrace/discovery.h"
+
+#include <fcntl.h>
+
+#include "format/base/clock.h"
+#include "format/base/file.h"
+
+/* Beyond this many new IDs, most are other programs', and scanning the target is cheaper. */
+#define MAX_NEW_IDS 32
+
+/* An ID is given out when a fork begins, and shows in /proc when that is done. */
+#define LONGEST_BIRTH (20 * MILLISECOND)
+
+/* Scans take at most one part in so many of the time: when they are needed, and as a safeguard. */
+#define NEEDED_SCAN_FACTOR 20
+#define ROUTINE_SCAN_FACTOR 500
+#define ROUTINE_SCAN_INTERVAL (20 * MILLISECOND)
+
+/* The last field of /proc/loadavg is the ID that was given out last. */
+static uint32_t read_last_id(const struct discovery *discovery)
+{
+    char text[128];
+    const char *field =
+        procfs_reread(discovery->loadavg_fd, text, sizeof text) ? strrchr(text, ' ') : NULL;
+    return field ? (uint32_t)strtoul(field, NULL, 10) : 0;
+}
+
+static void list_family(uint32_t pid, u32_vec *tids, u32_vec *children)
+{
+    procfs_threads(pid, tids);
+    VEC_FOR (tid, tids)
+        procfs_children(*tid, children);
+}
+
+void discovery_begin(struct discovery *discovery, const u32_vec *pids)
+{
+    discovery->loadavg_fd = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
+    discovery->last_id = read_last_id(discovery);
+    discovery->last_poll = clock_now();
+    VEC_FOR (pid, pids) {
+        AUTO_VEC u32_vec tids = {0};
+        AUTO_VEC u32_vec children = {0};
+        list_family(*pid, &tids, &children);
+        VEC_FOR (child, &children)
+            idmap_put(&discovery->earlier_children, *child, true);
+    }
+}
+
+void discovery_deinit(struct discovery *discovery)
+{
+    if (discovery->last_poll)
+        fd_close(&discovery->loadavg_fd);
+    VEC_FREE(&discovery->unborn);
+    idmap_deinit(&discovery->earlier_children);
+}
+
+/* False if there is no such thread, yet or any more. */
+static bool consider(struct discovery *discovery, uint32_t tid, uint64_t birth)
+{
+    if (discovery->knows(discovery, tid))
+        return true;
+    struct candidate candidate = {.tid = tid, .birth = birth};
+    if (!procfs_status(tid, &candidate.status))
+        return false;
+    if (candidate.status.state != 'Z' && candidate.status.state != 'X')
+        discovery->offer(discovery, &candidate);
+    return true;
+}
+
+bool discovery_poll(struct discovery *discovery, uint64_t now)
+{
+    const uint32_t last_id = read_last_id(discovery);
+    const uint32_t new_ids = last_id - discovery->last_id;
+    if (new_ids + (uint64_t)discovery->unborn.count > MAX_NEW_IDS && new_ids)
+        discovery->next_scan = discovery->earliest_scan;
+    else
+        for (uint32_t i = 1; i <= new_ids; i++)
+            VEC_PUSH(&discovery->unborn,
+                     {discovery->last_id + i, now - (now - discovery->last_poll) / 2});
+    discovery->last_id = last_id;
+    discovery->last_poll = now;
+
+    size_t kept = 0;
+    VEC_FOR (unborn, &discovery->unborn) {
+        idmap_remove(&discovery->earlier_children, unborn->tid);
+        if (!consider(discovery, unborn->tid, unborn->birth) && now - unborn->birth < LONGEST_BIRTH)
+            discovery->unborn.items[kept++] = *unborn;
+    }
+    discovery->unborn.count = kept;
+    return now >= discovery->next_scan;
+}
+
+void discovery_scan(struct discovery *discovery, const u32_vec *pids)
+{
+    const uint64_t began = clock_now();
+    bool found_process = false;
+    VEC_FOR (pid, pids) {
+        AUTO_VEC u32_vec tids = {0};
+        AUTO_VEC u32_vec children = {0};
+        list_family(*pid, &tids, &children);
+        VEC_FOR (tid, &tids)
+            consider(discovery, *tid, began);
+        VEC_FOR (child, &children) {
+            if (idmap_get(&discovery->earlier_children, *child) ||
+                discovery->knows(discovery, *child))
+                continue;
+            consider(discovery, *child, began);
+            found_process |= discovery->knows(discovery, *child); /* it may have a family already */
+        }
+    }
+
+    const uint64_t cost = clock_now() - began;
+    discovery->earliest_scan = began + NEEDED_SCAN_FACTOR * cost;
+    discovery->next_scan = found_process
+                               ? discovery->earliest_scan
+                               : began + MAX(ROUTINE_SCAN_FACTOR * cost, ROUTINE_SCAN_INTERVAL);
+}

@@ -1,0 +1,147 @@
+#include "record/ptrace/map_watch.h"
+
+#include <errno.h>
+
+#include "format/base/clock.h"
+#include "format/base/file.h"
+#include "record/procfs.h"
+#include "record/snapshot.h"
+#include "symbol/module.h"
+
+/* Scans take at most one part in so many of the time: after a sign of change, and without one. */
+#define PROMPTED_SCAN_FACTOR 10
+#define ROUTINE_SCAN_FACTOR 50
+#define ROUTINE_SCAN_FACTOR_WITH_QUERIES 500
+
+void map_watch_init(struct map_watch *watch, const struct map_watch *parent)
+{
+    *watch =
+        (struct map_watch){.maps_fd = -1, .statm_fd = -1, .program = parent ? parent->program : 0};
+    if (parent)
+        VEC_FOR (area, &parent->areas)
+            VEC_PUSH(&watch->areas, *area);
+}
+
+void map_watch_deinit(struct map_watch *watch)
+{
+    VEC_FREE(&watch->areas);
+    fd_close(&watch->maps_fd);
+    fd_close(&watch->statm_fd);
+}
+
+/* The pages that are not private data: loading code changes it, and allocating does not. */
+static uint64_t read_signature(const struct map_watch *watch)
+{
+    enum {
+        DATA_FIELD = 5
+    };
+    char text[160], *at = text;
+    if (!procfs_reread(watch->statm_fd, text, sizeof text))
+        return 0;
+    uint64_t fields[DATA_FIELD + 1];
+    for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
+        fields[i] = strtoull(at, &at, 10);
+    return fields[0] - fields[DATA_FIELD];
+}
+
+static const struct code_area *known_area(const struct map_watch *watch, uint64_t address)
+{
+    const size_t number = VEC_COUNT_UP_TO(&watch->areas, start, address);
+    return number && address < watch->areas.items[number - 1].end ? &watch->areas.items[number - 1]
+                                                                  : NULL;
+}
+
+static bool is_known(const struct map_watch *watch, const struct memory_area *area)
+{
+    const struct code_area *known = known_area(watch, area->start);
+    return known && known->start == area->start && known->end == area->end &&
+           known->file_offset == area->file_offset && known->inode == area->inode;
+}
+
+/* A new program has its vDSO elsewhere or, without address randomisation, is another file. */
+static bool is_new_program(const struct map_watch *watch, const struct memory_map *map,
+                           uint64_t program)
+{
+    if (!watch->areas.count)
+        return false;
+    VEC_FOR (area, &map->areas)
+        if (strcmp(area->name, VDSO_PATH) == 0 && !is_known(watch, area))
+            return true;
+    return program != watch->program;
+}
+
+static uint64_t program_inode(uint32_t tid)
+{
+    AUTO_FREE char *path = xasprintf("/proc/%u/exe", tid);
+    struct stat status;
+    return stat(path, &status) ? 0 : status.st_ino;
+}
+
+static void scan(struct map_watch *watch, const struct map_check *check, uint64_t time)
+{
+    const uint64_t began = clock_now();
+    fd_close(&watch->maps_fd);
+    fd_close(&watch->statm_fd);
+    watch->maps_fd = procfs_open(check->tid, "maps");
+    watch->statm_fd = procfs_open(check->tid, "statm");
+    watch->signature = read_signature(watch);
+    CLEANUP(memory_map_deinit) struct memory_map map = {0};
+    const uint64_t program = program_inode(check->tid);
+    if (memory_map_read(check->tid, &map) || !map.areas.count)
+        return;
+    watch->last_scan = clock_now();
+    watch->scan_cost = watch->scan_cost ? MIN(watch->last_scan - began, 2 * watch->scan_cost)
+                                        : watch->last_scan - began;
+
+    char name[THREAD_NAME_SIZE];
+    if (is_new_program(watch, &map, program) && procfs_name(check->pid, name)) {
+        watch->areas.count = 0;
+        event_queue_push(check->queue,
+                         &(struct event){.kind = EVENT_EXEC,
+                                         .pid = check->pid,
+                                         .tid = check->pid,
+                                         .time = time,
+                                         .text = name},
+                         NULL);
+    }
+    VEC_FOR (area, &map.areas) {
+        if (area->executable && !is_known(watch, area)) {
+            const struct event event =
+                snapshot_mapping(check->binaries, check->pid, check->tid, time, area);
+            event_queue_push(check->queue, &event, NULL);
+        }
+    }
+    watch->program = program;
+    watch->areas.count = 0;
+    VEC_FOR (area, &map.areas)
+        if (area->executable)
+            VEC_PUSH(&watch->areas, {area->start, area->end, area->file_offset, area->inode});
+}
+
+/* One library may have taken another's place. Linux 6.11 can be asked about that cheaply. */
+static bool pc_is_in_known_code(struct map_watch *watch, uint64_t pc)
+{
+    struct memory_area area;
+    if (!known_area(watch, pc) || watch->maps_fd < 0)
+        return false;
+    const int code = memory_area_query(watch->maps_fd, pc, &area, NULL, 0);
+    watch->can_query = code != ENOTTY;
+    return code == ENOTTY || (code == 0 && is_known(watch, &area));
+}
+
+void map_watch_check(struct map_watch *watch, const struct map_check *check)
+{
+    const bool affordable =
+        excess(check->time, watch->last_scan) >= PROMPTED_SCAN_FACTOR * watch->scan_cost;
+    if (!pc_is_in_known_code(watch, check->pc) ||
+        (affordable && read_signature(watch) != watch->signature))
+        scan(watch, check, check->time);
+}
+
+void map_watch_recheck(struct map_watch *watch, const struct map_check *check)
+{
+    const uint64_t factor =
+        watch->can_query ? ROUTINE_SCAN_FACTOR_WITH_QUERIES : ROUTINE_SCAN_FACTOR;
+    if (excess(check->time, watch->last_scan) >= factor * watch->scan_cost)
+        scan(watch, check, clock_now());
+}

@@ -1,0 +1,333 @@
+#include "record/ptrace/ptrace_sampler.h"
+
+#include <errno.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include "format/base/clock.h"
+#include "record/denial.h"
+#include "record/ptrace/family.h"
+#include "record/ptrace/holds.h"
+
+/* A thread that is on a CPU stops sooner than this. One that is not is left to stop when it can. */
+#define PROMPT_STOP (50 * MICROSECOND)
+
+/* On pausing or ending, how long to wait for threads that have been asked to stop. */
+#define LAST_STOP (250 * MILLISECOND)
+
+#define USER_CODE_SEGMENT_64 0x33
+
+struct ptrace_sampler {
+    struct sampler base;
+    struct sampler_context context;
+    struct event_queue queue;
+    struct mirror_receiver mirror;
+    struct poller poller;
+    struct family family;
+    struct holds holds;
+    bool tracer_noted;
+    uint64_t reaped_before; /* by whatever ran before it became sprof */
+    bool ever_paused, stopped;
+};
+
+static struct ptrace_sampler *from_base(struct sampler *base)
+{
+    return CONTAINER_OF(base, struct ptrace_sampler, base);
+}
+
+static struct ptrace_sampler *from_poller(struct poller *poller)
+{
+    return CONTAINER_OF(poller, struct ptrace_sampler, poller);
+}
+
+bool ptrace_can_sample(const char *event_name)
+{
+    return strcmp(event_name, "cpu-clock") == 0 || strcmp(event_name, "task-clock") == 0;
+}
+
+static struct map_check map_check_for(struct ptrace_sampler *sampler,
+                                      const struct watched_thread *thread, uint64_t pc,
+                                      uint64_t time)
+{
+    return (struct map_check){
+        &sampler->queue, sampler->context.binaries, thread->pid, thread->tid, time, pc};
+}
+
+static void prepare_for_stack(struct poller *poller, struct watched_thread *thread, uint64_t pc,
+                              uint64_t now)
+{
+    struct ptrace_sampler *sampler = from_poller(poller);
+    const struct map_check check = map_check_for(sampler, thread, pc, now);
+    map_watch_check(family_maps(&sampler->family, thread), &check);
+    /* Threads name themselves early in life, if ever. */
+    const uint64_t count = ++thread->sample_count;
+    if ((count & (count - 1)) == 0 || count % 128 == 0)
+        family_check_name(&sampler->family, thread, now);
+}
+
+static bool only_waits(uint64_t syscall)
+{
+    static const uint16_t waiting_calls[] = {
+        SYS_poll,          SYS_select,  SYS_pause,           SYS_nanosleep,
+        SYS_accept,        SYS_vfork,   SYS_wait4,           SYS_rt_sigtimedwait,
+        SYS_rt_sigsuspend, SYS_futex,   SYS_restart_syscall, SYS_clock_nanosleep,
+        SYS_epoll_wait,    SYS_waitid,  SYS_pselect6,        SYS_ppoll,
+        SYS_epoll_pwait,   SYS_accept4,
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(waiting_calls); i++)
+        if (syscall == waiting_calls[i])
+            return true;
+    return false;
+}
+
+/* A thread that has been woken, and has not run yet, looks as if it were running in its wait. */
+static bool was_only_waking(const struct watched_thread *thread,
+                            const struct user_regs_struct *registers)
+{
+    return !thread->stops_promptly && (int64_t)registers->orig_rax >= 0 &&
+           only_waits(registers->orig_rax);
+}
+
+static void copy_registers(struct sample_event *sample, const struct user_regs_struct *from)
+{
+    const uint64_t by_dwarf_number[MAX_REGISTERS] = {
+        from->rax, from->rdx, from->rcx, from->rbx, from->rsi, from->rdi,
+        from->rbp, from->rsp, from->r8,  from->r9,  from->r10, from->r11,
+        from->r12, from->r13, from->r14, from->r15, from->rip,
+    };
+    memcpy(sample->registers, by_dwarf_number, sizeof by_dwarf_number);
+    if (from->cs != USER_CODE_SEGMENT_64) {
+        sample->flags |= SAMPLE_32_BIT;
+    } else if ((int64_t)from->orig_rax >= 0) {
+        sample->flags |= SAMPLE_IN_SYSCALL;
+        sample->syscall = (uint32_t)from->orig_rax;
+    }
+}
+
+/* The sample stands for all the CPU time since the last, so shares hold however seldom it is taken.
+ */
+static bool take_sample(struct ptrace_sampler *sampler, const struct hold *hold,
+                        struct watched_thread *thread, const struct user_regs_struct *registers,
+                        struct event *event)
+{
+    const struct sampler_options *options = sampler->context.options;
+    const uint64_t before = thread->clocks.cpu;
+    if (!poller_read_clocks(&sampler->poller, thread))
+        return false;
+    thread->slices_at_rest = thread->clocks.slices;
+    thread->stops_promptly = thread->clocks.slices == hold->slices;
+    if (registers->orig_rax != SYS_restart_syscall)
+        thread->interrupted_syscall = (int64_t)registers->orig_rax;
+    if (was_only_waking(thread, registers) || thread->clocks.cpu < before)
+        return false;
+    *event = sample_of(thread, event->time, excess(thread->clocks.cpu, thread->charged_cpu), 0);
+    thread->charged_cpu = thread->clocks.cpu;
+    copy_registers(&event->sample, registers);
+    if (event->sample.flags & SAMPLE_IN_SYSCALL && !options->kernel) {
+        event->sample =
+            (struct sample_event){.weight = event->sample.weight, .flags = SAMPLE_UNSAMPLED};
+        return options->wall;
+    }
+    prepare_for_stack(&sampler->poller, thread, registers->rip, event->time);
+    sample_source_read_stack(&sampler->poller.source, event);
+    return true;
+}
+
+static void serve(struct ptrace_sampler *sampler, const struct hold *hold)
+{
+    struct event event = {.time = clock_now()};
+    struct user_regs_struct registers;
+    struct watched_thread *thread = idmap_get_pointer(&sampler->poller.by_tid, hold->tid);
+    const bool sampled = hold_read_registers(hold, &registers) && thread &&
+                         !sampler->poller.is_paused &&
+                         take_sample(sampler, hold, thread, &registers, &event);
+    holds_release(&sampler->holds, hold);
+    if (thread)
+        thread->waits.held +=
+            clock_now() - MAX(hold->requested, excess(event.time, PROMPT_STOP / 2));
+    if (!sampled)
+        return;
+    sample_source_push(&sampler->poller.source, &event);
+    const struct map_check check = map_check_for(sampler, thread, registers.rip, event.time);
+    map_watch_recheck(family_maps(&sampler->family, thread), &check);
+}
+
+static void serve_stopped(struct ptrace_sampler *sampler)
+{
+    for (struct hold hold; holds_take_stopped(&sampler->holds, &hold);)
+        serve(sampler, &hold);
+}
+
+static void note_other_tracer(struct ptrace_sampler *sampler, uint32_t tid)
+{
+    struct thread_status status;
+    if (sampler->tracer_noted || !procfs_status(tid, &status) || !status.tracer_pid)
+        return;
+    sampler->tracer_noted = true;
+    AUTO_FREE char *text = xasprintf("thread %u was not sampled while process %u was tracing it",
+                                     tid, status.tracer_pid);
+    event_queue_push(&sampler->queue,
+                     &(struct event){.kind = EVENT_NOTE, .time = clock_now(), .text = text}, NULL);
+}
+
+static void interrupt(struct poller *poller, struct watched_thread *thread)
+{
+    /* One that has not been on a CPU since it was last seen still has nothing new to show. */
+    struct ptrace_sampler *sampler = from_poller(poller);
+    if (thread->clocks.slices == thread->slices_at_rest ||
+        holds_is_pending(&sampler->holds, thread->tid))
+        return;
+    const struct hold hold = {.pid = thread->pid,
+                              .tid = thread->tid,
+                              .requested = clock_now(),
+                              .slices = thread->clocks.slices};
+    const int code = holds_request(&sampler->holds, hold);
+    if (code == EPERM)
+        note_other_tracer(sampler, thread->tid);
+    /*
+     * Sleeping would cost more than the stop does. But a thread that shares our CPU, or waits for
+     * another, is not running anyway, and cannot stop before we sleep.
+     */
+    const uint64_t deadline = hold.requested + (thread->stops_promptly ? PROMPT_STOP : 0);
+    while (holds_is_pending(&sampler->holds, thread->tid) && clock_now() < deadline)
+        serve_stopped(sampler);
+}
+
+static void attend_to_holds(struct poller *poller, bool finally)
+{
+    struct ptrace_sampler *sampler = from_poller(poller);
+    serve_stopped(sampler);
+    if (!finally)
+        return;
+    /* A parent in vfork or a thread in a slow read may take longer. Ending the poller releases
+     * those. */
+    for (const uint64_t deadline = clock_now() + LAST_STOP;
+         sampler->holds.pending.count && clock_now() < deadline;) {
+        poller_sleep(poller, clock_now() + MILLISECOND);
+        serve_stopped(sampler);
+    }
+    family_read_clocks(&sampler->family);
+}
+
+static void update_family(struct poller *poller, uint64_t now)
+{
+    family_update(&from_poller(poller)->family, now);
+}
+
+static void leave(struct poller *poller, struct watched_thread *thread, bool gone)
+{
+    struct event rest =
+        sample_of(thread, thread->last_look, excess(thread->clocks.cpu, thread->charged_cpu),
+                  SAMPLE_UNSAMPLED);
+    thread->charged_cpu = thread->clocks.cpu;
+    if (poller->wall && !poller->is_paused && rest.sample.weight)
+        sample_source_push(&poller->source, &rest);
+    if (gone)
+        family_remove(&from_poller(poller)->family, thread);
+}
+
+static void begin(struct sampler *base)
+{
+    poller_begin(&from_base(base)->poller);
+}
+
+static void set_paused(struct sampler *base, bool paused)
+{
+    from_base(base)->ever_paused = true;
+    poller_set_paused(&from_base(base)->poller, paused);
+}
+
+static void attend(struct sampler *base)
+{
+    holds_reap_exited(&from_base(base)->holds);
+}
+
+static struct error *drain(struct sampler *base, struct event_sink *sink)
+{
+    struct ptrace_sampler *sampler = from_base(base);
+    attend(base);
+    const uint64_t horizon = sampler->stopped ? UINT64_MAX : poller_progress(&sampler->poller);
+    event_queue_sort(&sampler->queue);
+    for (struct queued_event *queued; (queued = event_queue_pop(&sampler->queue, horizon));) {
+        if (queued->event.kind == EVENT_SAMPLE)
+            mirror_receive(&sampler->mirror, queued->notes.stream, &queued->notes.patch,
+                           &queued->event);
+        TRY(event_send(sink, &queued->event));
+    }
+    return NULL;
+}
+
+/* What the command and all that it waited for have used, once it has ended. */
+static uint64_t reaped_cpu_time(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_CHILDREN, &usage);
+    return (uint64_t)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * SECOND +
+           (uint64_t)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * MICROSECOND;
+}
+
+/* Each source misses some of what ended between two looks, so the largest is the nearest. */
+static void count(struct sampler *base, struct totals *totals)
+{
+    struct ptrace_sampler *sampler = from_base(base);
+    poller_count(&sampler->poller, totals);
+    uint64_t *cpu_time = &totals->values[TOTAL_CPU_TIME];
+    const uint64_t of_processes = __atomic_load_n(&sampler->family.cpu_time, __ATOMIC_RELAXED);
+    const bool saw_it_all = sampler->context.target->launched &&
+                            sampler->context.options->inherit && !sampler->ever_paused;
+    const uint64_t reaped = saw_it_all ? excess(reaped_cpu_time(), sampler->reaped_before) : 0;
+    *cpu_time = MAX(*cpu_time, MAX(of_processes, reaped));
+    totals->values[TOTAL_LOST_SAMPLES] = event_queue_dropped(&sampler->queue);
+}
+
+static void stop(struct sampler *base)
+{
+    poller_stop(&from_base(base)->poller);
+    from_base(base)->stopped = true;
+}
+
+static void destroy(struct sampler *base)
+{
+    struct ptrace_sampler *sampler = from_base(base);
+    poller_deinit(&sampler->poller);
+    family_deinit(&sampler->family);
+    holds_deinit(&sampler->holds);
+    mirror_receiver_deinit(&sampler->mirror);
+    event_queue_deinit(&sampler->queue);
+    free(sampler);
+}
+
+struct error *ptrace_sampler_create(const struct sampler_context *context, struct sampler **sampler)
+{
+    static const struct sampler_ops ops = {begin, set_paused, attend, drain, count, stop, destroy};
+    static const struct poller_hooks hooks = {update_family, interrupt, prepare_for_stack, leave,
+                                              attend_to_holds};
+    const struct sampler_options *options = context->options;
+    VEC_FOR (task, &context->target->tasks)
+        TRY(check_may_trace(target_live_thread(task)));
+
+    struct ptrace_sampler *created = NEW(struct ptrace_sampler);
+    created->base = (struct sampler){
+        .ops = &ops,
+        .urgent_fd = -1,
+        .start_time = clock_now(),
+        .description = {.sampler = "ptrace",
+                        .event_name = options->event_name,
+                        .frequency = options->frequency,
+                        .period = SECOND / options->frequency,
+                        .flags = RECORDED_TIME_WEIGHTS | (options->kernel ? RECORDED_SYSCALLS : 0)},
+    };
+    created->context = *context;
+    created->ever_paused = options->start_paused;
+    created->reaped_before = reaped_cpu_time();
+    event_queue_init(&created->queue);
+    holds_init(&created->holds,
+               context->target->launched ? context->target->tasks.items[0].pid : 0);
+    family_init(&created->family, context, &created->poller);
+    struct error *error = poller_init(&created->poller, &hooks, options, &created->queue);
+    if (error)
+        destroy(&created->base);
+    else
+        *sampler = &created->base;
+    return error;
+}

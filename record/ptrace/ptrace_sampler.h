@@ -1,0 +1,10 @@
+/* Sampling by ptrace, for where perf_event is denied. */
+#pragma once
+
+#include "record/sampler.h"
+
+/* Whether the event is one of time, which is all that polling can measure. */
+bool ptrace_can_sample(const char *event_name);
+
+MUST_CHECK struct error *ptrace_sampler_create(const struct sampler_context *context,
+                                               struct sampler **sampler);

@@ -1,0 +1,144 @@
+"""What is particular to sampling by ptrace."""
+import ctypes
+import errno
+import os
+import random
+import signal
+import threading
+import time
+from pathlib import Path
+
+import pytest
+
+from harness import (SYS_IOCTL, SYS_PERF_EVENT_OPEN, SYS_PTRACE, require, stat_fields, wait_for,
+                     wait_for_cpu)
+from test_cases import build_case, check_case
+
+FOREVER = 600_000
+
+
+@pytest.fixture(autouse=True)
+def by_ptrace(sprof):
+    sprof.record_flags += ["--sampler", "ptrace"]
+
+
+def test_fallback_says_so_in_one_line(sprof, program):
+    denied = sprof.under(program("deny"), f"{SYS_PERF_EVENT_OPEN}:{errno.EACCES}").unprivileged()
+    lines = denied.record(program("spin"), 100, flags=["--sampler", "auto"]).stderr.splitlines()
+    assert len(lines) == 2 and "sampling by ptrace" in lines[0] and "seccomp" in lines[0]
+    assert denied.folded().count("leaf") == pytest.approx(100, rel=0.15)
+
+
+def test_both_denied(sprof, program):
+    rules = f"{SYS_PERF_EVENT_OPEN}:{errno.EPERM},{SYS_PTRACE}:{errno.EPERM}"
+    done = sprof.under(program("deny"), rules).run("record", "--sampler=auto", "true", status=125)
+    assert "perf_event is denied" in done.stderr and "ptrace is denied" in done.stderr
+
+
+def test_another_tracer_is_named(sprof, program):
+    require("strace")
+    target = sprof.spawn_ready(program("spin"), FOREVER)
+    tracer = sprof.spawn("strace", "-o", "/dev/null", "-p", target.pid)
+    assert "attached" in tracer.stderr.readline()
+    errors = sprof.run("record", "-p", target.pid, status=125).stderr
+    assert f"traced by strace (pid {tracer.pid})" in errors
+
+
+def test_libraries_come_and_go_on_a_kernel_that_cannot_be_queried(sprof, program):
+    build_case(sprof, "dlopen-reuse")
+    stacks = sprof.under(program("deny"), f"{SYS_IOCTL}:{errno.ENOTTY}").profile("./run")
+    check_case("dlopen-reuse", stacks)
+
+
+def test_vfork_and_exec_from_any_thread(sprof, program):
+    sprof.run("record", program("relay"), status=5)
+    stacks = sprof.folded()
+    assert stacks.count("main;after_vfork") == pytest.approx(100, rel=0.2)
+    assert stacks.count("main;after_exec") > 150
+    assert stacks.share(r"^\[truncated\]") < 0.05
+
+
+def test_shares_hold_when_threads_outnumber_cores(sprof, program):
+    stacks = sprof.profile(program("shares"))
+    assert stacks.share("heavy") == pytest.approx(2 / 3, abs=0.06)
+    assert stacks.count() == pytest.approx(900, rel=0.2)
+
+
+def test_rate_is_lowered_and_said(sprof, program):
+    assert "lowered the rate" in sprof.record(program("spin"), 300, flags=["-F", 100_000]).stderr
+    assert "lowered the rate" in sprof.run("report").stdout
+    assert sprof.folded().count("leaf") == pytest.approx(30_000, rel=0.1)
+
+
+def test_no_eintr_and_no_restarted_timeout(sprof, program):
+    done = sprof.record(program("patient"), flags=["-F", 5000])
+    interruptions, signals_during_wait = map(int, done.stdout.split())
+    assert interruptions == 0
+    assert signals_during_wait < 100  # at one in 10 ms at most, against a timeout of 300 ms
+
+
+def test_stop_and_continue(sprof, program):
+    target = sprof.spawn_ready(program("spin"), FOREVER)
+    sprof.attach("-F", 5000, "-p", target.pid)
+    for _ in range(30):
+        target.send_signal(signal.SIGSTOP)
+        assert os.WIFSTOPPED(os.waitpid(target.pid, os.WUNTRACED)[1])
+        time.sleep(0.01)
+        wait_for(lambda: stat_fields(target.pid)[0] == "T", "the target to stay stopped")
+        target.send_signal(signal.SIGCONT)
+        wait_for_cpu(target.pid, 0.01)
+
+
+def test_suspending_sprof_does_not_suspend_the_target(sprof, program):
+    target = sprof.spawn_ready(program("spin"), FOREVER)
+    # SIGTSTP stops only a process whose group has a parent in its session.
+    shell = sprof.spawn("bash", "-c", 'set -m; "$@" & echo $!; read', "bash", sprof.path, "record",
+                        "--sampler=ptrace", "-F", 20_000, "-p", target.pid)
+    recorder = int(shell.stdout.readline())
+    assert "recording" in shell.stderr.readline()
+    for _ in range(20):
+        os.kill(recorder, signal.SIGTSTP)
+        wait_for(lambda: stat_fields(recorder)[0] == "T", "sprof to stop")
+        wait_for_cpu(target.pid, 0.01)
+        os.kill(recorder, signal.SIGCONT)
+        wait_for_cpu(target.pid, 0.02)
+    os.kill(recorder, signal.SIGKILL)
+
+
+def held_threads(pid):
+    held = []
+    for status in Path(f"/proc/{pid}/task").glob("*/status"):
+        try:
+            text = status.read_text()
+        except OSError:
+            continue
+        if "State:\tt" in text or "State:\tT" in text or "TracerPid:\t0\n" not in text:
+            held.append(status)
+    return held
+
+
+def test_500_attaches_lose_no_signal_and_leave_nothing_stopped(sprof, program):
+    target = sprof.spawn_ready(program("restless"))
+    sigqueue = ctypes.CDLL(None).sigqueue
+    sent, done = [0], threading.Event()
+
+    def send():
+        while not done.wait(0.0002):
+            sent[0] += sigqueue(target.pid, int(signal.SIGRTMIN), None) == 0
+
+    sender = threading.Thread(target=send)
+    sender.start()
+    try:
+        chance = random.Random(3)
+        for _ in range(500):
+            recorder = sprof.attach("-F", 10_000, "-o", "/dev/null", "-p", target.pid)
+            time.sleep(chance.uniform(0, 0.008))
+            killed = chance.random() < 0.4
+            recorder.send_signal(signal.SIGKILL if killed else signal.SIGINT)
+            sprof.finish(recorder, status=-9 if killed else 0)
+            assert not held_threads(target.pid)
+    finally:
+        done.set()
+        sender.join()
+    assert sent[0] > 1000
+    assert sprof.finish(target, stdin=f"{sent[0]}\n").stdout == f"{sent[0]} 0\n"

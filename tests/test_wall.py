@@ -1,0 +1,95 @@
+"""Wall-clock profiles, under both samplers and without privileges."""
+import os
+import re
+import signal
+import time
+
+import pytest
+
+from harness import require, wait_for
+
+pytestmark = pytest.mark.usefixtures("sampler")
+
+ROOTED = r"^_start;.*main;"
+
+
+def seconds(stacks, pattern):
+    return stacks.count(pattern) / 999
+
+
+@pytest.mark.parametrize("level", ["-O2", "-O0"])
+def test_each_wait_is_charged_to_its_whole_stack(sprof, program, level):
+    user = sprof.unprivileged()
+    user.record(program("waits", level), flags=["--wall"])
+    stacks = user.folded()
+    for function, call, truth in [("wait_lock", "futex", 1), ("backoff", "clock_nanosleep", 0.5),
+                                  ("read_pipe", "read", 0.7)]:
+        blocked = seconds(stacks, rf"{ROOTED}{function};.*;sys_{call}_\[k\];\[blocked\]$")
+        assert blocked == pytest.approx(truth, rel=0.05), function
+    assert stacks.share(r"^\[truncated\]") < 0.01
+    assert re.search(r"sys_futex_\[k\] +wait_lock\n", user.run("report").stdout)
+
+
+@pytest.mark.parametrize("flags", ["-O2", "-O0", "-fno-omit-frame-pointer"])
+def test_short_waits_and_awkward_frames(sprof, program, flags):
+    user = sprof.unprivileged()
+    truths = user.record(program("naps", flags), flags=["--wall"]).stdout.splitlines()
+    stacks = user.folded()
+    for function, truth in map(str.split, truths):
+        assert seconds(stacks, f"{ROOTED}{function}") == pytest.approx(float(truth), rel=0.1)
+    assert seconds(stacks, r"short_naps;.*\[blocked\]") > 0.5
+    assert stacks.count(r"litter.*\[blocked\]") == 0
+
+
+def test_all_of_each_threads_time_is_charged(sprof, program):
+    require("taskset")
+    user = sprof.unprivileged()
+    script = f"{program('spin')} 300 & exec {program('syscalls')}"
+    user.record("taskset", "-c", min(os.sched_getaffinity(0)), "sh", "-c", script, flags=["--wall"])
+    recorded = user.info()
+    pid = next(each["pid"] for each in recorded["threads"] if each["name"] == "syscalls")
+    stacks = user.folded("--pid", pid)
+    assert seconds(stacks, "") == pytest.approx(recorded["wall_seconds"], rel=0.1)
+    assert seconds(stacks, r";\[runnable\]$") > 0.2
+
+
+def test_values_and_time(sprof, program):
+    require("go")
+    sprof.record("sh", "-c", f"sleep 0.6; exec {program('spin')} 200", flags=["--wall"])
+    cpu, wait, wall = (sprof.folded("--value", value) for value in ("cpu", "wait", "wall"))
+    assert cpu.count(r"\[(blocked|runnable)\]") == 0 and cpu.count("leaf") > 150
+    assert wait.share(r"\[(blocked|runnable)\]$") == 1
+    assert wall.count() == pytest.approx(cpu.count() + wait.count(), abs=2)
+    assert wall == sprof.folded()
+    part = sprof.folded("--time", "300ms,400ms", "--focus", "nanosleep")
+    assert part.count() == pytest.approx(100, abs=2)
+    sprof.run("convert", "--pprof")
+    assert "cpu/nanoseconds wait/nanoseconds wall/nanoseconds[dflt]" in sprof.shell(
+        "go tool pprof -raw sprof.pb.gz")
+
+
+def test_idle_threads_are_not_woken_and_cost_few_bytes(sprof, program):
+    target = sprof.spawn_ready(program("family"))
+    tid = target.stdout.readline().strip()
+
+    def slices():
+        with open(f"/proc/{target.pid}/task/{tid}/schedstat") as file:
+            return file.read().split()[2]
+
+    wait_for(lambda: "futex" in open(f"/proc/{tid}/wchan").read(), "the thread to block")
+    before = slices()
+    recorder = sprof.attach("--wall", "-p", target.pid)
+    time.sleep(1.5)
+    recorder.send_signal(signal.SIGINT)
+    sprof.finish(recorder)
+    assert slices() == before
+    recorded = sprof.info()
+    assert recorded["samples"] <= 4 + 3 * recorded["wall_seconds"]
+    waited = seconds(sprof.folded(), r"in_old_thread;.*\[blocked\]$")
+    assert waited == pytest.approx(recorded["wall_seconds"], rel=0.1)
+
+
+def test_cpu_profile_of_a_waiting_program_suggests_wall(sprof):
+    sprof.record("sleep", "0.4")
+    assert "record with --wall" in sprof.run("report").stdout
+    assert "record with --wall" in sprof.run("report", "--value", "wait", status=1).stderr

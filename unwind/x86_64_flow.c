@@ -1,0 +1,256 @@
+#include "unwind/x86_64_flow.h"
+
+#include "format/base/idmap.h"
+#include "format/base/vec.h"
+#include "unwind/x86_64_decode.h"
+
+#define MAX_INSTRUCTIONS_SINCE_ENTRY 50000
+#define MAX_INSTRUCTIONS_UNTIL_RETURN 4000
+#define MAX_FRAME_SIZE (INT64_C(1) << 30)
+
+/* Positions are byte offsets from a fixed point of the stack, so lower is deeper. */
+struct path {
+    size_t offset; /* in the code */
+    int64_t sp, fp;
+    bool sp_known; /* if not, `sp` is the highest that it can be */
+    bool fp_known;
+    bool from_fp;  /* on the way to a return: the fixed point is the frame pointer, not the stack
+                      pointer */
+    int64_t floor; /* on that way: slots below this have been written since */
+    uint32_t saved_mask;
+    int64_t saved[MAX_REGISTERS];
+};
+typedef VEC(struct path) path_vec;
+
+static bool is_callee_saved(uint8_t reg)
+{
+    return reg < MAX_REGISTERS && arch_x86_64.callee_saved >> reg & 1;
+}
+
+static void note_slot(struct path *path, uint8_t reg, int64_t position)
+{
+    path->saved_mask |= 1U << reg;
+    path->saved[reg] = position;
+}
+
+/* Moves on to the next instruction, leaving the other side of a branch for later. False at a dead
+ * end. */
+static bool advance(struct path *path, const struct instruction *instruction, path_vec *later)
+{
+    path->offset += instruction->length;
+    if (instruction->effect == EFFECT_BRANCH) {
+        VEC_PUSH(later, *path);
+        VEC_LAST(later).offset += (size_t)instruction->amount;
+    } else if (instruction->effect == EFFECT_JUMP) {
+        path->offset += (size_t)instruction->amount;
+    }
+    return instruction->effect < EFFECT_JUMP_INDIRECT && path->sp > -MAX_FRAME_SIZE &&
+           path->sp < MAX_FRAME_SIZE;
+}
+
+static void describe(const struct path *path, int64_t cfa, struct frame_shape *shape)
+{
+    shape->saved_mask = path->saved_mask;
+    for (size_t reg = 0; reg < MAX_REGISTERS; reg++)
+        shape->saved[reg] = (int32_t)(path->saved[reg] - cfa);
+}
+
+static void restore(struct path *path, uint8_t reg, int64_t position)
+{
+    if (is_callee_saved(reg) && path->sp_known && path->saved[reg] == position)
+        path->saved_mask &= ~(1U << reg);
+    path->fp_known &= reg != X86_RBP;
+}
+
+/* The fixed point is the CFA. A register's first trip to the stack is the one that saves it. */
+static void apply_since_entry(struct path *path, const struct instruction *instruction)
+{
+    const uint8_t reg = instruction->effect == EFFECT_LEAVE ? X86_RBP : instruction->reg;
+    const bool saves = is_callee_saved(reg) && path->sp_known && !(path->saved_mask >> reg & 1);
+    if (instruction->effect == EFFECT_SP_FROM_FP || instruction->effect == EFFECT_LEAVE) {
+        path->sp = path->fp_known ? path->fp + instruction->amount : -8;
+        path->sp_known = path->fp_known;
+    }
+    switch (instruction->effect) {
+    case EFFECT_PUSH:
+        path->sp -= 8;
+        /* fall through */
+    case EFFECT_STORE:
+        if (saves)
+            note_slot(path, reg, path->sp + instruction->amount);
+        break;
+    case EFFECT_POP:
+    case EFFECT_LEAVE:
+        restore(path, reg, path->sp);
+        path->sp += 8;
+        break;
+    case EFFECT_LOAD:
+        restore(path, reg, path->sp + instruction->amount);
+        break;
+    case EFFECT_MOVE_SP:
+        path->sp += instruction->amount;
+        break;
+    case EFFECT_FP_FROM_SP:
+        path->fp = path->sp + instruction->amount;
+        path->fp_known =
+            path->sp_known && path->saved_mask >> X86_RBP & 1 && path->saved[X86_RBP] == path->fp;
+        break;
+    case EFFECT_FP_UNKNOWN:
+        path->fp_known = false;
+        break;
+    case EFFECT_SP_UNKNOWN:
+        path->sp_known = false;
+        break;
+    default:
+        break;
+    }
+}
+
+struct survey {
+    struct cursor function;
+    size_t target;
+    struct idmap visited; /* by offset: the stack pointer there, made non-zero */
+    path_vec later;
+    u64_vec after_dead_ends;
+    bool found, varies, has_switch;
+    struct path at_target, at_switch;
+};
+
+static void survey_path(struct survey *survey, struct path path)
+{
+    struct instruction instruction;
+    while (survey->visited.count < MAX_INSTRUCTIONS_SINCE_ENTRY) {
+        if (path.offset == survey->target && !survey->found) {
+            survey->found = true;
+            survey->at_target = path;
+        }
+        const uint64_t mark = path.sp_known ? (uint64_t)(2 * path.sp + 1) : 2;
+        const uint64_t earlier = idmap_get(&survey->visited, path.offset);
+        survey->varies |=
+            earlier && earlier != mark; /* a loop that probes the stack, or alloca on one side */
+        if (earlier || !x86_64_decode(cursor_at(survey->function, path.offset), &instruction))
+            return;
+        idmap_put(&survey->visited, path.offset, mark);
+        apply_since_entry(&path, &instruction);
+        if (instruction.effect == EFFECT_JUMP_INDIRECT &&
+            (!survey->has_switch || path.sp < survey->at_switch.sp)) {
+            survey->has_switch = true;
+            survey->at_switch = path;
+        }
+        if (instruction.effect >= EFFECT_JUMP)
+            VEC_PUSH(&survey->after_dead_ends, path.offset + instruction.length);
+        if (!advance(&path, &instruction, &survey->later))
+            return;
+    }
+}
+
+/* The cases of a switch are reached through a table, and lie where no jump leads. */
+static bool resume_in_switch(struct survey *survey)
+{
+    while (survey->has_switch && !survey->found && survey->after_dead_ends.count) {
+        survey->at_switch.offset = survey->after_dead_ends.items[--survey->after_dead_ends.count];
+        if (!idmap_get(&survey->visited, survey->at_switch.offset)) {
+            VEC_PUSH(&survey->later, survey->at_switch);
+            return true;
+        }
+    }
+    return false;
+}
+
+bool x86_64_frame_since_entry(struct cursor function, size_t offset, struct frame_shape *shape)
+{
+    struct survey survey = {.function = function, .target = offset};
+    VEC_PUSH(&survey.later, {.sp = -8, .sp_known = true});
+    while (survey.later.count || resume_in_switch(&survey))
+        survey_path(&survey, survey.later.items[--survey.later.count]);
+    idmap_deinit(&survey.visited);
+    VEC_FREE(&survey.later);
+    VEC_FREE(&survey.after_dead_ends);
+    const struct path *path = &survey.at_target;
+    if (!survey.found || path->sp > -8)
+        return false;
+    *shape = (struct frame_shape){
+        .size = (int32_t)-path->sp,
+        .size_is_exact = path->sp_known && !survey.varies,
+        .cfa_above_fp = path->fp_known ? (int32_t)-path->fp : 0,
+    };
+    describe(path, 0, shape);
+    return true;
+}
+
+/* The fixed point is the stack pointer at the start. What is popped from above it was saved. */
+static bool apply_until_return(struct path *path, const struct instruction *instruction)
+{
+    const uint8_t reg = instruction->effect == EFFECT_LEAVE ? X86_RBP : instruction->reg;
+    if (instruction->effect == EFFECT_SP_FROM_FP || instruction->effect == EFFECT_LEAVE) {
+        if (!path->fp_known) {
+            if (path->from_fp || path->saved_mask >> X86_RBP & 1)
+                return false;
+            *path = (struct path){.offset = path->offset,
+                                  .from_fp = true,
+                                  .fp_known = true,
+                                  .floor = -MAX_FRAME_SIZE};
+        }
+        path->sp = path->fp + instruction->amount;
+        path->sp_known = true;
+    }
+    switch (instruction->effect) {
+    case EFFECT_PUSH:
+        path->sp -= 8;
+        path->floor = path->sp_known ? MAX(path->floor, path->sp + 8) : path->floor;
+        break;
+    case EFFECT_POP:
+    case EFFECT_LEAVE:
+    case EFFECT_LOAD:
+        if (is_callee_saved(reg) && path->sp_known && path->sp + instruction->amount >= path->floor)
+            note_slot(path, reg, path->sp + instruction->amount);
+        path->sp += instruction->effect == EFFECT_LOAD ? 0 : 8;
+        path->fp_known &= reg != X86_RBP;
+        break;
+    case EFFECT_MOVE_SP:
+        path->sp += instruction->amount;
+        break;
+    case EFFECT_FP_FROM_SP:
+        path->fp = path->sp + instruction->amount;
+        path->fp_known = path->sp_known;
+        break;
+    case EFFECT_FP_UNKNOWN:
+        path->fp_known = false;
+        break;
+    case EFFECT_SP_UNKNOWN:
+        path->sp_known = false;
+        break;
+    default:
+        break;
+    }
+    return true;
+}
+
+bool x86_64_frame_until_return(struct cursor code, size_t offset, struct frame_shape *shape)
+{
+    CLEANUP(idmap_deinit) struct idmap visited = {0};
+    AUTO_VEC path_vec later = {0};
+    VEC_PUSH(&later, {.offset = offset, .sp_known = true});
+    while (later.count) {
+        struct path path = later.items[--later.count];
+        struct instruction instruction;
+        while (visited.count < MAX_INSTRUCTIONS_UNTIL_RETURN && !idmap_get(&visited, path.offset) &&
+               x86_64_decode(cursor_at(code, path.offset), &instruction) &&
+               apply_until_return(&path, &instruction)) {
+            idmap_put(&visited, path.offset, true);
+            const bool returns = instruction.effect == EFFECT_RETURN ||
+                                 instruction.effect == EFFECT_JUMP_THROUGH_SLOT;
+            if (returns && path.sp_known && path.sp >= 0 && path.sp >= path.floor) {
+                const int32_t cfa = (int32_t)path.sp + 8;
+                *shape = (struct frame_shape){.size = path.from_fp ? 8 : cfa,
+                                              .size_is_exact = !path.from_fp,
+                                              .cfa_above_fp = path.from_fp ? cfa : 0};
+                describe(&path, cfa, shape);
+                return true;
+            }
+            if (!advance(&path, &instruction, &later))
+                break;
+        }
+    }
+    return false;
+}
