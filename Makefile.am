@@ -1,8 +1,8 @@
-AM_CPPFLAGS = -D_GNU_SOURCE $(REQUIRED_CFLAGS)
+AM_CPPFLAGS = -D_GNU_SOURCE $(REQUIRED_CFLAGS) $(LZMA_CFLAGS) $(ZSTD_CFLAGS) $(DEBUGINFOD_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wwrite-strings $(EXTRA_CFLAGS)
 ARFLAGS = cr
-LDADD = libsprof.a $(REQUIRED_LIBS)
+LDADD = libsprof.a $(REQUIRED_LIBS) $(LZMA_LIBS) $(ZSTD_LIBS)
 
 bin_PROGRAMS = sprof
 noinst_LIBRARIES = libsprof.a
@@ -30,6 +30,10 @@ libsprof_a_SOURCES = \
 	format/event.h \
 	format/event_codec.c format/event_codec.h \
 	format/frame_name.c format/frame_name.h \
+	format/packed.h \
+	format/packed_read.c \
+	format/packed_records.h \
+	format/packed_write.c \
 	format/perf_record.c format/perf_record.h \
 	format/pprof.h \
 	format/pprof_fields.h \
@@ -66,15 +70,19 @@ libsprof_a_SOURCES = \
 	symbol/debug_units.c symbol/debug_units.h \
 	symbol/demangle.c symbol/demangle.h \
 	symbol/die_names.c symbol/die_names.h \
+	symbol/download.c symbol/download.h \
 	symbol/dwarf_file.c symbol/dwarf_file.h \
 	symbol/elf_file.c symbol/elf_file.h \
 	symbol/elf_symbols.c symbol/elf_symbols.h \
+	symbol/go_table.c symbol/go_table.h \
 	symbol/inlines.c symbol/inlines.h \
 	symbol/kallsyms.c symbol/kallsyms.h \
 	symbol/locate.c symbol/locate.h \
 	symbol/maps.c symbol/maps.h \
 	symbol/module.c symbol/module.h \
 	symbol/plt.c symbol/plt.h \
+	symbol/search.h \
+	symbol/store.c symbol/store.h \
 	symbol/symbolizer.c symbol/symbolizer.h \
 	symbol/symtab.c symbol/symtab.h \
 	symbol/unwind_ranges.c symbol/unwind_ranges.h \
@@ -92,6 +100,7 @@ libsprof_a_SOURCES = \
 	record/control.c record/control.h \
 	record/denial.c record/denial.h \
 	record/event_queue.c record/event_queue.h \
+	record/keeper.c record/keeper.h \
 	record/kernel_names.c record/kernel_names.h \
 	record/memory.c record/memory.h \
 	record/procfs.c record/procfs.h \
@@ -106,6 +115,9 @@ libsprof_a_SOURCES = \
 	record/stack_reader.c record/stack_reader.h \
 	record/target.c record/target.h \
 	record/tracker.c record/tracker.h \
+	record/jit/jit_watch.c record/jit/jit_watch.h \
+	record/jit/launch_flags.c record/jit/launch_flags.h \
+	record/jit/symbol_files.c record/jit/symbol_files.h \
 	record/perf/attributes.c record/perf/attributes.h \
 	record/perf/counters.c record/perf/counters.h \
 	record/perf/cpu_reader.c record/perf/cpu_reader.h \
@@ -123,10 +135,13 @@ libsprof_a_SOURCES = \
 	record/ptrace/holds.c record/ptrace/holds.h \
 	record/ptrace/map_watch.c record/ptrace/map_watch.h \
 	record/ptrace/ptrace_sampler.c record/ptrace/ptrace_sampler.h \
+	report/advice.c report/advice.h \
 	report/calltree.c report/calltree.h \
 	report/costs.c report/costs.h \
 	report/folded.c report/folded.h \
+	report/inferred_rules.c report/inferred_rules.h \
 	report/info.c report/info.h \
+	report/jit_table.c report/jit_table.h \
 	report/load.c report/load.h \
 	report/merge.c report/merge.h \
 	report/module_rules.c report/module_rules.h \
@@ -142,8 +157,11 @@ libsprof_a_SOURCES = \
 	report/value_text.c report/value_text.h \
 	report/wait_sites.c report/wait_sites.h
 
+check_PROGRAMS = symbolize
+symbolize_SOURCES = tests/tools/symbolize.c
+
 if HAVE_CMOCKA
-check_PROGRAMS = unit-tests
+check_PROGRAMS += unit-tests
 endif
 unit_tests_LDADD = $(LDADD) $(CMOCKA_LIBS)
 unit_tests_SOURCES = \

@@ -20,6 +20,19 @@ AS_IF([test "$have_demangle" != yes],
 
 AC_SEARCH_LIBS([timer_create], [rt])
 
+AC_SEARCH_LIBS([dlopen], [dl])
+
+# SPROF_OPTIONAL(name, PREFIX, pkg-config module, what it is for)
+AC_DEFUN([SPROF_OPTIONAL], [
+  AC_ARG_WITH([$1], [AS_HELP_STRING([--with-$1=yes|no|auto], [$4 @<:@auto@:>@])], [], [with_$1=auto])
+  AS_IF([test "$with_$1" != no],
+    [PKG_CHECK_MODULES([$2], [$3],
+      [with_$1=yes; AC_DEFINE([HAVE_$2], [1], [$4])],
+      [AS_IF([test "$with_$1" = yes], [AC_MSG_ERROR([--with-$1 needs $3])], [with_$1=no])])])])
+SPROF_OPTIONAL([lzma], [LZMA], [liblzma], [read MiniDebugInfo])
+SPROF_OPTIONAL([zstd], [ZSTD], [libzstd], [read zstd-compressed debug sections])
+SPROF_OPTIONAL([debuginfod], [DEBUGINFOD], [libdebuginfod >= 0.179], [download debug files])
+
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
 
@@ -45,4 +58,7 @@ AC_OUTPUT
 AC_MSG_NOTICE([sprof $PACKAGE_VERSION
   prefix:      $prefix
   compiler:    $CC $CFLAGS $EXTRA_CFLAGS
+  lzma:        $with_lzma
+  zstd:        $with_zstd
+  debuginfod:  $with_debuginfod
   unit tests:  $have_cmocka])

@@ -82,8 +82,8 @@ static void summarize(const struct settings *settings, const struct recorder *re
 static void announce(const struct settings *settings, const struct recorder *recorder)
 {
     const struct session_options *session = &settings->session;
-    if (session_fallback_notice(recorder->session))
-        say("%s", session_fallback_notice(recorder->session));
+    VEC_FOR (notice, session_notices(recorder->session))
+        say("%s", *notice);
     if (session->sampling.start_paused && !session->delay && !session->control_path)
         say("paused; 'kill -USR2 %d' resumes, and pauses again", getpid());
     else if (!session->command && !session->duration)
@@ -108,6 +108,8 @@ static int record_with(const struct settings *settings, struct recorder *recorde
             format_count(recorder->writer.samples_written).text);
     else if (!settings->quiet)
         summarize(settings, recorder, state);
+    if (recorder->store_problem && !settings->quiet)
+        say("%s", recorder->store_problem->message);
     error_destroy(error);
     if (!settings->quiet && state != SESSION_INTERRUPTED && session_command_runs(recorder->session))
         say("the command runs on; waiting for it to end");

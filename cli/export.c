@@ -4,6 +4,7 @@
 
 #include "cli/destination.h"
 #include "cli/messages.h"
+#include "format/packed.h"
 #include "format/pprof.h"
 #include "report/folded.h"
 #include "report/quality_text.h"
@@ -13,6 +14,7 @@ const struct option_group export_options = {
     (const struct option_spec[]){
         {EXPORT_FOLDED, 0, "folded", NULL, "one line for each stack, for flame graphs and scripts"},
         {EXPORT_PPROF, 0, "pprof", NULL, "for 'go tool pprof' (default name: sprof.pb.gz)"},
+        {EXPORT_PACKED, 0, "packed", NULL, "for sprof on any machine (default name: sprof.packed)"},
         {0},
     }};
 
@@ -33,6 +35,11 @@ static void write_pprof(const struct export_job *job)
     pprof_encode(job->profile, &job->quality_lines, &job->out->buf);
 }
 
+static void write_packed(const struct export_job *job)
+{
+    packed_write(job->profile, job->out);
+}
+
 static const struct exporter {
     void (*write)(const struct export_job *job);
     const char *usual_path; /* NULL for text, which goes to standard output */
@@ -40,6 +47,7 @@ static const struct exporter {
 } exporters[] = {
     [EXPORT_FOLDED] = {write_folded, NULL, {0}},
     [EXPORT_PPROF] = {write_pprof, "sprof.pb.gz", {.lines = true}},
+    [EXPORT_PACKED] = {write_packed, "sprof.packed", {.lines = true, .times = true}},
 };
 
 struct error *export_choose(enum export_format *format, const struct option *option)

@@ -7,6 +7,7 @@ enum export_format {
     EXPORT_NONE,
     EXPORT_FOLDED,
     EXPORT_PPROF,
+    EXPORT_PACKED,
 };
 
 /* Each option's ID is its format. */

@@ -1,6 +1,7 @@
 #include "cli/reading.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <unistd.h>
 
 #include "cli/progress.h"
@@ -23,15 +24,20 @@ enum {
     OPTION_LINES,
     OPTION_NO_INLINE,
     OPTION_VALUE,
+    OPTION_DEBUG_DIR,
+    OPTION_SYSROOT,
 };
 
 const struct option_group input_options = {
-    "Input", (const struct option_spec[]){
-                 {OPTION_INPUT, 'i', "input", "FILE",
-                  "read FILE; - is standard input (default: sprof.data)"},
-                 {OPTION_QUIET, 'q', "quiet", NULL, "say nothing on standard error but failures"},
-                 {0},
-             }};
+    "Input",
+    (const struct option_spec[]){
+        {OPTION_INPUT, 'i', "input", "FILE",
+         "read FILE; - is standard input (default: sprof.data)"},
+        {OPTION_DEBUG_DIR, 0, "debug-dir", "DIR", "look for debug files and binaries in DIR too"},
+        {OPTION_SYSROOT, 0, "sysroot", "DIR", "look for the recorded paths under DIR first"},
+        {OPTION_QUIET, 'q', "quiet", NULL, "say nothing on standard error but failures"},
+        {0},
+    }};
 
 const struct option_group selection_options = {
     "Selection",
@@ -54,6 +60,7 @@ const struct option_group selection_options = {
 void reading_deinit(struct reading *reading)
 {
     VEC_FREE(&reading->paths);
+    VEC_FREE(&reading->search.debug_dirs);
     selection_deinit(&reading->selection);
 }
 
@@ -98,6 +105,12 @@ struct error *reading_take(struct reading *reading, const struct option *option)
     case OPTION_INPUT:
         VEC_PUSH(&reading->paths, option->value);
         break;
+    case OPTION_DEBUG_DIR:
+        VEC_PUSH(&reading->search.debug_dirs, option->value);
+        return check_directory(option->value);
+    case OPTION_SYSROOT:
+        reading->search.sysroot = option->value;
+        return check_directory(option->value);
     case OPTION_QUIET:
         reading->quiet = true;
         break;
@@ -142,6 +155,17 @@ static struct error *choose_value(struct profile *profile, const char *name)
     return error_new("the profile has no value '%s'; it has %s", name, buf_text(&known));
 }
 
+static struct load_progress progress;
+
+static void skip_downloads_or_end(int number)
+{
+    if (__atomic_load_n(&progress.downloads.active, __ATOMIC_RELAXED) &&
+        !__atomic_exchange_n(&progress.downloads.skip, true, __ATOMIC_RELAXED))
+        return;
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
 static struct error *load_all(struct reading *reading, bool lines, struct profile *profile)
 {
     if (!reading->paths.count) {
@@ -151,11 +175,16 @@ static struct error *load_all(struct reading *reading, bool lines, struct profil
         VEC_PUSH(&reading->paths, DEFAULT_RECORDING);
     }
     raise_descriptor_limit(); /* every module that has samples stays open */
-    struct load_progress progress = {0};
-    const struct load_options options = {.resolver.with_lines = lines, .progress = &progress};
+    reading->search.downloads = &progress.downloads;
+    const struct load_options options = {.resolver = {lines, reading->search},
+                                         .progress = &progress};
+    const sighandler_t before = signal(SIGINT, skip_downloads_or_end);
+    if (before == SIG_IGN)
+        signal(SIGINT, before);
     struct progress_line *line = reading->quiet ? NULL : progress_line_start(&progress);
     struct error *error = profile_load(profile, &reading->paths, &options);
     progress_line_stop(line);
+    signal(SIGINT, before);
     return error ? error : choose_value(profile, reading->value);
 }
 

@@ -13,6 +13,7 @@ extern const struct option_group input_options, selection_options;
 struct reading {
     text_vec paths;
     struct selection selection;
+    struct search search;
     const char *value; /* becomes the profile's default; NULL keeps that */
     bool lines;
     bool quiet;

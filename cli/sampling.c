@@ -24,6 +24,7 @@ enum {
     OPTION_DELAY,
     OPTION_PAUSED,
     OPTION_CONTROL,
+    OPTION_NO_JIT_FLAGS,
 };
 
 const struct option_group target_options = {
@@ -31,6 +32,8 @@ const struct option_group target_options = {
                   {OPTION_PID, 'p', "pid", "PID[,PID...]", "attach to these processes"},
                   {OPTION_TID, 't', "tid", "TID[,TID...]", "attach to these threads"},
                   {OPTION_NO_INHERIT, 0, "no-inherit", NULL, "do not follow child processes"},
+                  {OPTION_NO_JIT_FLAGS, 0, "no-jit-flags", NULL,
+                   "run node and java without adding flags for names"},
                   {0},
               }};
 
@@ -111,6 +114,9 @@ struct error *sampling_take(struct session_options *options, const struct option
     case OPTION_SAMPLER:
         TRY(parse_choice(option->value, "auto|perf|ptrace", &choice));
         options->sampler = choice;
+        break;
+    case OPTION_NO_JIT_FLAGS:
+        options->no_jit_flags = true;
         break;
     case OPTION_WALL:
         sampling->wall = true;

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "format/base/clock.h"
 
@@ -125,4 +126,11 @@ struct error *parse_choice(const char *text, const char *choices, unsigned *inde
         choice += length + (choice[length] != '\0');
     }
     return error_new("'%s' is not one of %s", text, choices);
+}
+
+struct error *check_directory(const char *path)
+{
+    struct stat status;
+    const int code = stat(path, &status) ? errno : S_ISDIR(status.st_mode) ? 0 : ENOTDIR;
+    return code ? error_os(code, "%s", path) : NULL;
 }

@@ -19,3 +19,5 @@ MUST_CHECK struct error *parse_ids(const char *text, u32_vec *ids);
 
 /* `choices` is as in "dwarf|fp"; `index` is the position of the one given. */
 MUST_CHECK struct error *parse_choice(const char *text, const char *choices, unsigned *index);
+
+MUST_CHECK struct error *check_directory(const char *path);

@@ -85,7 +85,8 @@ struct error *container_read_header(struct input *input, struct container_header
     const uint16_t machine = cursor_u16(&fields);
     cursor_u16(&fields); /* the clock: only differences of times are used */
     const uint32_t features = cursor_u32(&fields);
-    if (features & ~(uint32_t)KNOWN_FEATURES || content != CONTENT_RECORDING)
+    if (features & ~(uint32_t)KNOWN_FEATURES ||
+        (content != CONTENT_RECORDING && content != CONTENT_PACKED))
         return error_new(
             "written by a newer sprof, with features that this one lacks: upgrade sprof");
     header->content = content;

@@ -9,6 +9,7 @@
 
 enum container_content {
     CONTENT_RECORDING = 1,
+    CONTENT_PACKED = 2,
 };
 
 struct container_header {

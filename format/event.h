@@ -23,6 +23,7 @@ enum event_kind {
     EVENT_VDSO = 10,
     EVENT_KERNEL_SYMBOL = 11,
     EVENT_NOTE = 12,
+    EVENT_JIT_SYMBOL = 13,
 };
 
 enum recording_flag {
@@ -145,9 +146,12 @@ struct totals {
     uint64_t values[TOTAL_COUNT];
 };
 
+#define MAX_JIT_SYMBOL_SIZE (256 * MIB)
+
 struct symbol_event {
     uint64_t start, size;
     const char *name;
+    uint64_t since; /* when a JIT put the code there, which may be long before the event */
 };
 
 /* A stretch of the file that could not be read. */

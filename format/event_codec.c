@@ -86,9 +86,12 @@ static void encode_body(struct event_codec *codec, const struct event *event,
         buf_add_sized(out, event->vdso.bytes, event->vdso.size);
         break;
     case EVENT_KERNEL_SYMBOL:
+    case EVENT_JIT_SYMBOL:
         buf_add_varint(out, event->symbol.start);
         buf_add_varint(out, event->symbol.size);
         buf_add_string(out, event->symbol.name);
+        if (event->kind == EVENT_JIT_SYMBOL)
+            buf_add_zigzag(out, event->symbol.since - event->time);
         break;
     case EVENT_END:
     case EVENT_EXIT:
@@ -131,9 +134,11 @@ static bool decode_body(struct event_codec *codec, struct cursor *in, struct eve
         return true;
     }
     case EVENT_KERNEL_SYMBOL:
+    case EVENT_JIT_SYMBOL:
         event->symbol.start = cursor_varint(in);
         event->symbol.size = cursor_varint_up_to(in, UINT64_MAX - event->symbol.start);
         event->symbol.name = cursor_string(in);
+        event->symbol.since = event->kind == EVENT_JIT_SYMBOL ? event->time + cursor_zigzag(in) : 0;
         return true;
     case EVENT_END:
     case EVENT_EXIT:
@@ -166,7 +171,8 @@ bool event_decode(struct event_codec *codec, struct cursor *in, struct event *ev
     event->time = codec->time;
     event->pid = cursor_varint32(&body);
     event->tid = (uint32_t)(event->pid + cursor_zigzag(&body));
-    const bool known = decode_body(codec, &body, event);
+    const bool known =
+        (event->kind != EVENT_SAMPLE || !codec->skips_samples) && decode_body(codec, &body, event);
     if (body.failed)
         cursor_fail(in);
     return known && !body.failed;

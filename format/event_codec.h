@@ -8,6 +8,7 @@ struct event_codec {
     struct stack_delta delta;
     uint64_t time;
     struct buf body;
+    bool skips_samples; /* a decoder treats them as unknown, which is quick */
 };
 
 /* Begins a new chunk, and frees what the codec holds. */

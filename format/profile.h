@@ -39,6 +39,7 @@ enum function_kind {
     FUNCTION_KERNEL,
     FUNCTION_JIT,
     FUNCTION_MARKER, /* not code: [truncated], a thread's name */
+    FUNCTION_KIND_COUNT,
 };
 
 struct profile_function {
@@ -81,7 +82,7 @@ struct profile_thread {
 };
 
 struct profile_sample {
-    uint64_t time; /* since the start; 0 unless the profile is timed */
+    uint64_t time; /* since the start, in whole microseconds; 0 unless the profile is timed */
     uint32_t thread;
     uint32_t stack;
 };

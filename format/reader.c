@@ -49,9 +49,11 @@ static struct error *send_chunk(struct reader *reader)
 }
 
 struct error *recording_read(struct input *input, const struct container_header *header,
-                             struct event_sink *sink)
+                             bool with_samples, struct event_sink *sink)
 {
-    CLEANUP(reader_deinit) struct reader reader = {.sink = sink, .codec.delta.arch = header->arch};
+    CLEANUP(reader_deinit)
+    struct reader reader = {.sink = sink,
+                            .codec = {.delta.arch = header->arch, .skips_samples = !with_samples}};
     for (;;) {
         uint64_t skipped;
         const bool found = container_read_chunk(input, &reader.chunk, &skipped);

@@ -9,4 +9,4 @@
  * become EVENT_GAP, and reading goes on after them.
  */
 MUST_CHECK struct error *recording_read(struct input *input, const struct container_header *header,
-                                        struct event_sink *sink);
+                                        bool with_samples, struct event_sink *sink);

@@ -1,6 +1,7 @@
 #include "record/binaries.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
 
@@ -13,9 +14,14 @@
 
 #define DELETED_SUFFIX " (deleted)"
 
+/* Files are held open until a sample touches them. Beyond this many, the oldest are let go. */
+#define MAX_OPEN_FILES 512
+
 struct binary {
     struct file_identity identity;
     bool is_elf;
+    bool is_open, was_taken;
+    int fd;
 };
 
 struct binaries {
@@ -23,6 +29,7 @@ struct binaries {
     struct strtab paths;
     struct strtab versions; /* of files: device, inode, size and time */
     VEC(struct binary) by_version;
+    u32_vec open_versions; /* the oldest first */
 };
 
 struct binaries *binaries_create(void)
@@ -36,11 +43,44 @@ void binaries_destroy(struct binaries *binaries)
 {
     if (!binaries)
         return;
+    VEC_FOR (version, &binaries->open_versions)
+        fd_close(&binaries->by_version.items[*version].fd);
+    VEC_FREE(&binaries->open_versions);
     strtab_deinit(&binaries->paths);
     strtab_deinit(&binaries->versions);
     VEC_FREE(&binaries->by_version);
     pthread_mutex_destroy(&binaries->lock);
     free(binaries);
+}
+
+static void hold_open(struct binaries *binaries, uint32_t version, int fd)
+{
+    if (binaries->open_versions.count == MAX_OPEN_FILES) {
+        struct binary *oldest = &binaries->by_version.items[binaries->open_versions.items[0]];
+        fd_close(&oldest->fd);
+        oldest->is_open = false;
+        VEC_SPLICE(&binaries->open_versions, 0, 1, 0);
+    }
+    binaries->by_version.items[version].fd = fd;
+    binaries->by_version.items[version].is_open = true;
+    VEC_PUSH(&binaries->open_versions, version);
+}
+
+int binaries_take_file(struct binaries *binaries, const struct file_identity *identity)
+{
+    int fd = -1;
+    pthread_mutex_lock(&binaries->lock);
+    for (size_t i = 0; i < binaries->open_versions.count && fd < 0; i++) {
+        struct binary *binary = &binaries->by_version.items[binaries->open_versions.items[i]];
+        if (binary->identity.size != identity->size || binary->identity.mtime != identity->mtime ||
+            !build_id_equal(&binary->identity.build_id, &identity->build_id))
+            continue;
+        fd = fd_take(&binary->fd);
+        binary->was_taken = true;
+        VEC_SPLICE(&binaries->open_versions, i, 1, 0);
+    }
+    pthread_mutex_unlock(&binaries->lock);
+    return fd;
 }
 
 /* Reads each version of a file once. NULL if it cannot be opened. */
@@ -52,7 +92,7 @@ static struct binary *examine(struct binaries *binaries, const char *path,
     const uint32_t id = strtab_intern_bytes(&binaries->versions, version, sizeof version);
     VEC_EXTEND_TO(&binaries->by_version, id + 1);
     struct binary *binary = &binaries->by_version.items[id];
-    if (binary->identity.mtime || binary->identity.size)
+    if (binary->identity.size && (!binary->is_elf || binary->is_open || binary->was_taken))
         return binary;
 
     struct elf_file *file = NULL;
@@ -61,8 +101,10 @@ static struct binary *examine(struct binaries *binaries, const char *path,
     if (opened)
         *binary = (struct binary){.identity = {.size = version[2], .mtime = version[3]},
                                   .is_elf = !error};
-    if (file)
+    if (file) {
         binary->identity = file->identity;
+        hold_open(binaries, id, fcntl(file->fd, F_DUPFD_CLOEXEC, 0));
+    }
     error_destroy(error);
     elf_file_destroy(file);
     return opened ? binary : NULL;

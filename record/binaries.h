@@ -13,3 +13,7 @@ void binaries_destroy(struct binaries *binaries);
  * form that recordings use. The new path lives as long as `binaries`.
  */
 void binaries_identify(struct binaries *binaries, struct event *mapping);
+
+/* A descriptor of an identified file, opened while it was mapped, for the caller to close. Or -1.
+ */
+int binaries_take_file(struct binaries *binaries, const struct file_identity *identity);

@@ -69,7 +69,7 @@ struct error *kernel_names_send(struct kernel_names *names, uint64_t time, bool 
         const struct event event = {
             .kind = EVENT_KERNEL_SYMBOL,
             .time = time,
-            .symbol = {symbol.start, symbol.end - symbol.start, symbol.name},
+            .symbol = {symbol.start, symbol.end - symbol.start, symbol.name, 0},
         };
         TRY(event_send(sink, &event));
     }

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "format/base/clock.h"
 #include "format/base/file.h"
 
 int procfs_open(uint32_t tid, const char *name)
@@ -93,24 +94,43 @@ bool procfs_status(uint32_t tid, struct thread_status *status)
     char *rest;
     status->real_uid = (uid_t)strtoul(field(text, "\nUid:"), &rest, 10);
     status->effective_uid = (uid_t)strtoul(rest, NULL, 10);
+    status->inner_pid = status->pid;
+    for (const char *id = field(text, "\nNStgid:"); *id == '\t'; id = rest)
+        status->inner_pid = (uint32_t)strtoul(id, &rest, 10);
     status->seccomp_filtered = strtoul(field(text, "\nSeccomp:"), NULL, 10) != 0;
     status->owned_by_root = file.st_uid == 0;
     return status->pid != 0;
 }
 
+enum {
+    STAT_STATE = 3,
+    STAT_THREAD_COUNT = 20,
+    STAT_START_TIME = 22,
+};
+
+/* Where a field of "stat" begins, or "". The name comes second, in parentheses, and may hold
+ * anything. */
+static const char *stat_field(const char *text, int number)
+{
+    const char *at = strrchr(text, ')');
+    for (int i = STAT_STATE; at && i <= number; i++)
+        at = strchr(at + 1, ' ');
+    return at ? at + 1 : "";
+}
+
 bool procfs_is_alive(int stat_fd, bool whole_process)
 {
-    enum {
-        FIELDS_FROM_STATE_TO_THREAD_COUNT = 17
-    };
     char text[1024];
-    /* The name comes first, in parentheses, and may hold anything. */
-    const char *at = procfs_reread(stat_fd, text, sizeof text) ? strrchr(text, ')') : NULL;
-    if (!at || !at[1])
-        return false;
-    if (at[2] != 'Z' && at[2] != 'X')
-        return true;
-    for (int i = 0; at && i <= FIELDS_FROM_STATE_TO_THREAD_COUNT; i++)
-        at = strchr(at + 1, ' ');
-    return whole_process && at && strtoul(at, NULL, 10) > 1;
+    procfs_reread(stat_fd, text, sizeof text);
+    const char state = *stat_field(text, STAT_STATE);
+    return state && ((state != 'Z' && state != 'X') ||
+                     (whole_process && strtoul(stat_field(text, STAT_THREAD_COUNT), NULL, 10) > 1));
+}
+
+uint64_t procfs_age(int stat_fd)
+{
+    char text[1024];
+    procfs_reread(stat_fd, text, sizeof text);
+    const uint64_t ticks = strtoull(stat_field(text, STAT_START_TIME), NULL, 10);
+    return excess(clock_read(CLOCK_BOOTTIME), ticks * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK)));
 }

@@ -31,6 +31,7 @@ struct thread_status {
     char name[THREAD_NAME_SIZE];
     char state; /* as ps shows it */
     uint32_t pid, parent_pid, tracer_pid;
+    uint32_t inner_pid; /* as it knows itself, in its own namespace */
     uid_t real_uid, effective_uid;
     bool seccomp_filtered;
     bool owned_by_root; /* its files in /proc are, which they also are if it is not dumpable */
@@ -42,3 +43,6 @@ bool procfs_status(uint32_t tid, struct thread_status *status);
 /* Given a descriptor of "stat": whether the thread, or with `whole_process` any of its kin, lives.
  */
 bool procfs_is_alive(int stat_fd, bool whole_process);
+
+/* Given the same: how long ago it was started. */
+uint64_t procfs_age(int stat_fd);

@@ -12,7 +12,10 @@
 static bool is_code(struct code_filter *filter, uint64_t address)
 {
     struct recorder *recorder = CONTAINER_OF(filter, struct recorder, filter);
-    return maps_find(recorder->sampled_maps, address) != NULL;
+    const struct mapping *mapping = maps_find(recorder->sampled_maps, address);
+    if (mapping)
+        keeper_touch(&recorder->keeper, recorder->binaries, mapping->module);
+    return mapping != NULL;
 }
 
 /* Compressing can only help, so the chunk is ended when its raw size might reach the limit. */
@@ -62,10 +65,13 @@ void recorder_init(struct recorder *recorder, const struct session_options *opti
     *recorder = (struct recorder){
         .sink.accept = accept, .filter.is_code = is_code, .file.fd = -1, .max_size = max_size};
     recorder->session = session_create(options, &recorder->sink);
+    recorder->binaries = session_binaries(recorder->session);
 }
 
 void recorder_deinit(struct recorder *recorder)
 {
+    keeper_deinit(&recorder->keeper);
+    error_destroy(recorder->store_problem);
     session_destroy(recorder->session);
     writer_deinit(&recorder->writer);
     outfile_close(&recorder->file);
@@ -103,5 +109,6 @@ struct error *recorder_run(struct recorder *recorder, enum session_state *state)
     error = error_first(error, session_stop(recorder->session, !error));
     error = error ? error : writer_flush(&recorder->writer);
     outfile_close(&recorder->file);
+    recorder->store_problem = keeper_finish(&recorder->keeper);
     return error;
 }

@@ -3,6 +3,7 @@
 
 #include "format/base/outfile.h"
 #include "format/writer.h"
+#include "record/keeper.h"
 #include "record/session.h"
 
 /* The smallest limit that leaves room for samples. */
@@ -14,12 +15,15 @@ struct recorder {
     struct totals totals;
     uint32_t flags; /* enum recording_flag */
     uint64_t wall_time;
+    struct error *store_problem; /* it does not spoil the recording */
 
     /* Private. */
     struct event_sink sink;
     struct code_filter filter;
     struct maps *sampled_maps;
     struct outfile file;
+    struct keeper keeper;
+    struct binaries *binaries;
     uint64_t max_size;
     uint64_t start_time;
     bool full;

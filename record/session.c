@@ -9,6 +9,7 @@
 #include "format/base/file.h"
 #include "record/command.h"
 #include "record/control.h"
+#include "record/jit/launch_flags.h"
 #include "record/perf/perf_sampler.h"
 #include "record/ptrace/ptrace_sampler.h"
 #include "record/signals.h"
@@ -26,7 +27,9 @@ struct session {
     struct sampler *sampler;
     int signal_fd;
     struct control control;
-    char *fallback_notice;
+    struct jit_launch jit_launch;
+    text_vec notices;
+    struct strtab notice_texts;
     bool paused;
     uint64_t paused_since, paused_time;
     uint64_t resume_time; /* when the delay ends; UINT64_MAX if there is none to wait for */
@@ -57,9 +60,29 @@ void session_destroy(struct session *session)
     binaries_destroy(session->binaries);
     target_deinit(&session->target);
     control_close(&session->control);
-    free(session->fallback_notice);
+    jit_launch_deinit(&session->jit_launch);
+    VEC_FREE(&session->notices);
+    strtab_deinit(&session->notice_texts);
     buf_deinit(&session->description);
     free(session);
+}
+
+/* Frees the text, which may be NULL. */
+static void add_notice(struct session *session, char *text)
+{
+    if (text)
+        VEC_PUSH(&session->notices, strtab_keep(&session->notice_texts, text));
+    free(text);
+}
+
+static char *const *command_to_run(struct session *session)
+{
+    struct jit_launch *launch = &session->jit_launch;
+    if (!session->options->no_jit_flags)
+        jit_launch_init(launch, session->options->command);
+    add_notice(session, TAKE(launch->notice));
+    session->tracker.jit.removes_maps = launch->maps_are_ours;
+    return launch->arguments.count ? launch->arguments.items : session->options->command;
 }
 
 static struct error *choose_target(struct session *session)
@@ -68,7 +91,7 @@ static struct error *choose_target(struct session *session)
     if (options->command) {
         for (char *const *word = options->command; *word; word++)
             buf_printf(&session->description, word == options->command ? "%s" : " %s", *word);
-        TRY(command_prepare(&session->command, options->command,
+        TRY(command_prepare(&session->command, command_to_run(session),
                             options->command_output_to_stderr));
         session->target.launched = true;
         return target_add(&session->target, (uint32_t)session->command.pid, false);
@@ -77,6 +100,9 @@ static struct error *choose_target(struct session *session)
         TRY(target_add(&session->target, *pid, false));
     VEC_FOR (tid, &options->tids)
         TRY(target_add(&session->target, *tid, true));
+    VEC_FOR (task, &session->target.tasks)
+        if (target_task_is_first(&session->target, task))
+            add_notice(session, jit_attach_advice(task->pid));
     target_describe(&session->target, &session->description);
     return NULL;
 }
@@ -94,7 +120,7 @@ static struct error *create_sampler(struct session *session)
         return denial;
     struct error *error = error_context(ptrace_sampler_create(&context, &session->sampler),
                                         "%s. Nor can sprof use ptrace", denial->message);
-    session->fallback_notice = xasprintf("sampling by ptrace, because %s", denial->message);
+    add_notice(session, xasprintf("sampling by ptrace, because %s", denial->message));
     error_destroy(denial);
     return error;
 }
@@ -118,9 +144,9 @@ struct error *session_start(struct session *session)
     return NULL;
 }
 
-const char *session_fallback_notice(const struct session *session)
+const text_vec *session_notices(const struct session *session)
 {
-    return session->fallback_notice;
+    return &session->notices;
 }
 
 static uint64_t time_paused(const struct session *session, uint64_t now)
@@ -293,6 +319,11 @@ struct error *session_stop(struct session *session, bool send_rest)
 struct address_spaces *session_spaces(struct session *session)
 {
     return &session->tracker.spaces;
+}
+
+struct binaries *session_binaries(struct session *session)
+{
+    return session->binaries;
 }
 
 int session_command_status(struct session *session)

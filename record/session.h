@@ -15,6 +15,7 @@ struct session_options {
     enum sampler_choice sampler;
     char *const *command; /* NULL to attach */
     bool command_output_to_stderr;
+    bool no_jit_flags;
     u32_vec pids, tids;
     uint64_t delay;           /* until a session that starts paused resumes; 0 for never */
     uint64_t duration;        /* from the end of the delay; 0 for no limit */
@@ -38,8 +39,8 @@ void session_destroy(struct session *session);
 /* Attaches, or runs the command. No event is sent yet. */
 MUST_CHECK struct error *session_start(struct session *session);
 
-/* Why another sampler is used than the usual one, or NULL. */
-const char *session_fallback_notice(const struct session *session);
+/* What the user should know about how the session started, a line each. */
+const text_vec *session_notices(const struct session *session);
 
 /* Waits for about 50 ms, and sends the events that have come. */
 MUST_CHECK struct error *session_step(struct session *session, enum session_state *state);
@@ -49,6 +50,8 @@ MUST_CHECK struct error *session_stop(struct session *session, bool send_rest);
 
 /* The maps of each process, as of the event being sent. */
 struct address_spaces *session_spaces(struct session *session);
+
+struct binaries *session_binaries(struct session *session);
 
 /* Whether a launched command is still running. */
 bool session_command_runs(struct session *session);

@@ -12,6 +12,8 @@
 static struct error *pass_on(struct tracker *tracker, const struct event *event)
 {
     address_spaces_apply(&tracker->spaces, event);
+    if (event->kind == EVENT_MAP)
+        jit_watch_notice(&tracker->jit, event);
     return event_send(tracker->consumer, event);
 }
 
@@ -92,11 +94,13 @@ void tracker_init(struct tracker *tracker, struct binaries *binaries, struct eve
 void tracker_deinit(struct tracker *tracker)
 {
     kernel_names_destroy(tracker->kernel_names);
+    jit_watch_deinit(&tracker->jit);
     address_spaces_deinit(&tracker->spaces);
 }
 
 struct error *tracker_catch_up(struct tracker *tracker, bool finally)
 {
+    TRY(jit_watch_read(&tracker->jit, tracker->time, tracker->consumer));
     return kernel_names_send(tracker->kernel_names, tracker->time, finally, tracker->consumer);
 }
 

@@ -1,10 +1,12 @@
 /*
  * Stands between a sampler and its consumer. It keeps each process's maps, and adds what the
- * stream lacks: mappings that the kernel did not announce, the vDSO, kernel symbols.
+ * stream lacks: mappings that the kernel did not announce, the vDSO, and the names of kernel and
+ * JIT code.
  */
 #pragma once
 
 #include "record/binaries.h"
+#include "record/jit/jit_watch.h"
 #include "record/kernel_names.h"
 #include "symbol/address_spaces.h"
 
@@ -14,6 +16,7 @@ struct tracker {
     struct binaries *binaries;
     struct address_spaces spaces; /* up to date when the consumer gets an event */
     struct kernel_names *kernel_names;
+    struct jit_watch jit;
     uint64_t time; /* of the latest event */
     uint64_t next_rescan;
     bool vdso_sent;

@@ -1,6 +1,7 @@
 #include "report/load.h"
 
 #include "format/base/text.h"
+#include "format/packed.h"
 #include "format/reader.h"
 #include "report/merge.h"
 
@@ -8,6 +9,11 @@ char *load_progress_text(const struct load_progress *progress)
 {
     const uint64_t done = __atomic_load_n(&progress->bytes_done, __ATOMIC_RELAXED);
     const uint64_t total = __atomic_load_n(&progress->bytes_total, __ATOMIC_RELAXED);
+    if (__atomic_load_n(&progress->downloads.active, __ATOMIC_RELAXED))
+        return xasprintf(
+            "downloading debug information: %s of %s (Ctrl-C skips)",
+            format_size(__atomic_load_n(&progress->downloads.bytes_done, __ATOMIC_RELAXED)).text,
+            format_size(__atomic_load_n(&progress->downloads.bytes_total, __ATOMIC_RELAXED)).text);
     if (__atomic_load_n(&progress->stage, __ATOMIC_RELAXED) == LOAD_NAMING)
         return xstrdup("reading symbols");
     if (!total)
@@ -16,20 +22,37 @@ char *load_progress_text(const struct load_progress *progress)
                      format_size(total).text);
 }
 
-struct progress_sink {
+struct loading_sink {
     struct event_sink sink;
-    struct event_sink *next;
+    struct resolver *resolver;
     const struct input *input;
     struct load_progress *progress;
-    bool saw_content;
+    bool saw_content, saw_jit;
 };
 
-static struct error *note_progress(struct event_sink *sink, const struct event *event)
+static struct error *preview_recording(const struct loading_sink *loading)
 {
-    struct progress_sink *self = CONTAINER_OF(sink, struct progress_sink, sink);
-    __atomic_store_n(&self->progress->bytes_done, self->input->position, __ATOMIC_RELAXED);
-    self->saw_content |= event->kind != EVENT_GAP;
-    return event_send(self->next, event);
+    CLEANUP(input_close) struct input again;
+    struct container_header header;
+    if (!input_reopen(loading->input, &again))
+        return NULL;
+    TRY(container_read_header(&again, &header));
+    return recording_read(&again, &header, false, resolver_preview_sink(loading->resolver));
+}
+
+static struct error *pass_to_resolver(struct event_sink *sink, const struct event *event)
+{
+    struct loading_sink *loading = CONTAINER_OF(sink, struct loading_sink, sink);
+    __atomic_store_n(&loading->progress->bytes_done, loading->input->position, __ATOMIC_RELAXED);
+    loading->saw_content |= event->kind != EVENT_GAP;
+    const bool is_jit =
+        event->kind == EVENT_JIT_SYMBOL ||
+        (event->kind == EVENT_MAP && !event->map.path[0] && event->map.start < INT64_MAX);
+    if (is_jit && !loading->saw_jit) {
+        loading->saw_jit = true;
+        TRY(preview_recording(loading));
+    }
+    return event_send(resolver_sink(loading->resolver), event);
 }
 
 static struct error *load_recording(struct profile *profile, struct input *input,
@@ -37,10 +60,12 @@ static struct error *load_recording(struct profile *profile, struct input *input
                                     const struct load_options *options)
 {
     struct resolver *resolver = resolver_create(profile, header->arch, &options->resolver);
-    struct progress_sink sink = {
-        {note_progress}, resolver_sink(resolver), input, options->progress, false};
-    struct error *error = recording_read(input, header, &sink.sink);
-    if (!error && !sink.saw_content)
+    struct loading_sink loading = {.sink.accept = pass_to_resolver,
+                                   .resolver = resolver,
+                                   .input = input,
+                                   .progress = options->progress};
+    struct error *error = recording_read(input, header, true, &loading.sink);
+    if (!error && !loading.saw_content)
         error = error_new("the file is cut short or damaged from its start, and holds no samples");
     __atomic_store_n(&options->progress->stage, LOAD_NAMING, __ATOMIC_RELAXED);
     if (!error)
@@ -56,7 +81,8 @@ static struct error *load_input(struct profile *profile, struct input *input,
     __atomic_store_n(&options->progress->bytes_total, input->size, __ATOMIC_RELAXED);
     struct container_header header;
     TRY(container_read_header(input, &header));
-    TRY(load_recording(profile, input, &header, options));
+    TRY(header.content == CONTENT_PACKED ? packed_read(input, profile)
+                                         : load_recording(profile, input, &header, options));
     profile->origin.format_version = header.version;
     profile->quality.figures[QUALITY_FILE_BYTES] = input->position;
     return NULL;

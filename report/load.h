@@ -12,6 +12,7 @@ enum load_stage {
 struct load_progress {
     enum load_stage stage;
     uint64_t bytes_done, bytes_total; /* of the current file; the total is 0 for a pipe */
+    struct download_status downloads;
 };
 
 /* For the caller to free. */

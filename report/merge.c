@@ -1,6 +1,7 @@
 #include "report/merge.h"
 
 #include "format/base/buf.h"
+#include "format/base/clock.h"
 
 /* A location all of whose frames are hidden. */
 #define DROPPED UINT32_MAX
@@ -195,11 +196,11 @@ static void align_times(struct merger *merger)
     if (!start || !to->unix_time)
         return;
     if (start >= to->unix_time) {
-        merger->time_shift = start - to->unix_time;
+        merger->time_shift = (start - to->unix_time) / MICROSECOND * MICROSECOND;
         return;
     }
     VEC_FOR (sample, &merger->to->samples)
-        sample->time += merger->to->timed ? to->unix_time - start : 0;
+        sample->time += merger->to->timed ? (to->unix_time - start) / MICROSECOND * MICROSECOND : 0;
     to->unix_time = start;
 }
 

@@ -1,6 +1,7 @@
 #include "report/module_rules.h"
 
 #include "format/base/text.h"
+#include "report/inferred_rules.h"
 #include "unwind/cfi.h"
 #include "unwind/cpu.h"
 
@@ -11,7 +12,6 @@ void module_rules_init(struct module_rules *rules, struct module *module, const 
         .module = module, .binary = module_binary(module), .arch = arch, .arena = arena};
     rules->elf = elf_file_handle(rules->binary);
     rules->eh_frame = rules->elf ? dwarf_getcfi_elf(rules->elf) : NULL;
-    rules->is_go = elf_file_section(rules->binary, ".note.go.buildid") != NULL;
 }
 
 void module_rules_deinit(struct module_rules *rules)
@@ -49,24 +49,16 @@ static bool function_is_among(struct module_rules *rules, uint64_t elf_address,
     return symbol && text_is_among(symbol->name, names, count);
 }
 
-/* The first instructions of a program or loader have no caller, and often no unwind data to say so.
- */
-static bool is_start_up_code(struct module_rules *rules, uint64_t elf_address)
+/* `pc` is where execution goes on, and `inside` is that or the call before it. */
+static const struct unwind_rule *rule_at(struct module_rules *rules, uint64_t pc, uint64_t inside)
 {
-    enum {
-        START_UP_CODE_SIZE = 96
-    };
-    const uint64_t entry = rules->binary->header.e_entry;
-    return entry && elf_address - entry < START_UP_CODE_SIZE &&
-           symtab_next_start(module_unwind_ranges(rules->module), entry) > elf_address &&
-           (elf_file_section(rules->binary, ".interp") ||
-            !elf_file_section(rules->binary, ".fini"));
-}
-
-static const struct unwind_rule *rule_at(struct module_rules *rules, uint64_t elf_address)
-{
-    const struct unwind_rule *rule = recorded_rule(rules, elf_address);
-    return rule || !is_start_up_code(rules, elf_address) ? rule : &outermost_rule;
+    const struct unwind_rule *rule =
+        pc == inside
+            ? unwind_cpu_for(rules->arch)->signal_return_rule(elf_file_bytes_at(rules->binary, pc))
+            : NULL;
+    rule = rule ? rule : go_rule(rules, inside);
+    rule = rule ? rule : recorded_rule(rules, inside);
+    return rule ? rule : inferred_rule(rules, pc, inside);
 }
 
 static enum call_kind call_before(const struct module_rules *rules, uint64_t elf_address,
@@ -98,26 +90,34 @@ static bool follows_call(const struct module_rules *rules, uint64_t elf_address)
 static void describe_planted(struct module_rules *rules, uint64_t elf_address,
                              struct code_site *site)
 {
-    site->rule = rule_at(rules, elf_address);
+    site->rule = rule_at(rules, elf_address, elf_address);
     if (site->rule && site->rule->signal_frame)
         return;
-    site->never_returned_to = true;
+    site->never_returned_to = !site->rule || !site->rule->outermost;
     const struct symbol *function = symtab_find(module_unwind_ranges(rules->module), elf_address);
-    if (function && function->start == elf_address)
+    if (!function)
+        function = symtab_find(module_symbols(rules->module), elf_address);
+    /* Go's runtime has a rule for everything that it plants. */
+    if (function && function->start == elf_address && !module_go_table(rules->module))
         site->rule = &outermost_rule;
 }
 
 void module_rules_describe(struct module_rules *rules, uint64_t elf_address, enum address_kind kind,
                            struct code_site *site)
 {
-    const bool after_call = kind == ADDRESS_RETURN && follows_call(rules, elf_address);
+    const bool is_signal_return =
+        unwind_cpu_for(rules->arch)
+            ->signal_return_rule(elf_file_bytes_at(rules->binary, elf_address));
+    const bool after_call =
+        kind == ADDRESS_RETURN && !is_signal_return && follows_call(rules, elf_address);
+    site->has_code = true;
     if (kind == ADDRESS_RETURN && !after_call)
         describe_planted(rules, elf_address, site);
     else
-        site->rule = rule_at(rules, elf_address - after_call);
+        site->rule = rule_at(rules, elf_address, elf_address - after_call);
     /* Go keeps frame pointers, though its unwind data does not use them. */
-    site->keeps_frame_pointer =
-        !site->rule || site->rule->cfa.base == rules->arch->fp || (rules->is_go && after_call);
+    site->keeps_frame_pointer = !site->rule || site->rule->cfa.base == rules->arch->fp ||
+                                (module_go_table(rules->module) && after_call);
     site->follows_call = after_call;
 }
 
@@ -135,7 +135,7 @@ static const struct symbol *function_at(struct module_rules *rules, uint64_t elf
     return range ? range : symtab_find(module_symbols(rules->module), elf_address);
 }
 
-static struct cursor code_of(const struct module_rules *rules, const struct symbol *function)
+struct cursor module_rules_code(const struct module_rules *rules, const struct symbol *function)
 {
     struct cursor code = elf_file_bytes_at(rules->binary, function->start);
     return cursor_part(&code, function->end - function->start);
@@ -150,7 +150,8 @@ struct frame_size module_rules_frame_size(struct module_rules *rules, uint64_t e
      */
     if (!function ||
         !unwind_cpu_for(rules->arch)
-             ->frame_since_entry(code_of(rules, function), elf_address - function->start, &shape) ||
+             ->frame_since_entry(module_rules_code(rules, function), elf_address - function->start,
+                                 &shape) ||
         !shape.cfa_above_fp)
         return (struct frame_size){0};
     return (struct frame_size){(uint32_t)shape.size, shape.size_is_exact};
@@ -166,6 +167,35 @@ static bool stub_may_lead_to(struct module_rules *rules, const char *stub, uint6
     return !function || memmem(function->name, strlen(function->name), stub, length);
 }
 
+/* A stub, a tail call or a split-off part gets to another function by a jump, or several. */
+static bool may_lead_to(struct module_rules *rules, uint64_t entry, uint64_t callee)
+{
+    enum {
+        MAX_FUNCTIONS = 32
+    };
+    AUTO_VEC u64_vec pending = {0};
+    CLEANUP(idmap_deinit) struct idmap seen = {0};
+    VEC_PUSH(&pending, entry);
+    while (pending.count) {
+        const uint64_t target = pending.items[--pending.count];
+        const struct symbol *stub = symtab_find(module_symbols(rules->module), target);
+        const bool is_stub = stub && text_ends_with(stub->name, "@plt");
+        const struct symbol *function = is_stub ? stub : function_at(rules, target);
+        if (!function || (callee >= function->start && callee < function->end) ||
+            seen.count > MAX_FUNCTIONS || (is_stub && stub_may_lead_to(rules, stub->name, callee)))
+            return true;
+        if (is_stub || idmap_get(&seen, function->start))
+            continue;
+        idmap_put(&seen, function->start, true);
+        const size_t first_exit = pending.count;
+        if (!unwind_cpu_for(rules->arch)->list_exits(module_rules_code(rules, function), &pending))
+            return true;
+        for (size_t i = first_exit; i < pending.count; i++)
+            pending.items[i] += function->start;
+    }
+    return false;
+}
+
 enum likelihood module_rules_calls(struct module_rules *rules, uint64_t elf_address,
                                    uint64_t callee)
 {
@@ -173,18 +203,8 @@ enum likelihood module_rules_calls(struct module_rules *rules, uint64_t elf_addr
     const enum call_kind kind = call_before(rules, elf_address, &target);
     if (kind != CALL_DIRECT)
         return kind == CALL_NONE ? IMPOSSIBLE : POSSIBLE;
-    const struct symbol *stub = symtab_find(module_symbols(rules->module), target);
-    if (stub && text_ends_with(stub->name, "@plt") && (callee < stub->start || callee >= stub->end))
-        return stub_may_lead_to(rules, stub->name, callee) ? POSSIBLE : IMPOSSIBLE;
     const struct symbol *called = function_at(rules, target);
-    if (!called)
-        return POSSIBLE;
-    if (callee >= called->start && callee < called->end)
+    if (called && callee >= called->start && callee < called->end)
         return CERTAIN;
-    /* A stub, a tail call or a split-off part gets there by a jump. */
-    const struct symbol *function = callee ? function_at(rules, callee) : NULL;
-    const int64_t from = function ? (int64_t)(function->start - called->start) : 0,
-                  to = function ? (int64_t)(function->end - called->start) : 0;
-    return unwind_cpu_for(rules->arch)->may_jump_to(code_of(rules, called), from, to) ? POSSIBLE
-                                                                                      : IMPOSSIBLE;
+    return may_lead_to(rules, target, callee) ? POSSIBLE : IMPOSSIBLE;
 }

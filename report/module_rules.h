@@ -14,7 +14,6 @@ struct module_rules {
     Dwarf_CFI *eh_frame;
     bool debug_frame_sought;
     struct dwarf_file debug_frame;
-    bool is_go;
 };
 
 /* The module must have a binary. */
@@ -36,3 +35,5 @@ struct frame_size module_rules_frame_size(struct module_rules *rules, uint64_t e
  * another module. */
 enum likelihood module_rules_calls(struct module_rules *rules, uint64_t elf_address,
                                    uint64_t callee);
+
+struct cursor module_rules_code(const struct module_rules *rules, const struct symbol *function);

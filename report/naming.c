@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "format/base/text.h"
+#include "report/advice.h"
 #include "symbol/demangle.h"
 
 static void run_symbolizer(struct job *job)
@@ -82,29 +83,27 @@ static void name_by_offset(struct profile *profile, struct site *site)
     count_unnamed(profile, site);
 }
 
-static char *advice_for(struct module_sites *home)
+static void name_without_binary(struct sites *sites, struct site *site)
 {
-    const struct module *module = home->module;
-    if (module->kind == MODULE_ANONYMOUS)
-        return xstrdup("code made at run time has no symbols");
-    if (module_problem(home->module))
-        return xasprintf("%s; put the recorded build back, or record again",
-                         module_problem(home->module));
-    if (home->has_binary && symbolizer_problem(home->symbolizer))
-        return xasprintf("inlined calls and lines are missing: %s",
-                         symbolizer_problem(home->symbolizer));
-    return NULL;
+    const struct module *module = site->home->module;
+    uint32_t symbol = site->jit_symbol;
+    if (!symbol && module->kind == MODULE_ANONYMOUS) /* the name may have come after the samples */
+        symbol = jit_table_find(&sites->jit, module->pid, site->file_offset, 0);
+    if (symbol)
+        set_name(sites->profile, site, sites->jit.symbols.items[symbol - 1].name, FUNCTION_JIT);
+    else
+        name_by_offset(sites->profile, site);
 }
 
-static void finish_module(struct profile *profile, struct module_sites *home)
+static void finish_module(struct sites *sites, struct module_sites *home)
 {
+    struct profile *profile = sites->profile;
     adopt_answers(profile, home);
     VEC_FOR (site, &home->unnamed_yet)
         if (!profile->locations.items[(*site)->location].frame_count)
-            name_by_offset(profile, *site);
+            name_without_binary(sites, *site);
     home->unnamed_yet.count = 0;
-    AUTO_FREE char *advice = advice_for(home);
-    profile->modules.items[home->profile_module].advice = profile_string(profile, advice);
+    advise_on_module(profile, home);
 }
 
 static void name_kernel(struct profile *profile, struct module_sites *kernel,
@@ -131,5 +130,5 @@ void name_sites(struct sites *sites, const struct symtab *kernel_symbols)
     pool_wait(sites->pool);
     VEC_FOR (home, &sites->by_module)
         if (*home)
-            finish_module(sites->profile, *home);
+            finish_module(sites, *home);
 }

@@ -204,11 +204,10 @@ static void explain_modules(struct quality_text *text, const struct profile *pro
     for (size_t i = 0; i < MIN(troubled.count, (size_t)MAX_MODULES_NAMED); i++) {
         const struct profile_module *module = &profile->modules.items[troubled.items[i].module];
         const char *name = module_name(profile, troubled.items[i].module);
-        const char *advice =
-            module->advice                     ? profile_text(profile, module->advice)
-            : strcmp(name, KERNEL_MODULE) == 0 ? "the kernel hides its symbols; record with sudo"
-            : name[0] == '['                   ? "the kernel gives names to its entry points only"
-                             : "it is stripped; install its debug symbols, or build it with -g";
+        const char *advice = module->advice ? profile_text(profile, module->advice)
+                             : strcmp(name, KERNEL_MODULE) == 0
+                                 ? "the kernel hides its symbols; record with sudo"
+                                 : "it has no symbols there";
         if (module->unnamed_samples)
             add_finding(text, "%s unnamed in %s: %s.",
                         percent(share_of_samples(profile, module->unnamed_samples)).text, name,

@@ -7,6 +7,8 @@
 
 struct resolver {
     struct event_sink sink;
+    struct event_sink preview_sink;
+    bool previewed;
     struct profile *profile;
     const struct arch *arch;
     struct address_spaces spaces;
@@ -76,6 +78,8 @@ static struct resolved_stack find_stack(struct resolver *resolver, struct live_t
         return earlier;
     }
     resolver->sites.maps = &address_space_of(&resolver->spaces, event->pid)->maps;
+    resolver->sites.pid = event->pid;
+    resolver->sites.time = event->time;
     thread->last = stack_builder_build(&resolver->builder, thread, &event->sample);
     if (flags & SAMPLE_BLOCKED)
         thread->last_wait = thread->last;
@@ -118,8 +122,8 @@ static void add_sample(struct resolver *resolver, const struct event *event)
     begin_unannounced(resolver, event->time);
     struct live_thread *thread = live_thread_of(&resolver->threads, profile, event);
     const struct resolved_stack found = find_stack(resolver, thread, event);
-    struct profile_sample sample = {excess(event->time, resolver->start_time), thread->id,
-                                    found.stack};
+    const uint64_t time = excess(event->time, resolver->start_time);
+    struct profile_sample sample = {time - time % MICROSECOND, thread->id, found.stack};
     const bool waits = flags & SAMPLE_WAITS;
     if (waits)
         sample.stack = profile_stack(
@@ -178,6 +182,10 @@ static struct error *accept(struct event_sink *sink, const struct event *event)
     case EVENT_KERNEL_SYMBOL:
         add_kernel_symbol(&resolver->kernel_symbols, &event->symbol);
         break;
+    case EVENT_JIT_SYMBOL:
+        if (!resolver->previewed)
+            jit_table_add(&resolver->sites.jit, event->pid, &event->symbol);
+        break;
     case EVENT_NOTE:
         profile_add_note(resolver->profile, event->text);
         break;
@@ -194,11 +202,22 @@ static struct error *accept(struct event_sink *sink, const struct event *event)
     return NULL;
 }
 
+static struct error *preview(struct event_sink *sink, const struct event *event)
+{
+    struct resolver *resolver = CONTAINER_OF(sink, struct resolver, preview_sink);
+    resolver->previewed = true;
+    if (event->kind == EVENT_JIT_SYMBOL)
+        jit_table_add(&resolver->sites.jit, event->pid, &event->symbol);
+    return NULL;
+}
+
 struct resolver *resolver_create(struct profile *profile, const struct arch *arch,
                                  const struct resolver_options *options)
 {
     struct resolver *resolver = NEW(struct resolver);
     resolver->sink.accept = accept;
+    resolver->preview_sink.accept = preview;
+    resolver->spaces.modules.search = options->search;
     resolver->profile = profile;
     resolver->arch = arch;
     resolver->builder.sites = &resolver->sites;
@@ -219,6 +238,11 @@ void resolver_destroy(struct resolver *resolver)
 struct event_sink *resolver_sink(struct resolver *resolver)
 {
     return &resolver->sink;
+}
+
+struct event_sink *resolver_preview_sink(struct resolver *resolver)
+{
+    return &resolver->preview_sink;
 }
 
 void resolver_finish(struct resolver *resolver)

@@ -3,9 +3,11 @@
 
 #include "format/event.h"
 #include "format/profile.h"
+#include "symbol/search.h"
 
 struct resolver_options {
     bool with_lines;
+    struct search search;
 };
 
 struct resolver;
@@ -16,6 +18,12 @@ struct resolver *resolver_create(struct profile *profile, const struct arch *arc
 void resolver_destroy(struct resolver *resolver);
 
 struct event_sink *resolver_sink(struct resolver *resolver);
+
+/*
+ * A JIT may write its names long after it has reused an address. To know them in time, send all of
+ * a recording's events here first; the usual sink then ignores them.
+ */
+struct event_sink *resolver_preview_sink(struct resolver *resolver);
 
 /* Completes the profile, which must not be read before. */
 void resolver_finish(struct resolver *resolver);

@@ -66,6 +66,16 @@ static void describe(struct site *site, enum address_kind kind)
     site->file_offset -= site->code.follows_call;
 }
 
+/* A forked process has its parent's code, and may add its own. */
+static uint32_t find_jit_symbol(const struct sites *sites, const struct module *module,
+                                uint64_t address)
+{
+    const uint32_t own = jit_table_find(&sites->jit, sites->pid, address, sites->time);
+    return own || module->pid == sites->pid
+               ? own
+               : jit_table_find(&sites->jit, module->pid, address, sites->time);
+}
+
 static const struct code_site *find(struct code_map *map, uint64_t address, enum address_kind kind)
 {
     struct sites *sites = CONTAINER_OF(map, struct sites, code_map);
@@ -78,11 +88,17 @@ static const struct code_site *find(struct code_map *map, uint64_t address, enum
         *home = create_home(sites, mapping);
 
     const uint64_t file_offset = mapping_file_offset(mapping, address);
-    const uint64_t key = file_offset << 1 | kind;
+    /* An address may hold one function now and another later, so a JIT's sites are its symbols. */
+    const uint32_t jit_symbol =
+        mapping->module->kind == MODULE_ANONYMOUS
+            ? find_jit_symbol(sites, mapping->module, address - (kind == ADDRESS_RETURN))
+            : 0;
+    const uint64_t key = jit_symbol ? ~(uint64_t)jit_symbol : file_offset << 1 | kind;
     struct site *site = idmap_get_pointer(&(*home)->by_offset, key);
     if (!site) {
         site = create_site(sites, *home, key, file_offset);
         describe(site, kind);
+        site->jit_symbol = jit_symbol;
     }
     return &site->code;
 }
@@ -164,6 +180,7 @@ void sites_deinit(struct sites *sites)
             home_deinit(*home);
     home_deinit(&sites->kernel);
     VEC_FREE(&sites->by_module);
+    jit_table_deinit(&sites->jit);
     idmap_deinit(&sites->call_verdicts);
     arena_deinit(&sites->arena);
 }

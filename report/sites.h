@@ -6,6 +6,7 @@
 
 #include "format/base/pool.h"
 #include "format/profile.h"
+#include "report/jit_table.h"
 #include "report/module_rules.h"
 #include "symbol/maps.h"
 #include "symbol/symbolizer.h"
@@ -16,6 +17,7 @@ struct site {
     uint64_t file_offset; /* where it is named; for the kernel, the address */
 
     bool has_frame_size;
+    uint32_t jit_symbol; /* one more than its index, if it was known when the site was made */
     uint32_t number;
     struct frame_size frame_size;
     uint32_t location;     /* in the profile, once a stack has used it */
@@ -39,8 +41,11 @@ struct module_sites {
 };
 
 struct sites {
-    struct code_map code_map; /* of the process whose `maps` are set */
+    struct code_map code_map; /* of the process whose `maps`, `pid` and `time` are set */
     struct maps *maps;
+    uint32_t pid;
+    uint64_t time;
+    struct jit_table jit;
     const struct arch *arch;
     struct profile *profile;
     bool with_lines;

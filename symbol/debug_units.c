@@ -2,6 +2,8 @@
 
 #include <dwarf.h>
 
+#include "symbol/locate.h"
+
 /* clang writes no .debug_aranges, so each unit is asked. */
 static void index_units(struct debug_units *units)
 {
@@ -27,6 +29,14 @@ struct error *debug_units_open(struct debug_units *units, struct module *module,
     if (!file || !elf_file_debug_section(file, "info"))
         return NULL;
     TRY(dwarf_file_open(&units->file, file, use));
+    if (elf_file_section(file, ".gnu_debugaltlink")) {
+        units->common_file = locate_common_file(module->search, file);
+        if (!units->common_file)
+            return error_new("the file that %s shares with others through dwz is missing",
+                             file->path);
+        TRY(dwarf_file_open(&units->common, units->common_file, use));
+        dwarf_setalt(units->file.dwarf, units->common.dwarf);
+    }
     index_units(units);
     return NULL;
 }
@@ -35,6 +45,8 @@ void debug_units_close(struct debug_units *units)
 {
     VEC_FREE(&units->ranges);
     dwarf_file_close(&units->file);
+    dwarf_file_close(&units->common);
+    elf_file_destroy(units->common_file);
 }
 
 Dwarf_Die *debug_units_find(const struct debug_units *units, uint64_t elf_address)
@@ -50,12 +62,12 @@ Dwarf_Die *debug_units_find(const struct debug_units *units, uint64_t elf_addres
     return found ? &found->unit : NULL;
 }
 
-Dwarf_Die debug_unit_contents(Dwarf_Die *unit)
+bool debug_unit_contents(Dwarf_Die *unit, Dwarf_Die *contents)
 {
     uint8_t type;
-    Dwarf_Die split;
-    const bool is_split =
-        dwarf_cu_info(unit->cu, NULL, &type, NULL, &split, NULL, NULL, NULL) == 0 &&
-        type == DW_UT_skeleton && split.addr;
-    return is_split ? split : *unit;
+    if (dwarf_cu_info(unit->cu, NULL, &type, NULL, contents, NULL, NULL, NULL) == 0 &&
+        type == DW_UT_skeleton)
+        return contents->addr != NULL;
+    *contents = *unit;
+    return true;
 }

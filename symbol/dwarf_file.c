@@ -6,6 +6,8 @@
 /* Far beyond what real debug information reaches, and short of what a crafted file could ask. */
 #define MAX_INFLATION 1100
 
+#define COMPRESSED_BY_ZSTD 2
+
 static bool is_compressed(const struct elf_section *section)
 {
     return section->header.sh_flags & SHF_COMPRESSED || text_starts_with(section->name, ".zdebug_");
@@ -21,6 +23,8 @@ static struct error *inflate_section(const struct elf_section *section, struct b
         cursor_take(&data, strlen("ZLIB"));
         header.ch_size = __builtin_bswap64(cursor_u64(&data));
     }
+    if (header.ch_type == COMPRESSED_BY_ZSTD)
+        return error_context(unzstd_all(data, header.ch_size, out), "%s", section->name);
     if (header.ch_type != ELFCOMPRESS_ZLIB)
         return error_new("%s is compressed in a way that sprof does not know", section->name);
     if (data.failed || header.ch_size / MAX_INFLATION > data.left ||

@@ -2,10 +2,16 @@
 #pragma once
 
 #include "symbol/elf_file.h"
+#include "symbol/search.h"
 
-/* The error says why none of the `paths` would do, and what to do about it. */
-MUST_CHECK struct error *locate_binary(const text_vec *paths, const struct file_identity *identity,
+/* The error says why the first of the `paths` would not do. */
+MUST_CHECK struct error *locate_binary(const struct search *search, const text_vec *paths,
+                                       const struct file_identity *identity,
                                        struct elf_file **binary);
 
 /* The separate debug file of a binary that was mapped from `path`, or NULL. */
-struct elf_file *locate_debug_file(const struct elf_file *binary, const char *path);
+struct elf_file *locate_debug_file(const struct search *search, const struct elf_file *binary,
+                                   const char *path);
+
+/* The file that dwz moved the common parts of this debug file into, or NULL. */
+struct elf_file *locate_common_file(const struct search *search, const struct elf_file *debug_file);

@@ -1,6 +1,7 @@
 #include "symbol/module.h"
 
 #include "format/base/buf.h"
+#include "format/base/compress.h"
 #include "symbol/elf_symbols.h"
 #include "symbol/locate.h"
 #include "symbol/unwind_ranges.h"
@@ -17,6 +18,8 @@ static void module_destroy(struct module *module)
     symtab_deinit(&module->symbols);
     symtab_deinit(&module->unwind_ranges);
     elf_file_destroy(module->debug_file);
+    elf_file_destroy(module->mini_debug_file);
+    error_destroy(module->mini_debug_problem);
     elf_file_destroy(module->binary);
     error_destroy(module->problem);
     VEC_FREE(&module->paths);
@@ -77,6 +80,8 @@ struct module *module_set_find(struct module_set *set, uint32_t pid, const struc
                                    .kind = kind,
                                    .path = path,
                                    .identity = map->identity,
+                                   .pid = pid,
+                                   .search = &set->search,
                                    .lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
         VEC_PUSH(&set->modules, created);
     }
@@ -110,7 +115,9 @@ void module_set_provide_vdso(struct module_set *set, const uint8_t *bytes, size_
 static void load_binary(struct module *module)
 {
     if (module->kind == MODULE_FILE)
-        module->problem = locate_binary(&module->paths, &module->identity, &module->binary);
+        module->problem =
+            locate_binary(module->search, &module->paths, &module->identity, &module->binary);
+    module->has_go_table = module->binary && go_table_open(&module->go_table, module->binary);
 }
 
 const struct elf_file *module_binary(struct module *module)
@@ -125,10 +132,15 @@ const char *module_problem(struct module *module)
     return module->problem ? module->problem->message : NULL;
 }
 
+const struct go_table *module_go_table(struct module *module)
+{
+    return module_binary(module) && module->has_go_table ? &module->go_table : NULL;
+}
+
 static void load_debug_file(struct module *module)
 {
-    if (!elf_file_debug_section(module->binary, "info"))
-        module->debug_file = locate_debug_file(module->binary, module->path);
+    if (module->kind == MODULE_FILE && !elf_file_debug_section(module->binary, "info"))
+        module->debug_file = locate_debug_file(module->search, module->binary, module->path);
 }
 
 const struct elf_file *module_debug_file(struct module *module)
@@ -148,10 +160,24 @@ const struct symtab *module_unwind_ranges(struct module *module)
     return &module->unwind_ranges;
 }
 
+/* MiniDebugInfo: an ELF file with the symbols that stripping removed, compressed into a section. */
+static struct error *load_mini_debug_file(struct module *module)
+{
+    const struct elf_section *section = elf_file_section(module->binary, ".gnu_debugdata");
+    if (!section || module->debug_file)
+        return NULL;
+    AUTO_BUF struct buf image = {0};
+    TRY(unxz_all(section->data, 1024 * MIB, &image));
+    return elf_file_adopt(module->path, TAKE(image.bytes), image.size, &module->mini_debug_file);
+}
+
 static void load_symbols(struct module *module)
 {
     ensure(module, PART_DEBUG_FILE, load_debug_file);
-    const struct elf_file *const files[] = {module->binary, module->debug_file};
+    module->mini_debug_problem =
+        error_context(load_mini_debug_file(module), "its MiniDebugInfo cannot be read");
+    const struct elf_file *const files[] = {module->binary, module->debug_file,
+                                            module->mini_debug_file};
     elf_symbols_load(&module->symbols, files, ARRAY_SIZE(files), module_unwind_ranges(module));
 }
 
@@ -159,4 +185,10 @@ const struct symtab *module_symbols(struct module *module)
 {
     ensure(module, PART_SYMBOLS, load_symbols);
     return &module->symbols;
+}
+
+const char *module_mini_debug_problem(struct module *module)
+{
+    ensure(module, PART_SYMBOLS, load_symbols);
+    return module->mini_debug_problem ? module->mini_debug_problem->message : NULL;
 }

@@ -9,6 +9,8 @@
 #include "format/base/strtab.h"
 #include "format/event.h"
 #include "symbol/elf_file.h"
+#include "symbol/go_table.h"
+#include "symbol/search.h"
 #include "symbol/symtab.h"
 
 #define VDSO_PATH "[vdso]"
@@ -24,13 +26,17 @@ struct module {
     enum module_kind kind;
     const char *path; /* the first that it was seen at */
     struct file_identity identity;
+    uint32_t pid; /* that made an anonymous module */
+    const struct search *search;
 
     /* Private. */
     pthread_mutex_t lock;
     text_vec paths;
     unsigned loaded_parts;
-    struct elf_file *binary, *debug_file;
-    struct error *problem;
+    struct elf_file *binary, *debug_file, *mini_debug_file;
+    struct error *problem, *mini_debug_problem;
+    struct go_table go_table;
+    bool has_go_table;
     struct symtab unwind_ranges, symbols;
 };
 
@@ -38,6 +44,7 @@ struct module {
 struct module_set {
     VEC(struct module *) modules;
     struct strtab keys, paths;
+    struct search search; /* set it before the first module is found */
 };
 
 void module_set_deinit(struct module_set *set);
@@ -57,6 +64,12 @@ const char *module_problem(struct module *module);
 /* Whichever file holds the debug information: a separate one, the binary itself, or NULL. */
 const struct elf_file *module_debug_file(struct module *module);
 
+/* NULL unless it is a Go program. */
+const struct go_table *module_go_table(struct module *module);
+
 /* By ELF address, and empty if there is no binary. */
 const struct symtab *module_unwind_ranges(struct module *module);
 const struct symtab *module_symbols(struct module *module);
+
+/* Why the symbols that the binary holds in compressed form could not be read, or NULL. */
+const char *module_mini_debug_problem(struct module *module);

@@ -201,6 +201,27 @@ static void answer(struct symbolizer *symbolizer, const struct unit_scopes *foun
                             &frames[query->frame_count - 1]);
 }
 
+static bool answer_from_go_table(struct symbolizer *symbolizer, struct symbol_query *query,
+                                 struct symbol_batch *batch)
+{
+    const struct go_table *table = module_go_table(symbolizer->module);
+    struct go_function function;
+    if (!table || !go_table_find(table, query->elf_address, &function) || !function.name[0])
+        return false;
+    AUTO_VEC go_frame_vec frames = {0};
+    go_frames_at(table, &function, query->elf_address, &frames);
+    query->first_frame = (uint32_t)batch->frames.count;
+    query->frame_count = (uint32_t)frames.count;
+    for (size_t i = frames.count; i-- > 0;) {
+        const struct go_frame *frame = &frames.items[i];
+        VEC_PUSH(&batch->frames, {.name = frame->name,
+                                  .system_name = frame->name,
+                                  .file = symbolizer->with_lines ? frame->file : "",
+                                  .line = symbolizer->with_lines ? frame->line : 0});
+    }
+    return true;
+}
+
 struct placed_query {
     uint64_t unit_key;
     Dwarf_Die *unit; /* NULL if no unit covers the address */
@@ -214,15 +235,18 @@ static void answer_unit(struct symbolizer *symbolizer, const struct placed_query
     AUTO_FREE struct scoped_address *addresses = NEW_ARRAY(struct scoped_address, count);
     for (size_t i = 0; i < count; i++)
         addresses[i].elf_address = placed[i].query->elf_address;
-    if (found.unit) {
-        Dwarf_Die contents = debug_unit_contents(found.unit);
+    Dwarf_Die contents;
+    if (found.unit && debug_unit_contents(found.unit, &contents))
         inlines_find(&contents, addresses, count, &found.scopes);
-    }
+    else if (found.unit && !symbolizer->problem)
+        symbolizer->problem =
+            error_new("a .dwo file is not where it was built, or beside the binary");
     found.frames = NEW_ARRAY(struct source_frame, found.scopes.count);
     for (size_t i = 0; i < found.scopes.count; i++)
         found.frames[i] = frame_from_die(symbolizer, &found.scopes.items[i].die);
     for (size_t i = 0; i < count; i++)
-        answer(symbolizer, &found, addresses[i].scope, placed[i].query, batch);
+        if (addresses[i].scope || !answer_from_go_table(symbolizer, placed[i].query, batch))
+            answer(symbolizer, &found, addresses[i].scope, placed[i].query, batch);
     free(found.frames);
     VEC_FREE(&found.scopes);
 }

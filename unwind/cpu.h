@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/base/cursor.h"
+#include "format/base/vec.h"
 #include "unwind/rule.h"
 
 #define MAX_CALL_SIZE 8
@@ -25,6 +26,15 @@ struct unwind_cpu {
     /* For code that keeps the conventional record of frame pointer and return address. */
     const struct unwind_rule *frame_pointer_rule;
 
+    /* For a frame of just a return address. */
+    const struct unwind_rule *bare_rule;
+
+    /* If `code` returns from a signal handler, the rule for the kernel's frame. Otherwise NULL. */
+    const struct unwind_rule *(*signal_return_rule)(struct cursor code);
+
+    /* Whether `code`, where a call returns to, does nothing but end the thread. */
+    bool (*ends_thread)(struct cursor code);
+
     /*
      * What kind of call ends where `before` does, which holds at most MAX_CALL_SIZE bytes. For a
      * direct one, `distance` is from there to its target.
@@ -38,9 +48,9 @@ struct unwind_cpu {
     /* The same from those that lead on to a return, for when the function's start is not known. */
     bool (*frame_until_return)(struct cursor code, size_t offset, struct frame_shape *shape);
 
-    /* Whether a function may leave for other code: that from offset `from` to `to`, or with both 0,
-     * any. */
-    bool (*may_jump_to)(struct cursor function, int64_t from, int64_t to);
+    /* Appends the offsets outside a function that it jumps to. False if it also jumps by a pointer.
+     */
+    bool (*list_exits)(struct cursor function, u64_vec *offsets);
 };
 
 const struct unwind_cpu *unwind_cpu_for(const struct arch *arch);

@@ -8,6 +8,7 @@
 
 /* Bounds on searching for a frame's base: how far up, and how many wrong leads in one walk. */
 #define MAX_SEARCH_BYTES MIB
+#define MAX_SCAN_BYTES (16 * KIB)
 #define MAX_ATTEMPTS 16
 
 struct walker {
@@ -90,11 +91,12 @@ static bool plan_step(struct walker *walker, const struct unwind_rule *rule, str
         return false;
 
     const uint64_t sp = state->registers[state->arch->sp];
-    if (rule->guessed && step->caller.sp <= sp)
+    if (rule->guessed && step->caller.sp <= sp &&
+        stack_region_at(state, step->caller.sp) == stack_region_at(state, sp))
         return fail(step, STOP_BAD_FRAME);
     if (step->caller.sp <= sp || !stack_region_at(state, step->caller.sp)) {
-        const bool may_stay =
-            step->caller.sp == sp || rule->signal_frame || rule->recipes[0].base != BASE_CFA;
+        const bool may_stay = step->caller.sp == sp || rule->guessed || rule->signal_frame ||
+                              rule->recipes[0].base != BASE_CFA;
         if (!may_stay || ++walker->steps_without_progress > MAX_STEPS_WITHOUT_PROGRESS)
             return fail(step, STOP_BAD_FRAME);
     }
@@ -213,6 +215,73 @@ static bool recover_base(struct walker *walker, const struct code_site *site,
     return false;
 }
 
+/* The last resort: the nearest word that returns from a call to this function, and leads to the
+ * root. */
+static bool scan_for_caller(const struct walker *walker, const struct code_site *site,
+                            enum likelihood wanted)
+{
+    const struct arch *arch = walker->state.arch;
+    struct walker trial = *walker;
+    trial.lacks_registers = true;
+    for (size_t reg = 0; reg < arch->register_count; reg++)
+        trial.state.registers[reg] = 0;
+    const uint64_t sp = walker->state.registers[arch->sp];
+    const uint64_t reach =
+        MAX_SCAN_BYTES + (site->rule ? (uint64_t)MAX(site->rule->cfa.offset, 0) : 0);
+    for (uint64_t slot = sp, word;
+         slot - sp<reach && * walker->attempts_left> 0 && stack_read(&walker->state, slot, &word);
+         slot += 8) {
+        struct step step;
+        trial.state.registers[arch->sp] = slot;
+        if (!word || !plan_step(&trial, walker->cpu->bare_rule, &step))
+            continue;
+        if (!step.caller.site->has_code) /* it may be the caller, but that cannot be checked */
+            return false;
+        if (walker->code->calls(walker->code, step.caller.site, site) == wanted &&
+            leads_to_root(&trial, &step))
+            return true;
+    }
+    return false;
+}
+
+/* A step without unwind data is checked against the call that it claims to return from. */
+static bool plan_checked_step(struct walker *walker, const struct code_site *site,
+                              const struct unwind_rule *rule, struct step *step)
+{
+    if (!plan_step(walker, rule, step))
+        return false;
+    /* A frame pointer that the function was seen to set up needs no more proof. */
+    const bool is_checked = rule->guessed && site->has_code &&
+                            (!site->rule || rule->cfa.base != walker->state.arch->fp);
+    if (is_checked && step->caller.site->follows_call &&
+        walker->code->calls(walker->code, step->caller.site, site) == IMPOSSIBLE)
+        return fail(step, STOP_NO_RULE);
+    return true;
+}
+
+/* False if the walk is over, which it may be because a search has taken it to the root. */
+static bool find_step(struct walker *walker, const struct code_site *site, struct step *step,
+                      enum walk_stop *stop)
+{
+    const struct unwind_rule *by_fp = walker->cpu->frame_pointer_rule;
+    const struct unwind_rule *rule = site->rule ? site->rule : by_fp;
+    if (plan_checked_step(walker, site, rule, step))
+        return true;
+    *stop = rule->guessed ? STOP_NO_RULE : step->failure;
+    const uint8_t base = missing_base(walker, rule);
+    if (base != MAX_REGISTERS && (site->rule || !site->has_code))
+        return recover_base(walker, site, rule, base, stop) && plan_step(walker, rule, step);
+    if (!rule->guessed)
+        return false;
+    if (rule != by_fp && plan_step(walker, by_fp, step) &&
+        walker->code->calls(walker->code, step->caller.site, site) != IMPOSSIBLE)
+        return true;
+    if (site->has_code &&
+        (scan_for_caller(walker, site, CERTAIN) || scan_for_caller(walker, site, POSSIBLE)))
+        *stop = STOP_ROOT;
+    return false;
+}
+
 static enum walk_stop walk_to_end(struct walker *walker, const struct address_chain *chain)
 {
     /* Leaves often keep no frame pointer. Rules get past them, to the frame where the chain starts.
@@ -226,14 +295,9 @@ static enum walk_stop walk_to_end(struct walker *walker, const struct address_ch
             return follow_chain(walker, chain);
 
         struct step step;
-        const struct unwind_rule *rule = site->rule ? site->rule : walker->cpu->frame_pointer_rule;
-        if (!plan_step(walker, rule, &step)) {
-            enum walk_stop stop = site->rule ? step.failure : STOP_NO_RULE;
-            const uint8_t base = missing_base(walker, rule);
-            if (base == MAX_REGISTERS || !recover_base(walker, site, rule, base, &stop) ||
-                !plan_step(walker, rule, &step))
-                return stop;
-        }
+        enum walk_stop stop;
+        if (!find_step(walker, site, &step, &stop))
+            return stop;
         const uint64_t fp = walker->state.registers[arch->fp];
         take_step(walker, &step);
         fp_as_sampled &= walker->state.registers[arch->fp] == fp;

@@ -15,6 +15,7 @@ struct code_site {
     const struct unwind_rule *rule; /* NULL if there is none */
     bool keeps_frame_pointer;       /* as far as is known, a chain of them is sound here */
     bool follows_call;              /* its frame is named one byte back */
+    bool has_code;                  /* its instructions can be looked at */
     bool never_returned_to;         /* no call ends here, so it cannot be a return address */
 };
 

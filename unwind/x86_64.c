@@ -10,6 +10,46 @@ static const struct unwind_rule frame_pointer_rule = {
                 {.target = X86_RBP, .base = BASE_CFA, .load = true, .offset = -16}},
 };
 
+static const struct unwind_rule bare_rule = {
+    .guessed = true,
+    .recipe_count = 1,
+    .cfa = {.base = X86_RSP, .offset = 8},
+    .recipes = {{.target = X86_RIP, .base = BASE_CFA, .load = true, .offset = -8}},
+};
+
+/* The stack pointer is at a ucontext, whose registers begin 40 bytes in. */
+#define IN_CONTEXT(reg, index)                                                                     \
+    {                                                                                              \
+        .target = (reg), .base = X86_RSP, .load = true, .offset = 40 + 8 * (index)                 \
+    }
+
+static const struct unwind_rule signal_frame_rule = {
+    .signal_frame = true,
+    .recipe_count = 8,
+    .cfa = IN_CONTEXT(0, 15),
+    .recipes = {IN_CONTEXT(X86_RIP, 16), IN_CONTEXT(X86_R10, 2), IN_CONTEXT(X86_R12, 4),
+                IN_CONTEXT(X86_R13, 5), IN_CONTEXT(X86_R14, 6), IN_CONTEXT(X86_R15, 7),
+                IN_CONTEXT(X86_RBP, 10), IN_CONTEXT(X86_RBX, 11)},
+};
+
+#define BEGINS_WITH(code, bytes)                                                                   \
+    ((code).left >= sizeof(bytes) - 1 && memcmp((code).at, bytes, sizeof(bytes) - 1) == 0)
+
+/* mov $SYS_rt_sigreturn, %rax or %eax; syscall */
+static const struct unwind_rule *signal_return_rule(struct cursor code)
+{
+    return BEGINS_WITH(code, "\x48\xc7\xc0\x0f\0\0\0\x0f\x05") ||
+                   BEGINS_WITH(code, "\xb8\x0f\0\0\0\x0f\x05")
+               ? &signal_frame_rule
+               : NULL;
+}
+
+/* What musl's clone does after the thread's function: the exit call, with its result. */
+static bool ends_thread(struct cursor code)
+{
+    return BEGINS_WITH(code, "\x89\xc7\x31\xc0\xb0\x3c\x0f\x05");
+}
+
 static enum call_kind call_before(struct cursor before, int64_t *distance)
 {
     enum call_kind kind = CALL_NONE;
@@ -27,30 +67,33 @@ static enum call_kind call_before(struct cursor before, int64_t *distance)
     return kind;
 }
 
-static bool may_jump_to(struct cursor function, int64_t from, int64_t to)
+static bool list_exits(struct cursor function, u64_vec *offsets)
 {
     struct instruction instruction;
     for (size_t offset = 0; x86_64_decode(cursor_at(function, offset), &instruction);) {
         offset += instruction.length;
-        const int64_t target = (int64_t)offset + instruction.amount;
-        const bool jumps = instruction.effect == EFFECT_JUMP || instruction.effect == EFFECT_BRANCH;
+        const uint64_t target = offset + (uint64_t)instruction.amount;
         if (instruction.effect == EFFECT_JUMP_THROUGH_SLOT ||
-            instruction.effect == EFFECT_JUMP_INDIRECT ||
-            (jumps &&
-             (from == to ? (uint64_t)target >= function.left : target >= from && target < to)))
-            return true;
+            instruction.effect == EFFECT_JUMP_INDIRECT)
+            return false;
+        if ((instruction.effect == EFFECT_JUMP || instruction.effect == EFFECT_BRANCH) &&
+            target >= function.left)
+            VEC_PUSH(offsets, target);
     }
-    return false;
+    return true;
 }
 
 const struct unwind_cpu *unwind_cpu_for(const struct arch *arch)
 {
     static const struct unwind_cpu x86_64 = {
         .frame_pointer_rule = &frame_pointer_rule,
+        .bare_rule = &bare_rule,
+        .signal_return_rule = signal_return_rule,
+        .ends_thread = ends_thread,
         .call_before = call_before,
         .frame_since_entry = x86_64_frame_since_entry,
         .frame_until_return = x86_64_frame_until_return,
-        .may_jump_to = may_jump_to,
+        .list_exits = list_exits,
     };
     return arch == &arch_x86_64 ? &x86_64 : NULL;
 }

@@ -3,20 +3,31 @@
 #define ZLIB_CONST
 #include <zlib.h>
 
+#include "config.h"
+
+#ifdef HAVE_LZMA
+#include <lzma.h>
+#endif
+#ifdef HAVE_ZSTD
+#include <zstd.h>
+#endif
+
+#define STEP (256 * KIB)
+
 void deflate_all(const struct buf *source, enum deflate_wrapper wrapper, int level, struct buf *out)
 {
     const int window_bits = wrapper == WRAP_GZIP ? MAX_WBITS + 16 : MAX_WBITS;
     z_stream stream = {.next_in = source->bytes};
     if (deflateInit2(&stream, level, Z_DEFLATED, window_bits, 8, Z_DEFAULT_STRATEGY) != Z_OK)
         out_of_memory();
-    const size_t step = 256 * KIB;
+
     for (int status = Z_OK; status != Z_STREAM_END;) {
         const size_t left = source->size - stream.total_in;
-        stream.avail_in = (uInt)MIN(left, step);
-        stream.next_out = buf_room(out, step);
-        stream.avail_out = (uInt)step;
-        status = deflate(&stream, left <= step ? Z_FINISH : Z_NO_FLUSH);
-        out->size += step - stream.avail_out;
+        stream.avail_in = (uInt)MIN(left, STEP);
+        stream.next_out = buf_room(out, STEP);
+        stream.avail_out = (uInt)STEP;
+        status = deflate(&stream, left <= STEP ? Z_FINISH : Z_NO_FLUSH);
+        out->size += STEP - stream.avail_out;
     }
     deflateEnd(&stream);
 }
@@ -25,6 +36,49 @@ bool inflate_exact(struct cursor source, uint8_t *out, size_t size)
 {
     uLongf produced = size;
     return uncompress(out, &produced, source.at, source.left) == Z_OK && produced == size;
+}
+
+struct error *unzstd_all(struct cursor source, size_t limit, struct buf *out)
+{
+#ifdef HAVE_ZSTD
+    ZSTD_DStream *stream = ZSTD_createDStream();
+    if (!stream)
+        out_of_memory();
+    ZSTD_inBuffer in = {source.at, source.left, 0};
+    const size_t start = out->size;
+    size_t status;
+    ZSTD_outBuffer room;
+    do {
+        room = (ZSTD_outBuffer){buf_room(out, STEP), STEP, 0};
+        status = ZSTD_decompressStream(stream, &room, &in);
+        out->size += room.pos;
+    } while (!ZSTD_isError(status) && out->size - start <= limit &&
+             (in.pos < in.size || (status && room.pos == STEP)));
+    ZSTD_freeDStream(stream);
+    return status || out->size - start > limit ? error_new("its zstd data is damaged") : NULL;
+#else
+    (void)source, (void)limit, (void)out;
+    return error_new("it needs libzstd, which this sprof was built without");
+#endif
+}
+
+struct error *unxz_all(struct cursor source, size_t limit, struct buf *out)
+{
+#ifdef HAVE_LZMA
+    lzma_stream stream = {.next_in = source.at, .avail_in = source.left};
+    lzma_ret status = lzma_stream_decoder(&stream, 256 * MIB, 0);
+    while (status == LZMA_OK && stream.total_out <= limit) {
+        stream.next_out = buf_room(out, STEP);
+        stream.avail_out = STEP;
+        status = lzma_code(&stream, LZMA_FINISH);
+        out->size += STEP - stream.avail_out;
+    }
+    lzma_end(&stream);
+    return status == LZMA_STREAM_END ? NULL : error_new("its xz data is damaged");
+#else
+    (void)source, (void)limit, (void)out;
+    return error_new("it needs liblzma, which this sprof was built without");
+#endif
 }
 
 uint32_t checksum(uint32_t crc, const uint8_t *bytes, size_t size)

@@ -5,6 +5,7 @@
 
 #include "format/base/buf.h"
 #include "format/base/cursor.h"
+#include "format/base/error.h"
 
 enum deflate_wrapper {
     WRAP_ZLIB,
@@ -17,6 +18,10 @@ void deflate_all(const struct buf *source, enum deflate_wrapper wrapper, int lev
 
 /* False unless the zlib stream holds exactly `size` bytes. */
 bool inflate_exact(struct cursor source, uint8_t *out, size_t size);
+
+/* These append at most `limit` bytes. They fail if sprof was built without the library. */
+MUST_CHECK struct error *unzstd_all(struct cursor source, size_t limit, struct buf *out);
+MUST_CHECK struct error *unxz_all(struct cursor source, size_t limit, struct buf *out);
 
 /* zlib's CRC-32, continuing from `crc`, which starts at 0. */
 uint32_t checksum(uint32_t crc, const uint8_t *bytes, size_t size);

@@ -63,3 +63,11 @@ void input_skip(struct input *input, size_t size)
     input->buffer_start += size;
     input->position += size;
 }
+
+bool input_reopen(const struct input *input, struct input *again)
+{
+    AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", input->fd);
+    *again = (struct input){.fd = input->size ? open(path, O_RDONLY | O_CLOEXEC) : -1,
+                            .size = input->size};
+    return again->fd >= 0;
+}

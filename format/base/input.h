@@ -23,3 +23,6 @@ struct cursor input_peek(struct input *input, size_t size);
 
 /* Consumes bytes that were peeked. */
 void input_skip(struct input *input, size_t size);
+
+/* A second reader of the same regular file, from its start. False for a pipe. */
+bool input_reopen(const struct input *input, struct input *again);

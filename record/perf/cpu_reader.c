@@ -31,6 +31,7 @@ struct cpu_reader {
     switch_in_vec unpublished;
     /* Atomic. */
     bool stopping;
+    bool batching;
     uint64_t drained_until;
     /* Under the queue's lock. */
     switch_in_vec published;
@@ -159,6 +160,7 @@ static void *run(void *argument)
         const bool batching =
             drain(reader) &&
             reader->drained_until > __atomic_load_n(&commons->hold_until, __ATOMIC_RELAXED);
+        __atomic_store_n(&reader->batching, batching, __ATOMIC_RELAXED);
         eventfd_t ignored;
         if (ppoll(watched, batching ? 1 : 2, batching ? &interval : NULL, NULL) > 0 &&
             watched[0].revents)
@@ -200,6 +202,13 @@ uint64_t cpu_reader_progress(struct cpu_reader *reader, uint64_t now, switch_in_
     reader->published.count = 0;
     pthread_mutex_unlock(&reader->commons->queue->lock);
     return until;
+}
+
+void cpu_reader_hold(struct cpu_reader *reader, uint64_t until)
+{
+    hold_until(reader->commons, until);
+    if (__atomic_exchange_n(&reader->batching, false, __ATOMIC_RELAXED))
+        eventfd_write(reader->wake_fd, 1);
 }
 
 void cpu_reader_stop(struct cpu_reader *reader)

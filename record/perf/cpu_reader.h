@@ -42,6 +42,9 @@ int cpu_reader_start(struct reader_commons *commons, struct ring *ring, unsigned
 /* The time up to which all of this CPU's samples are queued. Appends the switches seen so far. */
 uint64_t cpu_reader_progress(struct cpu_reader *reader, uint64_t now, switch_in_vec *switches);
 
+/* Has threads held until then, from their next sample on. */
+void cpu_reader_hold(struct cpu_reader *reader, uint64_t until);
+
 /* Returns once the ring has been emptied for the last time. */
 void cpu_reader_stop(struct cpu_reader *reader);
 void cpu_reader_destroy(struct cpu_reader *reader);

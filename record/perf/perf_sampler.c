@@ -17,10 +17,10 @@
 
 /* A ring should ride out a reader that is kept from its CPU for this long. */
 #define RING_ENDURANCE (25 * MILLISECOND)
-#define LONGEST_BATCH (16 * MILLISECOND)
+#define LONGEST_BATCH (12 * MILLISECOND)
 
-/* Programs are held from the start, until their stacks have shown that there is no need. */
-#define INITIAL_HOLD (100 * MILLISECOND)
+/* A new thread is held at first, until its stacks have shown that there is no need. */
+#define INITIAL_HOLD (20 * MILLISECOND)
 
 /* A record may be published a little after the time that it bears. */
 #define PUBLISHING_DELAY (2 * MILLISECOND)
@@ -63,6 +63,10 @@ static void drain_sideband(struct perf_sampler *sampler, struct ring *ring)
         sampler->lost_records += record.lost;
         if (record.kind != PERF_EVENT || !is_followed(sampler, record.event.pid))
             continue;
+        if (sampler->commons.completes_stacks &&
+            (record.event.kind == EVENT_THREAD || record.event.kind == EVENT_EXEC))
+            VEC_FOR (cpu, &sampler->cpus)
+                cpu_reader_hold(cpu->reader, record.event.time + INITIAL_HOLD);
         if (record.event.kind == EVENT_MAP)
             binaries_identify(sampler->context.binaries, &record.event);
         if (sampler->wall)
@@ -180,6 +184,8 @@ static void count(struct sampler *base, struct totals *totals)
 static void begin(struct sampler *base)
 {
     struct perf_sampler *sampler = from_base(base);
+    if (sampler->commons.completes_stacks)
+        cpu_reader_hold(sampler->cpus.items[0].reader, clock_now() + INITIAL_HOLD);
     if (sampler->wall)
         perf_wall_begin(sampler->wall);
 }
@@ -237,9 +243,7 @@ static void size_window(struct perf_sampler *sampler)
     commons->batch_interval =
         MIN(ring_size / commons->window * SECOND / frequency / 4, LONGEST_BATCH);
     /* Other events come in bursts, far above their average rate. */
-    commons->hold_until = !sampler->attributes.is_clock ? UINT64_MAX
-                          : commons->completes_stacks   ? clock_now() + INITIAL_HOLD
-                                                        : 0;
+    commons->hold_until = !sampler->attributes.is_clock ? UINT64_MAX : 0;
     sampler->attributes.samples.sample_stack_user = (uint32_t)commons->window;
     sampler->attributes.samples.context_switch = commons->completes_stacks;
 }

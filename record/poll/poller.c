@@ -116,21 +116,33 @@ static void take_clocks(struct poller *poller, struct watched_thread *thread,
     thread->clocks = *clocks;
 }
 
+/* An exec by another thread puts that one behind the leader's ID, with clocks of its own. */
+static bool is_another_thread(const struct watched_thread *thread,
+                              const struct thread_clocks *clocks, uint64_t now)
+{
+    const uint64_t possible = now - thread->last_look + SECOND / 10;
+    return clocks->slices < thread->clocks.slices || clocks->cpu - thread->clocks.cpu > possible;
+}
+
+static void start_afresh(struct poller *poller, struct watched_thread *thread,
+                         const struct thread_clocks *clocks, uint64_t now)
+{
+    leave(poller, thread, false);
+    thread->slices_at_rest = 0;
+    thread->clocks = *clocks;
+    open_books(thread, now);
+}
+
 bool poller_read_clocks(struct poller *poller, struct watched_thread *thread)
 {
     struct thread_clocks clocks;
-    const bool alive = probe_clocks(&thread->probe, &clocks);
-    if (alive)
-        take_clocks(poller, thread, &clocks);
-    return alive;
-}
-
-/* An exec by another thread puts that one behind the leader's ID, with clocks of its own. */
-static bool is_another_thread(const struct watched_thread *thread, const struct look *look)
-{
-    const uint64_t possible = look->time - thread->last_look + SECOND / 10;
-    return look->clocks.slices < thread->clocks.slices ||
-           look->clocks.cpu - thread->clocks.cpu > possible;
+    if (!probe_clocks(&thread->probe, &clocks))
+        return false;
+    const uint64_t now = clock_now();
+    if (is_another_thread(thread, &clocks, now))
+        start_afresh(poller, thread, &clocks, now);
+    take_clocks(poller, thread, &clocks);
+    return true;
 }
 
 /* Returns false if the thread is gone. */
@@ -148,13 +160,9 @@ static bool look_at(struct poller *poller, struct watched_thread *thread)
     /* A leader that has exited keeps its ID, which an exec may bring back to life. */
     if (look.state == THREAD_GONE && thread->tid != thread->pid)
         return false;
-    if (is_another_thread(thread, &look) || look.state < THREAD_RUNNING ||
-        thread->state < THREAD_RUNNING) {
-        leave(poller, thread, false);
-        thread->slices_at_rest = 0;
-        thread->clocks = look.clocks;
-        open_books(thread, look.time);
-    }
+    if (is_another_thread(thread, &look.clocks, look.time) || look.state < THREAD_RUNNING ||
+        thread->state < THREAD_RUNNING)
+        start_afresh(poller, thread, &look.clocks, look.time);
 
     if (poller->wall && look.state >= THREAD_RUNNING) {
         if (poller->hooks->waiting && waits_is_new(thread, &look))

@@ -111,14 +111,14 @@ static bool take_sample(struct ptrace_sampler *sampler, const struct hold *hold,
                         struct event *event)
 {
     const struct sampler_options *options = sampler->context.options;
-    const uint64_t before = thread->clocks.cpu;
+
     if (!poller_read_clocks(&sampler->poller, thread))
         return false;
     thread->slices_at_rest = thread->clocks.slices;
     thread->stops_promptly = thread->clocks.slices == hold->slices;
     if (registers->orig_rax != SYS_restart_syscall)
         thread->interrupted_syscall = (int64_t)registers->orig_rax;
-    if (was_only_waking(thread, registers) || thread->clocks.cpu < before)
+    if (was_only_waking(thread, registers))
         return false;
     *event = sample_of(thread, event->time, excess(thread->clocks.cpu, thread->charged_cpu), 0);
     thread->charged_cpu = thread->clocks.cpu;

@@ -179,7 +179,7 @@ static struct checker read_history(uint64_t seed, const struct buf *file)
     lseek(input.fd, 0, SEEK_SET);
     struct container_header header;
     assert_succeeds(container_read_header(&input, &header));
-    assert_succeeds(recording_read(&input, &header, &checker.sink));
+    assert_succeeds(recording_read(&input, &header, true, &checker.sink));
     return checker;
 }
 

@@ -17,6 +17,8 @@ struct world {
     struct code_map map;
     struct code_site sites[FUNCTIONS];
     union rule_draft rules[FUNCTIONS];
+    struct frame_size sizes[FUNCTIONS];
+    int callees[FUNCTIONS]; /* what each function calls directly; 0 if through a pointer */
     struct sample_event sample;
     struct walk walk;
 };
@@ -29,6 +31,20 @@ static const struct code_site *find(struct code_map *map, uint64_t address, enum
                : NULL;
 }
 
+static struct frame_size frame_size(struct code_map *map, const struct code_site *site)
+{
+    const struct world *world = CONTAINER_OF(map, struct world, map);
+    return world->sizes[site - world->sites];
+}
+
+static enum likelihood calls(struct code_map *map, const struct code_site *caller,
+                             const struct code_site *callee)
+{
+    const struct world *world = CONTAINER_OF(map, struct world, map);
+    const int known = world->callees[caller - world->sites];
+    return !known ? POSSIBLE : known == callee - world->sites ? CERTAIN : IMPOSSIBLE;
+}
+
 static void world_deinit(struct world *world)
 {
     VEC_FREE(&world->walk.frames);
@@ -37,7 +53,7 @@ static void world_deinit(struct world *world)
 /* Function 1 is the root. The thread is at `pc`, with `stack` from its stack pointer up. */
 #define WORLD(name, pc, stack)                                                                     \
     CLEANUP(world_deinit)                                                                          \
-    struct world name = {.map.find = find,                                                         \
+    struct world name = {.map = {find, frame_size, calls},                                         \
                          .sites[1].rule = &outermost_rule,                                         \
                          .sample = {.registers = {[X86_RIP] = (pc), [X86_RSP] = STACK},            \
                                     .region_count = 1,                                             \
@@ -158,6 +174,41 @@ TEST(walk_crosses_a_signal_frame_to_another_stack)
     trampoline->recipes[0] = (struct recipe){.target = X86_RIP, .base = X86_RSP, .load = true};
     CHECK(world, STOP_ROOT, 0x3000, 0x5010, 0x2000, 0x1010);
     assert_int_equal(world.walk.frames.items[2].kind, ADDRESS_EXACT);
+}
+
+TEST(walk_finds_a_blocked_threads_frame_pointer)
+{
+    const uint64_t stack[] = {0, 0x4010, 0, 0x2010, 0x1010};
+    WORLD(world, 0x3000, stack);
+    world.sample.flags = SAMPLE_ONLY_PC_AND_SP;
+    define(&world, 3, X86_RBP, 16);
+    define(&world, 2, X86_RSP, 8);
+    define(&world, 4, X86_RSP, 24);
+    world.sizes[3] = (struct frame_size){32, true};
+    CHECK(world, STOP_ROOT, 0x3000, 0x2010, 0x1010);
+    assert_false(world.walk.guessed);
+
+    world.sizes[3] = (struct frame_size){16, false};
+    world.callees[2] = 3;
+    CHECK(world, STOP_ROOT, 0x3000, 0x2010, 0x1010);
+    assert_true(world.walk.guessed);
+}
+
+TEST(walk_scans_only_for_a_call_that_can_be)
+{
+    const uint64_t stack[] = {0x4010, 0, 0x2010, 0x1010};
+    WORLD(world, 0x3000, stack);
+    define(&world, 2, X86_RSP, 8);
+    define(&world, 4, X86_RSP, 24);
+    for (int function = 1; function < FUNCTIONS; function++)
+        world.sites[function].has_code = world.sites[function].follows_call = true;
+    world.callees[1] = 2;
+    world.callees[4] = 5;
+    CHECK(world, STOP_ROOT, 0x3000, 0x2010, 0x1010);
+    assert_true(world.walk.guessed);
+
+    world.callees[2] = 5;
+    CHECK(world, STOP_NO_RULE, 0x3000);
 }
 
 TEST(walk_ends_whatever_the_rules)

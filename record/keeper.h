@@ -1,0 +1,27 @@
+/* Has the binaries that samples touch copied into the store, on a thread of its own. */
+#pragma once
+
+#include "format/base/pool.h"
+#include "record/binaries.h"
+#include "symbol/module.h"
+
+/* A zeroed keeper is idle. */
+struct keeper {
+    struct pool *pool;
+    VEC(struct keep_job *) jobs; /* by the module's index; NULL until it is touched */
+};
+
+void keeper_deinit(struct keeper *keeper);
+
+void keeper_start_copy(struct keeper *keeper, struct binaries *binaries,
+                       const struct module *module);
+
+static inline void keeper_touch(struct keeper *keeper, struct binaries *binaries,
+                                const struct module *module)
+{
+    if (module->index >= keeper->jobs.count || !keeper->jobs.items[module->index])
+        keeper_start_copy(keeper, binaries, module);
+}
+
+/* Waits for the copies. The error is about the first that could not be made. */
+MUST_CHECK struct error *keeper_finish(struct keeper *keeper);

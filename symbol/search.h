@@ -1,0 +1,18 @@
+/* Where to look for binaries and debug files, beyond the paths that a recording names. */
+#pragma once
+
+#include "format/base/vec.h"
+
+/* Shared between the threads that download and the one that shows it. Use the fields atomically. */
+struct download_status {
+    uint32_t active;
+    uint64_t bytes_done, bytes_total;
+    bool skip; /* abandon these, and start no more */
+};
+
+/* Its strings are borrowed. A zeroed one has the defaults, and downloads nothing. */
+struct search {
+    text_vec debug_dirs;
+    const char *sysroot;
+    struct download_status *downloads;
+};

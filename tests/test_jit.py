@@ -1,0 +1,76 @@
+"""Code that is made at run time."""
+import os
+import re
+import signal
+
+import pytest
+
+from harness import NOBODY, WORKLOADS, require, require_root, wait_for_cpu
+
+
+def profile_jit(sprof, *command):
+    """The stacks, after removing the file that the program says it wrote."""
+    path = sprof.record(*command, flags=["--no-kernel"]).stdout.strip()
+    (sprof.dir / path).unlink(missing_ok=True)
+    return sprof.folded()
+
+
+@pytest.mark.parametrize("kind", ["map", "dump"])
+def test_reused_address_is_named_by_time(sprof, sampler, program, kind):
+    stacks = profile_jit(sprof, program("jit"), kind)
+    assert stacks.count("^_start;.*main;run;first kind$") == pytest.approx(200, rel=0.15)
+    assert stacks.count("^_start;.*main;run;second, kind$") == pytest.approx(400, rel=0.15)
+
+
+def test_another_users_map_is_not_trusted(sprof, program):
+    require_root()
+    stacks = profile_jit(sprof, program("jit"), "map", NOBODY)
+    assert stacks.count("kind") == 0 and stacks.share(r"run;\[jit\]$") > 0.9
+    assert "does not own it" in sprof.run("report").stdout
+
+
+def test_map_in_other_namespaces(sprof, program):
+    require_root()
+    script = f"exec 3<{program('jit')}; mount -t tmpfs none /tmp; exec /proc/self/fd/3 map"
+    stacks = sprof.profile("unshare", "--mount", "--pid", "--fork", "--mount-proc", "sh", "-c",
+                           script)
+    assert stacks.share("main;run;.* kind$") > 0.9
+
+
+def check_runtime(sprof, command, function):
+    done = sprof.record(*command)
+    assert "--no-jit-flags" in done.stderr
+    stacks = sprof.folded()
+    assert stacks.share(r"^\[truncated\]") <= 0.03
+    assert stacks.share(r"\[jit\]") <= 0.03
+    assert stacks.count(function) > 10
+    assert not os.path.exists(f"/tmp/perf-{sprof.info()['threads'][0]['pid']}.map")
+    assert {path.name for path in sprof.dir.iterdir()} <= {"sprof.data", "cache", "Items.class"}
+
+
+def test_node(sprof):
+    require("node")
+    check_runtime(sprof, ["node", WORKLOADS / "items.js"], r"round .*checksum \S*items\.js")
+
+
+def test_java(sprof):
+    require("javac")
+    sprof.shell(f"javac -d . {WORKLOADS}/Items.java")
+    check_runtime(sprof, ["java", "Items"], r"JavaMain;.*Items\.checksum")
+
+
+def test_no_jit_flags(sprof):
+    require("node")
+    script = "console.log(process.execArgv.length)"
+    done = sprof.record("node", "-e", script, flags=["--no-jit-flags"])
+    assert done.stdout == "2\n" and "added" not in done.stderr
+
+
+def test_attaching_says_what_to_do(sprof):
+    require("node")
+    target = sprof.spawn_ready("node", "-e", "console.log('ready'); for (;;);")
+    recorder = sprof.start("record", "-p", target.pid)
+    assert re.search("node must be started with --perf-basic-prof", recorder.stderr.readline())
+    wait_for_cpu(target.pid, 0.1)
+    recorder.send_signal(signal.SIGINT)
+    sprof.finish(recorder)

@@ -1,0 +1,72 @@
+"""Whole stacks from any compiler, linker and runtime."""
+import os
+import sys
+
+import pytest
+
+from harness import WORKLOADS, require
+
+ROUTES = ["main;grown", "main;realigned", "main;with_cold_part;rare", "main;switched",
+          "main;.*compare", "main;.*handler", "in_thread"]
+NO_TABLES = "-g0 -fno-asynchronous-unwind-tables -fno-unwind-tables"
+
+
+@pytest.mark.parametrize("compiler, flags", [
+    ("gcc", "-O0"), ("gcc", "-Os"), ("gcc", "-O3 -flto"), ("gcc", "-fcf-protection -Wl,-z,ibtplt"),
+    ("gcc", "-fuse-ld=mold -gdwarf-4"), ("gcc", "-static"), ("gcc", "-static-pie"),
+    ("gcc", "-Wl,--no-eh-frame-hdr"), ("gcc", NO_TABLES), ("gcc", f"-O0 {NO_TABLES}"),
+    ("gcc", f"-Os -fstack-clash-protection {NO_TABLES}"),
+    ("clang", "-O0 -gdwarf-4"), ("clang", "-flto -fuse-ld=lld"), ("clang", "-Os -fuse-ld=mold"),
+    ("clang", f"-fcf-protection {NO_TABLES}"), ("musl-gcc", "-static"), ("musl-gcc", "-O1"),
+])
+def test_every_route_is_whole(sprof, sampler, program, compiler, flags):
+    require("mold", "ld.lld")
+    stacks = sprof.profile(program("tangle", *flags.split(), compiler=compiler))
+    for route in ROUTES:
+        assert stacks.count(rf"^[^\[].*;{route};leaf$") > 25, f"{route}\n{stacks}"
+    assert stacks.share(r"^\[truncated\]") < 0.03
+
+
+def test_stripped_musl_has_the_same_shape(sprof, program):
+    sprof.shell(f"strip -o run {program('tangle', '-static', compiler='musl-gcc')}")
+    assert sprof.profile("./run").share(r"^\[truncated\]") < 0.03
+
+
+def test_guessed_frames_are_counted(sprof, program):
+    sprof.profile(program("spin", *NO_TABLES.split()), 100)
+    assert sprof.info()["quality"]["guessed"] > 0.9
+    sprof.profile(program("spin"), 100)
+    assert sprof.info()["quality"]["guessed"] < 0.05
+
+
+@pytest.mark.parametrize("flags", ["-fuse-ld=mold", "-fuse-ld=lld", "-fcf-protection -Wl,-z,ibtplt",
+                                   "-Wl,-z,now"])
+def test_plt_stubs_of_each_linker(sprof, flags):
+    case = WORKLOADS.parent / "cases/plt-stub"
+    sprof.shell(f"""gcc -O2 -I{case}/.. -fPIC -shared {case}/tiny.c -o libtiny.so
+                    gcc -O2 -I{case}/.. {flags} {case}/main.c -L. -ltiny -Wl,-rpath,$PWD -o run""")
+    stacks = sprof.profile("./run")
+    assert stacks.count(r"^_start;.*call_loop;tiny_(one|two)@plt$") > 0
+    assert stacks.share(r"^\[truncated\]|run\+0x") < 0.02
+
+
+@pytest.mark.parametrize("command", [
+    ["clang++", "-std=c++17", "-O0", "-c", WORKLOADS / "templates.cpp"],
+    [sys.executable, WORKLOADS / "threads.py"],
+    ["ruby", WORKLOADS / "threads.rb"],
+], ids=lambda command: os.path.basename(command[0]))
+def test_real_programs_reach_their_root(sprof, command):
+    require(command[0])
+    stacks = sprof.profile(*command)
+    assert stacks.count() > 500
+    assert stacks.share(r"^\[truncated\]") <= 0.005
+
+
+@pytest.mark.parametrize("flags", ["", "-ldflags='-s -w'", "-buildmode=pie -ldflags='-s -w'"])
+def test_go(sprof, flags):
+    require("go")
+    sprof.shell(f"env -u XDG_CACHE_HOME go build {flags} -o run {WORKLOADS}/goroutines.go")
+    stacks = sprof.profile("./run")
+    assert stacks.share(r"^\[truncated\]") <= 0.005
+    assert stacks.count(r"^runtime\.goexit;main\.main\.func1;main\.work;.*;compress/flate") > 20
+    assert sprof.folded("--lines").count(r";main\.work \(goroutines\.go:\d+\);sort\.Slice") > 0
