@@ -1,4 +1,5 @@
-AM_CPPFLAGS = -D_GNU_SOURCE $(REQUIRED_CFLAGS) $(LZMA_CFLAGS) $(ZSTD_CFLAGS) $(DEBUGINFOD_CFLAGS)
+AM_CPPFLAGS = -D_GNU_SOURCE $(REQUIRED_CFLAGS) $(LZMA_CFLAGS) $(ZSTD_CFLAGS) $(DEBUGINFOD_CFLAGS) \
+	$(CAPSTONE_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wwrite-strings $(EXTRA_CFLAGS)
 ARFLAGS = cr
@@ -8,7 +9,10 @@ bin_PROGRAMS = sprof
 noinst_LIBRARIES = libsprof.a
 
 sprof_SOURCES = \
+	cli/browse.c cli/browse.h \
+	cli/cmd_annotate.c \
 	cli/cmd_convert.c \
+	cli/cmd_diff.c \
 	cli/cmd_info.c \
 	cli/cmd_record.c \
 	cli/cmd_report.c \
@@ -21,6 +25,7 @@ sprof_SOURCES = \
 	cli/progress.c cli/progress.h \
 	cli/reading.c cli/reading.h \
 	cli/sampling.c cli/sampling.h \
+	cli/table_options.c cli/table_options.h \
 	cli/values.c cli/values.h
 
 libsprof_a_SOURCES = \
@@ -70,6 +75,7 @@ libsprof_a_SOURCES = \
 	symbol/debug_units.c symbol/debug_units.h \
 	symbol/demangle.c symbol/demangle.h \
 	symbol/die_names.c symbol/die_names.h \
+	symbol/disasm.c symbol/disasm.h \
 	symbol/download.c symbol/download.h \
 	symbol/dwarf_file.c symbol/dwarf_file.h \
 	symbol/elf_file.c symbol/elf_file.h \
@@ -115,6 +121,7 @@ libsprof_a_SOURCES = \
 	record/stack_reader.c record/stack_reader.h \
 	record/target.c record/target.h \
 	record/tracker.c record/tracker.h \
+	record/witness.c record/witness.h \
 	record/jit/jit_watch.c record/jit/jit_watch.h \
 	record/jit/launch_flags.c record/jit/launch_flags.h \
 	record/jit/symbol_files.c record/jit/symbol_files.h \
@@ -136,13 +143,22 @@ libsprof_a_SOURCES = \
 	record/ptrace/map_watch.c record/ptrace/map_watch.h \
 	record/ptrace/ptrace_sampler.c record/ptrace/ptrace_sampler.h \
 	report/advice.c report/advice.h \
+	report/annotate.c report/annotate.h \
 	report/calltree.c report/calltree.h \
 	report/costs.c report/costs.h \
+	report/diff.c report/diff.h \
+	report/diff_report.c report/diff_report.h \
 	report/folded.c report/folded.h \
 	report/inferred_rules.c report/inferred_rules.h \
 	report/info.c report/info.h \
 	report/jit_table.c report/jit_table.h \
+	report/json_report.c report/json_report.h \
+	report/jump_arrows.c report/jump_arrows.h \
+	report/list_assembly.c \
+	report/list_source.c \
+	report/listing.c report/listing.h \
 	report/load.c report/load.h \
+	report/lookup.c report/lookup.h \
 	report/merge.c report/merge.h \
 	report/module_rules.c report/module_rules.h \
 	report/naming.c report/naming.h \
@@ -150,12 +166,30 @@ libsprof_a_SOURCES = \
 	report/quality_text.c report/quality_text.h \
 	report/resolver.c report/resolver.h \
 	report/selection.c report/selection.h \
+	report/short_name.c report/short_name.h \
 	report/sites.c report/sites.h \
+	report/source_file.c report/source_file.h \
+	report/spots.c report/spots.h \
 	report/stack_builder.c report/stack_builder.h \
 	report/text_report.c report/text_report.h \
 	report/threads.c report/threads.h \
 	report/value_text.c report/value_text.h \
-	report/wait_sites.c report/wait_sites.h
+	report/wait_sites.c report/wait_sites.h \
+	report/tui/app.c report/tui/app.h \
+	report/tui/chrome.c \
+	report/tui/columns.c report/tui/columns.h \
+	report/tui/flame_view.c \
+	report/tui/function_view.c \
+	report/tui/functions_view.c \
+	report/tui/grid.c report/tui/grid.h \
+	report/tui/help_view.c \
+	report/tui/keys.c report/tui/keys.h \
+	report/tui/listing_view.c \
+	report/tui/terminal.c report/tui/terminal.h \
+	report/tui/threads_view.c \
+	report/tui/tree_view.c \
+	report/tui/view.c report/tui/view.h \
+	report/tui/workspace.c report/tui/workspace.h
 
 check_PROGRAMS = symbolize
 symbolize_SOURCES = tests/tools/symbolize.c
@@ -170,7 +204,12 @@ unit_tests_SOURCES = \
 	tests/unit/recording_test.c \
 	tests/unit/symbol_test.c \
 	tests/unit/unit.h \
+	tests/unit/views_test.c \
 	tests/unit/walk_test.c
+
+EXTRA_PROGRAMS = bench-views
+bench_views_SOURCES = tests/bench/views.c
+CLEANFILES = $(EXTRA_PROGRAMS)
 
 EXTRA_DIST = bootstrap docs tests
 
@@ -185,7 +224,7 @@ endif
 		$(srcdir)/tests $(PYTEST_FLAGS)
 
 # BENCH='size report' chooses benchmarks.
-bench: sprof
+bench: sprof bench-views
 	SPROF=$(abs_builddir)/sprof $(PYTHON) -B $(srcdir)/tests/bench/bench.py $(BENCH)
 
 .PHONY: bench

@@ -11,7 +11,7 @@ AM_PROG_AR
 AC_PROG_RANLIB
 PKG_PROG_PKG_CONFIG
 
-PKG_CHECK_MODULES([REQUIRED], [libdw >= 0.178 libelf zlib])
+PKG_CHECK_MODULES([REQUIRED], [libdw >= 0.178 libelf zlib ncursesw])
 AC_CHECK_HEADERS([libiberty/demangle.h demangle.h], [have_demangle=yes; break], [],
                  [#define HAVE_DECL_BASENAME 1])
 AC_SEARCH_LIBS([rust_demangle_callback], [iberty], [], [have_demangle=no])
@@ -31,6 +31,7 @@ AC_DEFUN([SPROF_OPTIONAL], [
       [AS_IF([test "$with_$1" = yes], [AC_MSG_ERROR([--with-$1 needs $3])], [with_$1=no])])])])
 SPROF_OPTIONAL([lzma], [LZMA], [liblzma], [read MiniDebugInfo])
 SPROF_OPTIONAL([zstd], [ZSTD], [libzstd], [read zstd-compressed debug sections])
+SPROF_OPTIONAL([capstone], [CAPSTONE], [capstone], [show assembly])
 SPROF_OPTIONAL([debuginfod], [DEBUGINFOD], [libdebuginfod >= 0.179], [download debug files])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
@@ -60,5 +61,6 @@ AC_MSG_NOTICE([sprof $PACKAGE_VERSION
   compiler:    $CC $CFLAGS $EXTRA_CFLAGS
   lzma:        $with_lzma
   zstd:        $with_zstd
+  capstone:    $with_capstone
   debuginfod:  $with_debuginfod
   unit tests:  $have_cmocka])

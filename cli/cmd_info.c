@@ -4,23 +4,15 @@
 #include "cli/reading.h"
 #include "report/info.h"
 
-enum {
-    OPTION_JSON,
-    OPTION_OUTPUT,
-};
-
-static const struct option_group info_options = {
-    "Output", (const struct option_spec[]){
-                  {OPTION_JSON, 0, "json", NULL, "write JSON"},
-                  {OPTION_OUTPUT, 'o', "output", "FILE", "write FILE instead of standard output"},
-                  {0},
-              }};
+static const struct option_group info_options = {"Format", (const struct option_spec[]){
+                                                               {0, 0, "json", NULL, "write JSON"},
+                                                               {0},
+                                                           }};
 
 struct settings {
     struct option_sink sink;
     struct reading reading;
     bool json;
-    const char *output;
 };
 
 static struct error *take(struct option_sink *sink, const struct option *option)
@@ -28,10 +20,7 @@ static struct error *take(struct option_sink *sink, const struct option *option)
     struct settings *settings = CONTAINER_OF(sink, struct settings, sink);
     if (option->group != &info_options)
         return reading_take(&settings->reading, option);
-    if (option->id == OPTION_JSON)
-        settings->json = true;
-    else
-        settings->output = option->value;
+    settings->json = true;
     return NULL;
 }
 
@@ -40,7 +29,7 @@ static struct error *show(struct settings *settings)
     AUTO_PROFILE struct profile profile;
     TRY(reading_load(&settings->reading, (struct needs){0}, &profile));
     struct destination destination;
-    TRY(destination_open(&destination, settings->output, &settings->reading.paths));
+    TRY(destination_open(&destination, settings->reading.output, &settings->reading.paths));
     if (settings->json) {
         struct json json = {.out = &destination.out.buf, .indented = true};
         json_begin_object(&json, NULL);
@@ -49,7 +38,7 @@ static struct error *show(struct settings *settings)
     } else {
         info_write_text(&profile, &destination.out.buf);
     }
-    return destination_finish(&destination);
+    return destination_finish(&destination, NULL);
 }
 
 static int run(char **arguments)
@@ -66,7 +55,7 @@ const struct command_spec info_command = {
     .name = "info",
     .summary = "Say what was recorded, how, and how well",
     .usage = "[--json] [FILE]",
-    .groups = (const struct option_group *const[]){&info_options, &input_options,
-                                                   &selection_options, NULL},
+    .groups = (const struct option_group *const[]){&info_options, &file_options, &selection_options,
+                                                   NULL},
     .run = run,
 };

@@ -17,7 +17,7 @@ enum {
     OPTION_MAX_SIZE,
 };
 
-static const struct option_group file_options = {
+static const struct option_group output_options = {
     "Output", (const struct option_spec[]){
                   {OPTION_OUTPUT, 'o', "output", "FILE",
                    "write FILE; - is standard output (default: sprof.data)"},
@@ -38,7 +38,7 @@ struct settings {
 static struct error *take(struct option_sink *sink, const struct option *option)
 {
     struct settings *settings = CONTAINER_OF(sink, struct settings, sink);
-    if (option->group != &file_options)
+    if (option->group != &output_options)
         return sampling_take(&settings->session, option);
     switch (option->id) {
     case OPTION_OUTPUT:
@@ -151,7 +151,7 @@ const struct command_spec record_command = {
     .summary = "Run or attach to a program, and write its samples to a file",
     .usage = "[OPTIONS] [--] COMMAND [ARG...]\n[OPTIONS] -p PID[,PID...] | -t TID[,TID...]",
     .groups = (const struct option_group *const[]){&target_options, &sampling_options,
-                                                   &timing_options, &file_options, NULL},
+                                                   &timing_options, &output_options, NULL},
     .runs_command = true,
     .run = run,
 };

@@ -1,70 +1,57 @@
+#include "cli/browse.h"
 #include "cli/commands.h"
 #include "cli/destination.h"
 #include "cli/export.h"
 #include "cli/messages.h"
+#include "cli/table_options.h"
 #include "cli/values.h"
-#include "format/event.h"
-#include "report/text_report.h"
+#include "report/json_report.h"
+#include "report/quality_text.h"
 
-/* With the header, that fills a screen of 24 lines. */
-#define DEFAULT_ROWS 15
 #define DEFAULT_MIN_PERCENT 1.0
 
 enum {
-    OPTION_TEXT,
     OPTION_TREE,
-    OPTION_TOP,
-    OPTION_SORT,
     OPTION_MIN_PERCENT,
-    OPTION_OUTPUT,
+    OPTION_CALLERS,
+    OPTION_CALLEES,
+    OPTION_KEYS,
 };
 
 static const struct option_group view_options = {
-    "Views",
-    (const struct option_spec[]){
-        {OPTION_TEXT, 0, "text", NULL, "the functions that cost most"},
-        {OPTION_TEXT, 0, "stdio", NULL, NULL},
-        {OPTION_TREE, 0, "tree", NULL, "the call tree"},
-        {OPTION_TOP, 'n', "top", "N", "show N rows; 0 is all (default: 15)"},
-        {OPTION_SORT, 0, "sort", "self|total", "order the rows by this time (default: self)"},
-        {OPTION_MIN_PERCENT, 0, "min-percent", "P",
-         "leave smaller calls out of the tree (default: 1)"},
-        {OPTION_OUTPUT, 'o', "output", "FILE", "write FILE; - is standard output"},
-        {0},
-    }};
+    "Views in text", (const struct option_spec[]){
+                         {OPTION_TREE, 0, "tree", NULL, "the call tree"},
+                         {OPTION_MIN_PERCENT, 0, "min-percent", "P",
+                          "leave smaller calls out of the tree (default: 1)"},
+                         {OPTION_CALLERS, 0, "callers", "FUNCTION", "who calls it"},
+                         {OPTION_CALLEES, 0, "callees", "FUNCTION", "what it calls"},
+                         {OPTION_KEYS, 0, "keys", NULL, "list the keys of the terminal UI"},
+                         {0},
+                     }};
 
 struct settings {
     struct option_sink sink;
     struct reading reading;
+    struct table_settings table;
     enum export_format format;
-    struct text_options text;
-    bool text_chosen, tree;
-    const char *output;
+    bool lists_keys;
+    /* For the UI. */
+    struct browser browser;
+    struct profile profile;
+    struct quality_text quality;
+    text_vec quality_lines;
 };
 
 static struct error *take_view_option(struct settings *settings, const struct option *option)
 {
-    uint64_t count;
-    unsigned choice;
-    settings->text_chosen |= option->id != OPTION_OUTPUT;
-    switch (option->id) {
-    case OPTION_TREE:
-        settings->tree = true;
-        break;
-    case OPTION_TOP:
-        TRY(parse_count(option->value, 0, UINT32_MAX, &count));
-        settings->text.rows = count;
-        break;
-    case OPTION_SORT:
-        TRY(parse_choice(option->value, "self|total", &choice));
-        settings->text.order = choice ? ORDER_TOTAL : ORDER_SELF;
-        break;
-    case OPTION_MIN_PERCENT:
-        return parse_percent(option->value, &settings->text.min_percent);
-    case OPTION_OUTPUT:
-        settings->output = option->value;
-        break;
-    }
+    struct text_options *text = &settings->table.text;
+    settings->table.wants_text = true;
+    if (option->id == OPTION_MIN_PERCENT)
+        return parse_percent(option->value, 100, &text->min_percent);
+    if (option->id == OPTION_CALLERS || option->id == OPTION_CALLEES)
+        text->neighbours_of[option->id == OPTION_CALLERS ? CALLERS : CALLEES] = option->value;
+    text->tree |= option->id == OPTION_TREE;
+    settings->lists_keys |= option->id == OPTION_KEYS;
     return NULL;
 }
 
@@ -73,58 +60,94 @@ static struct error *take(struct option_sink *sink, const struct option *option)
     struct settings *settings = CONTAINER_OF(sink, struct settings, sink);
     if (option->group == &export_options)
         return export_choose(&settings->format, option);
+    if (option->group == &table_options)
+        return table_take(&settings->table, option);
     return option->group == &view_options ? take_view_option(settings, option)
                                           : reading_take(&settings->reading, option);
 }
 
+static struct error *list_keys(struct settings *settings)
+{
+    struct destination destination;
+    TRY(destination_open(&destination, settings->reading.output, &settings->reading.paths));
+    add_key_table(&destination.out.buf);
+    return destination_finish(&destination, NULL);
+}
+
 static struct error *report_text(struct settings *settings)
 {
-    AUTO_PROFILE struct profile profile;
-    TRY(reading_load(&settings->reading, (struct needs){0}, &profile));
+    struct text_options *text = &settings->table.text;
+    TRY(reading_load(&settings->reading,
+                     (struct needs){.lines = text->key == KEY_LINE || text->key == KEY_FILE},
+                     &settings->profile));
     struct destination destination;
-    TRY(destination_open(&destination, settings->output, &settings->reading.paths));
-    settings->text.value = profile.default_value;
-    settings->text.key = settings->reading.lines ? KEY_LINE : KEY_FUNCTION;
-    text_write_header(&profile, &destination.out);
-    const bool shows_waits =
-        profile.origin.flags & RECORDED_WALL && profile.default_value >= VALUE_WAIT;
-    if (shows_waits && !settings->tree) {
-        settings->text.rows -= settings->text.rows == DEFAULT_ROWS ? DEFAULT_ROWS / 2 : 0;
-        text_write_waits(&profile, settings->text.rows, &destination.out);
-    }
-    if (settings->tree)
-        text_write_tree(&profile, &settings->text, &destination.out);
-    else
-        text_write_table(&profile, &settings->text, &destination.out);
-    return destination_finish(&destination);
+    TRY(destination_open(&destination, settings->reading.output, &settings->reading.paths));
+    text->value = settings->profile.default_value;
+    text->shares_rows = !settings->table.has_rows;
+    return destination_finish(&destination,
+                              (settings->table.json ? json_write_report : text_write_report)(
+                                  &settings->profile, text, &destination.out));
+}
+
+static struct error *load_for_ui(struct browser *browser, struct load_progress *progress,
+                                 struct app_content *content)
+{
+    struct settings *settings = CONTAINER_OF(browser, struct settings, browser);
+    settings->reading.progress = progress;
+    TRY(reading_load(&settings->reading, (struct needs){.lines = true, .times = true},
+                     &settings->profile));
+    quality_text_init(&settings->quality, &settings->profile);
+    quality_text_lines(&settings->quality, &settings->quality_lines);
+    *content = (struct app_content){.profile = &settings->profile,
+                                    .listing_options = &settings->reading.listing,
+                                    .quality_lines = &settings->quality_lines,
+                                    .header_lines = settings->quality_lines.count -
+                                                    settings->quality.findings.count};
+    return NULL;
 }
 
 static int report(struct settings *settings)
 {
-    if (settings->format == EXPORT_NONE)
-        return fail(report_text(settings), EXIT_FAILURE);
-    if (settings->text_chosen)
+    const struct text_options *text = &settings->table.text;
+    table_finish(&settings->table, settings->reading.lines);
+    if (settings->format != EXPORT_NONE && settings->table.wants_text)
         return usage_error(&report_command,
                            error_new("the options of text views do not go with another format"));
-    return fail(export_run(settings->format, &settings->reading, settings->output), EXIT_FAILURE);
+    if (text->tree && (text->neighbours_of[CALLERS] || text->neighbours_of[CALLEES]))
+        return usage_error(
+            &report_command,
+            error_new("--tree does not go with --callers or --callees; try --tree --focus"));
+    struct error *error;
+    if (settings->lists_keys)
+        error = list_keys(settings);
+    else if (settings->format != EXPORT_NONE)
+        error = export_run(settings->format, &settings->reading);
+    else if (settings->table.wants_text || settings->reading.output ||
+             !browse(&settings->browser, &error))
+        error = report_text(settings);
+    return fail(error, EXIT_FAILURE);
 }
 
 static int run(char **arguments)
 {
     struct settings settings = {.sink.take = take,
-                                .text = {.rows = DEFAULT_ROWS, .min_percent = DEFAULT_MIN_PERCENT}};
+                                .browser.load = load_for_ui,
+                                .table.text.min_percent = DEFAULT_MIN_PERCENT};
     int status;
     if (options_parse(&report_command, arguments, &settings.sink, &status))
         status = report(&settings);
+    VEC_FREE(&settings.quality_lines);
+    quality_text_deinit(&settings.quality);
+    profile_deinit(&settings.profile);
     reading_deinit(&settings.reading);
     return status;
 }
 
 const struct command_spec report_command = {
     .name = "report",
-    .summary = "Show where the time went",
+    .summary = "Show where the time went: in a terminal UI, or as text",
     .usage = "[OPTIONS] [FILE...]",
-    .groups = (const struct option_group *const[]){&view_options, &export_options, &input_options,
-                                                   &selection_options, NULL},
+    .groups = (const struct option_group *const[]){&table_options, &view_options, &export_options,
+                                                   &file_options, &selection_options, NULL},
     .run = run,
 };

@@ -3,4 +3,5 @@
 
 #include "cli/options.h"
 
-extern const struct command_spec record_command, report_command, convert_command, info_command;
+extern const struct command_spec record_command, report_command, convert_command, annotate_command,
+    diff_command, info_command;

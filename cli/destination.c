@@ -30,14 +30,16 @@ struct error *destination_open(struct destination *destination, const char *path
     return NULL;
 }
 
-struct error *destination_finish(struct destination *destination)
+struct error *destination_finish(struct destination *destination, struct error *failure)
 {
+    if (failure)
+        destination->out.buf.size = 0;
     const int code = output_finish(&destination->out);
     const char *path = destination->file.path;
-    struct error *error = NULL;
-    if (!code)
+    struct error *error = failure;
+    if (!failure && !code)
         error = outfile_commit(&destination->file, false);
-    else if (code != EPIPE)
+    else if (!failure && code != EPIPE)
         error = error_os(code, "cannot write %s",
                          is_standard_output(path) ? "to standard output" : path);
     outfile_close(&destination->file);

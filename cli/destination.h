@@ -14,7 +14,10 @@ struct destination {
 MUST_CHECK struct error *destination_open(struct destination *destination, const char *path,
                                           const text_vec *inputs);
 
-/* A reader that has closed its pipe has all that it wants, so that is no failure. */
-MUST_CHECK struct error *destination_finish(struct destination *destination);
+/*
+ * With a `failure` of the writing, discards what is still buffered and returns that. A reader that
+ * has closed its pipe has all that it wants, so that is no failure.
+ */
+MUST_CHECK struct error *destination_finish(struct destination *destination, struct error *failure);
 
 bool is_standard_output(const char *path);

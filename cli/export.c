@@ -58,10 +58,10 @@ struct error *export_choose(enum export_format *format, const struct option *opt
     return NULL;
 }
 
-struct error *export_run(enum export_format format, struct reading *reading, const char *path)
+struct error *export_run(enum export_format format, struct reading *reading)
 {
     const struct exporter *exporter = &exporters[format];
-    path = path ? path : exporter->usual_path;
+    const char *path = reading->output ? reading->output : exporter->usual_path;
     if (exporter->usual_path && is_standard_output(path) && isatty(STDOUT_FILENO))
         return error_new("this format is not for a terminal: redirect it, or name a file with -o");
     AUTO_PROFILE struct profile profile;
@@ -75,7 +75,7 @@ struct error *export_run(enum export_format format, struct reading *reading, con
     struct export_job job = {.profile = &profile, .reading = reading, .out = &destination.out};
     quality_text_lines(&quality, &job.quality_lines);
     exporter->write(&job);
-    struct error *error = destination_finish(&destination);
+    struct error *error = destination_finish(&destination, NULL);
     if (!error && !reading->quiet && !destination.out.write_error) {
         VEC_FOR (line, &job.quality_lines)
             if (*line != quality.title)

@@ -16,6 +16,5 @@ extern const struct option_group export_options;
 /* Sets `*format` from an option of that group, unless another is set. */
 MUST_CHECK struct error *export_choose(enum export_format *format, const struct option *option);
 
-/* Loads the profile and writes it to `path`, which is NULL for the format's usual place. */
-MUST_CHECK struct error *export_run(enum export_format format, struct reading *reading,
-                                    const char *path);
+/* Loads the profile and writes it. */
+MUST_CHECK struct error *export_run(enum export_format format, struct reading *reading);

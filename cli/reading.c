@@ -26,15 +26,19 @@ enum {
     OPTION_VALUE,
     OPTION_DEBUG_DIR,
     OPTION_SYSROOT,
+    OPTION_SOURCE_DIR,
+    OPTION_OUTPUT,
 };
 
-const struct option_group input_options = {
-    "Input",
+const struct option_group file_options = {
+    "Files",
     (const struct option_spec[]){
         {OPTION_INPUT, 'i', "input", "FILE",
          "read FILE; - is standard input (default: sprof.data)"},
+        {OPTION_OUTPUT, 'o', "output", "FILE", "write FILE; - is standard output"},
         {OPTION_DEBUG_DIR, 0, "debug-dir", "DIR", "look for debug files and binaries in DIR too"},
         {OPTION_SYSROOT, 0, "sysroot", "DIR", "look for the recorded paths under DIR first"},
+        {OPTION_SOURCE_DIR, 0, "source-dir", "DIR", "look for source files under DIR first"},
         {OPTION_QUIET, 'q', "quiet", NULL, "say nothing on standard error but failures"},
         {0},
     }};
@@ -60,6 +64,7 @@ const struct option_group selection_options = {
 void reading_deinit(struct reading *reading)
 {
     VEC_FREE(&reading->paths);
+    VEC_FREE(&reading->listing.source_dirs);
     VEC_FREE(&reading->search.debug_dirs);
     selection_deinit(&reading->selection);
 }
@@ -111,6 +116,12 @@ struct error *reading_take(struct reading *reading, const struct option *option)
     case OPTION_SYSROOT:
         reading->search.sysroot = option->value;
         return check_directory(option->value);
+    case OPTION_OUTPUT:
+        reading->output = option->value;
+        break;
+    case OPTION_SOURCE_DIR:
+        VEC_PUSH(&reading->listing.source_dirs, option->value);
+        return check_directory(option->value);
     case OPTION_QUIET:
         reading->quiet = true;
         break;
@@ -155,15 +166,29 @@ static struct error *choose_value(struct profile *profile, const char *name)
     return error_new("the profile has no value '%s'; it has %s", name, buf_text(&known));
 }
 
-static struct load_progress progress;
+/* The handler must reach it. */
+static struct load_progress own_progress;
 
 static void skip_downloads_or_end(int number)
 {
-    if (__atomic_load_n(&progress.downloads.active, __ATOMIC_RELAXED) &&
-        !__atomic_exchange_n(&progress.downloads.skip, true, __ATOMIC_RELAXED))
+    if (skip_downloads(&own_progress.downloads))
         return;
     signal(number, SIG_DFL);
     raise(number);
+}
+
+static struct error *load_with_progress_line(const struct reading *reading,
+                                             const struct load_options *options,
+                                             struct profile *profile)
+{
+    const sighandler_t before = signal(SIGINT, skip_downloads_or_end);
+    if (before == SIG_IGN)
+        signal(SIGINT, before);
+    struct progress_line *line = reading->quiet ? NULL : progress_line_start(options->progress);
+    struct error *error = profile_load(profile, &reading->paths, options);
+    progress_line_stop(line);
+    signal(SIGINT, before);
+    return error;
 }
 
 static struct error *load_all(struct reading *reading, bool lines, struct profile *profile)
@@ -175,17 +200,14 @@ static struct error *load_all(struct reading *reading, bool lines, struct profil
         VEC_PUSH(&reading->paths, DEFAULT_RECORDING);
     }
     raise_descriptor_limit(); /* every module that has samples stays open */
-    reading->search.downloads = &progress.downloads;
+    struct load_progress *progress = reading->progress ? reading->progress : &own_progress;
+    reading->search.downloads = &progress->downloads;
+    reading->listing.search = &reading->search;
     const struct load_options options = {.resolver = {lines, reading->search},
-                                         .progress = &progress};
-    const sighandler_t before = signal(SIGINT, skip_downloads_or_end);
-    if (before == SIG_IGN)
-        signal(SIGINT, before);
-    struct progress_line *line = reading->quiet ? NULL : progress_line_start(&progress);
-    struct error *error = profile_load(profile, &reading->paths, &options);
-    progress_line_stop(line);
-    signal(SIGINT, before);
-    return error ? error : choose_value(profile, reading->value);
+                                         .progress = progress};
+    TRY(reading->progress ? profile_load(profile, &reading->paths, &options)
+                          : load_with_progress_line(reading, &options, profile));
+    return choose_value(profile, reading->value);
 }
 
 static void note_selection(struct profile *selected, const struct profile *whole)

@@ -2,19 +2,23 @@
 #pragma once
 
 #include "cli/options.h"
+#include "report/listing.h"
 #include "report/load.h"
 #include "report/selection.h"
 
 #define DEFAULT_RECORDING "sprof.data"
 
-extern const struct option_group input_options, selection_options;
+extern const struct option_group file_options, selection_options;
 
 /* A zeroed one has the defaults. */
 struct reading {
     text_vec paths;
     struct selection selection;
     struct search search;
-    const char *value; /* becomes the profile's default; NULL keeps that */
+    struct listing_options listing;
+    const char *output;             /* NULL for the usual place */
+    struct load_progress *progress; /* set by a caller that shows it itself */
+    const char *value;              /* becomes the profile's default; NULL keeps that */
     bool lines;
     bool quiet;
 };

@@ -35,12 +35,12 @@ static double take_decimal(const char **text)
     return any_digit ? number / scale : -1;
 }
 
-struct error *parse_percent(const char *text, double *percent)
+struct error *parse_percent(const char *text, double highest, double *percent)
 {
     const char *rest = text;
     *percent = take_decimal(&rest);
-    if (!(*percent >= 0 && *percent <= 100) || (*rest && strcmp(rest, "%") != 0))
-        return error_new("'%s' is not a percentage from 0 to 100", text);
+    if (!(*percent >= 0 && *percent <= highest) || (*rest && strcmp(rest, "%") != 0))
+        return error_new("'%s' is not a percentage from 0 to %.0f", text, highest);
     return NULL;
 }
 

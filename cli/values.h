@@ -6,7 +6,7 @@
 
 MUST_CHECK struct error *parse_count(const char *text, uint64_t low, uint64_t high,
                                      uint64_t *count);
-MUST_CHECK struct error *parse_percent(const char *text, double *percent);
+MUST_CHECK struct error *parse_percent(const char *text, double highest, double *percent);
 
 /* "2s", "500ms", "1m30s", or bare seconds; in nanoseconds. */
 MUST_CHECK struct error *parse_duration(const char *text, uint64_t *duration);

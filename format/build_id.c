@@ -1,5 +1,6 @@
 #include "format/build_id.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 struct build_id build_id_from(const uint8_t *bytes, size_t size)
@@ -9,6 +10,14 @@ struct build_id build_id_from(const uint8_t *bytes, size_t size)
         id.size = (uint8_t)size;
         memcpy(id.bytes, bytes, size);
     }
+    return id;
+}
+
+struct build_id build_id_from_hex(const char *hex)
+{
+    struct build_id id = {0};
+    for (; id.size < MAX_BUILD_ID_SIZE && hex[0] && hex[1]; hex += 2)
+        id.bytes[id.size++] = (uint8_t)strtoul((const char[]){hex[0], hex[1], '\0'}, NULL, 16);
     return id;
 }
 

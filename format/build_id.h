@@ -18,6 +18,7 @@ struct build_id_text {
 
 /* An ID that is too long counts as none. */
 struct build_id build_id_from(const uint8_t *bytes, size_t size);
+struct build_id build_id_from_hex(const char *hex);
 bool build_id_equal(const struct build_id *a, const struct build_id *b);
 struct build_id_text build_id_hex(const struct build_id *id);
 

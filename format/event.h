@@ -114,6 +114,10 @@ enum sample_flag {
     SAMPLE_ONLY_PC_AND_SP = 1 << 9,
     SAMPLE_IN_SYSCALL = 1 << 10,
     SAMPLE_UNSAMPLED = 1 << 11, /* time that is known to have passed, but not where */
+    /* In JIT code whose frame is not set up, so that the frame pointer is still, or again, the
+     * caller's. */
+    SAMPLE_RETURN_AT_SP = 1 << 12,
+    SAMPLE_RETURN_ABOVE_SP = 1 << 13, /* one word above */
 };
 
 #define SAMPLE_WAITS (SAMPLE_BLOCKED | SAMPLE_RUNNABLE)

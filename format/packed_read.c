@@ -46,6 +46,8 @@ static void read_module(struct unpacker *unpacker, struct cursor *in)
     module.load_address = cursor_varint(in);
     module.unnamed_samples = cursor_varint(in);
     module.truncated_samples = cursor_varint(in);
+    module.file_size = cursor_varint(in);
+    module.file_mtime = cursor_varint(in);
     VEC_PUSH(&unpacker->profile->modules, module);
 }
 

@@ -46,7 +46,8 @@ static void add_entry(const struct profile *profile, enum packed_record table, u
     } else if (table == PACKED_MODULES) {
         const struct profile_module *module = &profile->modules.items[i];
         ADD_NUMBERS(out, module->path, module->build_id, module->advice, module->load_address,
-                    module->unnamed_samples, module->truncated_samples);
+                    module->unnamed_samples, module->truncated_samples, module->file_size,
+                    module->file_mtime);
     } else if (table == PACKED_FUNCTIONS) {
         const struct profile_function *function = &profile->functions.items[i];
         ADD_NUMBERS(out, function->name, function->system_name, function->file,

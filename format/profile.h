@@ -31,6 +31,7 @@ struct profile_module {
     uint64_t load_address;    /* the runtime address of file offset 0, in some process */
     uint64_t unnamed_samples; /* with their innermost frame here */
     uint64_t truncated_samples;
+    uint64_t file_size, file_mtime;
 };
 
 enum function_kind {

@@ -14,6 +14,7 @@
 #include "record/ptrace/ptrace_sampler.h"
 #include "record/signals.h"
 #include "record/tracker.h"
+#include "record/witness.h"
 
 #define STEP_TIME (50 * MILLISECOND)
 #define TOTALS_INTERVAL (500 * MILLISECOND)
@@ -25,7 +26,7 @@ struct session {
     struct binaries *binaries;
     struct tracker tracker;
     struct sampler *sampler;
-    int signal_fd;
+    int signal_fd, witness_fd;
     struct control control;
     struct jit_launch jit_launch;
     text_vec notices;
@@ -44,7 +45,7 @@ struct session *session_create(const struct session_options *options, struct eve
 {
     struct session *session = NEW(struct session);
     session->options = options;
-    session->signal_fd = -1;
+    session->signal_fd = session->witness_fd = -1;
     session->control.fd = -1;
     session->binaries = binaries_create();
     tracker_init(&session->tracker, session->binaries, sink);
@@ -60,6 +61,7 @@ void session_destroy(struct session *session)
     binaries_destroy(session->binaries);
     target_deinit(&session->target);
     control_close(&session->control);
+    fd_close(&session->witness_fd);
     jit_launch_deinit(&session->jit_launch);
     VEC_FREE(&session->notices);
     strtab_deinit(&session->notice_texts);
@@ -93,6 +95,7 @@ static struct error *choose_target(struct session *session)
             buf_printf(&session->description, word == options->command ? "%s" : " %s", *word);
         TRY(command_prepare(&session->command, command_to_run(session),
                             options->command_output_to_stderr));
+        session->witness_fd = witness_start();
         session->target.launched = true;
         return target_add(&session->target, (uint32_t)session->command.pid, false);
     }
@@ -226,7 +229,7 @@ static void suspend(struct session *session)
 static enum session_state take_signals(struct session *session)
 {
     const pid_t command = session->command.ended ? 0 : session->command.pid;
-    const struct signal_news news = signals_read(session->signal_fd, command);
+    const struct signal_news news = signals_read(session->signal_fd, command, session->witness_fd);
     if (news.toggle && !session->end_time)
         set_paused(session, !session->paused);
     if (news.suspend)

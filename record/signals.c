@@ -5,8 +5,10 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "record/witness.h"
+
 struct arrival {
-    int number, code;
+    int number;
     pid_t sender;
 };
 
@@ -16,7 +18,7 @@ static int arrivals[2] = {-1, -1};
 static void note_arrival(int number, siginfo_t *info, void *context __attribute__((unused)))
 {
     const int saved = errno;
-    const struct arrival arrival = {number, info->si_code, info->si_pid};
+    const struct arrival arrival = {number, info->si_pid};
     const ssize_t written __attribute__((unused)) = write(arrivals[1], &arrival, sizeof arrival);
     errno = saved;
 }
@@ -56,17 +58,17 @@ struct error *signals_open(int *fd)
     return NULL;
 }
 
-static void pass_on(const struct arrival *arrival, pid_t command)
+static void pass_on(const struct arrival *arrival, pid_t command, int witness_fd)
 {
-    /* A hang-up goes to the session's leader alone; what the command sends, it knows of. */
-    const bool it_knows = arrival->code == SI_KERNEL
-                              ? arrival->number != SIGHUP || getsid(0) != getpid()
-                              : arrival->sender == command;
-    if (command && !it_knows)
+    if (!command)
+        return;
+    const bool to_group = witness_saw(witness_fd, arrival->number);
+    const bool it_knows = arrival->sender == command || (to_group && getpgid(command) == getpgrp());
+    if (!it_knows)
         kill(command, arrival->number);
 }
 
-struct signal_news signals_read(int fd, pid_t command)
+struct signal_news signals_read(int fd, pid_t command, int witness_fd)
 {
     struct signal_news news = {0};
     struct arrival arrival;
@@ -77,7 +79,7 @@ struct signal_news signals_read(int fd, pid_t command)
             news.suspend = arrival.number == SIGTSTP;
         } else {
             news.stop |= arrival.number != SIGUSR1 && (arrival.number != SIGQUIT || !command);
-            pass_on(&arrival, command);
+            pass_on(&arrival, command, witness_fd);
         }
     }
     return news;

@@ -16,9 +16,9 @@ MUST_CHECK struct error *signals_open(int *fd);
 
 /*
  * Reads what has arrived. A signal meant for the program goes on to `command`, unless that is 0
- * or the terminal has sent it there too.
+ * or the witness shows that it was sent there too.
  */
-struct signal_news signals_read(int fd, pid_t command);
+struct signal_news signals_read(int fd, pid_t command, int witness_fd);
 
 /* Does what Ctrl-Z would have done, and returns when the process is continued. */
 void signals_suspend(void);

@@ -21,6 +21,7 @@ struct known_stack {
 /* A thread may alternate between its own stack and others. */
 struct thread_stacks {
     struct known_stack recent[2];
+    bool runs_goroutines;
 };
 
 void stack_bounds_deinit(struct stack_bounds *bounds)
@@ -83,21 +84,36 @@ static int find_known(struct stack_bounds *bounds, uint32_t tid, uint64_t sp,
 }
 
 /* Go keeps the running goroutine in r14, and that begins with the limits of its stack. */
-static uint64_t goroutine_top(uint32_t tid, const uint64_t *registers,
-                              const struct known_stack *heap)
+static struct known_stack goroutine_stack(uint32_t tid, uint64_t goroutine)
 {
-    const uint64_t sp = registers[X86_RSP];
-    struct {
-        uint64_t low, high;
-    } limits;
-    if (!registers[X86_R14] ||
-        memory_read(tid, registers[X86_R14], &limits, sizeof limits) != sizeof limits)
-        return 0;
-    const uint64_t size = limits.high - limits.low;
-    const bool plausible = sp >= limits.low && sp < limits.high && limits.low >= heap->start &&
-                           limits.high <= heap->end && size >= 2 * KIB &&
-                           (size & (size - 1)) == 0 && limits.high % KIB == 0;
-    return plausible ? limits.high : 0;
+    uint64_t limits[2];
+    if (!goroutine || memory_read(tid, goroutine, limits, sizeof limits) != sizeof limits)
+        return (struct known_stack){0};
+    const uint64_t size = limits[1] - limits[0];
+    const bool plausible =
+        size >= 2 * KIB && size <= 1024 * MIB && (size & (size - 1)) == 0 && limits[1] % KIB == 0;
+    return plausible ? (struct known_stack){.start = limits[0], .end = limits[1]}
+                     : (struct known_stack){0};
+}
+
+static bool is_in_go_heap(uint64_t address)
+{
+    return address >> 32 == 0xc0;
+}
+
+/* The vDSO may have pushed r14 to use it. */
+static struct known_stack pushed_goroutine_stack(uint32_t tid, uint64_t sp)
+{
+    uint64_t words[24];
+    if (memory_read(tid, sp, words, sizeof words) != sizeof words)
+        return (struct known_stack){0};
+    for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
+        const struct known_stack stack =
+            goroutine_stack(tid, is_in_go_heap(words[i]) ? words[i] : 0);
+        if (stack.end)
+            return stack;
+    }
+    return (struct known_stack){0};
 }
 
 int stack_bounds_find(struct stack_bounds *bounds, uint32_t tid, uint64_t now,
@@ -112,12 +128,26 @@ int stack_bounds_find(struct stack_bounds *bounds, uint32_t tid, uint64_t now,
     const int code = find_known(bounds, tid, sp, &stack);
     if (code)
         return code;
-    const uint64_t goroutine = stack.end_is_top ? 0 : goroutine_top(tid, registers, &stack);
+    struct thread_stacks *thread = idmap_get_pointer(&bounds->by_tid, tid);
+    /* Go's calls to the vDSO leave the goroutine's stack pointer in r12. */
+    const bool in_go_heap = is_in_go_heap(registers[X86_R12]) && is_in_go_heap(registers[X86_R14]);
+    const bool may_be_go = !stack.end_is_top || thread->runs_goroutines || in_go_heap;
+    const struct known_stack running =
+        may_be_go ? goroutine_stack(tid, registers[X86_R14]) : (struct known_stack){0};
+    const bool is_on_it = sp >= running.start && sp < running.end && running.start >= stack.start &&
+                          running.end <= stack.end;
+    const uint64_t goroutine = is_on_it ? running.end : 0;
+    thread->runs_goroutines |= is_on_it;
     const uint64_t end = goroutine ? goroutine : stack.end;
     /* A bound that moved with every sample would defeat the delta encoding, so it is rounded. */
     const uint64_t reach =
         stack.end_is_top || goroutine ? MAX_REGION_BYTES : FOREIGN_STACK_BOUND + 64 * KIB;
     const uint64_t bound = (sp + reach) & ~(uint64_t)(64 * KIB - 1);
-    *top = (struct stack_top){MIN(end, bound), bound < end, stack.is_threads_own};
+    *top = (struct stack_top){MIN(end, bound), bound < end, stack.is_threads_own, 0, 0};
+    if (!is_on_it && (thread->runs_goroutines || in_go_heap)) {
+        const struct known_stack caller = running.end ? running : pushed_goroutine_stack(tid, sp);
+        top->goroutine_start = MAX(caller.start, excess(caller.end, FOREIGN_STACK_BOUND));
+        top->goroutine_end = caller.end;
+    }
     return 0;
 }

@@ -11,6 +11,8 @@ struct stack_top {
     uint64_t address;
     bool is_bound; /* the stack may go on */
     bool is_threads_own;
+    uint64_t goroutine_start,
+        goroutine_end; /* the stack of one that the thread has stepped off, or 0 */
 };
 
 /* For one thread of sprof. A zeroed cache is empty. */

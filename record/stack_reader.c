@@ -148,17 +148,25 @@ struct late_read stack_reader_complete(struct stack_reader *reader, struct event
 
     uint64_t interrupted[MAX_REGISTERS] = {0};
     bool on_signal_stack = cut_at_signal_frame(region, search_words, interrupted);
+    if (top.goroutine_end && top.is_bound) /* the vDSO's frames are all that is of use here */
+        wanted = MIN(wanted, NEARBY_WORDS);
+    region->word_count = MIN(region->word_count, wanted);
     if (on_signal_stack)
         wanted = region->word_count;
-    else if (region->word_count == wanted)
+    else if (region->word_count == wanted && !top.goroutine_end)
         return (struct late_read){0};
 
     struct late_read read = {.happened = true, .copied_words = region->word_count};
     read.overlap_agrees = extend_first_region(reader, event, wanted);
     if (!on_signal_stack)
         on_signal_stack = cut_at_signal_frame(region, search_words, interrupted);
-    if (on_signal_stack)
+    if (on_signal_stack) {
         add_interrupted_stack(reader, event, interrupted);
+    } else if (top.goroutine_end) {
+        sample->regions[sample->region_count++] =
+            (struct stack_region){.start = top.goroutine_start};
+        extend(event, 1, (top.goroutine_end - top.goroutine_start) / 8, &reader->regions[1]);
+    }
     return read;
 }
 

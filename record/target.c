@@ -16,11 +16,12 @@ struct error *target_add(struct target *target, uint32_t id, bool one_thread)
 {
     const char *noun = one_thread ? "thread" : "process";
     struct thread_status status;
-    if (!procfs_status(id, &status)) {
-        if (access("/proc/self/status", R_OK))
-            return error_new("/proc is not mounted, and sprof needs it: mount -t proc proc /proc");
+    char self[16] = "";
+    if (readlink("/proc/self", self, sizeof self - 1) < 0 || strtol(self, NULL, 10) != getpid())
+        return error_new("sprof needs the /proc of its own PID namespace: run 'mount -t proc proc "
+                         "/proc', or give unshare --mount-proc");
+    if (!procfs_status(id, &status))
         return error_new("there is no %s %u", noun, id);
-    }
     if (!one_thread && status.pid != id)
         return error_new("%u is a thread of process %u: use -t %u, or -p %u for all its threads",
                          id, status.pid, id, status.pid);

@@ -5,6 +5,7 @@
 
 #include "format/base/clock.h"
 #include "record/snapshot.h"
+#include "unwind/cpu.h"
 
 /* Reading maps gets at most this fraction of the recorder's time. */
 #define RESCAN_COST_FACTOR 100
@@ -63,24 +64,39 @@ static struct error *find_unannounced_code(struct tracker *tracker, const struct
     return NULL;
 }
 
+/* JIT code is gone by the time of a report, so what its instructions show is noted now. */
+static uint32_t inspect_jit_code(struct tracker *tracker, const struct event *event)
+{
+    const uint64_t pc = event->sample.registers[arch_native()->pc];
+    const struct mapping *mapping =
+        maps_find(&address_space_of(&tracker->spaces, event->pid)->maps, pc);
+    if (!mapping || mapping->module->kind != MODULE_ANONYMOUS)
+        return 0;
+    uint8_t code[96];
+    const size_t size = memory_read(event->tid, pc, code, MIN(sizeof code, mapping->end - pc));
+    /* The last samples arrive after their process has ended. */
+    struct jit_finding *finding = &tracker->jit_findings[pc % ARRAY_SIZE(tracker->jit_findings)];
+    if (size)
+        *finding = (struct jit_finding){
+            pc, event->pid,
+            unwind_cpu_for(arch_native())->unfinished_frame(cursor_over(code, size))};
+    return finding->pc == pc && finding->pid == event->pid ? finding->flags : 0;
+}
+
 static struct error *accept(struct event_sink *sink, const struct event *event)
 {
     struct tracker *tracker = CONTAINER_OF(sink, struct tracker, sink);
+    struct event amended = *event;
     /* A CPU may stall between stamping a record and publishing it. */
-    struct event punctual;
-    if (event->time < tracker->time) {
-        punctual = *event;
-        punctual.time = tracker->time;
-        event = &punctual;
-    }
-    tracker->time = event->time;
+    amended.time = tracker->time = MAX(event->time, tracker->time);
     if (event->kind == EVENT_MAP && !tracker->vdso_sent)
         TRY(send_vdso(tracker));
     if (event->kind == EVENT_SAMPLE) {
         kernel_names_want(tracker->kernel_names, &event->sample.kernel_chain);
-        TRY(find_unannounced_code(tracker, event));
+        TRY(find_unannounced_code(tracker, &amended));
+        amended.sample.flags |= inspect_jit_code(tracker, event);
     }
-    return pass_on(tracker, event);
+    return pass_on(tracker, &amended);
 }
 
 void tracker_init(struct tracker *tracker, struct binaries *binaries, struct event_sink *consumer)

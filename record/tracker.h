@@ -10,6 +10,11 @@
 #include "record/kernel_names.h"
 #include "symbol/address_spaces.h"
 
+struct jit_finding {
+    uint64_t pc;
+    uint32_t pid, flags;
+};
+
 struct tracker {
     struct event_sink sink; /* the sampler's */
     struct event_sink *consumer;
@@ -20,6 +25,7 @@ struct tracker {
     uint64_t time; /* of the latest event */
     uint64_t next_rescan;
     bool vdso_sent;
+    struct jit_finding jit_findings[1021];
 };
 
 void tracker_init(struct tracker *tracker, struct binaries *binaries, struct event_sink *consumer);

@@ -33,6 +33,8 @@ static char *advice_for_stripped(struct module *module)
 static char *advice_for(struct module_sites *home, bool lacks_names)
 {
     struct module *module = home->module;
+    if (module_problem(module) && strstr(module_problem(module), NOT_ELF_MESSAGE))
+        return xstrdup(module_problem(module));
     if (module_problem(module))
         return xasprintf("%s; point --sysroot or --debug-dir at the recorded build, or run 'sprof "
                          "convert --packed' where it was recorded",
@@ -43,8 +45,8 @@ static char *advice_for(struct module_sites *home, bool lacks_names)
     if (!lacks_names)
         return NULL;
     if (module->kind == MODULE_ANONYMOUS)
-        return xstrdup("the runtime did not list this code; launch node or java directly from "
-                       "sprof, or turn on its perf map or jitdump");
+        return xstrdup("the runtime did not list this code; turn on its perf map or jitdump, and "
+                       "if java outlives the recording, run 'jcmd PID Compiler.perfmap' first");
     return advice_for_stripped(module);
 }
 

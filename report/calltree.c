@@ -15,7 +15,10 @@ static void add_raw_text(struct builder *builder, struct profile_frame frame)
     const struct profile *profile = builder->tree->profile;
     const struct profile_function *function = &profile->functions.items[frame.function];
     const enum frame_key key = builder->options->key;
-    if (key == KEY_FILE && function->file)
+    if (key == KEY_FILE && function->file &&
+        builder->options->ignores_modules) /* a tree may have moved */
+        buf_add_text(&builder->raw, path_base(profile_text(profile, function->file)));
+    else if (key == KEY_FILE && function->file)
         buf_add_text(&builder->raw, profile_text(profile, function->file));
     else if (key == KEY_FILE && function->module)
         buf_printf(&builder->raw, "[no source: %s]", module_name(profile, function->module));
@@ -34,11 +37,11 @@ static uint32_t find_label(struct builder *builder, struct profile_frame frame)
     text_add_printable(&builder->printable,
                        builder->raw.size ? buf_text(&builder->raw) : "[unknown]");
     char *text = buf_text(&builder->printable);
-    for (char *at = text; options->folded && (at = strchr(at, ';'));)
+    for (char *at = text; options->avoids_semicolons && (at = strchr(at, ';'));)
         *at = ',';
 
     const bool per_module =
-        !options->folded && (options->key == KEY_FUNCTION || options->key == KEY_LINE);
+        !options->ignores_modules && (options->key == KEY_FUNCTION || options->key == KEY_LINE);
     const uint32_t module = per_module ? tree->profile->functions.items[frame.function].module : 0;
     /* Builds of one program in merged profiles are one module to the reader. */
     const uint64_t key =
@@ -67,6 +70,15 @@ static void label_frames(struct builder *builder)
     }
 }
 
+/* The node or one of its nearest ancestors, if it has the label. Otherwise 0. */
+static uint32_t find_above(const struct calltree *tree, uint32_t node, uint32_t label, int reach)
+{
+    for (; node && reach > 0; node = tree->nodes.items[node].parent, reach--)
+        if (tree->nodes.items[node].label == label)
+            return node;
+    return 0;
+}
+
 static uint32_t find_child(struct builder *builder, uint32_t parent, uint32_t label)
 {
     struct calltree *tree = builder->tree;
@@ -92,21 +104,28 @@ void calltree_init(struct calltree *tree, const struct profile *profile,
     *tree = (struct calltree){
         .profile = profile,
         .node_of_stack = NEW_ARRAY(uint32_t, profile->stacks.count),
+        .stack_self = NEW_ARRAY(int64_t, profile->stacks.count),
         .label_of_frame = NEW_ARRAY(uint32_t, profile->frames.count),
     };
     VEC_PUSH(&tree->labels, {.text = "all"});
     VEC_EXTEND_TO(&tree->nodes, 1);
     struct builder builder = {.tree = tree, .options = options};
     label_frames(&builder);
-    const bool merges_runs = options->key == KEY_FILE || options->key == KEY_MODULE;
+    enum {
+        LONGEST_CYCLE = 24
+    };
+    const int reach = options->folds_recursion
+                          ? LONGEST_CYCLE
+                          : options->key == KEY_FILE || options->key == KEY_MODULE;
     for (size_t i = 1; i < profile->stacks.count; i++) {
         const struct profile_stack *stack = &profile->stacks.items[i];
         const struct profile_location *location = &profile->locations.items[stack->location];
         uint32_t node = tree->node_of_stack[stack->parent];
         for (uint32_t j = 0; j < location->frame_count; j++) {
             const uint32_t label = tree->label_of_frame[location->first_frame + j];
-            if (label && !(merges_runs && tree->nodes.items[node].label == label))
-                node = find_child(&builder, node, label);
+            const uint32_t above = label ? find_above(tree, node, label, reach) : 0;
+            if (label)
+                node = above ? above : find_child(&builder, node, label);
         }
         tree->node_of_stack[i] = node;
     }
@@ -121,6 +140,7 @@ void calltree_deinit(struct calltree *tree)
     VEC_FREE(&tree->labels);
     VEC_FREE(&tree->nodes);
     free(TAKE(tree->node_of_stack));
+    free(TAKE(tree->stack_self));
     free(TAKE(tree->label_of_frame));
     strtab_deinit(&tree->texts);
 }
@@ -131,14 +151,17 @@ void calltree_weigh(struct calltree *tree, size_t value, const struct selector *
     struct call_node *nodes = tree->nodes.items;
     VEC_FOR (node, &tree->nodes)
         node->self = node->total = 0;
+    memset(tree->stack_self, 0, profile->stacks.count * sizeof *tree->stack_self);
     for (size_t i = 0; i < profile->samples.count; i++) {
         const int64_t amount = selector ? selector_value(selector, profile, i, value)
                                         : profile_values(profile, i)[value];
-        if (!amount)
-            continue;
-        struct call_node *node = &nodes[tree->node_of_stack[profile->samples.items[i].stack]];
-        node->self = value_add(node->self, amount);
+        int64_t *sum = &tree->stack_self[profile->samples.items[i].stack];
+        *sum = value_add(*sum, amount);
     }
+    for (size_t i = 0; i < profile->stacks.count; i++)
+        if (tree->stack_self[i])
+            nodes[tree->node_of_stack[i]].self =
+                value_add(nodes[tree->node_of_stack[i]].self, tree->stack_self[i]);
     for (size_t i = tree->nodes.count; i-- > 0;) {
         nodes[i].total = value_add(nodes[i].total, nodes[i].self);
         if (i > 0)
@@ -179,4 +202,12 @@ void calltree_children(const struct calltree *tree, uint32_t node, u32_vec *chil
          child = first_with_cost(tree, tree->nodes.items[child].next_sibling))
         VEC_PUSH(children, child);
     VEC_SORT(children, compare_by_total, (struct calltree *)tree);
+}
+
+bool *calltree_match_labels(const struct calltree *tree, const struct pattern *pattern)
+{
+    bool *matches = NEW_ARRAY(bool, tree->labels.count);
+    for (size_t i = 1; i < tree->labels.count; i++)
+        matches[i] = pattern_matches(pattern, tree->labels.items[i].text);
+    return matches;
 }

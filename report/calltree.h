@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "report/pattern.h"
 #include "report/selection.h"
 
 /* What makes two frames the same. */
@@ -16,7 +17,10 @@ enum frame_key {
 
 struct calltree_options {
     enum frame_key key;
-    bool folded;              /* ignore modules, and keep ';' out of the text */
+    bool ignores_modules;
+    bool avoids_semicolons;
+    bool folds_recursion; /* a call to a function that is already close above goes back to that node
+                           */
     const bool *frame_hidden; /* may be NULL */
 };
 
@@ -37,6 +41,7 @@ struct calltree {
     VEC(struct label) labels; /* label 0 is the root's */
     VEC(struct call_node) nodes;
     uint32_t *node_of_stack;
+    int64_t *stack_self;      /* by the profile's stacks */
     uint32_t *label_of_frame; /* 0 for a hidden frame */
     struct strtab texts;
 };
@@ -63,3 +68,6 @@ bool calltree_next(const struct calltree *tree, struct calltree_walk *walk);
 
 /* Replaces `children` with the node's children that have a cost, the dearest first. */
 void calltree_children(const struct calltree *tree, uint32_t node, u32_vec *children);
+
+/* By label, whether the pattern matches its text. For the caller to free. */
+bool *calltree_match_labels(const struct calltree *tree, const struct pattern *pattern);

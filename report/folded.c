@@ -52,9 +52,10 @@ static void push_children(struct calltree *tree, uint32_t parent, size_t prefix_
 void folded_write(const struct profile *profile, size_t value, bool with_lines, struct output *out)
 {
     AUTO_CALLTREE struct calltree tree;
-    calltree_init(
-        &tree, profile,
-        &(struct calltree_options){.key = with_lines ? KEY_LINE : KEY_FUNCTION, .folded = true});
+    calltree_init(&tree, profile,
+                  &(struct calltree_options){.key = with_lines ? KEY_LINE : KEY_FUNCTION,
+                                             .ignores_modules = true,
+                                             .avoids_semicolons = true});
     calltree_weigh(&tree, value, NULL);
     AUTO_VEC item_vec pending = {0};
     push_children(&tree, 0, 0, &pending);

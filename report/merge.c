@@ -5,6 +5,7 @@
 
 /* A location all of whose frames are hidden. */
 #define DROPPED UINT32_MAX
+#define NO_SOURCE SIZE_MAX
 
 /* The arrays give, by index in `from`, the index in `to`, or 0 until that is needed. */
 struct merger {
@@ -15,7 +16,7 @@ struct merger {
     uint32_t *modules, *locations, *processes, *threads, *thread_roots;
     struct idmap stacks; /* by the root that it hangs from, and the stack */
     u32_vec pending;
-    size_t value_sources[MAX_VALUE_TYPES];
+    size_t value_sources[MAX_VALUE_TYPES]; /* NO_SOURCE for zero */
     uint64_t time_shift;
 };
 
@@ -45,6 +46,8 @@ static void copy_modules(struct merger *merger)
         struct profile_module *to = &merger->to->modules.items[merger->modules[i]];
         to->advice = from->advice ? copy_string(merger, from->advice) : to->advice;
         to->load_address = from->load_address;
+        to->file_size = from->file_size;
+        to->file_mtime = from->file_mtime;
         to->unnamed_samples += from->unnamed_samples;
         to->truncated_samples += from->truncated_samples;
     }
@@ -129,8 +132,10 @@ static void copy_samples(struct merger *merger)
         int64_t values[MAX_VALUE_TYPES];
         bool selected = false;
         for (size_t value = 0; value < merger->to->value_count; value++) {
-            values[value] =
-                selector_value(&merger->selector, merger->from, i, merger->value_sources[value]);
+            const size_t source = merger->value_sources[value];
+            values[value] = source == NO_SOURCE
+                                ? 0
+                                : selector_value(&merger->selector, merger->from, i, source);
             selected |= values[value] != 0;
         }
         if (!selected)
@@ -204,11 +209,10 @@ static void align_times(struct merger *merger)
     to->unix_time = start;
 }
 
-struct error *profile_merge(struct profile *to, const struct profile *from,
-                            const struct selection *selection)
+static struct error *merger_init(struct merger *merger, struct profile *to,
+                                 const struct profile *from, const struct selection *selection)
 {
-    CLEANUP(merger_deinit)
-    struct merger merger = {
+    *merger = (struct merger){
         .to = to,
         .from = from,
         .grouping = selection->grouping,
@@ -218,10 +222,20 @@ struct error *profile_merge(struct profile *to, const struct profile *from,
         .threads = NEW_ARRAY(uint32_t, from->threads.count),
         .thread_roots = NEW_ARRAY(uint32_t, from->threads.count),
     };
-    TRY(selector_init(&merger.selector, from, selection));
+    return selector_init(&merger->selector, from, selection);
+}
+
+struct error *profile_merge(struct profile *to, const struct profile *from,
+                            const struct selection *selection)
+{
+    CLEANUP(merger_deinit) struct merger merger;
+    TRY(merger_init(&merger, to, from, selection));
     if (!to->value_count)
         adopt_description(&merger);
     TRY(match_value_types(&merger));
+    if (from->origin.frequency != to->origin.frequency)
+        profile_add_note(to, "the files were sampled at different rates; times are right, and "
+                             "counts are in the first one's periods");
     align_times(&merger);
     copy_modules(&merger);
     copy_samples(&merger);
@@ -230,4 +244,14 @@ struct error *profile_merge(struct profile *to, const struct profile *from,
     VEC_FOR (note, &from->notes)
         profile_add_note(to, profile_text(from, *note));
     return NULL;
+}
+
+void profile_merge_as(struct profile *to, const struct profile *from, size_t value)
+{
+    CLEANUP(merger_deinit) struct merger merger;
+    error_destroy(merger_init(&merger, to, from, &(struct selection){0})); /* it has no patterns */
+    for (size_t i = 0; i < to->value_count; i++)
+        merger.value_sources[i] = i == value ? from->default_value : NO_SOURCE;
+    copy_modules(&merger);
+    copy_samples(&merger);
 }

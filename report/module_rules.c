@@ -110,7 +110,8 @@ void module_rules_describe(struct module_rules *rules, uint64_t elf_address, enu
             ->signal_return_rule(elf_file_bytes_at(rules->binary, elf_address));
     const bool after_call =
         kind == ADDRESS_RETURN && !is_signal_return && follows_call(rules, elf_address);
-    site->has_code = true;
+    site->has_code =
+        !module_go_table(rules->module); /* Go switches stacks, so a scan would mislead */
     if (kind == ADDRESS_RETURN && !after_call)
         describe_planted(rules, elf_address, site);
     else

@@ -50,3 +50,12 @@ bool pattern_matches(const struct pattern *pattern, const char *text)
 {
     return pattern->is_set && regexec(&pattern->regex, text, 0, NULL, 0) == 0;
 }
+
+void pattern_add_literal(struct buf *out, const char *text)
+{
+    for (; *text; text++) {
+        if (strchr("\\^$.[]|()*+?{}", *text))
+            buf_add_byte(out, '\\');
+        buf_add_byte(out, (uint8_t)*text);
+    }
+}

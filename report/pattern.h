@@ -4,6 +4,7 @@
 #include <regex.h>
 #include <stdbool.h>
 
+#include "format/base/buf.h"
 #include "format/base/error.h"
 
 struct pattern {
@@ -17,3 +18,6 @@ void pattern_deinit(struct pattern *pattern);
 
 /* Whether it is found anywhere in the text. One that is not set never is. */
 bool pattern_matches(const struct pattern *pattern, const char *text);
+
+/* Appends a pattern that matches just this text. */
+void pattern_add_literal(struct buf *out, const char *text);

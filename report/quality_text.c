@@ -28,7 +28,7 @@ static const struct {
     [QUALITY_TRUNCATED_NO_BINARY] = {"no_binary",
                                      "a binary that unwinding needs is missing or has changed"},
     [QUALITY_TRUNCATED_NO_RULE] = {"no_unwind_data",
-                                   "some code has no unwind data; build it with "
+                                   "some code has no unwind data; if it is C or C++, build it with "
                                    "-fasynchronous-unwind-tables or -fno-omit-frame-pointer"},
     [QUALITY_TRUNCATED_BAD_FRAME] = {"bad_frame",
                                      "the unwind data did not match the stack, as happens in "

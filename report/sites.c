@@ -15,8 +15,10 @@ static struct module_sites *create_home(struct sites *sites, const struct mappin
     home->module = module;
     home->profile_module =
         profile_module(sites->profile, module->path, build_id_hex(&module->identity.build_id).text);
-    sites->profile->modules.items[home->profile_module].load_address =
-        mapping->start - mapping->file_offset;
+    struct profile_module *listed = &sites->profile->modules.items[home->profile_module];
+    listed->load_address = mapping->start - mapping->file_offset;
+    listed->file_size = module->identity.size;
+    listed->file_mtime = module->identity.mtime;
     home->has_binary = module_binary(module) != NULL;
     if (home->has_binary) {
         module_rules_init(&home->rules, module, sites->arch, &sites->arena);

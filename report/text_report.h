@@ -8,17 +8,19 @@ struct text_options {
     size_t value;
     enum frame_key key;
     enum cost_order order;
-    size_t rows;        /* of the table; 0 for all */
-    double min_percent; /* of the tree */
+    size_t rows;      /* of the table; 0 for all */
+    bool shares_rows; /* two tables take half each */
+    bool tree;
+    double min_percent;           /* of the tree */
+    const char *neighbours_of[2]; /* by direction: a function's name, or NULL */
 };
 
 /* The quality header, and a blank line. */
 void text_write_header(const struct profile *profile, struct output *out);
 
-void text_write_table(const struct profile *profile, const struct text_options *options,
-                      struct output *out);
-void text_write_tree(const struct profile *profile, const struct text_options *options,
-                     struct output *out);
+/* The header, and then the view that the options choose. */
+MUST_CHECK struct error *text_write_report(const struct profile *profile,
+                                           const struct text_options *options, struct output *out);
 
-/* Who waited, and for what: each wait by its innermost function outside the system's libraries. */
-void text_write_waits(const struct profile *profile, size_t rows, struct output *out);
+/* "Function", "Line" and so on. */
+const char *key_heading(enum frame_key key);

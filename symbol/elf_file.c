@@ -71,7 +71,7 @@ static struct error *parse(struct elf_file *file, struct elf_file **result)
     const unsigned char *ident = file->header.e_ident;
     if (memcmp(ident, ELFMAG, SELFMAG) != 0 || ident[EI_CLASS] != ELFCLASS64 ||
         ident[EI_DATA] != ELFDATA2LSB) {
-        struct error *error = error_coded(ENOEXEC, "%s is not a 64-bit ELF file", file->path);
+        struct error *error = error_coded(ENOEXEC, "%s " NOT_ELF_MESSAGE, file->path);
         elf_file_destroy(file);
         return error;
     }

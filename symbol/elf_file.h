@@ -24,6 +24,8 @@ struct elf_file {
     VEC(struct elf_section) sections;
 };
 
+#define NOT_ELF_MESSAGE "is not a 64-bit ELF file"
+
 /* The error's code is ENOEXEC if the file is not such an ELF file. */
 MUST_CHECK struct error *elf_file_open(const char *path, struct elf_file **file);
 

@@ -16,3 +16,11 @@ struct search {
     const char *sysroot;
     struct download_status *downloads;
 };
+
+/* False if there was nothing to skip, or it had been asked for already. Safe in a signal handler.
+ */
+static inline bool skip_downloads(struct download_status *status)
+{
+    return __atomic_load_n(&status->active, __ATOMIC_RELAXED) &&
+           !__atomic_exchange_n(&status->skip, true, __ATOMIC_RELAXED);
+}

@@ -1,6 +1,7 @@
 """Fixtures for the end-to-end tests."""
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
@@ -8,6 +9,9 @@ from pathlib import Path
 import pytest
 
 from harness import TESTS, Sprof, require
+
+# A shell starts background jobs with SIGINT ignored, which every program here would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def open_directory():

@@ -74,3 +74,19 @@ def test_attaching_says_what_to_do(sprof):
     wait_for_cpu(target.pid, 0.1)
     recorder.send_signal(signal.SIGINT)
     sprof.finish(recorder)
+
+
+def test_node_prints_only_its_own_output(sprof):
+    require("node")
+    assert sprof.record("node", "-e", "console.log(1)").stdout == "1\n"
+
+
+def test_tiny_functions_keep_their_callers(sprof, sampler):
+    require("node")
+    script = """function leaf(x) { return x + 1; }
+                function mid(x) { return leaf(x) ^ 1; }
+                function top() { for (let i = 0, x = 0; i < 1e6; i++) x = mid(x); }
+                while (process.cpuUsage().user < 8e5) top();"""
+    stacks = sprof.profile("node", "--no-turbo-inlining", "-e", script)
+    assert stacks.count(r"top [^;]*;[^;]*mid [^;]*;[^;]*leaf ") > 0.95 * stacks.count("leaf ") > 20
+    assert stacks.count(r"top [^;]*;[^;]*mid ") > 0.95 * stacks.count("mid ")

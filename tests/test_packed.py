@@ -41,4 +41,4 @@ def test_cut_and_damaged(sprof):
 def test_format_version_1_still_opens(sprof):
     stacks = sprof.folded("--lines", TESTS / "data/version-1.packed")
     assert stacks.count(r";wait_lock \(waits\.c:\d+\);.*sys_futex_\[k\];\[blocked\]$") == 199
-    assert stacks.count() == 825
+    assert stacks.count() == 822

@@ -8,27 +8,29 @@ from harness import (SYS_PERF_EVENT_OPEN, SYS_PROCESS_VM_READV, SYS_SCHED_SETATT
                      require, require_root)
 
 
-def check_deep(stacks, frames, least):
+def check_deep(sprof, stacks, frames, least):
     right = stacks.share(rf"^_start;.*main;(first;|second;descend;)(descend;){{{frames}}}leaf$")
     assert right >= least
-    assert right + stacks.share(r"^\[truncated\];") + 1 - stacks.share(";leaf$") > 0.999
+    # Any other stack of the leaf must be marked: as truncated, or by counting as guessed.
+    unmarked = stacks.count(r"^_start;.*;leaf$") - round(right * stacks.count())
+    assert unmarked <= sprof.info()["quality"]["joined_samples"]
 
 
 @pytest.mark.parametrize("frames, frequency", [(400, 999), (3000, 999), (20_000, 200)])
 def test_stacks_are_whole_at_any_depth(sprof, program, frames, frequency):
     stacks = sprof.unprivileged().profile(program("deep"), frames, flags=["-F", frequency])
-    check_deep(stacks, frames, 0.9)
+    check_deep(sprof, stacks, frames, 0.9)
 
 
 def test_deep_stacks_without_newer_kernel_features(sprof, program):
     old = sprof.under(program("deny"), f"{SYS_SCHED_SETATTR}:{errno.EPERM},"
                       f"{SYS_PROCESS_VM_READV}:{errno.ENOSYS}")
-    check_deep(old.profile(program("deep"), 2000), 2000, 0.9)
+    check_deep(old, old.profile(program("deep"), 2000), 2000, 0.9)
 
 
 def test_without_memory_access_64_kb_is_whole_and_more_is_marked(sprof, program):
     user = sprof.unprivileged()
-    check_deep(user.profile(program("deep"), "private", 400), 400, 0.95)
+    check_deep(user, user.profile(program("deep"), "private", 400), 400, 0.95)
     stacks = user.profile(program("deep"), "private", 2000)
     assert stacks.share(r"^\[truncated\];(descend;)+leaf$") > 0.95
     assert "needs ptrace permission" in user.run("report").stdout
@@ -86,7 +88,7 @@ def test_unprivileged_counts_the_kernel_time_that_it_cannot_see(sprof, program):
 
 def test_rings_fit_the_memlock_limit(sprof, program):
     small = sprof.under("prlimit", "--memlock=65536").unprivileged()
-    check_deep(small.profile(program("deep"), 400), 400, 0.9)
+    check_deep(small, small.profile(program("deep"), 400), 400, 0.9)
 
 
 def test_page_faults(sprof, program):

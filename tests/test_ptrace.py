@@ -30,6 +30,7 @@ def test_fallback_says_so_in_one_line(sprof, program):
 
 
 def test_both_denied(sprof, program):
+    sprof.env["ASAN_OPTIONS"] += ":detect_leaks=0"  # that needs ptrace too
     rules = f"{SYS_PERF_EVENT_OPEN}:{errno.EPERM},{SYS_PTRACE}:{errno.EPERM}"
     done = sprof.under(program("deny"), rules).run("record", "--sampler=auto", "true", status=125)
     assert "perf_event is denied" in done.stderr and "ptrace is denied" in done.stderr

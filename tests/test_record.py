@@ -145,7 +145,8 @@ def test_killed_recorder_loses_at_most_a_second(sprof, program):
 
 def test_full_disk_stops_the_recording_and_spares_the_command(sprof, program):
     limited = sprof.under("prlimit", "--fsize=9000")
-    done = limited.run("record", "sh", "-c", f"{program('spin')} 3000; echo survived", status=125)
+    script = f"{program('spin')} 3000; echo survived"
+    done = limited.run("record", "--no-kernel", "sh", "-c", script, status=125)
     assert "File too large" in done.stderr and "survived" in done.stdout
     assert sprof.folded().count("leaf") > 0
     assert "No space left" in sprof.run("record", "-o", "/dev/full", "true", status=125).stderr
@@ -218,3 +219,24 @@ def test_max_size_stops_cleanly(sprof, program):
     assert 8000 < (sprof.dir / "sprof.data").stat().st_size <= 16384
     assert sprof.info()["quality"]["complete"]
     assert sprof.folded().share("leaf") > 0.9
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_signal_reaches_the_command_once(sprof, send):
+    script = "trap 'echo got' TERM; echo ready; for i in 1 2 3 4 5 6; do sleep 0.1 & wait; done"
+    recorder = sprof.start("record", "-q", "sh", "-c", script)
+    assert recorder.stdout.readline() == "ready\n"
+    send(recorder.pid, signal.SIGTERM)
+    assert sprof.finish(recorder).stdout == "got\n"
+
+
+def test_orphans_are_followed(sprof, program):
+    stacks = sprof.profile("sh", "-c", f"({program('spin')} 200 &) | cat")
+    assert stacks.count(LEAF) == pytest.approx(200, rel=0.15)
+
+
+def test_foreign_proc_is_refused(sprof):
+    require_root()
+    sprof.env["ASAN_OPTIONS"] += ":detect_leaks=0"  # that needs /proc too
+    refused = sprof.under("unshare", "--pid", "--fork").run("record", "true", status=125)
+    assert "--mount-proc" in refused.stderr

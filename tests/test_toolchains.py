@@ -70,3 +70,12 @@ def test_go(sprof, flags):
     assert stacks.share(r"^\[truncated\]") <= 0.005
     assert stacks.count(r"^runtime\.goexit;main\.main\.func1;main\.work;.*;compress/flate") > 20
     assert sprof.folded("--lines").count(r";main\.work \(goroutines\.go:\d+\);sort\.Slice") > 0
+
+
+def test_go_in_the_vdso(sprof, sampler):
+    require("go")
+    (sprof.dir / "main.go").write_text("""package main
+        import "time"
+        func main() { for i := 0; i < 4000000; i++ { time.Now() } }""")
+    sprof.shell("env -u XDG_CACHE_HOME go build -o run main.go")
+    assert sprof.profile("./run").share(r"^runtime\.goexit;runtime\.main;main\.main") > 0.9

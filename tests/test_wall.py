@@ -93,3 +93,14 @@ def test_cpu_profile_of_a_waiting_program_suggests_wall(sprof):
     sprof.record("sleep", "0.4")
     assert "record with --wall" in sprof.run("report").stdout
     assert "record with --wall" in sprof.run("report", "--value", "wait", status=1).stderr
+
+
+def test_hundreds_of_threads_keep_their_time(sprof, program):
+    sprof.record(program("crowd"), 1, 600, flags=["--wall"])
+    lifetime = seconds(sprof.folded("--focus", "^main$", "--ignore", "pthread_create"), "")
+    assert seconds(sprof.folded(), ";idle;") >= 0.95 * 600 * lifetime
+
+
+def test_running_out_of_descriptors_is_said(sprof, program):
+    sprof.under("prlimit", "--nofile=200").record(program("crowd"), 1, 200, flags=["--wall"])
+    assert "ulimit -n" in sprof.run("report").stdout

@@ -29,6 +29,13 @@ struct unwind_cpu {
     /* For a frame of just a return address. */
     const struct unwind_rule *bare_rule;
 
+    /* For one that has pushed the frame pointer, and not yet set it. */
+    const struct unwind_rule *half_built_rule;
+
+    /* From the next few instructions, in code that keeps frame pointers: a SAMPLE_RETURN flag, or
+     * 0. */
+    uint32_t (*unfinished_frame)(struct cursor code);
+
     /* If `code` returns from a signal handler, the rule for the kernel's frame. Otherwise NULL. */
     const struct unwind_rule *(*signal_return_rule)(struct cursor code);
 

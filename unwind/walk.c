@@ -325,5 +325,12 @@ void walk_stack(const struct arch *arch, const struct sample_event *sample, stru
     if (!site)
         return;
     VEC_PUSH(&walk->frames, {.address = pc, .sp = sample->registers[arch->sp], .site = site});
+    struct step step;
+    if (!site->rule && sample->flags & (SAMPLE_RETURN_AT_SP | SAMPLE_RETURN_ABOVE_SP) &&
+        plan_step(&walker,
+                  sample->flags & SAMPLE_RETURN_AT_SP ? walker.cpu->bare_rule
+                                                      : walker.cpu->half_built_rule,
+                  &step))
+        take_step(&walker, &step);
     walk->stop = walk_to_end(&walker, &sample->user_chain);
 }

@@ -1,3 +1,4 @@
+#include "format/event.h"
 #include "unwind/cpu.h"
 #include "unwind/x86_64_decode.h"
 #include "unwind/x86_64_flow.h"
@@ -16,6 +17,34 @@ static const struct unwind_rule bare_rule = {
     .cfa = {.base = X86_RSP, .offset = 8},
     .recipes = {{.target = X86_RIP, .base = BASE_CFA, .load = true, .offset = -8}},
 };
+
+static const struct unwind_rule half_built_rule = {
+    .guessed = true,
+    .recipe_count = 1,
+    .cfa = {.base = X86_RSP, .offset = 16},
+    .recipes = {{.target = X86_RIP, .base = BASE_CFA, .load = true, .offset = -8}},
+};
+
+/* The first instruction that touches the stack tells. Checks before it are taken to pass. */
+static uint32_t unfinished_frame(struct cursor code)
+{
+    struct instruction instruction;
+    for (; x86_64_decode(code, &instruction); cursor_take(&code, instruction.length)) {
+        struct instruction next = {0};
+        x86_64_decode(cursor_at(code, instruction.length), &next);
+        const bool opens_frame = instruction.effect == EFFECT_PUSH && instruction.reg == X86_RBP &&
+                                 next.effect == EFFECT_FP_FROM_SP;
+        if (opens_frame || instruction.effect == EFFECT_RETURN)
+            return SAMPLE_RETURN_AT_SP;
+        if (instruction.effect == EFFECT_FP_FROM_SP && instruction.amount == 0)
+            return SAMPLE_RETURN_ABOVE_SP;
+        /* A store below the stack pointer tests for overflow. */
+        if (instruction.effect != EFFECT_NONE && instruction.effect != EFFECT_BRANCH &&
+            !(instruction.effect == EFFECT_STORE && instruction.amount < 0))
+            break;
+    }
+    return 0;
+}
 
 /* The stack pointer is at a ucontext, whose registers begin 40 bytes in. */
 #define IN_CONTEXT(reg, index)                                                                     \
@@ -88,6 +117,8 @@ const struct unwind_cpu *unwind_cpu_for(const struct arch *arch)
     static const struct unwind_cpu x86_64 = {
         .frame_pointer_rule = &frame_pointer_rule,
         .bare_rule = &bare_rule,
+        .half_built_rule = &half_built_rule,
+        .unfinished_frame = unfinished_frame,
         .signal_return_rule = signal_return_rule,
         .ends_thread = ends_thread,
         .call_before = call_before,

@@ -85,6 +85,17 @@ bool text_is_among(const char *text, const char *const *list, size_t count)
     return false;
 }
 
+size_t text_wrap_length(const char *text, size_t width)
+{
+    size_t length = strnlen(text, width);
+    const char *space = text[length] ? memrchr(text, ' ', length) : NULL;
+    if (space)
+        return (size_t)(space - text) + 1;
+    while ((text[length] & 0xc0) == 0x80)
+        length++;
+    return length;
+}
+
 const char *path_base(const char *path)
 {
     const char *slash = strrchr(path, '/');

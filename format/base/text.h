@@ -26,6 +26,9 @@ bool text_ends_with(const char *text, const char *suffix);
 /* Whether `text` is one of the `count` strings of `list`. */
 bool text_is_among(const char *text, const char *const *list, size_t count);
 
+/* How many bytes of `text` go on a line of `width`, breaking after a space if there is one. */
+size_t text_wrap_length(const char *text, size_t width);
+
 /* The part of a path after its last slash. */
 const char *path_base(const char *path);
 

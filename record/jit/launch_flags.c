@@ -16,8 +16,8 @@ static const struct runtime node = {
     {"node", "nodejs"},
     "NODE_OPTIONS",
     "--perf-",
-    /* The first would also leave a log in the working directory. */
-    {"--perf-basic-prof", "--interpreted-frames-native-stack", "--logfile=/dev/null",
+    /* The first would also leave a log in the working directory; "+" is a nameless file. */
+    {"--perf-basic-prof", "--interpreted-frames-native-stack", "--logfile=+",
      "--no-logfile-per-isolate"},
 };
 

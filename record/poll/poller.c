@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "format/base/clock.h"
@@ -16,6 +17,9 @@
 /* The rate is lowered to keep the poller below this fraction of a CPU. */
 #define COST_FACTOR 4
 #define COST_INTERVAL (20 * MILLISECOND)
+
+/* Reading a stack needs a few of its own. */
+#define SPARE_DESCRIPTORS 32
 
 #define LONGEST_SLEEP (20 * MILLISECOND)
 #define PAUSED_INTERVAL (10 * MILLISECOND)
@@ -82,7 +86,11 @@ struct watched_thread *poller_watch(struct poller *poller, uint32_t pid, uint32_
     AUTO_FREE struct watched_thread *thread = NEW(struct watched_thread);
     *thread = (struct watched_thread){
         .pid = pid, .tid = tid, .state = THREAD_RUNNING, .last_activity = clock_now()};
-    const int code = probe_open(&thread->probe, tid);
+    int code = probe_open(&thread->probe, tid);
+    struct rlimit limit;
+    if (!code && getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
+        (rlim_t)thread->probe.syscall_fd + SPARE_DESCRIPTORS > limit.rlim_cur)
+        code = EMFILE;
     if (code || (!birth && !probe_clocks(&thread->probe, &thread->clocks))) {
         note_unwatchable(poller, tid, code ? code : ESRCH);
         probe_close(&thread->probe);
@@ -124,6 +132,13 @@ static bool is_another_thread(const struct watched_thread *thread,
     return clocks->slices < thread->clocks.slices || clocks->cpu - thread->clocks.cpu > possible;
 }
 
+/* It went at some time since the last look: on average halfway, unless with the whole target. */
+static void guess_end(const struct poller *poller, struct watched_thread *thread)
+{
+    const uint64_t now = clock_now();
+    waits_extend(thread, poller->closing ? now : now - (now - thread->last_look) / 2);
+}
+
 static void start_afresh(struct poller *poller, struct watched_thread *thread,
                          const struct thread_clocks *clocks, uint64_t now)
 {
@@ -160,6 +175,8 @@ static bool look_at(struct poller *poller, struct watched_thread *thread)
     /* A leader that has exited keeps its ID, which an exec may bring back to life. */
     if (look.state == THREAD_GONE && thread->tid != thread->pid)
         return false;
+    if (look.state == THREAD_GONE)
+        guess_end(poller, thread);
     if (is_another_thread(thread, &look.clocks, look.time) || look.state < THREAD_RUNNING ||
         thread->state < THREAD_RUNNING)
         start_afresh(poller, thread, &look.clocks, look.time);
@@ -185,6 +202,7 @@ static bool look_at(struct poller *poller, struct watched_thread *thread)
 static bool stays(struct poller *poller, struct watched_thread *thread, bool was_idle)
 {
     if (poller->is_paused ? !poller_read_clocks(poller, thread) : !look_at(poller, thread)) {
+        guess_end(poller, thread);
         leave(poller, thread, true);
         idmap_remove(&poller->by_tid, thread->tid);
         destroy_thread(thread);

@@ -34,13 +34,17 @@ static uint64_t queued_so_far(const struct wait_ledger *ledger, const struct thr
     return excess(clocks->queued, ledger->opening.queued) + ledger->held;
 }
 
+static uint64_t accounted_time(const struct wait_ledger *ledger, const struct thread_clocks *clocks)
+{
+    return excess(clocks->cpu, ledger->opening.cpu) + queued_so_far(ledger, clocks) +
+           ledger->blocked;
+}
+
 /* What is neither CPU time nor queueing. It is exact only while the thread is blocked. */
 static uint64_t uncharged_blocked_time(const struct wait_ledger *ledger, uint64_t time,
                                        const struct thread_clocks *clocks)
 {
-    const uint64_t known =
-        excess(clocks->cpu, ledger->opening.cpu) + queued_so_far(ledger, clocks) + ledger->blocked;
-    return excess(excess(time, ledger->since), known);
+    return excess(excess(time, ledger->since), accounted_time(ledger, clocks));
 }
 
 /* The rest went to interrupts or the hypervisor while the thread ran, and counts as runnable. */
@@ -52,6 +56,8 @@ static uint64_t take_blocked_time(struct wait_ledger *ledger, uint64_t time,
     ledger->held += uncharged - blocked;
     ledger->blocked += blocked;
     ledger->may_have_blocked = 0;
+    /* Holds are only estimated, and a later wait must not pay for too high an estimate. */
+    ledger->since = MIN(ledger->since, excess(time, accounted_time(ledger, clocks)));
     return blocked;
 }
 
@@ -155,4 +161,12 @@ void waits_close(struct sample_source *source, struct watched_thread *thread)
     send_unsent(source, thread, thread->last_look);
     charge_queueing(source, thread, thread->last_look, &thread->clocks, 0);
     thread->waits.in_wait = false;
+}
+
+void waits_extend(struct watched_thread *thread, uint64_t until)
+{
+    if (!thread->waits.in_wait)
+        return;
+    thread->waits.unsent += excess(until, thread->last_look);
+    thread->last_look = MAX(until, thread->last_look);
 }

@@ -26,3 +26,6 @@ void waits_charge(struct sample_source *source, struct watched_thread *thread,
 
 /* Sends what has been charged but not sent. */
 void waits_close(struct sample_source *source, struct watched_thread *thread);
+
+/* For a thread that has gone: its wait, if it was in one, lasted until then. */
+void waits_extend(struct watched_thread *thread, uint64_t until);

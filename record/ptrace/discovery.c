@@ -36,7 +36,7 @@ void discovery_begin(struct discovery *discovery, const u32_vec *pids)
 {
     discovery->loadavg_fd = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
     discovery->last_id = read_last_id(discovery);
-    discovery->last_poll = clock_now();
+    discovery->began = discovery->last_poll = clock_now();
     VEC_FOR (pid, pids) {
         AUTO_VEC u32_vec tids = {0};
         AUTO_VEC u32_vec children = {0};
@@ -54,12 +54,20 @@ void discovery_deinit(struct discovery *discovery)
     idmap_deinit(&discovery->earlier_children);
 }
 
-/* False if there is no such thread, yet or any more. */
+/* The kernel rounds a thread's start down to a hundredth of a second. */
+static uint64_t birth_of(uint32_t tid, const struct discovery *discovery)
+{
+    AUTO_CLOSE int fd = procfs_open(tid, "stat");
+    const uint64_t now = clock_now();
+    return CLAMP(excess(now + 5 * MILLISECOND, procfs_age(fd)), discovery->began, now);
+}
+
+/* False if there is no such thread, yet or any more. `birth` is 0 if it is not known. */
 static bool consider(struct discovery *discovery, uint32_t tid, uint64_t birth)
 {
     if (discovery->knows(discovery, tid))
         return true;
-    struct candidate candidate = {.tid = tid, .birth = birth};
+    struct candidate candidate = {.tid = tid, .birth = birth ? birth : birth_of(tid, discovery)};
     if (!procfs_status(tid, &candidate.status))
         return false;
     if (candidate.status.state != 'Z' && candidate.status.state != 'X')
@@ -99,12 +107,12 @@ void discovery_scan(struct discovery *discovery, const u32_vec *pids)
         AUTO_VEC u32_vec children = {0};
         list_family(*pid, &tids, &children);
         VEC_FOR (tid, &tids)
-            consider(discovery, *tid, began);
+            consider(discovery, *tid, 0);
         VEC_FOR (child, &children) {
             if (idmap_get(&discovery->earlier_children, *child) ||
                 discovery->knows(discovery, *child))
                 continue;
-            consider(discovery, *child, began);
+            consider(discovery, *child, 0);
             found_process |= discovery->knows(discovery, *child); /* it may have a family already */
         }
     }

@@ -26,7 +26,7 @@ struct discovery {
 
     int loadavg_fd;
     uint32_t last_id;
-    uint64_t last_poll;
+    uint64_t began, last_poll;
     VEC(struct unborn) unborn;
     struct idmap earlier_children;
     uint64_t next_scan, earliest_scan;

@@ -1,9 +1,15 @@
 #include "record/ptrace/family.h"
 
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
 #include "format/base/clock.h"
 #include "format/base/strtab.h"
 
 #define CLOCK_READING_INTERVAL (50 * MILLISECOND)
+
+#define NO_CLOCK INT32_MAX
 
 static void destroy_process(struct followed_process *process)
 {
@@ -49,7 +55,8 @@ static void add(struct family *family, uint32_t pid, uint32_t tid, uint32_t pare
         const struct followed_process *parent = idmap_get_pointer(&family->processes, parent_pid);
         process = NEW(struct followed_process);
         map_watch_init(&process->maps, parent ? &parent->maps : NULL);
-        clock_getcpuclockid((pid_t)pid, &process->clock);
+        if (clock_getcpuclockid((pid_t)pid, &process->clock))
+            process->clock = NO_CLOCK;
         process->cpu_time = birth ? 0 : clock_read(process->clock);
         idmap_put_pointer(&family->processes, pid, process);
     }
@@ -87,7 +94,8 @@ static void offer(struct discovery *discovery, const struct candidate *candidate
     if (idmap_get(&family->processes, status->pid))
         add(family, status->pid, candidate->tid, 0, candidate->birth);
     else if (family->context.options->inherit && candidate->tid == status->pid &&
-             idmap_get(&family->processes, status->parent_pid))
+             (idmap_get(&family->processes, status->parent_pid) ||
+              (family->adopts_orphans && status->parent_pid == (uint32_t)getpid())))
         add(family, status->pid, candidate->tid, status->parent_pid, candidate->birth);
 }
 
@@ -98,6 +106,22 @@ void family_init(struct family *family, const struct sampler_context *context,
                               .context = *context,
                               .poller = poller,
                               .whole_processes = !context->target->tasks.items[0].tid};
+    /* A child whose parent exits at once would otherwise leave no trace of whose it was. */
+    family->adopts_orphans = context->target->launched && context->options->inherit &&
+                             prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
+}
+
+static void reap_orphans(const struct family *family)
+{
+    AUTO_VEC u32_vec children = {0};
+    procfs_children((uint32_t)getpid(), &children);
+    VEC_FOR (child, &children) {
+        siginfo_t info = {0};
+        if (!target_has_process(family->context.target, *child) &&
+            waitid(P_PID, *child, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid &&
+            info.si_code != CLD_TRAPPED)
+            waitpid((pid_t)*child, NULL, WNOHANG);
+    }
 }
 
 static void add_target(struct family *family)
@@ -138,6 +162,8 @@ void family_update(struct family *family, uint64_t now)
     if (now >= family->next_reading || family->was_paused != family->poller->is_paused) {
         family->next_reading = now + CLOCK_READING_INTERVAL;
         family_read_clocks(family);
+        if (family->adopts_orphans)
+            reap_orphans(family);
     }
     if (!family->whole_processes || !discovery_poll(&family->discovery, now))
         return;

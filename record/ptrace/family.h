@@ -18,6 +18,7 @@ struct family {
     struct poller *poller;
     struct idmap processes;
     bool whole_processes; /* not just some threads of them */
+    bool adopts_orphans;
     uint64_t next_reading;
     bool was_paused;
     uint64_t cpu_time; /* atomic; it includes threads that were gone before they were found */

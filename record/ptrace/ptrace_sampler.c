@@ -141,10 +141,10 @@ static void serve(struct ptrace_sampler *sampler, const struct hold *hold)
     const bool sampled = hold_read_registers(hold, &registers) && thread &&
                          !sampler->poller.is_paused &&
                          take_sample(sampler, hold, thread, &registers, &event);
+    const uint64_t released = clock_now(); /* the thread may displace us as it resumes */
     holds_release(&sampler->holds, hold);
     if (thread)
-        thread->waits.held +=
-            clock_now() - MAX(hold->requested, excess(event.time, PROMPT_STOP / 2));
+        thread->waits.held += released - event.time;
     if (!sampled)
         return;
     sample_source_push(&sampler->poller.source, &event);

@@ -79,6 +79,18 @@ def bench_slowdown():
     row("perf_event --wall: 200 threads, 2 busy, slowdown", slowdown([2, 198], "--wall"))
 
 
+def bench_views():
+    """The UI's slowest answers, on a million samples of 100,000 distinct stacks."""
+    program = os.path.join(os.path.dirname(SPROF), "bench-views")
+    runs = [subprocess.check_output([program], text=True).splitlines() for _ in range(RUNS)]
+    steps = [(statistics.median(float(line.split("\t")[0]) for line in lines),
+              *lines[0].split("\t")[1:]) for lines in zip(*runs)]
+    for kind, name, target in [("move", "cursor move", "16 ms"),
+                               ("change", "change of view or filter", "200 ms")]:
+        time, _, what = max(step for step in steps if step[1] == kind)
+        row(f"UI: slowest {name}", f"{time:.1f} ms ({what})", target)
+
+
 BENCHMARKS = {name.removeprefix("bench_"): function for name, function in globals().items()
               if name.startswith("bench_")}
 

@@ -58,6 +58,7 @@ static double now(void)
 int main(void)
 {
     TIMED(short_naps, 3000);
+    BURN(500); /* many holds, whose errors must not add up */
     TIMED(in_grown_frame, 3000);
     TIMED(in_aligned_frame, 3000);
     return 0;

@@ -15,7 +15,8 @@ static atomic_long signals, faults;
 
 static void count_signal(int number)
 {
-    signals += number == SIGRTMIN;
+    (void)number;
+    signals++;
 }
 
 static void *brief(void *unused)

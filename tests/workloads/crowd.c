@@ -48,21 +48,21 @@ static void *busy(void *argument)
 int main(int argc, char **argv)
 {
     struct worker workers[64];
-pthread_t sleeper;
+    pthread_t sleeper;
     const int busy_count = argc == 3 ? atoi(argv[1]) : 0;
     if (busy_count < 1 || busy_count > 64)
         return 2;
     for (int i = atoi(argv[2]); i > 0; i--)
         pthread_create(&sleeper, NULL, idle, NULL);
     usleep(200000); /* until they are all asleep */
-for (int i = 0; i < busy_count; i++)
-pthread_create(&workers[i].thread, NULL, busy, &workers[i]);
-double seconds = 0, gaps = 0;
-for (int i = 0; i < busy_count; i++) {
-pthread_join(workers[i].thread, NULL);
-seconds += workers[i].seconds / busy_count;
-gaps += workers[i].gaps / busy_count;
-}
-printf("%.4f %.4f\n", seconds, gaps);
-return 0;
+    for (int i = 0; i < busy_count; i++)
+        pthread_create(&workers[i].thread, NULL, busy, &workers[i]);
+    double seconds = 0, gaps = 0;
+    for (int i = 0; i < busy_count; i++) {
+        pthread_join(workers[i].thread, NULL);
+        seconds += workers[i].seconds / busy_count;
+        gaps += workers[i].gaps / busy_count;
+    }
+    printf("%.4f %.4f\n", seconds, gaps);
+    return 0;
 }

@@ -1,0 +1,14 @@
+/*
+ * Tells a signal sent to sprof from one sent to its whole process group, which the command has had
+ * too. Nothing in a signal says which it was, so a small process waits in the group and is asked.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+/* Returns a descriptor, or -1. The witness ends when that is closed. Call it before starting
+ * threads. */
+int witness_start(void);
+
+/* Whether the witness has had this signal since it was last asked. */
+bool witness_saw(int fd, int number);

@@ -1,0 +1,255 @@
+/* A flame graph, hanging from its root. Its rows are the boxes that are at least a column wide. */
+#include "report/tui/columns.h"
+#include "report/value_text.h"
+
+#define LEFT_EDGE 0x258f
+
+/* Boxes are in order of depth, and then from the left. */
+struct box {
+    uint32_t node;
+    size_t parent, depth;
+    double left, right; /* in columns */
+};
+
+struct flame_view {
+    struct view view;
+    const struct forest *forest;
+    uint64_t shape;
+    VEC(struct box) boxes;
+    u32_vec zooms; /* the nodes zoomed into, the latest last */
+    uint32_t wanted_node;
+    size_t top_depth;
+    int64_t matched;
+};
+
+static struct flame_view *self(const struct view *view)
+{
+    return CONTAINER_OF(view, struct flame_view, view);
+}
+
+static int column_of(double position)
+{
+    return (int)(position + 0.5);
+}
+
+static int64_t cost_matching_search(const struct calltree *tree, const struct pattern *search)
+{
+    AUTO_FREE bool *matches = calltree_match_labels(tree, search);
+    AUTO_FREE bool *inside = NEW_ARRAY(bool, tree->nodes.count);
+    int64_t cost = 0;
+    for (size_t i = 1; i < tree->nodes.count; i++) {
+        const struct call_node *node = &tree->nodes.items[i];
+        inside[i] = inside[node->parent] || matches[node->label];
+        cost = value_add(cost, inside[i] ? node->self : 0);
+    }
+    return cost;
+}
+
+static void lay_out(struct flame_view *flame, uint32_t root)
+{
+    const struct calltree *tree = &flame->forest->now;
+    const double scale = flame->view.width / (double)tree->nodes.items[root].total;
+    AUTO_VEC u32_vec nodes = {0};
+    for (uint32_t node = root; node; node = tree->nodes.items[node].parent)
+        VEC_PUSH(&nodes, node);
+    VEC_PUSH(&nodes, 0);
+    for (size_t depth = 0; depth < nodes.count; depth++)
+        VEC_PUSH(&flame->boxes, {nodes.items[nodes.count - 1 - depth], depth - (depth > 0), depth,
+                                 0, flame->view.width});
+    for (size_t i = flame->boxes.count - 1; i < flame->boxes.count; i++) {
+        const struct box box = flame->boxes.items[i];
+        calltree_children(tree, box.node, &nodes);
+        double left = box.left;
+        VEC_FOR (child, &nodes) {
+            const double right =
+                MIN(left + (double)tree->nodes.items[*child].total * scale, box.right);
+            if (right - left < 1)
+                break;
+            VEC_PUSH(&flame->boxes, {*child, i, box.depth + 1, left, right});
+            left = right;
+        }
+    }
+}
+
+static void rebuild(struct view *view)
+{
+    struct flame_view *flame = self(view);
+    const struct forest *forest = workspace_call_paths(view->workspace);
+    uint32_t selected = flame->wanted_node ? flame->wanted_node
+                        : view->row_count  ? flame->boxes.items[view->cursor].node
+                                           : 0;
+    if (forest != flame->forest || forest->shape != flame->shape)
+        selected = flame->zooms.count = 0;
+    flame->forest = forest;
+    flame->shape = forest->shape;
+    flame->wanted_node = 0;
+    const struct call_node *nodes = forest->now.nodes.items;
+    while (flame->zooms.count && nodes[VEC_LAST(&flame->zooms)].total <= 0)
+        flame->zooms.count--;
+    flame->boxes.count = 0;
+    if (nodes[0].total > 0)
+        lay_out(flame, flame->zooms.count ? VEC_LAST(&flame->zooms) : 0);
+    view->row_count = flame->boxes.count;
+    view->cursor = 0;
+    for (size_t i = 0; i < view->row_count; i++)
+        view->cursor = flame->boxes.items[i].node == selected ? i : view->cursor;
+    flame->matched = view->workspace->search.is_set
+                         ? cost_matching_search(&forest->now, &view->workspace->search)
+                         : 0;
+}
+
+static const char *row_text(const struct view *view, size_t row)
+{
+    return calltree_label(&self(view)->forest->now, self(view)->boxes.items[row].node)->text;
+}
+
+static uint32_t row_function(const struct view *view, size_t row)
+{
+    return calltree_label(&self(view)->forest->now, self(view)->boxes.items[row].node)
+        ->frame.function;
+}
+
+static enum style style_of(const struct view *view, size_t row)
+{
+    const struct workspace *workspace = view->workspace;
+    const struct forest *forest = self(view)->forest;
+    const uint32_t node = self(view)->boxes.items[row].node;
+    const char *text = row_text(view, row);
+    if (row == view->cursor)
+        return STYLE_SELECTED;
+    if (node && pattern_matches(&workspace->search, text))
+        return STYLE_FLAME_MATCH;
+    if (workspace->diff) {
+        const int64_t before = forest->before.nodes.items[node].total,
+                      now = forest->now.nodes.items[node].total;
+        return diff_is_noise(workspace->diff, before, now) ? STYLE_FLAME_NEUTRAL
+               : now > before                              ? STYLE_FLAME_WORSE
+                                                           : STYLE_FLAME_BETTER;
+    }
+    const enum function_kind kind =
+        node ? workspace->profile->functions.items[row_function(view, row)].kind : FUNCTION_MARKER;
+    return kind == FUNCTION_KERNEL   ? STYLE_FLAME_KERNEL
+           : kind == FUNCTION_JIT    ? STYLE_FLAME_JIT
+           : kind == FUNCTION_MARKER ? STYLE_FLAME_NEUTRAL
+                                     : STYLE_FLAME_1 + hash_bytes(text, strlen(text)) % 3;
+}
+
+static void paint_details(struct view *view, struct pen pen)
+{
+    const struct flame_view *flame = self(view);
+    const struct workspace *workspace = view->workspace;
+    const uint32_t node = flame->boxes.items[view->cursor].node;
+    const struct call_node *nodes = flame->forest->now.nodes.items;
+    paint_cost(&pen, workspace, workspace->diff ? flame->forest->before.nodes.items[node].total : 0,
+               nodes[node].total, nodes[0].total);
+    if (workspace->search.is_set)
+        pen_printf(&pen, STYLE_MATCH, "(%s match) ",
+                   format_percent(flame->matched, nodes[0].total).text);
+    paint_name(&pen, workspace, STYLE_HEADING, pen.end - pen.x, row_text(view, view->cursor));
+}
+
+static void paint(struct view *view, struct area area)
+{
+    struct flame_view *flame = self(view);
+    const size_t page = (size_t)area.height - 1, depth = flame->boxes.items[view->cursor].depth;
+    /* Some of what the selected box calls stays in sight. */
+    const size_t lowest = MIN(depth + page / 3, VEC_LAST(&flame->boxes).depth);
+    flame->top_depth = CLAMP(flame->top_depth, lowest >= page ? lowest - page + 1 : 0, depth);
+    paint_details(view, pen_at(area.grid, area.top));
+    for (size_t i = 0; i < view->row_count; i++) {
+        const struct box *box = &flame->boxes.items[i];
+        if (box->depth - flame->top_depth >= page)
+            continue;
+        struct pen pen = pen_at(area.grid, area.top + 1 + (int)(box->depth - flame->top_depth));
+        pen.x = column_of(box->left);
+        pen.end = MIN(pen.end, column_of(box->right));
+        const enum style style = style_of(view, i);
+        pen_symbol(&pen, style, LEFT_EDGE, '|');
+        paint_name(&pen, view->workspace, style, pen.end - pen.x,
+                   pen.end - pen.x > 1 ? row_text(view, i) : "");
+    }
+}
+
+static void move_down(struct view *view)
+{
+    for (size_t i = view->cursor + 1; i < view->row_count; i++) {
+        if (self(view)->boxes.items[i].parent == view->cursor) {
+            view->cursor = i;
+            return;
+        }
+    }
+}
+
+static bool act(struct view *view, enum action action)
+{
+    enum {
+        PAGE = 10
+    };
+    struct flame_view *flame = self(view);
+    if (!view->row_count)
+        return false;
+    const struct box *box = &flame->boxes.items[view->cursor];
+    const size_t beside = view->cursor + (action == ACTION_LEFT ? SIZE_MAX : 1);
+    const int repeats = action == ACTION_PAGE_UP || action == ACTION_PAGE_DOWN ? PAGE : 1;
+    if (action == ACTION_LEFT || action == ACTION_RIGHT) {
+        view->cursor = beside < view->row_count && flame->boxes.items[beside].depth == box->depth
+                           ? beside
+                           : view->cursor;
+    } else if (action == ACTION_UP || action == ACTION_PAGE_UP) {
+        for (int i = 0; i < repeats; i++)
+            view->cursor = flame->boxes.items[view->cursor].parent;
+    } else if (action == ACTION_DOWN || action == ACTION_PAGE_DOWN) {
+        for (int i = 0; i < repeats; i++)
+            move_down(view);
+    } else if (action == ACTION_OPEN) {
+        if (box->node != (flame->zooms.count ? VEC_LAST(&flame->zooms) : 0))
+            VEC_PUSH(&flame->zooms, box->node);
+        view->is_stale = true;
+    } else if (action == ACTION_BACK && flame->zooms.count) {
+        flame->wanted_node = flame->zooms.items[--flame->zooms.count];
+        view->is_stale = true;
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static void click(struct view *view, int x, int y)
+{
+    const struct flame_view *flame = self(view);
+    for (size_t i = 0; i < view->row_count && y > 0; i++) {
+        const struct box *box = &flame->boxes.items[i];
+        if (box->depth == flame->top_depth + (size_t)y - 1 && x >= column_of(box->left) &&
+            x < column_of(box->right))
+            view->cursor = i;
+    }
+}
+
+static void deinit(struct view *view)
+{
+    VEC_FREE(&self(view)->boxes);
+    VEC_FREE(&self(view)->zooms);
+}
+
+struct view *flame_view_create(void)
+{
+    static const struct hint hints[] = {{ACTION_OPEN, "zoom"},
+                                        {ACTION_BACK, "out"},
+                                        {ACTION_SEARCH, "search"},
+                                        {ACTION_FOLD, "fold"},
+                                        {ACTION_FUNCTION, "calls"},
+                                        {ACTION_SOURCE, "source"},
+                                        {0}};
+    static const struct view_ops ops = {.name = "Flame",
+                                        .hints = hints,
+                                        .rebuild = rebuild,
+                                        .paint = paint,
+                                        .act = act,
+                                        .click = click,
+                                        .row_text = row_text,
+                                        .row_function = row_function,
+                                        .deinit = deinit};
+    struct flame_view *flame = NEW(struct flame_view);
+    flame->view.ops = &ops;
+    return &flame->view;
+}

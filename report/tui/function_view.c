@@ -1,0 +1,163 @@
+/* One function between its callers and its callees. */
+#include "format/base/text.h"
+#include "report/tui/columns.h"
+
+#define MAX_NAME_ROWS 40
+
+struct row {
+    const char *title; /* NULL for a function's row */
+    bool is_name;      /* the title is a stretch of the function's whole name */
+    struct change change;
+};
+
+struct function_view {
+    struct view view;
+    const struct forest *forest;
+    VEC(struct row) rows;
+    size_t own_row;
+    uint32_t subject;
+    struct arena name_parts;
+};
+
+static struct function_view *self(const struct view *view)
+{
+    return CONTAINER_OF(view, struct function_view, view);
+}
+
+static void add_neighbours(struct function_view *function, uint32_t label, enum direction direction)
+{
+    AUTO_VEC cost_vec before = {0};
+    AUTO_VEC cost_vec now = {0};
+    AUTO_VEC change_vec changes = {0};
+    costs_of_neighbours(&function->forest->now, label, direction, &now);
+    if (function->view.workspace->diff)
+        costs_of_neighbours(&function->forest->before, label, direction, &before);
+    diff_join(&before, &now, &changes);
+    static const char *const titles[2][2] = {{"No callers", "Called by"}, {"No callees", "Calls"}};
+    VEC_PUSH(&function->rows, {.title = titles[direction][changes.count > 0]});
+    /* The dearest of each are next to the function. */
+    for (size_t i = 0; i < changes.count; i++)
+        VEC_PUSH(&function->rows,
+                 {.change = changes.items[direction == CALLERS ? changes.count - 1 - i : i]});
+}
+
+/* This is where a name too long for any column can be read. */
+static void add_whole_name(struct function_view *function, const char *name)
+{
+    const size_t room = (size_t)MAX(function->view.width - 2, 8);
+    if (strlen(name) <= room / 4)
+        return;
+    VEC_PUSH(&function->rows, {.title = "Whole name"});
+    for (int rows = 0; *name && rows < MAX_NAME_ROWS; rows++) {
+        const size_t length = text_wrap_length(name, room);
+        VEC_PUSH(&function->rows,
+                 {.title = memcpy(arena_alloc(&function->name_parts, length + 1), name, length),
+                  .is_name = true});
+        name += length;
+    }
+}
+
+static void rebuild(struct view *view)
+{
+    struct function_view *function = self(view);
+    const struct forest *forest = function->forest = workspace_functions(view->workspace);
+    const uint32_t label = workspace_subject_label(view->workspace, &forest->now);
+    const size_t own_row_before = function->own_row;
+    view->row_count = function->rows.count = 0;
+    arena_deinit(&function->name_parts);
+    if (!label)
+        return;
+    struct change own = {.label = label, .after = cost_of_label(&forest->now, label)};
+    if (view->workspace->diff)
+        own.before = cost_of_label(&forest->before, label);
+    add_neighbours(function, label, CALLERS);
+    VEC_PUSH(&function->rows, {.title = "Function"});
+    function->own_row = function->rows.count;
+    VEC_PUSH(&function->rows, {.change = own});
+    add_neighbours(function, label, CALLEES);
+    add_whole_name(function, forest->now.labels.items[label].text);
+    view->row_count = function->rows.count;
+    if (function->subject != view->workspace->subject || function->own_row != own_row_before) {
+        view->cursor = function->own_row;
+        view->first_shown = 0;
+    }
+    function->subject = view->workspace->subject;
+}
+
+static void paint_heading(struct view *view, struct pen pen)
+{
+    paint_change_heading(pen, view->workspace, "Function", -1);
+}
+
+static void paint_row(struct view *view, size_t index, struct pen pen)
+{
+    const struct function_view *function = self(view);
+    const struct row *row = &function->rows.items[index];
+    if (row->title) {
+        pen_printf(&pen, row->is_name ? STYLE_PLAIN : STYLE_KEY, row->is_name ? "  %s" : "%s",
+                   row->title);
+        return;
+    }
+    const int64_t whole = function->rows.items[function->own_row].change.after.total;
+    paint_change(pen, view->workspace, &function->forest->now, &row->change,
+                 whole ? (double)row->change.after.total / (double)whole : 0);
+    if (index == function->own_row)
+        pen_restyle(pen, STYLE_HEADING);
+}
+
+/* The cursor passes over titles. */
+static bool act(struct view *view, enum action action)
+{
+    if (action != ACTION_UP && action != ACTION_DOWN)
+        return false;
+    const size_t step = action == ACTION_UP ? SIZE_MAX : 1;
+    for (size_t index = view->cursor + step; index < view->row_count; index += step) {
+        const struct row *row = &self(view)->rows.items[index];
+        if (!row->title || row->is_name) {
+            view->cursor = index;
+            break;
+        }
+    }
+    view->first_shown = view->cursor <= 1 ? 0 : view->first_shown;
+    return true;
+}
+
+static const struct label *label_of(const struct view *view, size_t row)
+{
+    return &self(view)->forest->now.labels.items[self(view)->rows.items[row].change.label];
+}
+
+static const char *row_text(const struct view *view, size_t row)
+{
+    return self(view)->rows.items[row].title ? "" : label_of(view, row)->text;
+}
+
+static uint32_t row_function(const struct view *view, size_t row)
+{
+    return label_of(view, row)->frame.function;
+}
+
+static void deinit(struct view *view)
+{
+    VEC_FREE(&self(view)->rows);
+    arena_deinit(&self(view)->name_parts);
+}
+
+struct view *function_view_create(void)
+{
+    static const struct hint hints[] = {{ACTION_OPEN, "go to"},    {ACTION_BACK, "back"},
+                                        {ACTION_SOURCE, "source"}, {ACTION_ASSEMBLY, "assembly"},
+                                        {ACTION_FOCUS, "focus"},   {0}};
+    static const struct view_ops ops = {.name = "Calls",
+                                        .hints = hints,
+                                        .rebuild = rebuild,
+                                        .paint_heading = paint_heading,
+                                        .paint_row = paint_row,
+                                        .act = act,
+                                        .row_text = row_text,
+                                        .row_function = row_function,
+                                        .deinit = deinit};
+    struct function_view *function = NEW(struct function_view);
+    function->view.ops = &ops;
+    return &function->view;
+}
