@@ -101,16 +101,19 @@ static bool is_in_go_heap(uint64_t address)
     return address >> 32 == 0xc0;
 }
 
-/* The vDSO may have pushed r14 to use it. */
-static struct known_stack pushed_goroutine_stack(uint32_t tid, uint64_t sp)
+/* The vDSO may have pushed r14 to use it. Its frame pointers tell the goroutine from stale ones. */
+static struct known_stack pushed_goroutine_stack(uint32_t tid, const uint64_t *registers)
 {
-    uint64_t words[24];
+    const uint64_t sp = registers[X86_RSP];
+    uint64_t words[32], frame = registers[X86_RBP];
     if (memory_read(tid, sp, words, sizeof words) != sizeof words)
         return (struct known_stack){0};
+    for (int depth = 0; depth < 4 && frame - sp < sizeof words; depth++)
+        frame = words[(frame - sp) / 8];
     for (size_t i = 0; i < ARRAY_SIZE(words); i++) {
         const struct known_stack stack =
             goroutine_stack(tid, is_in_go_heap(words[i]) ? words[i] : 0);
-        if (stack.end)
+        if (frame >= stack.start && frame < stack.end)
             return stack;
     }
     return (struct known_stack){0};
@@ -145,7 +148,8 @@ int stack_bounds_find(struct stack_bounds *bounds, uint32_t tid, uint64_t now,
     const uint64_t bound = (sp + reach) & ~(uint64_t)(64 * KIB - 1);
     *top = (struct stack_top){MIN(end, bound), bound < end, stack.is_threads_own, 0, 0};
     if (!is_on_it && (thread->runs_goroutines || in_go_heap)) {
-        const struct known_stack caller = running.end ? running : pushed_goroutine_stack(tid, sp);
+        const struct known_stack caller =
+            running.end ? running : pushed_goroutine_stack(tid, registers);
         top->goroutine_start = MAX(caller.start, excess(caller.end, FOREIGN_STACK_BOUND));
         top->goroutine_end = caller.end;
     }

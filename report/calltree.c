@@ -3,6 +3,11 @@
 #include "format/base/text.h"
 #include "format/frame_name.h"
 
+/* Large trees are read in no order, so loops ask this many steps early for what they will need. */
+enum {
+    AHEAD = 16
+};
+
 struct builder {
     struct calltree *tree;
     const struct calltree_options *options;
@@ -108,6 +113,7 @@ void calltree_init(struct calltree *tree, const struct profile *profile,
         .label_of_frame = NEW_ARRAY(uint32_t, profile->frames.count),
     };
     VEC_PUSH(&tree->labels, {.text = "all"});
+    VEC_RESERVE(&tree->nodes, profile->stacks.count);
     VEC_EXTEND_TO(&tree->nodes, 1);
     struct builder builder = {.tree = tree, .options = options};
     label_frames(&builder);
@@ -119,6 +125,11 @@ void calltree_init(struct calltree *tree, const struct profile *profile,
                           : options->key == KEY_FILE || options->key == KEY_MODULE;
     for (size_t i = 1; i < profile->stacks.count; i++) {
         const struct profile_stack *stack = &profile->stacks.items[i];
+        if (i + AHEAD < profile->stacks.count) {
+            __builtin_prefetch(&profile->locations.items[stack[AHEAD].location]);
+            __builtin_prefetch(&tree->node_of_stack[stack[AHEAD].parent]);
+            __builtin_prefetch(&tree->nodes.items[tree->node_of_stack[stack[AHEAD / 2].parent]]);
+        }
         const struct profile_location *location = &profile->locations.items[stack->location];
         uint32_t node = tree->node_of_stack[stack->parent];
         for (uint32_t j = 0; j < location->frame_count; j++) {
@@ -153,6 +164,8 @@ void calltree_weigh(struct calltree *tree, size_t value, const struct selector *
         node->self = node->total = 0;
     memset(tree->stack_self, 0, profile->stacks.count * sizeof *tree->stack_self);
     for (size_t i = 0; i < profile->samples.count; i++) {
+        if (i + AHEAD < profile->samples.count)
+            __builtin_prefetch(&tree->stack_self[profile->samples.items[i + AHEAD].stack]);
         const int64_t amount = selector ? selector_value(selector, profile, i, value)
                                         : profile_values(profile, i)[value];
         int64_t *sum = &tree->stack_self[profile->samples.items[i].stack];
@@ -163,6 +176,7 @@ void calltree_weigh(struct calltree *tree, size_t value, const struct selector *
             nodes[tree->node_of_stack[i]].self =
                 value_add(nodes[tree->node_of_stack[i]].self, tree->stack_self[i]);
     for (size_t i = tree->nodes.count; i-- > 0;) {
+        __builtin_prefetch(&nodes[nodes[i > AHEAD ? i - AHEAD : 0].parent]);
         nodes[i].total = value_add(nodes[i].total, nodes[i].self);
         if (i > 0)
             nodes[nodes[i].parent].total = value_add(nodes[nodes[i].parent].total, nodes[i].total);

@@ -55,7 +55,7 @@ def test_vfork_and_exec_from_any_thread(sprof, program):
     sprof.run("record", program("relay"), status=5)
     stacks = sprof.folded()
     assert stacks.count("main;after_vfork") == pytest.approx(100, rel=0.2)
-    assert stacks.count("main;after_exec") > 150
+    assert stacks.count("main;after_exec") > 500
     assert stacks.share(r"^\[truncated\]") < 0.05
 
 

@@ -96,8 +96,8 @@ def test_cpu_profile_of_a_waiting_program_suggests_wall(sprof):
 
 
 def test_hundreds_of_threads_keep_their_time(sprof, program):
-    sprof.record(program("crowd"), 1, 600, flags=["--wall"])
-    lifetime = seconds(sprof.folded("--focus", "^main$", "--ignore", "pthread_create"), "")
+    printed = sprof.record(program("crowd"), 1, 600, flags=["--wall"]).stdout
+    lifetime = 0.2 + float(printed.split()[0])  # the program's pause and its work, by its own clock
     assert seconds(sprof.folded(), ";idle;") >= 0.95 * 600 * lifetime
 
 

@@ -18,7 +18,7 @@ static KEEP void after_vfork(void)
 
 static KEEP void after_exec(void)
 {
-    BURN(30);
+    BURN(100);
 }
 
 static void *exec_next(void *unused)
