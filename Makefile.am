@@ -46,6 +46,8 @@ libsprof_a_SOURCES = \
 	format/profile.c format/profile.h \
 	format/quality.h \
 	format/reader.c format/reader.h \
+	format/script.c format/script.h \
+	format/script_delta.c format/script_delta.h \
 	format/stack_delta.c format/stack_delta.h \
 	format/stack_image.c format/stack_image.h \
 	format/syscalls_x86_64.h \
@@ -82,11 +84,13 @@ libsprof_a_SOURCES = \
 	symbol/elf_symbols.c symbol/elf_symbols.h \
 	symbol/go_table.c symbol/go_table.h \
 	symbol/inlines.c symbol/inlines.h \
+	symbol/interpreter.c symbol/interpreter.h \
 	symbol/kallsyms.c symbol/kallsyms.h \
 	symbol/locate.c symbol/locate.h \
 	symbol/maps.c symbol/maps.h \
 	symbol/module.c symbol/module.h \
 	symbol/plt.c symbol/plt.h \
+	symbol/python_methods.c symbol/python_methods.h \
 	symbol/search.h \
 	symbol/store.c symbol/store.h \
 	symbol/symbolizer.c symbol/symbolizer.h \
@@ -122,6 +126,19 @@ libsprof_a_SOURCES = \
 	record/target.c record/target.h \
 	record/tracker.c record/tracker.h \
 	record/witness.c record/witness.h \
+	record/interp/interpreters.c record/interp/interpreters.h \
+	record/interp/python.c record/interp/python.h \
+	record/interp/python_layout.c record/interp/python_layout.h \
+	record/interp/python_lines.c record/interp/python_lines.h \
+	record/interp/python_objects.c record/interp/python_objects.h \
+	record/interp/python_threads.c record/interp/python_threads.h \
+	record/interp/remote.c record/interp/remote.h \
+	record/interp/ruby.c record/interp/ruby.h \
+	record/interp/ruby_code.c record/interp/ruby_code.h \
+	record/interp/ruby_context.c record/interp/ruby_context.h \
+	record/interp/ruby_layout.c record/interp/ruby_layout.h \
+	record/interp/ruby_objects.c record/interp/ruby_objects.h \
+	record/interp/script_walk.c record/interp/script_walk.h \
 	record/jit/jit_watch.c record/jit/jit_watch.h \
 	record/jit/launch_flags.c record/jit/launch_flags.h \
 	record/jit/symbol_files.c record/jit/symbol_files.h \
@@ -175,6 +192,11 @@ libsprof_a_SOURCES = \
 	report/threads.c report/threads.h \
 	report/value_text.c report/value_text.h \
 	report/wait_sites.c report/wait_sites.h \
+	report/script/frame_choice.c report/script/frame_choice.h \
+	report/script/interleave.c report/script/interleave.h \
+	report/script/python_scopes.c report/script/python_scopes.h \
+	report/script/roles.c report/script/roles.h \
+	report/script/script_sites.c report/script/script_sites.h \
 	report/tui/app.c report/tui/app.h \
 	report/tui/chrome.c \
 	report/tui/columns.c report/tui/columns.h \

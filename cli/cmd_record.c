@@ -62,6 +62,8 @@ static void summarize(const struct settings *settings, const struct recorder *re
     const uint64_t rate = lowered_rate(settings->session.sampling.frequency,
                                        recorder->totals.values[TOTAL_POLLS], recorder->wall_time);
     const uint64_t lost = recorder->totals.values[TOTAL_LOST_SAMPLES];
+    for (uint32_t i = 1; i < strtab_count(&recorder->notes); i++)
+        say("%s", strtab_text(&recorder->notes, i));
     AUTO_BUF struct buf line = {0};
     buf_printf(&line, "wrote %s samples to %s (%s)",
                format_count(recorder->writer.samples_written).text,

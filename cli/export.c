@@ -47,7 +47,9 @@ static const struct exporter {
 } exporters[] = {
     [EXPORT_FOLDED] = {write_folded, NULL, {0}},
     [EXPORT_PPROF] = {write_pprof, "sprof.pb.gz", {.lines = true}},
-    [EXPORT_PACKED] = {write_packed, "sprof.packed", {.lines = true, .times = true}},
+    [EXPORT_PACKED] = {write_packed,
+                       "sprof.packed",
+                       {.lines = true, .times = true, .all_frames = true}},
 };
 
 struct error *export_choose(enum export_format *format, const struct option *option)

@@ -23,6 +23,7 @@ enum {
     OPTION_GROUP_BY,
     OPTION_LINES,
     OPTION_NO_INLINE,
+    OPTION_FRAMES,
     OPTION_VALUE,
     OPTION_DEBUG_DIR,
     OPTION_SYSROOT,
@@ -58,6 +59,8 @@ const struct option_group selection_options = {
          "begin each stack with its process or thread"},
         {OPTION_LINES, 0, "lines", NULL, "tell frames apart by source line"},
         {OPTION_NO_INLINE, 0, "no-inline", NULL, "leave inlined calls out"},
+        {OPTION_FRAMES, 0, "frames", "all|script|native",
+         "of Python and Ruby (default: all but the interpreter's plumbing)"},
         {0},
     }};
 
@@ -141,6 +144,10 @@ struct error *reading_take(struct reading *reading, const struct option *option)
         TRY(parse_choice(option->value, "process|thread", &choice));
         selection->grouping = choice ? GROUP_BY_THREAD : GROUP_BY_PROCESS;
         break;
+    case OPTION_FRAMES:
+        TRY(parse_choice(option->value, "all|script|native", &choice));
+        reading->frames = FRAMES_ALL + choice;
+        break;
     case OPTION_VALUE:
         reading->value = option->value;
         break;
@@ -207,6 +214,7 @@ static struct error *load_all(struct reading *reading, bool lines, struct profil
                                          .progress = progress};
     TRY(reading->progress ? profile_load(profile, &reading->paths, &options)
                           : load_with_progress_line(reading, &options, profile));
+    profile_choose_frames(profile, reading->frames);
     return choose_value(profile, reading->value);
 }
 
@@ -229,6 +237,8 @@ struct error *reading_load(struct reading *reading, struct needs needs, struct p
     /* Patterns are matched against source files too. */
     const bool lines =
         needs.lines || reading->lines || selection->focus || selection->ignore || selection->hide;
+    if (needs.all_frames && reading->frames == FRAMES_MIXED)
+        reading->frames = FRAMES_ALL;
     profile_init(profile, needs.times);
     if (selection_takes_all(selection))
         return load_all(reading, lines, profile);

@@ -4,6 +4,7 @@
 #include "cli/options.h"
 #include "report/listing.h"
 #include "report/load.h"
+#include "report/script/frame_choice.h"
 #include "report/selection.h"
 
 #define DEFAULT_RECORDING "sprof.data"
@@ -19,6 +20,7 @@ struct reading {
     const char *output;             /* NULL for the usual place */
     struct load_progress *progress; /* set by a caller that shows it itself */
     const char *value;              /* becomes the profile's default; NULL keeps that */
+    enum frame_choice frames;
     bool lines;
     bool quiet;
 };
@@ -32,6 +34,7 @@ MUST_CHECK struct error *reading_take(struct reading *reading, const struct opti
 struct needs {
     bool lines;
     bool times;
+    bool all_frames; /* unless others are asked for */
 };
 
 /* Loads the files and applies the selection. Deinitialise the profile even on failure. */

@@ -25,6 +25,7 @@ enum {
     OPTION_PAUSED,
     OPTION_CONTROL,
     OPTION_NO_JIT_FLAGS,
+    OPTION_NO_SCRIPTS,
 };
 
 const struct option_group target_options = {
@@ -57,6 +58,7 @@ const struct option_group sampling_options = {
         {OPTION_SAMPLER, 0, "sampler", "auto|perf|ptrace",
          "auto uses ptrace where perf_event is denied"},
         {OPTION_NO_KERNEL, 0, "no-kernel", NULL, "sample user space only"},
+        {OPTION_NO_SCRIPTS, 0, "no-scripts", NULL, "do not read Python and Ruby frames"},
         {OPTION_UNWIND, 0, "unwind", "dwarf|fp",
          "fp is cheaper, but needs frame pointers (default: dwarf)"},
         {OPTION_CALL_GRAPH, 0, "call-graph", "MODE", NULL},
@@ -70,6 +72,7 @@ void sampling_init(struct session_options *options)
         .sampling = {.event_name = "cpu-clock",
                      .frequency = DEFAULT_FREQUENCY,
                      .kernel = true,
+                     .scripts = true,
                      .inherit = true},
     };
 }
@@ -117,6 +120,9 @@ struct error *sampling_take(struct session_options *options, const struct option
         break;
     case OPTION_NO_JIT_FLAGS:
         options->no_jit_flags = true;
+        break;
+    case OPTION_NO_SCRIPTS:
+        sampling->scripts = false;
         break;
     case OPTION_WALL:
         sampling->wall = true;

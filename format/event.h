@@ -8,6 +8,7 @@
 #include "format/arch.h"
 #include "format/base/error.h"
 #include "format/build_id.h"
+#include "format/script.h"
 
 enum event_kind {
     EVENT_GAP = 0, /* made by the reader, never stored */
@@ -118,6 +119,9 @@ enum sample_flag {
      * caller's. */
     SAMPLE_RETURN_AT_SP = 1 << 12,
     SAMPLE_RETURN_ABOVE_SP = 1 << 13, /* one word above */
+    SAMPLE_HAS_SCRIPT = 1 << 14,
+    SAMPLE_SCRIPT_CUT = 1 << 15,  /* the outer script frames are missing */
+    SAMPLE_SCRIPT_LATE = 1 << 16, /* the script frames were read while the thread ran on */
 };
 
 #define SAMPLE_WAITS (SAMPLE_BLOCKED | SAMPLE_RUNNABLE)
@@ -132,6 +136,7 @@ struct sample_event {
     struct stack_changes changes;
     struct address_chain kernel_chain;
     struct address_chain user_chain; /* return addresses that the kernel found by frame pointer */
+    struct script_stack script;      /* with SAMPLE_HAS_SCRIPT */
 };
 
 /* Counters that run from the start of the recording. */

@@ -3,6 +3,7 @@
 void event_codec_restart(struct event_codec *codec)
 {
     stack_delta_restart(&codec->delta);
+    script_delta_restart(&codec->scripts);
     buf_deinit(&codec->body);
     codec->time = 0;
 }
@@ -77,6 +78,8 @@ static void encode_body(struct event_codec *codec, const struct event *event,
         break;
     case EVENT_SAMPLE:
         stack_delta_encode(&codec->delta, event->tid, &event->sample, filter, out);
+        if (event->sample.flags & SAMPLE_HAS_SCRIPT)
+            script_delta_encode(&codec->scripts, event->tid, &event->sample.script, out);
         break;
     case EVENT_TOTALS:
         for (size_t i = 0; i < TOTAL_COUNT; i++)
@@ -122,6 +125,8 @@ static bool decode_body(struct event_codec *codec, struct cursor *in, struct eve
         return true;
     case EVENT_SAMPLE:
         stack_delta_decode(&codec->delta, event->tid, in, &event->sample);
+        if (event->sample.flags & SAMPLE_HAS_SCRIPT)
+            event->sample.script = script_delta_decode(&codec->scripts, event->tid, in);
         return true;
     case EVENT_TOTALS:
         for (size_t i = 0; i < TOTAL_COUNT; i++)

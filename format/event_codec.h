@@ -1,11 +1,13 @@
 /* Events as length-prefixed records. */
 #pragma once
 
+#include "format/script_delta.h"
 #include "format/stack_delta.h"
 
 /* What records within one chunk share. Zero it, and set `delta.arch`. */
 struct event_codec {
     struct stack_delta delta;
+    struct script_delta scripts;
     uint64_t time;
     struct buf body;
     bool skips_samples; /* a decoder treats them as unknown, which is quick */

@@ -6,11 +6,11 @@
 
 #define KERNEL_SUFFIX "_[k]"
 
-/* "parse", "schedule_[k]" */
+/* "parse", "schedule_[k]", "Parser.feed (parser.py)" */
 void add_function_name(struct buf *out, const struct profile *profile,
                        const struct profile_function *function);
 
-/* The same, followed by " (file.c:12)" when the line is wanted and known. */
+/* The same, but ending in " (file.c:12)" when the line is wanted and known. */
 void add_frame_name(struct buf *out, const struct profile *profile, struct profile_frame frame,
                     bool with_line);
 

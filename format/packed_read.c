@@ -58,7 +58,8 @@ static void read_function(struct unpacker *unpacker, struct cursor *in)
     function.file = read_string(unpacker, in);
     function.start_line = cursor_varint32(in);
     function.module = read_index(in, unpacker->profile->modules.count);
-    const uint64_t kind = cursor_varint(in);
+    const uint64_t both = cursor_varint(in), kind = both & 0xff, role = both >> 8;
+    function.role = role < ROLE_COUNT ? (enum function_role)role : ROLE_NONE;
     function.kind = kind < FUNCTION_KIND_COUNT ? (enum function_kind)kind : FUNCTION_NATIVE;
     VEC_PUSH(&unpacker->profile->functions, function);
 }

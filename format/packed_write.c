@@ -51,7 +51,7 @@ static void add_entry(const struct profile *profile, enum packed_record table, u
     } else if (table == PACKED_FUNCTIONS) {
         const struct profile_function *function = &profile->functions.items[i];
         ADD_NUMBERS(out, function->name, function->system_name, function->file,
-                    function->start_line, function->module, function->kind);
+                    function->start_line, function->module, function->role << 8 | function->kind);
     } else if (table == PACKED_LOCATIONS) {
         const struct profile_location *location = &profile->locations.items[i];
         ADD_NUMBERS(out, location->module, location->file_offset, location->frame_count);

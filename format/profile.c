@@ -54,7 +54,7 @@ uint32_t profile_module(struct profile *profile, const char *path, const char *b
 
 uint32_t profile_function(struct profile *profile, const struct profile_function *function)
 {
-    _Static_assert(sizeof *function == 6 * sizeof(uint32_t), "a key must have no padding");
+    _Static_assert(sizeof *function == 7 * sizeof(uint32_t), "a key must have no padding");
     const uint32_t id = strtab_intern_bytes(&profile->function_keys, function, sizeof *function);
     if (id == profile->functions.count)
         VEC_PUSH(&profile->functions, *function);
@@ -92,12 +92,22 @@ uint32_t profile_location(struct profile *profile, uint32_t module, uint64_t fil
     return profile->keyed_locations.items[id];
 }
 
-uint32_t profile_marker(struct profile *profile, const char *name)
+static uint32_t marker_with_role(struct profile *profile, const char *name, enum function_role role)
 {
-    const struct profile_function function = {.name = profile_string(profile, name),
-                                              .kind = FUNCTION_MARKER};
+    const struct profile_function function = {
+        .name = profile_string(profile, name), .kind = FUNCTION_MARKER, .role = role};
     const struct profile_frame frame = {.function = profile_function(profile, &function)};
     return profile_location(profile, 0, 0, &frame, 1);
+}
+
+uint32_t profile_marker(struct profile *profile, const char *name)
+{
+    return marker_with_role(profile, name, ROLE_NONE);
+}
+
+uint32_t profile_gap(struct profile *profile, enum function_role role)
+{
+    return marker_with_role(profile, TRUNCATED_FRAME, role);
 }
 
 uint32_t profile_stack(struct profile *profile, uint32_t parent, uint32_t location)

@@ -13,6 +13,8 @@
 #define MAX_VALUE_TYPES 16
 #define TRUNCATED_FRAME "[truncated]"
 #define KERNEL_MODULE "[kernel]"
+#define PYTHON_SCRIPTS "[python]" /* the modules of script frames */
+#define RUBY_SCRIPTS "[ruby]"
 #define BLOCKED_FRAME "[blocked]"
 #define RUNNABLE_FRAME "[runnable]"
 
@@ -40,7 +42,19 @@ enum function_kind {
     FUNCTION_KERNEL,
     FUNCTION_JIT,
     FUNCTION_MARKER, /* not code: [truncated], a thread's name */
+    FUNCTION_SCRIPT,
     FUNCTION_KIND_COUNT,
+};
+
+/* What a native function is to a script. One of another binary than the interpreter's has none. */
+enum function_role {
+    ROLE_NONE,
+    ROLE_PLUMBING,
+    ROLE_WORK,       /* a built-in function, or collecting garbage */
+    ROLE_HELPER,     /* of whichever called it */
+    ROLE_NATIVE_GAP, /* a marker for missing frames of one kind only */
+    ROLE_SCRIPT_GAP,
+    ROLE_COUNT,
 };
 
 struct profile_function {
@@ -50,6 +64,7 @@ struct profile_function {
     uint32_t start_line;
     uint32_t module;
     enum function_kind kind;
+    enum function_role role;
 };
 
 struct profile_frame {
@@ -167,7 +182,8 @@ uint32_t profile_module(struct profile *profile, const char *path, const char *b
 uint32_t profile_function(struct profile *profile, const struct profile_function *function);
 uint32_t profile_location(struct profile *profile, uint32_t module, uint64_t file_offset,
                           const struct profile_frame *frames, size_t frame_count);
-uint32_t profile_marker(struct profile *profile, const char *name); /* a location */
+uint32_t profile_marker(struct profile *profile, const char *name);     /* a location */
+uint32_t profile_gap(struct profile *profile, enum function_role role); /* [truncated], likewise */
 uint32_t profile_stack(struct profile *profile, uint32_t parent, uint32_t location);
 
 /* A location to be named later. It needs at least one frame before anything reads the profile. */

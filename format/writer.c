@@ -23,7 +23,8 @@ struct error *writer_add(struct writer *writer, const struct event *event,
     event_encode(&writer->codec, event, filter, &writer->chunk.records);
     writer->pending_samples += event->kind == EVENT_SAMPLE;
     const bool full = writer->chunk.records.size >= CHUNK_TARGET_BYTES ||
-                      writer->codec.delta.image_bytes >= DELTA_IMAGE_BUDGET;
+                      writer->codec.delta.image_bytes >= DELTA_IMAGE_BUDGET ||
+                      writer->codec.scripts.frame_count >= SCRIPT_DELTA_BUDGET;
     return full ? writer_flush(writer) : NULL;
 }
 

@@ -66,18 +66,38 @@ static void hold_open(struct binaries *binaries, uint32_t version, int fd)
     VEC_PUSH(&binaries->open_versions, version);
 }
 
+static struct binary *find_open(struct binaries *binaries, const struct file_identity *identity,
+                                size_t *index)
+{
+    for (*index = 0; *index < binaries->open_versions.count; ++*index) {
+        struct binary *binary = &binaries->by_version.items[binaries->open_versions.items[*index]];
+        if (binary->identity.size == identity->size && binary->identity.mtime == identity->mtime &&
+            build_id_equal(&binary->identity.build_id, &identity->build_id))
+            return binary;
+    }
+    return NULL;
+}
+
+int binaries_copy_file(struct binaries *binaries, const struct file_identity *identity)
+{
+    size_t index;
+    pthread_mutex_lock(&binaries->lock);
+    const struct binary *binary = find_open(binaries, identity, &index);
+    const int fd = binary ? fcntl(binary->fd, F_DUPFD_CLOEXEC, 0) : -1;
+    pthread_mutex_unlock(&binaries->lock);
+    return fd;
+}
+
 int binaries_take_file(struct binaries *binaries, const struct file_identity *identity)
 {
     int fd = -1;
+    size_t index;
     pthread_mutex_lock(&binaries->lock);
-    for (size_t i = 0; i < binaries->open_versions.count && fd < 0; i++) {
-        struct binary *binary = &binaries->by_version.items[binaries->open_versions.items[i]];
-        if (binary->identity.size != identity->size || binary->identity.mtime != identity->mtime ||
-            !build_id_equal(&binary->identity.build_id, &identity->build_id))
-            continue;
+    struct binary *binary = find_open(binaries, identity, &index);
+    if (binary) {
         fd = fd_take(&binary->fd);
         binary->was_taken = true;
-        VEC_SPLICE(&binaries->open_versions, i, 1, 0);
+        VEC_SPLICE(&binaries->open_versions, index, 1, 0);
     }
     pthread_mutex_unlock(&binaries->lock);
     return fd;

@@ -17,3 +17,6 @@ void binaries_identify(struct binaries *binaries, struct event *mapping);
 /* A descriptor of an identified file, opened while it was mapped, for the caller to close. Or -1.
  */
 int binaries_take_file(struct binaries *binaries, const struct file_identity *identity);
+
+/* The same, but the file stays there to be taken. */
+int binaries_copy_file(struct binaries *binaries, const struct file_identity *identity);

@@ -1,10 +1,12 @@
 #include "record/event_queue.h"
 
+#include "record/interp/interpreters.h"
+
 #define MAX_QUEUED_BYTES (512 * MIB)
 
-void event_queue_init(struct event_queue *queue)
+void event_queue_init(struct event_queue *queue, struct interpreters *interpreters)
 {
-    *queue = (struct event_queue){.lock = PTHREAD_MUTEX_INITIALIZER};
+    *queue = (struct event_queue){.interpreters = interpreters, .lock = PTHREAD_MUTEX_INITIALIZER};
 }
 
 void event_queue_deinit(struct event_queue *queue)
@@ -41,6 +43,9 @@ static void copy_borrowed(struct copier *copier, struct event *event)
     case EVENT_SAMPLE:
         copy_chain(copier, &event->sample.kernel_chain);
         copy_chain(copier, &event->sample.user_chain);
+        event->sample.script.frames =
+            copy_bytes(copier, event->sample.script.frames,
+                       event->sample.script.count * sizeof(struct script_frame));
         for (size_t i = 0; i < event->sample.region_count; i++) {
             struct stack_region *region = &event->sample.regions[i];
             region->words = copy_bytes(copier, region->words, 8 * region->word_count);
@@ -62,6 +67,8 @@ static void copy_borrowed(struct copier *copier, struct event *event)
 void event_queue_push(struct event_queue *queue, const struct event *event,
                       const struct event_notes *notes)
 {
+    if (queue->interpreters)
+        interpreters_notice(queue->interpreters, event);
     struct event copy = *event;
     struct copier counter = {0};
     copy_borrowed(&counter, &copy);

@@ -7,6 +7,8 @@
 #include "record/stack_mirror.h"
 #include "record/stack_reader.h"
 
+struct interpreters;
+
 /* What a sampler wants to remember until the event's turn comes. */
 struct event_notes {
     size_t stream;   /* the thread of sprof that took it */
@@ -31,6 +33,7 @@ struct queue_entry {
 typedef VEC(struct queue_entry) queue_entry_vec;
 
 struct event_queue {
+    struct interpreters *interpreters; /* hears at once of all but samples; may be NULL */
     pthread_mutex_t lock;
     queue_entry_vec arrived;
     size_t bytes;
@@ -41,7 +44,7 @@ struct event_queue {
     struct queued_event *lent;
 };
 
-void event_queue_init(struct event_queue *queue);
+void event_queue_init(struct event_queue *queue, struct interpreters *interpreters);
 void event_queue_deinit(struct event_queue *queue);
 
 /* Copies the event. `notes` may be NULL. */

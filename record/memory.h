@@ -3,12 +3,17 @@
 #pragma once
 
 #include <stdbool.h>
+#include <sys/uio.h>
 
 #include "format/base/buf.h"
 
 /* Returns how many bytes were read: it stops at the first page that cannot be. Sets errno if none.
  */
 size_t memory_read(uint32_t tid, uint64_t address, void *target, size_t size);
+
+/* The same for several pieces, in one system call. It stops at the first that cannot be read. */
+size_t memory_read_pieces(uint32_t tid, const struct iovec *local, const struct iovec *remote,
+                          size_t count);
 
 struct memory_area {
     uint64_t start, end, file_offset, inode;

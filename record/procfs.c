@@ -78,6 +78,18 @@ static const char *field(const char *status, const char *label)
     return line ? line + strlen(label) : "";
 }
 
+/* The field lists an ID for each namespace, from the outermost in. */
+static uint32_t innermost_id(const char *ids, uint32_t otherwise)
+{
+    uint32_t id = otherwise;
+    for (char *rest; *ids == '\t'; ids = rest) {
+        id = (uint32_t)strtoul(ids, &rest, 10);
+        if (rest == ids)
+            break;
+    }
+    return id;
+}
+
 bool procfs_status(uint32_t tid, struct thread_status *status)
 {
     AUTO_CLOSE int fd = procfs_open(tid, "status");
@@ -94,9 +106,8 @@ bool procfs_status(uint32_t tid, struct thread_status *status)
     char *rest;
     status->real_uid = (uid_t)strtoul(field(text, "\nUid:"), &rest, 10);
     status->effective_uid = (uid_t)strtoul(rest, NULL, 10);
-    status->inner_pid = status->pid;
-    for (const char *id = field(text, "\nNStgid:"); *id == '\t'; id = rest)
-        status->inner_pid = (uint32_t)strtoul(id, &rest, 10);
+    status->inner_pid = innermost_id(field(text, "\nNStgid:"), status->pid);
+    status->inner_tid = innermost_id(field(text, "\nNSpid:"), tid);
     status->seccomp_filtered = strtoul(field(text, "\nSeccomp:"), NULL, 10) != 0;
     status->owned_by_root = file.st_uid == 0;
     return status->pid != 0;

@@ -31,7 +31,7 @@ struct thread_status {
     char name[THREAD_NAME_SIZE];
     char state; /* as ps shows it */
     uint32_t pid, parent_pid, tracer_pid;
-    uint32_t inner_pid; /* as it knows itself, in its own namespace */
+    uint32_t inner_pid, inner_tid; /* as it knows itself, in its own namespace */
     uid_t real_uid, effective_uid;
     bool seccomp_filtered;
     bool owned_by_root; /* its files in /proc are, which they also are if it is not dumpable */

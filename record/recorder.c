@@ -8,6 +8,7 @@
 /* What is kept free under a size limit: for the last symbols and totals, and for the very end. */
 #define CLOSING_ROOM (2 * KIB)
 #define END_ROOM 64
+#define MAX_NOTES 8
 
 static bool is_code(struct code_filter *filter, uint64_t address)
 {
@@ -49,6 +50,8 @@ static struct error *accept(struct event_sink *sink, const struct event *event)
         recorder->filter.generation = space->generation;
     } else if (event->kind == EVENT_TOTALS) {
         recorder->totals = event->totals;
+    } else if (event->kind == EVENT_NOTE && strtab_count(&recorder->notes) <= MAX_NOTES) {
+        strtab_intern(&recorder->notes, event->text);
     } else if (event->kind == EVENT_START) {
         recorder->flags = event->start.flags;
         recorder->start_time = event->time;
@@ -71,6 +74,7 @@ void recorder_init(struct recorder *recorder, const struct session_options *opti
 void recorder_deinit(struct recorder *recorder)
 {
     keeper_deinit(&recorder->keeper);
+    strtab_deinit(&recorder->notes);
     error_destroy(recorder->store_problem);
     session_destroy(recorder->session);
     writer_deinit(&recorder->writer);

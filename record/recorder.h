@@ -15,6 +15,7 @@ struct recorder {
     struct totals totals;
     uint32_t flags; /* enum recording_flag */
     uint64_t wall_time;
+    struct strtab notes;         /* the first few */
     struct error *store_problem; /* it does not spoil the recording */
 
     /* Private. */

@@ -5,6 +5,8 @@
 #include "record/binaries.h"
 #include "record/target.h"
 
+struct interpreters;
+
 struct sampler_options {
     const char *event_name;
     uint64_t frequency;
@@ -12,6 +14,7 @@ struct sampler_options {
     bool inherit;        /* follow child processes */
     bool frame_pointers; /* let the kernel walk them, and copy little stack */
     bool wall;           /* sample waiting too */
+    bool scripts;        /* read Python and Ruby frames */
     bool start_paused;
 };
 
@@ -20,6 +23,7 @@ struct sampler_context {
     const struct sampler_options *options;
     const struct target *target;
     struct binaries *binaries;
+    struct interpreters *interpreters; /* NULL if no script frames are to be read */
 };
 
 struct sampler;

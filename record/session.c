@@ -9,6 +9,7 @@
 #include "format/base/file.h"
 #include "record/command.h"
 #include "record/control.h"
+#include "record/interp/interpreters.h"
 #include "record/jit/launch_flags.h"
 #include "record/perf/perf_sampler.h"
 #include "record/ptrace/ptrace_sampler.h"
@@ -24,6 +25,7 @@ struct session {
     struct command command;
     struct target target;
     struct binaries *binaries;
+    struct interpreters *interpreters;
     struct tracker tracker;
     struct sampler *sampler;
     int signal_fd, witness_fd;
@@ -48,6 +50,8 @@ struct session *session_create(const struct session_options *options, struct eve
     session->signal_fd = session->witness_fd = -1;
     session->control.fd = -1;
     session->binaries = binaries_create();
+    if (options->sampling.scripts && !options->sampling.frame_pointers)
+        session->interpreters = interpreters_create(session->binaries);
     tracker_init(&session->tracker, session->binaries, sink);
     return session;
 }
@@ -58,6 +62,7 @@ void session_destroy(struct session *session)
         session->sampler->ops->destroy(session->sampler);
     command_deinit(&session->command);
     tracker_deinit(&session->tracker);
+    interpreters_destroy(session->interpreters);
     binaries_destroy(session->binaries);
     target_deinit(&session->target);
     control_close(&session->control);
@@ -113,8 +118,8 @@ static struct error *choose_target(struct session *session)
 static struct error *create_sampler(struct session *session)
 {
     const struct session_options *options = session->options;
-    const struct sampler_context context = {&options->sampling, &session->target,
-                                            session->binaries};
+    const struct sampler_context context = {&options->sampling, &session->target, session->binaries,
+                                            session->interpreters};
     if (options->sampler == SAMPLER_PTRACE)
         return ptrace_sampler_create(&context, &session->sampler);
     struct error *denial = perf_sampler_create(&context, &session->sampler);

@@ -9,6 +9,7 @@
 
 /* An alternate stack rarely lies inside the thread's own, so there the search is a short one. */
 #define NEARBY_WORDS (2 * KIB / 8)
+#define MIN_HOLE_SIZE (32 * KIB)
 #define ALL_WORDS (FOREIGN_STACK_BOUND / 8)
 
 /* The start of what x86-64 Linux pushes for a signal handler. */
@@ -122,27 +123,35 @@ static bool find_top(struct stack_reader *reader, struct event *event, const uin
     return code == 0;
 }
 
+static void add_region(struct stack_reader *reader, struct event *event, uint64_t start,
+                       uint64_t end)
+{
+    const size_t index = event->sample.region_count++;
+    event->sample.regions[index] = (struct stack_region){.start = start};
+    extend(event, index, (end - start) / 8, &reader->regions[index]);
+}
+
 static void add_interrupted_stack(struct stack_reader *reader, struct event *event,
                                   const uint64_t *registers)
 {
     struct sample_event *sample = &event->sample;
     sample->flags &= ~(uint32_t)SAMPLE_CUT_BOUND;
     struct stack_top top;
-    if (!find_top(reader, event, registers, &top))
-        return;
-    const size_t index = sample->region_count++;
-    sample->regions[index] = (struct stack_region){.start = registers[X86_RSP]};
-    extend(event, index, (top.address - registers[X86_RSP]) / 8, &reader->regions[index]);
+    if (find_top(reader, event, registers, &top))
+        add_region(reader, event, registers[X86_RSP], top.address);
 }
 
-struct late_read stack_reader_complete(struct stack_reader *reader, struct event *event)
+struct late_read stack_reader_complete(struct stack_reader *reader, struct event *event,
+                                       struct stack_hole hole)
 {
     struct sample_event *sample = &event->sample;
     struct stack_region *region = &sample->regions[0];
     struct stack_top top;
     if (!find_top(reader, event, sample->registers, &top))
         return (struct late_read){0};
-    size_t wanted = (top.address - region->start) / 8;
+    const bool has_hole = hole.start > region->start && hole.end <= top.address &&
+                          hole.end > hole.start + MIN_HOLE_SIZE && (hole.start | hole.end) % 8 == 0;
+    size_t wanted = ((has_hole ? hole.start : top.address) - region->start) / 8;
     const size_t search_words = top.is_threads_own ? NEARBY_WORDS : ALL_WORDS;
     region->word_count = MIN(region->word_count, wanted);
 
@@ -153,20 +162,19 @@ struct late_read stack_reader_complete(struct stack_reader *reader, struct event
     region->word_count = MIN(region->word_count, wanted);
     if (on_signal_stack)
         wanted = region->word_count;
-    else if (region->word_count == wanted && !top.goroutine_end)
+    else if (region->word_count == wanted && !top.goroutine_end && !has_hole)
         return (struct late_read){0};
 
     struct late_read read = {.happened = true, .copied_words = region->word_count};
     read.overlap_agrees = extend_first_region(reader, event, wanted);
     if (!on_signal_stack)
         on_signal_stack = cut_at_signal_frame(region, search_words, interrupted);
-    if (on_signal_stack) {
+    if (on_signal_stack)
         add_interrupted_stack(reader, event, interrupted);
-    } else if (top.goroutine_end) {
-        sample->regions[sample->region_count++] =
-            (struct stack_region){.start = top.goroutine_start};
-        extend(event, 1, (top.goroutine_end - top.goroutine_start) / 8, &reader->regions[1]);
-    }
+    else if (has_hole)
+        add_region(reader, event, hole.end, top.address);
+    else if (top.goroutine_end)
+        add_region(reader, event, top.goroutine_start, top.goroutine_end);
     return read;
 }
 

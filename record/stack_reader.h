@@ -22,14 +22,20 @@ struct late_read {
     size_t copied_words; /* how much of the first region is the kernel's */
 };
 
+/* Runtime addresses that may lie in a stack, and hold none of its frames. */
+struct stack_hole {
+    uint64_t start, end;
+};
+
 void stack_reader_deinit(struct stack_reader *reader);
 
 /*
  * The sample comes with one region, which holds what the kernel copied, if anything. It is cut at
- * the top of the stack, or extended to it; stacks that signals interrupted are added. The regions
- * may borrow from the reader until its next use.
+ * the top of the stack, or extended to it; stacks that signals interrupted are added. A large hole
+ * is stepped over. The regions may borrow from the reader until its next use.
  */
-struct late_read stack_reader_complete(struct stack_reader *reader, struct event *event);
+struct late_read stack_reader_complete(struct stack_reader *reader, struct event *event,
+                                       struct stack_hole hole);
 
 /* Takes a late read back. */
 void late_read_discard(const struct late_read *read, struct sample_event *sample);

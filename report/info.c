@@ -133,6 +133,7 @@ void info_add_quality_json(const struct profile *profile, struct json *json)
     add_count(json, "lost_records", figures[QUALITY_LOST_RECORDS]);
     add_count(json, "throttles", figures[QUALITY_THROTTLES]);
     add_count(json, "joined_samples", figures[QUALITY_JOINED]);
+    add_count(json, "not_held_samples", figures[QUALITY_SCRIPT_LATE]);
     add_count(json, "damaged_samples", figures[QUALITY_DAMAGED_SAMPLES]);
     add_count(json, "unreadable_bytes",
               figures[QUALITY_DAMAGED_BYTES] + figures[QUALITY_CUT_BYTES]);

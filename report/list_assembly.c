@@ -199,6 +199,9 @@ struct error *list_assembly(struct listing *listing, const struct calltree *tree
     if (!physical)
         return error_new(
             "the function has no samples here, or the one that it is inlined into is hidden");
+    if (profile->functions.items[profile_frames(profile, location)->function].kind ==
+        FUNCTION_SCRIPT)
+        return error_new("a script's function has no assembly; --frames all shows the native ones");
     CLEANUP(assembly_deinit) struct assembly assembly = {.listing = listing, .options = options};
     TRY(open_module(&assembly, profile, &profile->modules.items[location->module]));
     find_costs(&assembly, tree, physical, location->module);

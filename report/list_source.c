@@ -64,13 +64,17 @@ static void add_file(struct listing *listing, const struct calltree *tree, uint3
     source_file_open(&file, profile_text(profile, file_name), &options->source_dirs);
     listing_say(listing, ROW_HEADING, "%s",
                 file.path ? file.path : profile_text(profile, file_name));
-    const uint64_t built = profile->modules.items[function->module].file_mtime;
+    const bool is_script = function->kind == FUNCTION_SCRIPT;
+    const uint64_t built =
+        is_script ? profile->origin.unix_time + profile->quality.figures[QUALITY_WALL_TIME]
+                  : profile->modules.items[function->module].file_mtime;
     if (!file.path)
         listing_say(listing, ROW_WARNING,
                     "The file was not found: name its tree with --source-dir.");
     else if (line_of(&spots[count - 1]) > file.line_starts.count || (built && file.mtime > built))
         listing_say(listing, ROW_WARNING,
-                    "The file has changed since the build, so its lines may not match.");
+                    "The file has changed since the %s, so its lines may not match.",
+                    is_script ? "recording" : "build");
     add_spots(listing, &file, spots, count, function->file == file_name ? function->start_line : 0);
 }
 
@@ -93,6 +97,11 @@ struct error *list_source(struct listing *listing, const struct calltree *tree, 
         add_file(listing, tree, label, spot, end - first, options);
     }
     const struct label *function = &tree->labels.items[label];
+    if (!listing->rows.count &&
+        tree->profile->functions.items[function->frame.function].kind == FUNCTION_SCRIPT)
+        return error_new("%.200s has no lines: it is written in C or ran as machine code; "
+                         "--frames all shows the native functions",
+                         function->text);
     if (!listing->rows.count)
         return error_new(
             "%.200s has no line information: build %s with -g, or install its debug symbols",

@@ -4,6 +4,7 @@
 
 #include "format/base/text.h"
 #include "report/advice.h"
+#include "report/script/roles.h"
 #include "symbol/demangle.h"
 
 static void run_symbolizer(struct job *job)
@@ -34,7 +35,7 @@ static void count_unnamed(struct profile *profile, struct site *site)
 }
 
 static struct profile_frame intern_frame(struct profile *profile, uint32_t module,
-                                         const struct source_frame *frame)
+                                         const struct source_frame *frame, enum function_role role)
 {
     const struct profile_function function = {
         .name = profile_string(profile, frame->name),
@@ -43,19 +44,26 @@ static struct profile_frame intern_frame(struct profile *profile, uint32_t modul
         .start_line = frame->start_line,
         .module = module,
         .kind = frame->unnamed ? FUNCTION_UNNAMED : FUNCTION_NATIVE,
+        .role = role,
     };
     return (struct profile_frame){profile_function(profile, &function), frame->line};
 }
 
-static void adopt_answers(struct profile *profile, struct module_sites *home)
+static void adopt_answers(struct sites *sites, struct module_sites *home)
 {
+    struct profile *profile = sites->profile;
+    CLEANUP(interpreter_roles_deinit) struct interpreter_roles roles = {0};
+    if (sites->has_scripts && home->batch.queries.count)
+        interpreter_roles_init(&roles, home->module);
     AUTO_VEC VEC(struct profile_frame) frames = {0};
     VEC_FOR (query, &home->batch.queries) {
         struct site *site = home->unnamed_yet.items[query->tag];
-        const struct source_frame *answer = &home->batch.frames.items[query->first_frame];
+        struct source_frame *answer = &home->batch.frames.items[query->first_frame];
+        name_builtin(&roles, query->elf_address, answer);
         frames.count = 0;
         for (size_t i = 0; i < query->frame_count; i++)
-            VEC_PUSH(&frames, intern_frame(profile, home->profile_module, &answer[i]));
+            VEC_PUSH(&frames, intern_frame(profile, home->profile_module, &answer[i],
+                                           role_of(&roles, query->elf_address, &answer[i], i > 0)));
         profile_set_frames(profile, site->location, frames.items, frames.count);
         if (answer[0].unnamed)
             count_unnamed(profile, site);
@@ -66,8 +74,13 @@ static void adopt_answers(struct profile *profile, struct module_sites *home)
 static void set_name(struct profile *profile, const struct site *site, const char *name,
                      enum function_kind kind)
 {
+    /* Code from a JIT is a script's own if the interpreter calls it. */
+    const struct module *module = site->home->module;
     const struct profile_function function = {
-        .name = profile_string(profile, name), .module = site->home->profile_module, .kind = kind};
+        .name = profile_string(profile, name),
+        .module = site->home->profile_module,
+        .kind = kind,
+        .role = module && module->kind == MODULE_ANONYMOUS ? ROLE_HELPER : ROLE_NONE};
     const struct profile_frame frame = {.function = profile_function(profile, &function)};
     profile_set_frames(profile, site->location, &frame, 1);
 }
@@ -98,7 +111,7 @@ static void name_without_binary(struct sites *sites, struct site *site)
 static void finish_module(struct sites *sites, struct module_sites *home)
 {
     struct profile *profile = sites->profile;
-    adopt_answers(profile, home);
+    adopt_answers(sites, home);
     VEC_FOR (site, &home->unnamed_yet)
         if (!profile->locations.items[(*site)->location].frame_count)
             name_without_binary(sites, *site);

@@ -8,6 +8,7 @@
 /* Smaller shares are shown, but not explained. */
 #define NOTABLE_SHARE 0.01
 #define NOTABLE_UNSAMPLED_SHARE 0.05
+#define NOTABLE_LATE_SHARE 0.03
 #define MAX_MODULES_NAMED 3
 
 static const struct {
@@ -37,6 +38,8 @@ static const struct {
                                          "the chain of frame pointers ends early or passes the "
                                          "kernel's limit; record without --unwind fp"},
     [QUALITY_TRUNCATED_32_BIT] = {"32_bit", "sprof does not unwind or name 32-bit programs"},
+    [QUALITY_TRUNCATED_SCRIPT] =
+        {"script", "a script's stack was deeper than 16,384 frames, or changed while it was read"},
 };
 
 const char *truncation_name(enum quality_figure cause)
@@ -62,7 +65,8 @@ struct quality_shares quality_shares_of(const struct profile *profile)
         .lost = fraction(lost, lost + figures[QUALITY_PERIODS]),
         .truncated = share_of_samples(profile, quality_truncated(&profile->quality)),
         .unnamed = share_of_samples(profile, figures[QUALITY_UNNAMED]),
-        .guessed = share_of_samples(profile, figures[QUALITY_GUESSED] + figures[QUALITY_JOINED]),
+        .guessed = share_of_samples(profile, figures[QUALITY_GUESSED] + figures[QUALITY_JOINED] +
+                                                 figures[QUALITY_SCRIPT_LATE]),
     };
     if (profile->origin.flags & RECORDED_TIME_WEIGHTS) {
         const uint64_t explained =
@@ -186,6 +190,11 @@ static void explain_truncation(struct quality_text *text, const struct profile *
                     "%s guessed: a deep stack's outer part was read late, and joined where the "
                     "parts agreed.",
                     percent(share_of_samples(profile, figures[QUALITY_JOINED])).text);
+    if (share_of_samples(profile, figures[QUALITY_SCRIPT_LATE]) >= NOTABLE_LATE_SHARE)
+        add_finding(text,
+                    "%s guessed: the thread was not held while its script frames were read, so "
+                    "they may be of a later moment. Record as root, or with --sampler ptrace.",
+                    percent(share_of_samples(profile, figures[QUALITY_SCRIPT_LATE])).text);
 }
 
 static void explain_modules(struct quality_text *text, const struct profile *profile)

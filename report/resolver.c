@@ -103,15 +103,17 @@ static void count_quality(struct profile *profile, const struct resolved_stack *
 {
     uint64_t *figures = profile->quality.figures;
     figures[QUALITY_PERIODS] += periods;
-    figures[QUALITY_GUESSED] += stack->is_guessed ? periods : 0;
-    figures[QUALITY_JOINED] += stack->is_joined && !stack->is_guessed ? periods : 0;
+    figures[QUALITY_GUESSED] += stack->is_guessed && !stack->is_script_late ? periods : 0;
+    figures[QUALITY_JOINED] +=
+        stack->is_joined && !stack->is_guessed && !stack->is_script_late ? periods : 0;
+    figures[QUALITY_SCRIPT_LATE] += stack->is_script_late ? periods : 0;
     if (stack->is_truncated)
         figures[stack->cause] += periods;
     if (stack->troubled_module)
         profile->modules.items[stack->troubled_module].truncated_samples += periods;
     if (stack->leaf)
         stack->leaf->leaf_samples += periods;
-    else if (stack->is_truncated)
+    else if (stack->is_truncated && !stack->ends_in_script)
         figures[QUALITY_UNNAMED] += periods;
 }
 
@@ -251,6 +253,7 @@ void resolver_finish(struct resolver *resolver)
     uint64_t *figures = profile->quality.figures;
     begin_unannounced(resolver, resolver->latest_time);
     symtab_finish(&resolver->kernel_symbols);
+    resolver->sites.has_scripts = resolver->builder.scripts.functions.count > 0;
     name_sites(&resolver->sites, &resolver->kernel_symbols);
     figures[QUALITY_WALL_TIME] =
         excess(resolver->latest_time, resolver->start_time + resolver->paused_time);

@@ -108,7 +108,7 @@ static uint8_t *match_functions(const struct profile *profile,
             match_string(profile, patterns, known, function->name) |
             match_string(profile, patterns, known, function->file) |
             match_string(profile, patterns, known, profile->modules.items[function->module].path);
-        if (function->kind == FUNCTION_KERNEL) {
+        if (function->kind == FUNCTION_KERNEL || function->kind == FUNCTION_SCRIPT) {
             name.size = 0;
             add_function_name(&name, profile, function);
             matches[i] |= match_text(patterns, buf_text(&name));

@@ -129,6 +129,21 @@ bool site_is_entry(const struct site *site)
     return elf_address && module_rules_is_entry(&site->home->rules, elf_address);
 }
 
+struct site_function site_function(struct site *site)
+{
+    const uint64_t elf_address = site->has_function ? 0 : elf_address_of(site);
+    const struct symbol *range =
+        elf_address ? symtab_find(module_unwind_ranges(site->home->module), elf_address) : NULL;
+    if (range) {
+        struct code_site entry = {0};
+        module_rules_describe(&site->home->rules, range->start, ADDRESS_EXACT, &entry);
+        site->function = (struct site_function){site->file_offset - (elf_address - range->start),
+                                                entry.rule && entry.rule->cfa.offset > 8};
+    }
+    site->has_function = true;
+    return site->function;
+}
+
 static struct frame_size frame_size(struct code_map *map __attribute__((unused)),
                                     const struct code_site *code)
 {

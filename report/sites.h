@@ -11,12 +11,19 @@
 #include "symbol/maps.h"
 #include "symbol/symbolizer.h"
 
+/* The function that holds a site, as far as the unwind data tells. */
+struct site_function {
+    uint64_t file_offset; /* 0 if it does not */
+    bool is_cold_part;    /* it is entered with another function's frame */
+};
+
 struct site {
     struct code_site code;
     struct module_sites *home;
     uint64_t file_offset; /* where it is named; for the kernel, the address */
 
-    bool has_frame_size;
+    bool has_frame_size, has_function;
+    struct site_function function;
     uint32_t jit_symbol; /* one more than its index, if it was known when the site was made */
     uint32_t number;
     struct frame_size frame_size;
@@ -31,6 +38,7 @@ struct module_sites {
     VEC(struct site *) unnamed_yet;
     bool has_binary;
     struct module_rules rules;
+    uint64_t loop_frame_size; /* of an interpreter's loop, once it has been seen */
 
     /* Naming runs on other threads: the slow loading at once, the rest when the addresses are in.
      */
@@ -48,7 +56,7 @@ struct sites {
     struct jit_table jit;
     const struct arch *arch;
     struct profile *profile;
-    bool with_lines;
+    bool with_lines, has_scripts;
     VEC(struct module_sites *) by_module; /* by the module's index; NULL until it is hit */
     struct module_sites kernel;
     struct arena arena;
@@ -79,6 +87,8 @@ static inline uint32_t site_location(struct sites *sites, struct site *site)
     }
     return site->location;
 }
+
+struct site_function site_function(struct site *site);
 
 /* Whether only start-up code can be above this site. */
 bool site_is_entry(const struct site *site);

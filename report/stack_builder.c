@@ -1,10 +1,14 @@
 #include "report/stack_builder.h"
 
+#include "report/script/interleave.h"
+
 void stack_builder_deinit(struct stack_builder *builder)
 {
     VEC_FREE(&builder->walk.frames);
     VEC_FREE(&builder->locations);
     idmap_deinit(&builder->syscalls);
+    script_sites_deinit(&builder->scripts);
+    VEC_FREE(&builder->script_depths);
 }
 
 static enum quality_figure cause_of_cut(const struct sample_event *sample)
@@ -35,11 +39,22 @@ static enum quality_figure cause_of_truncation(const struct stack_builder *build
                : cause_of_cut(sample);
 }
 
+/* A Ruby fiber's first function has no return address, and lies just above its first loop. */
+static bool is_at_fiber_entry(const struct walk *walk, const struct sample_event *sample)
+{
+    const struct script_frame *outermost = sample->script.count ? sample->script.frames : NULL;
+    return outermost && outermost->function->language == SCRIPT_RUBY &&
+           outermost->anchor_kind == ANCHOR_STACK && !(sample->flags & SAMPLE_SCRIPT_CUT) &&
+           VEC_LAST(&walk->frames).sp - outermost->anchor < 4 * KIB;
+}
+
 /* The C library's start-up code keeps no frame pointers, so a chain that gets there is whole. */
-static bool reached_root(const struct stack_builder *builder)
+static bool reached_root(const struct stack_builder *builder, const struct sample_event *sample)
 {
     const struct walk *walk = &builder->walk;
     const size_t count = walk->frames.count;
+    if (walk->stop == STOP_BAD_FRAME)
+        return is_at_fiber_entry(walk, sample);
     if (walk->stop != STOP_NO_FRAME_POINTER)
         return walk->stop == STOP_ROOT;
     return site_is_entry(site_of(walk->frames.items[count - 1].site)) ||
@@ -54,7 +69,9 @@ static void mark_truncated(struct stack_builder *builder, const struct sample_ev
     if (result->cause == QUALITY_TRUNCATED_NO_RULE || result->cause == QUALITY_TRUNCATED_NO_BINARY)
         result->troubled_module =
             site_of(VEC_LAST(&builder->walk.frames).site)->home->profile_module;
-    VEC_PUSH(&builder->locations, profile_marker(builder->sites->profile, TRUNCATED_FRAME));
+    const bool has_whole_script = sample->script.count && !(sample->flags & SAMPLE_SCRIPT_CUT);
+    VEC_PUSH(&builder->locations,
+             profile_gap(builder->sites->profile, has_whole_script ? ROLE_NATIVE_GAP : ROLE_NONE));
 }
 
 static void add_site(struct stack_builder *builder, struct site *site,
@@ -62,6 +79,32 @@ static void add_site(struct stack_builder *builder, struct site *site,
 {
     VEC_PUSH(&builder->locations, site_location(builder->sites, site));
     result->leaf = site;
+}
+
+static void add_walked_frames(struct stack_builder *builder, const struct sample_event *sample,
+                              struct resolved_stack *result)
+{
+    const struct walk *walk = &builder->walk;
+    const u32_vec *depths = &builder->script_depths;
+    place_script_frames(builder->sites, walk, !result->is_truncated, sample,
+                        &builder->script_depths);
+    if (sample->flags & SAMPLE_SCRIPT_CUT && !result->is_truncated) {
+        result->is_truncated = true;
+        result->cause = QUALITY_TRUNCATED_SCRIPT;
+        VEC_PUSH(&builder->locations, profile_gap(builder->sites->profile, ROLE_SCRIPT_GAP));
+    }
+    for (size_t depth = 0, next = 0;; depth++) {
+        for (; next < depths->count && depths->items[next] == depth; next++) {
+            VEC_PUSH(&builder->locations,
+                     script_location(&builder->scripts, builder->sites->profile,
+                                     &sample->script.frames[next]));
+            result->leaf = NULL;
+            result->ends_in_script = true;
+        }
+        if (depth == walk->frames.count)
+            break;
+        add_site(builder, site_of(walk->frames.items[walk->frames.count - 1 - depth].site), result);
+    }
 }
 
 static void add_user_frames(struct stack_builder *builder, struct live_thread *thread,
@@ -76,12 +119,12 @@ static void add_user_frames(struct stack_builder *builder, struct live_thread *t
     if (!walk->frames.count && thread->in_exec && sample->kernel_chain.count)
         return;
     thread->in_exec = false;
-    if (!reached_root(builder))
+    if (!reached_root(builder, sample))
         mark_truncated(builder, sample, result);
     result->is_guessed = walk->frames.count && walk->guessed;
     result->is_joined = sample->flags & SAMPLE_JOINED;
-    for (size_t i = walk->frames.count; i-- > 0;)
-        add_site(builder, site_of(walk->frames.items[i].site), result);
+    result->is_script_late = sample->flags & SAMPLE_SCRIPT_LATE;
+    add_walked_frames(builder, sample, result);
     if (!walk->frames.count && !sample->kernel_chain.count)
         VEC_PUSH(&builder->locations, profile_marker(builder->sites->profile, "[unknown]"));
 }

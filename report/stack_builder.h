@@ -1,6 +1,7 @@
 /* From one sample to an interned stack: its user frames, system call and kernel frames. */
 #pragma once
 
+#include "report/script/script_sites.h"
 #include "report/sites.h"
 #include "report/threads.h"
 
@@ -10,6 +11,8 @@ struct stack_builder {
     struct walk walk;
     u32_vec locations;     /* of the sample in hand, from the root down */
     struct idmap syscalls; /* their locations, by number */
+    struct script_sites scripts;
+    u32_vec script_depths;
 };
 
 void stack_builder_deinit(struct stack_builder *builder);

@@ -9,7 +9,7 @@ struct resolved_stack {
     uint32_t stack;      /* 0 if there is none */
     uint32_t user_stack; /* without the kernel's frames */
     struct site *leaf;   /* NULL if the innermost frame is no known code */
-    bool is_truncated, is_guessed, is_joined;
+    bool is_truncated, is_guessed, is_joined, is_script_late, ends_in_script;
     enum quality_figure cause; /* of the truncation */
     uint32_t troubled_module;
 };

@@ -9,6 +9,7 @@
 /* Bounds on searching for a frame's base: how far up, and how many wrong leads in one walk. */
 #define MAX_SEARCH_BYTES MIB
 #define MAX_SCAN_BYTES (16 * KIB)
+#define MAX_SCRIPT_JIT_FRAME 128
 #define MAX_ATTEMPTS 16
 
 struct walker {
@@ -18,6 +19,7 @@ struct walker {
     struct frame_state state;
     int steps_without_progress;
     bool lacks_registers; /* the sample has only pc and sp */
+    bool runs_script;
     int *attempts_left;
 };
 
@@ -259,12 +261,35 @@ static bool plan_checked_step(struct walker *walker, const struct code_site *sit
     return true;
 }
 
+/*
+ * An interpreter's JIT keeps its values elsewhere, so its frame is a few saved registers. It may
+ * leave the frame pointer as its caller had it, which would skip that caller.
+ */
+static bool plan_step_from_script(struct walker *walker, const struct code_site *site,
+                                  struct step *step)
+{
+    const struct arch *arch = walker->state.arch;
+    const uint64_t sp = walker->state.registers[arch->sp];
+    struct walker trial = *walker;
+    for (uint64_t slot = sp, word;
+         slot - sp < MAX_SCRIPT_JIT_FRAME && stack_read(&walker->state, slot, &word); slot += 8) {
+        trial.state.registers[arch->sp] = slot;
+        if (word && plan_step(&trial, walker->cpu->bare_rule, step) &&
+            step->caller.site->has_code &&
+            walker->code->calls(walker->code, step->caller.site, site) != IMPOSSIBLE)
+            return walker->state.registers[arch->fp] - sp >= slot - sp;
+    }
+    return false;
+}
+
 /* False if the walk is over, which it may be because a search has taken it to the root. */
 static bool find_step(struct walker *walker, const struct code_site *site, struct step *step,
                       enum walk_stop *stop)
 {
     const struct unwind_rule *by_fp = walker->cpu->frame_pointer_rule;
     const struct unwind_rule *rule = site->rule ? site->rule : by_fp;
+    if (walker->runs_script && !site->has_code && plan_step_from_script(walker, site, step))
+        return true;
     if (plan_checked_step(walker, site, rule, step))
         return true;
     *stop = rule->guessed ? STOP_NO_RULE : step->failure;
@@ -313,6 +338,7 @@ void walk_stack(const struct arch *arch, const struct sample_event *sample, stru
         .code = code,
         .walk = walk,
         .lacks_registers = sample->flags & SAMPLE_ONLY_PC_AND_SP,
+        .runs_script = sample->flags & SAMPLE_HAS_SCRIPT,
         .attempts_left = &attempts_left,
         .state = {.arch = arch, .regions = sample->regions, .region_count = sample->region_count},
     };

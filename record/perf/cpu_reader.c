@@ -7,6 +7,7 @@
 #include "format/base/clock.h"
 #include "format/base/file.h"
 #include "format/base/pool.h"
+#include "record/interp/interpreters.h"
 #include "record/scheduling.h"
 
 /* How long threads go on being held after a stack needed it, or came close. */
@@ -26,6 +27,7 @@ struct cpu_reader {
     pthread_t thread;
     int wake_fd;
     struct stack_reader stacks;
+    struct script_reader scripts;
     struct mirror_sender mirror;
     struct buf current;
     switch_in_vec unpublished;
@@ -74,17 +76,18 @@ static void complete_stack(struct cpu_reader *reader, struct event *event, uint6
                            struct event_notes *notes)
 {
     struct reader_commons *commons = reader->commons;
-    notes->late_read = stack_reader_complete(&reader->stacks, event);
-    if (event->sample.flags & SAMPLE_CUT_DENIED) {
+    notes->late_read =
+        stack_reader_complete(&reader->stacks, event, script_reader_hole(&reader->scripts, event));
+    if (event->sample.flags & SAMPLE_CUT_DENIED)
         notes->late_read.happened = false;
-    } else if (notes->late_read.happened) {
+    if (script_reader_complete(&reader->scripts, event) || notes->late_read.happened) {
         notes->read_time = clock_now();
         hold_until(commons, notes->read_time + HOLD_AFTER_NEED);
         /* Looking ahead reuses the ring's buffer for a wrapped record, which may be this one. */
         const struct buf spare = reader->current;
         reader->current = reader->ring->unwrapped;
         reader->ring->unwrapped = spare;
-        if (!look_ahead(reader, event, position, notes)) {
+        if (!look_ahead(reader, event, position, notes) && notes->late_read.happened) {
             late_read_discard(&notes->late_read, &event->sample);
             notes->late_read.happened = false;
         }
@@ -176,6 +179,7 @@ int cpu_reader_start(struct reader_commons *commons, struct ring *ring, unsigned
     struct cpu_reader *created = NEW(struct cpu_reader);
     *created = (struct cpu_reader){.commons = commons,
                                    .ring = ring,
+                                   .scripts.queue = commons->queue,
                                    .cpu = cpu,
                                    .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
     const int code = created->wake_fd < 0 ? errno : thread_start(&created->thread, run, created);
@@ -226,6 +230,7 @@ void cpu_reader_destroy(struct cpu_reader *reader)
     cpu_reader_stop(reader);
     fd_close(&reader->wake_fd);
     stack_reader_deinit(&reader->stacks);
+    script_reader_deinit(&reader->scripts);
     mirror_sender_deinit(&reader->mirror);
     buf_deinit(&reader->current);
     VEC_FREE(&reader->unpublished);

@@ -98,7 +98,11 @@ static bool ran_during_read(const struct perf_sampler *sampler, const struct que
 static void judge_late_read(const struct perf_sampler *sampler, struct queued_event *queued)
 {
     const struct event_notes *notes = &queued->notes;
-    if (!notes->late_read.happened || (notes->displaced && !ran_during_read(sampler, queued)))
+    if (!notes->read_time || (notes->displaced && !ran_during_read(sampler, queued)))
+        return;
+    if (queued->event.sample.flags & SAMPLE_HAS_SCRIPT)
+        queued->event.sample.flags |= SAMPLE_SCRIPT_LATE;
+    if (!notes->late_read.happened)
         return;
     if (notes->late_read.overlap_agrees)
         queued->event.sample.flags |= SAMPLE_JOINED;
@@ -335,7 +339,7 @@ struct error *perf_sampler_create(const struct sampler_context *context, struct 
     struct perf_sampler *created = NEW(struct perf_sampler);
     created->base = (struct sampler){.ops = &ops, .urgent_fd = -1};
     created->context = *context;
-    event_queue_init(&created->queue);
+    event_queue_init(&created->queue, context->interpreters);
     struct error *error = start(created);
     if (error)
         destroy(&created->base);

@@ -341,7 +341,7 @@ struct error *poller_init(struct poller *poller, const struct poller_hooks *hook
 {
     *poller = (struct poller){
         .hooks = hooks,
-        .source.queue = queue,
+        .source = {.queue = queue, .scripts.queue = queue},
         .wall = options->wall,
         .period = SECOND / options->frequency,
         .seed = clock_now(),

@@ -3,6 +3,7 @@
 void sample_source_deinit(struct sample_source *source)
 {
     stack_reader_deinit(&source->stacks);
+    script_reader_deinit(&source->scripts);
     mirror_sender_deinit(&source->mirror);
 }
 
@@ -14,7 +15,8 @@ void sample_source_read_stack(struct sample_source *source, struct event *event)
         return;
     event->sample.region_count = 1;
     event->sample.regions[0] = (struct stack_region){.start = sp};
-    stack_reader_complete(&source->stacks, event);
+    stack_reader_complete(&source->stacks, event, script_reader_hole(&source->scripts, event));
+    script_reader_complete(&source->scripts, event);
 }
 
 void sample_source_push(struct sample_source *source, struct event *event)

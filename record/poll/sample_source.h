@@ -1,7 +1,7 @@
-/* How the poller's thread makes samples and queues them. Zero it, and set the queue. */
+/* How the poller's thread makes samples and queues them. Zero it, and set both queues. */
 #pragma once
 
-#include "record/event_queue.h"
+#include "record/interp/interpreters.h"
 #include "record/poll/watched.h"
 
 #define POLLER_STREAM 0
@@ -9,6 +9,7 @@
 struct sample_source {
     struct event_queue *queue;
     struct stack_reader stacks;
+    struct script_reader scripts;
     struct mirror_sender mirror;
 };
 

@@ -101,11 +101,15 @@ bool discovery_poll(struct discovery *discovery, uint64_t now)
 void discovery_scan(struct discovery *discovery, const u32_vec *pids)
 {
     const uint64_t began = clock_now();
+    /* Taking in what is found is no cost of looking, and neither is waiting for a CPU. */
+    uint64_t cost = 0;
     bool found_process = false;
     VEC_FOR (pid, pids) {
         AUTO_VEC u32_vec tids = {0};
         AUTO_VEC u32_vec children = {0};
+        cost -= clock_read(CLOCK_THREAD_CPUTIME_ID);
         list_family(*pid, &tids, &children);
+        cost += clock_read(CLOCK_THREAD_CPUTIME_ID);
         VEC_FOR (tid, &tids)
             consider(discovery, *tid, 0);
         VEC_FOR (child, &children) {
@@ -117,7 +121,6 @@ void discovery_scan(struct discovery *discovery, const u32_vec *pids)
         }
     }
 
-    const uint64_t cost = clock_now() - began;
     discovery->earliest_scan = began + NEEDED_SCAN_FACTOR * cost;
     discovery->next_scan = found_process
                                ? discovery->earliest_scan

@@ -320,7 +320,7 @@ struct error *ptrace_sampler_create(const struct sampler_context *context, struc
     created->context = *context;
     created->ever_paused = options->start_paused;
     created->reaped_before = reaped_cpu_time();
-    event_queue_init(&created->queue);
+    event_queue_init(&created->queue, context->interpreters);
     holds_init(&created->holds,
                context->target->launched ? context->target->tasks.items[0].pid : 0);
     family_init(&created->family, context, &created->poller);

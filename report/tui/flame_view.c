@@ -128,9 +128,9 @@ static enum style style_of(const struct view *view, size_t row)
     }
     const enum function_kind kind =
         node ? workspace->profile->functions.items[row_function(view, row)].kind : FUNCTION_MARKER;
-    return kind == FUNCTION_KERNEL   ? STYLE_FLAME_KERNEL
-           : kind == FUNCTION_JIT    ? STYLE_FLAME_JIT
-           : kind == FUNCTION_MARKER ? STYLE_FLAME_NEUTRAL
+    return kind == FUNCTION_KERNEL                           ? STYLE_FLAME_KERNEL
+           : kind == FUNCTION_JIT || kind == FUNCTION_SCRIPT ? STYLE_FLAME_JIT
+           : kind == FUNCTION_MARKER                         ? STYLE_FLAME_NEUTRAL
                                      : STYLE_FLAME_1 + hash_bytes(text, strlen(text)) % 3;
 }
 

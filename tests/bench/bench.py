@@ -1,5 +1,7 @@
 """Measures sprof beside perf, in one run. Usage: bench.py [NAME...]"""
+import json
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -77,6 +79,39 @@ def bench_slowdown():
     row("ptrace: one thread, slowdown", slowdown([1, 0], "--sampler", "ptrace"), "8%")
     row("ptrace: 200 threads, 2 busy, slowdown", slowdown([2, 198], "--sampler", "ptrace"), "10%")
     row("perf_event --wall: 200 threads, 2 busy, slowdown", slowdown([2, 198], "--wall"))
+
+
+def bench_scripts():
+    """What reading script frames costs the target, beside other profilers from conda-forge."""
+    require("py-spy", "austin", "rbspy", "ruby")
+    for rate in (999, 99):
+        own = [SPROF, "record", "-q", "-F", rate, "--"]
+        spy = ["py-spy", "record", "-r", rate, "-f", "raw", "-o", "peer.out"]
+        rbspy = ["rbspy", "record", "--silent", "--rate", rate, "--format", "collapsed", "--file",
+                 "peer.out", "--raw-file", "peer.raw"]
+        for command, tools in [
+            (["/usr/bin/python3", WORKLOADS / "mixed.py"],
+             {"sprof": own, "py-spy": [*spy, "--"], "py-spy --native": [*spy, "--native", "--"],
+              "austin": ["austin", "-i", 10 ** 6 // rate, "-o", "peer.out"]}),
+            (["ruby", WORKLOADS / "mixed.rb"], {"sprof": own, "rbspy": [*rbspy, "--"]}),
+        ]:
+            runs = [{name: script_times([*prefix, *command])
+                     for name, prefix in {"alone": [], **tools}.items()} for _ in range(3 * RUNS)]
+            for name in tools:
+                stopped, slower = (
+                    statistics.median(run[name][i] / run["alone"][i] - 1 for run in runs)
+                    for i in (0, 1))
+                row(f"{command[1].name} at {rate} Hz: {name}, slowdown",
+                    f"{stopped:.1%} by time stopped; {slower:.1%} by run time",
+                    {999: "6%", 99: "1%"}[rate] if name == "sprof" else "")
+
+
+def script_times(command):
+    """Of the phases with one thread: wall time as a multiple of CPU time, and wall time."""
+    said = subprocess.run(list(map(str, command)), capture_output=True, text=True).stderr
+    phases = json.loads(re.search(r'\{"split".*\}', said)[0])
+    wall, cpu = (phases["split"][i] + phases["chains"][i] for i in (0, 1))
+    return wall / cpu, wall
 
 
 def bench_views():

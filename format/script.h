@@ -1,0 +1,46 @@
+/* Frames of Python and Ruby code, as samples carry them. The numbers are part of the file format.
+ */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define MAX_SCRIPT_FRAMES 16384
+
+enum script_language {
+    SCRIPT_PYTHON,
+    SCRIPT_PYTHON_UNQUALIFIED, /* before 3.11, code does not know its class */
+    SCRIPT_RUBY,
+    SCRIPT_LANGUAGE_COUNT,
+};
+
+struct script_function {
+    uint64_t key; /* script_function_key of the rest */
+    enum script_language language;
+    uint32_t first_line;
+    const char *name;
+    const char *file; /* empty for a method written in C */
+};
+
+uint64_t script_function_key(const struct script_function *function);
+
+/* Where a script frame goes among the native ones. */
+enum script_anchor {
+    ANCHOR_NONE,   /* right below its caller */
+    ANCHOR_STACK,  /* below the native frame that holds this stack address */
+    ANCHOR_RUN_BY, /* below the next native frame of the function at this runtime address */
+    ANCHOR_CALLS,  /* above that frame */
+    ANCHOR_KIND_COUNT,
+};
+
+struct script_frame {
+    const struct script_function *function;
+    uint32_t line; /* 0 if unknown */
+    enum script_anchor anchor_kind;
+    uint64_t anchor;
+};
+
+struct script_stack {
+    size_t count;
+    const struct script_frame *frames; /* outermost first */
+};

@@ -1,0 +1,103 @@
+/* One reading of a thread's script frames: what the readers of each language share. */
+#pragma once
+
+#include <pthread.h>
+
+#include "format/base/strtab.h"
+#include "format/event.h"
+#include "record/interp/remote.h"
+#include "record/stack_reader.h"
+#include "symbol/interpreter.h"
+
+/* Longer names and paths are taken for garbage. */
+#define MAX_SCRIPT_TEXT (16 * KIB)
+
+/* Every function that has been seen, for as long as samples may point to it. Any thread may add. */
+struct script_functions {
+    pthread_mutex_t lock;
+    struct idmap by_key;
+    struct arena storage;
+    struct strtab files;
+    size_t bytes;
+};
+
+void script_functions_deinit(struct script_functions *functions);
+
+/* What was found at one place in some code. Addresses are reused, so it holds only while the
+ * `witness` is the same: a hash of what identifies the code. */
+struct frame_memo {
+    uint64_t witness;
+    uint64_t checked_in; /* the number of a walk */
+    struct script_frame frame;
+};
+
+struct script_thread {
+    remote_plan plan;
+    uint32_t inner_tid;
+    uint64_t state; /* its PyThreadState or execution context, as last found; or 0 */
+    uint64_t
+        handle; /* 0 until the interpreter is seen to know it: its pthread_t or first context */
+    uint64_t next_search, searched_among;
+    struct stack_hole values; /* the interpreter's stack of values, if it is on the native one */
+    uint64_t samples_with_frames;
+    uint64_t name_hash;
+};
+
+/* Embed this in a language's own knowledge of one process. */
+struct script_process {
+    struct interpreter binary;
+    uint64_t bias; /* from the interpreter's ELF addresses to runtime ones */
+    uint64_t code_start, code_end;
+    struct idmap memo_numbers;
+    VEC(struct frame_memo) memos;
+    uint64_t walk_count;
+};
+
+struct script_walk {
+    struct script_process *process;
+    struct script_thread *thread;
+    struct script_functions *functions;
+    const struct event *event;
+    bool wants_thread_name;
+    struct remote remote;
+
+    /* Results. */
+    VEC(struct script_frame) frames; /* innermost first, while a language reads them */
+    bool is_cut;
+    struct buf thread_name;
+
+    /* Scratch. */
+    struct buf name, file, table;
+    u64_vec anchors, marks;
+};
+
+struct script_ops {
+    const char *language;
+    /* NULL for an unknown version. The process is freed with free(). */
+    struct script_process *(*create)(const struct interpreter *binary);
+    /* There may be no frames. False if the memory made no sense, perhaps only for the moment. */
+    bool (*walk)(struct script_walk *walk);
+};
+
+void script_walk_deinit(struct script_walk *walk);
+void script_process_destroy(struct script_process *process);
+
+/* Reads the frames, outermost first. All before `remote` must be set. Returns what `walk` does. */
+bool script_walk_run(struct script_walk *walk, const struct script_ops *ops);
+
+/* The memo for up to three addresses, which is zeroed if it is new. Valid until the next call. */
+struct frame_memo *script_walk_memo(struct script_walk *walk, uint64_t first, uint64_t second,
+                                    uint64_t third);
+
+/* The function whose name and file are in the walk's scratch. */
+const struct script_function *
+script_walk_function(struct script_walk *walk, enum script_language language, uint32_t first_line);
+
+/* Whether the address lies in the stack that the sample was taken on. */
+bool script_walk_is_on_stack(const struct script_walk *walk, uint64_t address);
+
+static inline uint64_t hash_mix(uint64_t hash, uint64_t value)
+{
+    hash = (hash ^ value) * 0x9e3779b97f4a7c15U;
+    return hash ^ hash >> 32;
+}
