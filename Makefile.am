@@ -224,6 +224,7 @@ unit_tests_SOURCES = \
 	tests/unit/base_test.c \
 	tests/unit/main.c \
 	tests/unit/recording_test.c \
+	tests/unit/script_test.c \
 	tests/unit/symbol_test.c \
 	tests/unit/unit.h \
 	tests/unit/views_test.c \
@@ -233,7 +234,7 @@ EXTRA_PROGRAMS = bench-views
 bench_views_SOURCES = tests/bench/views.c
 CLEANFILES = $(EXTRA_PROGRAMS)
 
-EXTRA_DIST = bootstrap docs tests
+EXTRA_DIST = bootstrap docs record/interp/layouts tests
 
 # PYTEST_FLAGS='-k pprof' chooses tests.
 check-local: $(check_PROGRAMS)

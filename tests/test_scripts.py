@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import WORKLOADS, Folded, require, require_root, wait_for_cpu
+from harness import TESTS, WORKLOADS, Folded, require, require_root, wait_for_cpu
 from interpreters import OWN, SCRIPTS, every
 
 SUFFIXES = {"python": "py", "ruby": "rb"}
@@ -51,7 +51,7 @@ def check_mixed(stacks, language):
 
 def mixed(sprof, language, interpreter):
     script = copy_in(sprof, WORKLOADS / f"mixed.{SUFFIXES[language]}")
-    return bare(sprof.profile(interpreter, script, 2))
+    return bare(sprof.profile(interpreter, script, 5))
 
 
 @own
@@ -235,6 +235,14 @@ def test_an_unknown_interpreter_gives_native_stacks_and_one_line(sprof, new, rea
     assert re.search(reason, sprof.run("report").stdout)
     stacks = sprof.folded()
     assert stacks.count(r"\.py\)") == 0 and stacks.share("^_start;.*_PyEval_EvalFrame") > 0.8
+
+
+@pytest.mark.parametrize("language, interpreter", [each for each in BOTH if "." in each.id])
+def test_the_layouts_are_what_the_generators_measure(sprof, language, interpreter):
+    layouts = TESTS.parent / "record/interp/layouts"
+    table = shutil.copy(layouts / f"{language}.inc", sprof.dir)
+    sprof.shell(f"{interpreter} {layouts}/measure_{language}.{SUFFIXES[language]} {table}")
+    sprof.shell(f"diff {layouts}/{language}.inc {table} >&2")
 
 
 def test_samples_that_were_not_held_are_counted(sprof):

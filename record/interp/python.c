@@ -49,35 +49,34 @@ static int64_t offset_in_code(const struct python_memory *memory, uint64_t frame
     return (int64_t)(python_word(memory, frame, PY_FRAME_POSITION) - start);
 }
 
-/* Brings the memo up to date. A freed code object's place is soon taken, by its name's too. */
-static bool check_memo(struct python_walk *python, uint64_t code, int64_t offset,
-                       struct frame_memo *memo)
+/* A freed code object's place is soon taken, and so is its name's. NULL if it is no code. */
+static const struct script_frame *describe(struct python_walk *python, struct code_place place)
 {
     struct script_walk *walk = python->walk;
     const struct python_memory *memory = &python->memory;
     const unsigned minor = memory->layout->minor;
+    const uint64_t code = place.code;
     if (!python_has_type(memory, code, "code", &python->process->code_type) ||
         !python_string(memory, python_word(memory, code, PY_CODE_NAME), &walk->name) ||
         !python_string(memory, python_word(memory, code, PY_CODE_FILE), &walk->file))
-        return false;
+        return NULL;
     const uint32_t first_line =
         remote_u32(memory->remote, code + memory->layout->at[PY_CODE_FIRST_LINE]);
     const uint64_t lines = python_word(memory, code, PY_CODE_LINES);
     const uint64_t witness =
         hash_mix(hash_mix(hash_bytes(walk->name.bytes, walk->name.size), first_line),
                  hash_mix(hash_bytes(walk->file.bytes, walk->file.size), lines));
-    if (memo->frame.function && memo->witness == witness)
-        return true;
-    if (!python_bytes(memory, lines, &walk->table))
-        return false;
-    memo->witness = witness;
-    memo->frame.function = script_walk_function(
-        walk, minor < 11 ? SCRIPT_PYTHON_UNQUALIFIED : SCRIPT_PYTHON, first_line);
-    memo->frame.line = offset < 0
-                           ? first_line
-                           : python_line_at(minor, cursor_over(walk->table.bytes, walk->table.size),
-                                            first_line, (uint64_t)offset);
-    return true;
+    const struct script_frame *known = script_walk_confirm(walk, place, witness);
+    if (known || !python_bytes(memory, lines, &walk->table))
+        return known;
+    const struct script_frame frame = {
+        .function = script_walk_function(
+            walk, minor < 11 ? SCRIPT_PYTHON_UNQUALIFIED : SCRIPT_PYTHON, first_line),
+        .line = (int64_t)place.position < 0
+                    ? first_line
+                    : python_line_at(minor, cursor_over(walk->table.bytes, walk->table.size),
+                                     first_line, place.position)};
+    return script_walk_remember(walk, place, witness, frame);
 }
 
 /* From 3.13, a call of a class has a frame of the interpreter's own under that of __init__. */
@@ -91,15 +90,14 @@ static bool add_frame(struct python_walk *python, uint64_t frame)
 {
     struct script_walk *walk = python->walk;
     const uint64_t code = python_word(&python->memory, frame, PY_FRAME_CODE) & ~REFERENCE_TAGS;
-    const int64_t offset = offset_in_code(&python->memory, frame, code);
-    struct frame_memo *memo = script_walk_memo(walk, code, (uint64_t)offset, 0);
-    const bool is_sound =
-        memo->checked_in == walk->process->walk_count || check_memo(python, code, offset, memo);
-    if (!remote_take_success(&walk->remote) || !is_sound)
+    const struct code_place place = {code, (uint64_t)offset_in_code(&python->memory, frame, code),
+                                     0};
+    const struct script_frame *found = script_walk_recall(walk, place);
+    found = found ? found : describe(python, place);
+    if (!remote_take_success(&walk->remote) || !found)
         return false;
-    memo->checked_in = walk->process->walk_count;
-    if (!is_shim(memo->frame.function))
-        VEC_PUSH(&walk->frames, memo->frame);
+    if (!is_shim(found->function))
+        VEC_PUSH(&walk->frames, *found);
     python->outermost_frame = frame;
     return true;
 }

@@ -47,15 +47,19 @@ static struct environment environment_at(struct remote *remote, uint64_t pointer
     return environment;
 }
 
-/* The entry of the method in whose text the frame's code stands, or 0. */
-static uint64_t method_of(const struct ruby_memory *memory, struct environment environment)
+/* What the method in whose text the frame's code stands keeps in place of its entry. */
+static uint64_t method_slot(struct remote *remote, struct environment environment)
 {
     for (int i = 0; i < MAX_BLOCK_NESTING && !(environment.flags & IS_LOCAL); i++)
-        environment = environment_at(memory->remote, environment.outer & ~UINT64_C(3));
-    uint64_t method = environment.method;
-    if (ruby_type_of(memory, method) == RUBY_SPECIAL_VARIABLES)
-        method = remote_word(memory->remote, method + 8);
-    return ruby_type_of(memory, method) == RUBY_METHOD_ENTRY ? method : 0;
+        environment = environment_at(remote, environment.outer & ~UINT64_C(3));
+    return environment.method;
+}
+
+static uint64_t method_entry(const struct ruby_memory *memory, uint64_t slot)
+{
+    if (ruby_type_of(memory, slot) == RUBY_SPECIAL_VARIABLES)
+        slot = remote_word(memory->remote, slot + 8);
+    return ruby_type_of(memory, slot) == RUBY_METHOD_ENTRY ? slot : 0;
 }
 
 /* `walk->marks` gets the index of each frame that finishes a loop. */
@@ -67,17 +71,21 @@ static bool add_frame(struct script_walk *walk, const struct ruby_memory *memory
     const uint64_t kind = environment.flags & KIND_MASK;
     if (kind == KIND_DUMMY || (environment.flags & IS_NATIVE && kind != KIND_C_METHOD))
         return remote_take_success(memory->remote);
-    const uint64_t method = method_of(memory, environment);
-    struct script_frame frame;
-    const bool is_sound =
-        kind == KIND_C_METHOD
-            ? method && ruby_describe_c_method(walk, memory, method, &frame)
-            : ruby_describe_script(walk, memory, control.instructions, control.pc, method, &frame);
-    if (!remote_take_success(memory->remote) || !is_sound)
+    struct code_place place = {control.instructions, control.pc,
+                               method_slot(memory->remote, environment)};
+    const struct script_frame *frame = script_walk_recall(walk, place);
+    if (!frame) {
+        place.method = method_entry(memory, place.method);
+        frame = script_walk_recall(walk, place);
+    }
+    if (!frame)
+        frame = (kind == KIND_C_METHOD ? ruby_describe_c_method
+                                       : ruby_describe_script)(walk, memory, place);
+    if (!remote_take_success(memory->remote) || !frame)
         return false;
     if (kind != KIND_C_METHOD && environment.flags & FINISHES)
         VEC_PUSH(&walk->marks, walk->frames.count);
-    VEC_PUSH(&walk->frames, frame);
+    VEC_PUSH(&walk->frames, *frame);
     return true;
 }
 

@@ -88,10 +88,11 @@ static uint64_t method_witness(const struct ruby_memory *memory, uint64_t method
     return hash_mix(hash_bytes(parts, sizeof parts), memory->process->identifiers_slot);
 }
 
-static bool check_script_memo(struct script_walk *walk, const struct ruby_memory *memory,
-                              uint64_t instructions, uint64_t pc, uint64_t method,
-                              struct frame_memo *memo)
+const struct script_frame *ruby_describe_script(struct script_walk *walk,
+                                                const struct ruby_memory *memory,
+                                                struct code_place place)
 {
+    const uint64_t instructions = place.code, method = place.method;
     const uint16_t *at = memory->process->layout->at;
     const uint64_t body = remote_word(memory->remote, instructions + INSTRUCTIONS_BODY);
     struct {
@@ -103,60 +104,43 @@ static bool check_script_memo(struct script_walk *walk, const struct ruby_memory
     if (ruby_type_of(memory, instructions) != RUBY_INSTRUCTIONS ||
         !ruby_add_string(memory, location.label, &walk->name) ||
         !read_path(memory, location.path, &walk->file))
-        return false;
+        return NULL;
     const int32_t first_line = (int32_t)location.first_line >> at[RB_FIRST_LINE_IS_TAGGED];
     const uint64_t witness = hash_mix(
         hash_mix(hash_mix(hash_bytes(walk->name.bytes, walk->name.size), location.first_line),
                  body),
         hash_mix(hash_bytes(walk->file.bytes, walk->file.size), method_witness(memory, method)));
-    if (memo->frame.function && memo->witness == witness)
-        return true;
+    const struct script_frame *known = script_walk_confirm(walk, place, witness);
+    if (known)
+        return known;
     if (method)
         qualify(walk, memory, location.base_label, method);
-    const uint32_t line = line_at(memory, body, pc);
+    struct script_frame frame = {.line = line_at(memory, body, place.position)};
     if (memory->remote->failed)
-        return false;
-    memo->witness = witness;
-    memo->frame = (struct script_frame){
-        .function = script_walk_function(walk, SCRIPT_RUBY, (uint32_t)MAX(first_line, 0)),
-        .line = line};
-    return true;
+        return NULL;
+    frame.function = script_walk_function(walk, SCRIPT_RUBY, (uint32_t)MAX(first_line, 0));
+    return script_walk_remember(walk, place, witness, frame);
 }
 
-bool ruby_describe_script(struct script_walk *walk, const struct ruby_memory *memory,
-                          uint64_t instructions, uint64_t pc, uint64_t method,
-                          struct script_frame *frame)
-{
-    struct frame_memo *memo = script_walk_memo(walk, instructions, pc, method);
-    if (memo->checked_in != walk->process->walk_count &&
-        !check_script_memo(walk, memory, instructions, pc, method, memo))
-        return false;
-    memo->checked_in = walk->process->walk_count;
-    *frame = memo->frame;
-    return true;
-}
-
-bool ruby_describe_c_method(struct script_walk *walk, const struct ruby_memory *memory,
-                            uint64_t method, struct script_frame *frame)
+const struct script_frame *ruby_describe_c_method(struct script_walk *walk,
+                                                  const struct ruby_memory *memory,
+                                                  struct code_place place)
 {
     struct remote *remote = memory->remote;
-    struct frame_memo *memo = script_walk_memo(walk, 0, 0, method);
-    const uint64_t witness = method_witness(memory, method);
-    if (!memo->frame.function || memo->witness != witness) {
-        const uint64_t definition = remote_word(remote, method + METHOD_DEFINITION);
-        const uint64_t function = remote_word(remote, definition + DEFINITION_FUNCTION);
-        walk->name.size = walk->file.size = 0;
-        ruby_add_owner(memory, remote_word(remote, method + METHOD_OWNER), &walk->name);
-        if (!ruby_add_identifier(memory, remote_word(remote, definition + DEFINITION_NAME),
-                                 &walk->name))
-            buf_add_text(&walk->name, "[C method]");
-        if (remote->failed)
-            return false;
-        memo->witness = witness;
-        memo->frame = (struct script_frame){.function = script_walk_function(walk, SCRIPT_RUBY, 0),
-                                            .anchor_kind = ANCHOR_CALLS,
-                                            .anchor = function};
-    }
-    *frame = memo->frame;
-    return true;
+    const uint64_t witness = method_witness(memory, place.method);
+    const struct script_frame *known = script_walk_confirm(walk, place, witness);
+    if (known || !place.method)
+        return known;
+    const uint64_t definition = remote_word(remote, place.method + METHOD_DEFINITION);
+    struct script_frame frame = {.anchor_kind = ANCHOR_CALLS,
+                                 .anchor = remote_word(remote, definition + DEFINITION_FUNCTION)};
+    walk->name.size = walk->file.size = 0;
+    ruby_add_owner(memory, remote_word(remote, place.method + METHOD_OWNER), &walk->name);
+    if (!ruby_add_identifier(memory, remote_word(remote, definition + DEFINITION_NAME),
+                             &walk->name))
+        buf_add_text(&walk->name, "[C method]");
+    if (remote->failed)
+        return NULL;
+    frame.function = script_walk_function(walk, SCRIPT_RUBY, 0);
+    return script_walk_remember(walk, place, witness, frame);
 }

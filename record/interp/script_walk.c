@@ -1,8 +1,17 @@
 #include "record/interp/script_walk.h"
 
+#include "format/base/clock.h"
+
 /* A program may make new code for ever. */
 #define MAX_FUNCTION_BYTES (32 * MIB)
 #define MAX_MEMOS 65536
+
+/*
+ * Checking a memo reads several pages, too many for each frame of a deep stack. So outer frames
+ * whose code has lasted are checked only now and then, until such code is once seen to be replaced.
+ */
+#define ALWAYS_CHECKED 4
+#define LONGEST_TRUST (250 * MILLISECOND)
 
 void script_functions_deinit(struct script_functions *functions)
 {
@@ -49,22 +58,57 @@ bool script_walk_run(struct script_walk *walk, const struct script_ops *ops)
     return made_sense;
 }
 
-struct frame_memo *script_walk_memo(struct script_walk *walk, uint64_t first, uint64_t second,
-                                    uint64_t third)
+static uint64_t key_of(struct code_place place)
+{
+    return hash_mix(hash_mix(hash_mix(0, place.code), place.position), place.method);
+}
+
+static struct frame_memo *find_memo(struct script_process *process, struct code_place place)
+{
+    const size_t number = idmap_get(&process->memo_numbers, key_of(place));
+    return number ? &process->memos.items[number - 1] : NULL;
+}
+
+const struct script_frame *script_walk_recall(struct script_walk *walk, struct code_place place)
+{
+    const struct frame_memo *memo = find_memo(walk->process, place);
+    const bool may_trust = walk->frames.count >= ALWAYS_CHECKED && !walk->process->reuses_addresses;
+    return memo && (memo->checked_in == walk->process->walk_count ||
+                    (may_trust && walk->event->time < memo->trusted_until))
+               ? &memo->frame
+               : NULL;
+}
+
+const struct script_frame *script_walk_confirm(struct script_walk *walk, struct code_place place,
+                                               uint64_t witness)
+{
+    struct frame_memo *memo = find_memo(walk->process, place);
+    if (!memo || memo->witness != witness)
+        return NULL;
+    const uint64_t now = walk->event->time, age = excess(now, memo->since);
+    memo->checked_in = walk->process->walk_count;
+    memo->trusted_until = age < LONGEST_TRUST ? 0 : now + MIN(age / 8, LONGEST_TRUST);
+    return &memo->frame;
+}
+
+const struct script_frame *script_walk_remember(struct script_walk *walk, struct code_place place,
+                                                uint64_t witness, struct script_frame frame)
 {
     struct script_process *process = walk->process;
-    const uint64_t key = hash_mix(hash_mix(hash_mix(0, first), second), third);
-    size_t number = idmap_get(&process->memo_numbers, key);
-    if (!number) {
+    struct frame_memo *memo = find_memo(process, place);
+    if (memo) {
+        process->reuses_addresses |= memo->trusted_until != 0;
+    } else {
         if (process->memos.count == MAX_MEMOS) {
             idmap_clear(&process->memo_numbers);
             process->memos.count = 0;
         }
         VEC_PUSH(&process->memos, {0});
-        number = process->memos.count;
-        idmap_put(&process->memo_numbers, key, number);
+        idmap_put(&process->memo_numbers, key_of(place), process->memos.count);
+        memo = &VEC_LAST(&process->memos);
     }
-    return &process->memos.items[number - 1];
+    *memo = (struct frame_memo){witness, process->walk_count, walk->event->time, 0, frame};
+    return &memo->frame;
 }
 
 static const struct script_function *keep(struct script_functions *functions,

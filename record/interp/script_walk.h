@@ -23,11 +23,17 @@ struct script_functions {
 
 void script_functions_deinit(struct script_functions *functions);
 
-/* What was found at one place in some code. Addresses are reused, so it holds only while the
- * `witness` is the same: a hash of what identifies the code. */
+/* Up to three addresses that tell one place in some code. */
+struct code_place {
+    uint64_t code, position, method;
+};
+
+/* What was found at a place. Addresses are reused, so it holds only while the witness is the same.
+ */
 struct frame_memo {
-    uint64_t witness;
+    uint64_t witness;    /* a hash of what identifies the code */
     uint64_t checked_in; /* the number of a walk */
+    uint64_t since, trusted_until;
     struct script_frame frame;
 };
 
@@ -51,6 +57,7 @@ struct script_process {
     struct idmap memo_numbers;
     VEC(struct frame_memo) memos;
     uint64_t walk_count;
+    bool reuses_addresses;
 };
 
 struct script_walk {
@@ -85,9 +92,16 @@ void script_process_destroy(struct script_process *process);
 /* Reads the frames, outermost first. All before `remote` must be set. Returns what `walk` does. */
 bool script_walk_run(struct script_walk *walk, const struct script_ops *ops);
 
-/* The memo for up to three addresses, which is zeroed if it is new. Valid until the next call. */
-struct frame_memo *script_walk_memo(struct script_walk *walk, uint64_t first, uint64_t second,
-                                    uint64_t third);
+/* What the next frame is, if its memo needs no checking. Otherwise NULL. */
+const struct script_frame *script_walk_recall(struct script_walk *walk, struct code_place place);
+
+/* The same, if the memo has this witness. */
+const struct script_frame *script_walk_confirm(struct script_walk *walk, struct code_place place,
+                                               uint64_t witness);
+
+/* Makes the memo. All three results are valid until the next call of this one. */
+const struct script_frame *script_walk_remember(struct script_walk *walk, struct code_place place,
+                                                uint64_t witness, struct script_frame frame);
 
 /* The function whose name and file are in the walk's scratch. */
 const struct script_function *

@@ -108,8 +108,11 @@ def bench_scripts():
 
 def script_times(command):
     """Of the phases with one thread: wall time as a multiple of CPU time, and wall time."""
-    said = subprocess.run(list(map(str, command)), capture_output=True, text=True).stderr
-    phases = json.loads(re.search(r'\{"split".*\}', said)[0])
+    for _ in range(5):  # a peer may give up if it looks before the interpreter has started
+        said = subprocess.run(list(map(str, command)), capture_output=True, text=True).stderr
+        if found := re.search(r'\{"split".*\}', said):
+            break
+    phases = json.loads(found[0])
     wall, cpu = (phases["split"][i] + phases["chains"][i] for i in (0, 1))
     return wall / cpu, wall
 
