@@ -34,7 +34,12 @@ libsprof_a_SOURCES = \
 	format/container.c format/container.h \
 	format/event.h \
 	format/event_codec.c format/event_codec.h \
+	format/event_copy.c format/event_copy.h \
+	format/firefox.c format/firefox.h \
+	format/folded_read.c format/folded_read.h \
+	format/frame_category.c format/frame_category.h \
 	format/frame_name.c format/frame_name.h \
+	format/jit_files.c format/jit_files.h \
 	format/packed.h \
 	format/packed_read.c \
 	format/packed_records.h \
@@ -42,15 +47,18 @@ libsprof_a_SOURCES = \
 	format/perf_record.c format/perf_record.h \
 	format/pprof.h \
 	format/pprof_fields.h \
+	format/pprof_read.c \
 	format/pprof_write.c \
 	format/profile.c format/profile.h \
 	format/quality.h \
 	format/reader.c format/reader.h \
 	format/script.c format/script.h \
 	format/script_delta.c format/script_delta.h \
+	format/speedscope.c format/speedscope.h \
 	format/stack_delta.c format/stack_delta.h \
 	format/stack_image.c format/stack_image.h \
 	format/syscalls_x86_64.h \
+	format/timeline.c format/timeline.h \
 	format/writer.c format/writer.h \
 	format/base/alloc.c format/base/alloc.h \
 	format/base/arena.c format/base/arena.h \
@@ -72,6 +80,8 @@ libsprof_a_SOURCES = \
 	format/base/strtab.c format/base/strtab.h \
 	format/base/text.c format/base/text.h \
 	format/base/vec.c format/base/vec.h \
+	format/perf_data/header.c format/perf_data/header.h \
+	format/perf_data/records.c format/perf_data/records.h \
 	symbol/address_spaces.c symbol/address_spaces.h \
 	symbol/cache_directory.c symbol/cache_directory.h \
 	symbol/debug_units.c symbol/debug_units.h \
@@ -141,7 +151,6 @@ libsprof_a_SOURCES = \
 	record/interp/script_walk.c record/interp/script_walk.h \
 	record/jit/jit_watch.c record/jit/jit_watch.h \
 	record/jit/launch_flags.c record/jit/launch_flags.h \
-	record/jit/symbol_files.c record/jit/symbol_files.h \
 	record/perf/attributes.c record/perf/attributes.h \
 	record/perf/counters.c record/perf/counters.h \
 	record/perf/cpu_reader.c record/perf/cpu_reader.h \
@@ -192,6 +201,12 @@ libsprof_a_SOURCES = \
 	report/threads.c report/threads.h \
 	report/value_text.c report/value_text.h \
 	report/wait_sites.c report/wait_sites.h \
+	report/flame/assets.c report/flame/assets.h \
+	report/flame/html.c report/flame/html.h \
+	report/flame/layout.c report/flame/layout.h \
+	report/flame/svg.c report/flame/svg.h \
+	report/import/perf_host.c report/import/perf_host.h \
+	report/import/perf_import.c report/import/perf_import.h \
 	report/script/frame_choice.c report/script/frame_choice.h \
 	report/script/interleave.c report/script/interleave.h \
 	report/script/python_scopes.c report/script/python_scopes.h \
@@ -213,6 +228,17 @@ libsprof_a_SOURCES = \
 	report/tui/view.c report/tui/view.h \
 	report/tui/workspace.c report/tui/workspace.h
 
+ASSETS = report/flame/page.css report/flame/page.html report/flame/page.js report/flame/svg.css \
+	report/flame/svg.js
+BUILT_SOURCES = report/flame/page.css.inc report/flame/page.html.inc report/flame/page.js.inc \
+	report/flame/svg.css.inc report/flame/svg.js.inc
+
+# Each asset becomes the initialiser of a string.
+$(BUILT_SOURCES): $(ASSETS)
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
+		{ od -An -v -td1 $(srcdir)/$(@:.inc=) | sed 's/[0-9][0-9]*/&,/g'; echo 0; } >$@
+report/flame/assets.$(OBJEXT): $(BUILT_SOURCES)
+
 check_PROGRAMS = symbolize
 symbolize_SOURCES = tests/tools/symbolize.c
 
@@ -232,9 +258,9 @@ unit_tests_SOURCES = \
 
 EXTRA_PROGRAMS = bench-views
 bench_views_SOURCES = tests/bench/views.c
-CLEANFILES = $(EXTRA_PROGRAMS)
+CLEANFILES = $(EXTRA_PROGRAMS) $(BUILT_SOURCES)
 
-EXTRA_DIST = bootstrap docs record/interp/layouts tests
+EXTRA_DIST = $(ASSETS) bootstrap docs record/interp/layouts tests
 
 # PYTEST_FLAGS='-k pprof' chooses tests.
 check-local: $(check_PROGRAMS)
@@ -244,7 +270,7 @@ else
 	@echo 'skipping the unit tests: cmocka was not found'
 endif
 	SPROF=$(abs_builddir)/sprof $(PYTHON) -B -m pytest -p no:cacheprovider -q -ra \
-		$(srcdir)/tests $(PYTEST_FLAGS)
+		$(srcdir)/tests --ignore $(srcdir)/tests/viewers $(PYTEST_FLAGS)
 
 # BENCH='size report' chooses benchmarks.
 bench: sprof bench-views

@@ -5,23 +5,27 @@
 struct settings {
     struct option_sink sink;
     struct reading reading;
-    enum export_format format;
+    struct export_settings export;
 };
 
 static struct error *take(struct option_sink *sink, const struct option *option)
 {
     struct settings *settings = CONTAINER_OF(sink, struct settings, sink);
-    if (option->group == &export_options)
-        return export_choose(&settings->format, option);
+    if (option->group == &export_options || option->group == &graph_options)
+        return export_take(&settings->export, option);
     return reading_take(&settings->reading, option);
 }
 
 static int convert(struct settings *settings)
 {
-    if (settings->format == EXPORT_NONE)
+    struct export_settings *export = &settings->export;
+    if (export->format == EXPORT_NONE)
+        export->format = export_format_of(settings->reading.output, true);
+    if (export->format == EXPORT_NONE)
         return usage_error(&convert_command,
-                           error_new("choose a format, such as --pprof or --folded"));
-    return fail(export_run(settings->format, &settings->reading), EXIT_FAILURE);
+                           error_new("choose a format, such as --svg or --pprof, or name an output "
+                                     "that ends in .svg, .html, .pb.gz, .folded or .json"));
+    return fail(export_run(&settings->export, &settings->reading), EXIT_FAILURE);
 }
 
 static int run(char **arguments)
@@ -37,8 +41,8 @@ static int run(char **arguments)
 const struct command_spec convert_command = {
     .name = "convert",
     .summary = "Write a profile in another format",
-    .usage = "FORMAT [OPTIONS] [FILE...]",
-    .groups = (const struct option_group *const[]){&export_options, &file_options,
+    .usage = "FORMAT [OPTIONS] [FILE...]\n-o NAME.EXTENSION [OPTIONS] [FILE...]",
+    .groups = (const struct option_group *const[]){&export_options, &graph_options, &file_options,
                                                    &selection_options, NULL},
     .run = run,
 };

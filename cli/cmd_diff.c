@@ -1,11 +1,13 @@
 #include "cli/browse.h"
 #include "cli/commands.h"
 #include "cli/destination.h"
+#include "cli/export.h"
 #include "cli/messages.h"
 #include "cli/reading.h"
 #include "cli/table_options.h"
 #include "cli/values.h"
 #include "report/diff_report.h"
+#include "report/flame/svg.h"
 #include "report/info.h"
 #include "report/quality_text.h"
 
@@ -18,10 +20,18 @@ static const struct option_group limit_options = {
         {0},
     }};
 
+static const struct option_group svg_option = {
+    "Format", (const struct option_spec[]){
+                  {EXPORT_SVG, 0, "svg", NULL,
+                   "a flame graph coloured by change (default name: sprof-diff.svg)"},
+                  {0},
+              }};
+
 struct settings {
     struct option_sink sink;
     struct reading reading;
     struct table_settings table;
+    struct export_settings export;
     double limit; /* negative if there is none */
     struct browser browser;
     struct profile sides[2];
@@ -36,6 +46,8 @@ static struct error *take(struct option_sink *sink, const struct option *option)
     struct settings *settings = CONTAINER_OF(sink, struct settings, sink);
     if (option->group == &table_options)
         return table_take(&settings->table, option);
+    if (option->group == &svg_option || option->group == &graph_options)
+        return export_take(&settings->export, option);
     if (option->group != &limit_options)
         return reading_take(&settings->reading, option);
     settings->table.wants_text = true;
@@ -77,6 +89,9 @@ static struct error *load_both(struct settings *settings, bool lines)
         TRY(reading_load(&one, (struct needs){.lines = lines}, &settings->sides[side]));
     }
     describe_quality(settings);
+    for (size_t side = 0; side < 2; side++)
+        if (profile_value_scale(&settings->sides[!side], settings->sides[!side].default_value) > 1)
+            profile_refine_value(&settings->sides[side], settings->sides[side].default_value);
     return diff_init(&settings->diff, &settings->sides[VALUE_BEFORE],
                      &settings->sides[VALUE_AFTER]);
 }
@@ -135,6 +150,27 @@ static struct error *write_text(struct settings *settings)
     return check_limit(&settings->diff, settings->limit);
 }
 
+static struct error *write_svg(struct settings *settings)
+{
+    const struct reading *reading = &settings->reading;
+    const char *path = reading->output ? reading->output : "sprof-diff.svg";
+    TRY(load_both(settings, false));
+    struct destination destination;
+    TRY(destination_open(&destination, path, &reading->paths));
+    AUTO_FREE char *title =
+        diff_totals_text(&settings->diff, profile_total(&settings->diff.paired, VALUE_BEFORE),
+                         profile_total(&settings->diff.paired, VALUE_AFTER));
+    VEC_SPLICE(&settings->quality_lines, 0, 0, 1);
+    settings->quality_lines.items[0] = strtab_keep(&settings->texts, title);
+    const struct svg_options options = {&settings->quality_lines, reading->lines,
+                                        settings->export.inverted, settings->export.reversed};
+    svg_write_diff(&settings->diff, &options, &destination.out);
+    TRY(destination_finish(&destination, NULL));
+    if (!reading->quiet && !is_standard_output(path))
+        say("wrote %s", path);
+    return check_limit(&settings->diff, settings->limit);
+}
+
 static int compare(struct settings *settings)
 {
     if (settings->reading.paths.count != 2)
@@ -143,8 +179,11 @@ static int compare(struct settings *settings)
             error_new("name two profiles, as in 'sprof diff sprof.data.old sprof.data'"));
     table_finish(&settings->table, settings->reading.lines);
     struct error *error;
-    if (settings->table.wants_text || settings->reading.output ||
-        !browse(&settings->browser, &error))
+    if (settings->export.format == EXPORT_SVG ||
+        export_format_of(settings->reading.output, false) == EXPORT_SVG)
+        error = write_svg(settings);
+    else if (settings->table.wants_text || settings->reading.output ||
+             !browse(&settings->browser, &error))
         error = write_text(settings);
     return fail(error, EXIT_FAILURE);
 }
@@ -168,7 +207,8 @@ const struct command_spec diff_command = {
     .name = "diff",
     .summary = "Compare two profiles by time, the largest change first",
     .usage = "[OPTIONS] BEFORE AFTER",
-    .groups = (const struct option_group *const[]){&table_options, &limit_options, &file_options,
+    .groups = (const struct option_group *const[]){&table_options, &limit_options, &svg_option,
+                                                   &graph_options, &file_options,
                                                    &selection_options, NULL},
     .run = run,
 };

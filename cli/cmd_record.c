@@ -3,12 +3,14 @@
 
 #include "cli/commands.h"
 #include "cli/destination.h"
+#include "cli/export.h"
 #include "cli/messages.h"
 #include "cli/reading.h"
 #include "cli/sampling.h"
 #include "cli/values.h"
 #include "format/base/text.h"
 #include "record/recorder.h"
+#include "record/signals.h"
 #include "report/quality_text.h"
 
 enum {
@@ -20,7 +22,8 @@ enum {
 static const struct option_group output_options = {
     "Output", (const struct option_spec[]){
                   {OPTION_OUTPUT, 'o', "output", "FILE",
-                   "write FILE; - is standard output (default: sprof.data)"},
+                   "write FILE (default: sprof.data), or convert to it if it ends in .svg, .html, "
+                   ".pb.gz or .folded"},
                   {OPTION_MAX_SIZE, 0, "max-size", "SIZE",
                    "stop recording before the file passes SIZE, as in 100M"},
                   {OPTION_QUIET, 'q', "quiet", NULL, "say nothing but failures"},
@@ -31,6 +34,7 @@ struct settings {
     struct option_sink sink;
     struct session_options session;
     const char *output;
+    const char *converted; /* what to make of the recording, or NULL */
     bool quiet;
     uint64_t max_size;
 };
@@ -92,6 +96,25 @@ static void announce(const struct settings *settings, const struct recorder *rec
         say("recording; press Ctrl-C to stop");
 }
 
+static struct error *check_writable(const char *path)
+{
+    struct outfile file;
+    TRY(outfile_open(&file, path, 0600));
+    outfile_close(&file);
+    return NULL;
+}
+
+static struct error *convert(const struct settings *settings)
+{
+    signals_close();
+    CLEANUP(reading_deinit)
+    struct reading reading = {.output = settings->converted, .quiet = settings->quiet};
+    VEC_PUSH(&reading.paths, settings->output);
+    return export_run(
+        &(struct export_settings){.format = export_format_of(settings->converted, false)},
+        &reading);
+}
+
 static int record_with(const struct settings *settings, struct recorder *recorder)
 {
     struct error *error = recorder_start(recorder, settings->output);
@@ -116,7 +139,9 @@ static int record_with(const struct settings *settings, struct recorder *recorde
     if (!settings->quiet && state != SESSION_INTERRUPTED && session_command_runs(recorder->session))
         say("the command runs on; waiting for it to end");
     const int status = session_command_status(recorder->session);
-    return failed ? EXIT_RECORD_FAILED : status;
+    if (failed || (settings->converted && fail(convert(settings), EXIT_FAILURE)))
+        return EXIT_RECORD_FAILED;
+    return status;
 }
 
 static int record(struct settings *settings)
@@ -126,6 +151,12 @@ static int record(struct settings *settings)
         error = error_new("a recording is not for a terminal: redirect it, or name a file with -o");
     if (error)
         return usage_error(&record_command, error);
+    if (export_format_of(settings->output, false) != EXPORT_NONE) {
+        settings->converted = settings->output;
+        settings->output = DEFAULT_RECORDING;
+        if (fail(check_writable(settings->converted), EXIT_FAILURE))
+            return EXIT_RECORD_FAILED;
+    }
     settings->session.command_output_to_stderr = is_standard_output(settings->output);
 
     /* Stack copies come and go all the time; returning their memory would only mean faulting it in

@@ -33,7 +33,7 @@ struct settings {
     struct option_sink sink;
     struct reading reading;
     struct table_settings table;
-    enum export_format format;
+    struct export_settings export;
     bool lists_keys;
     /* For the UI. */
     struct browser browser;
@@ -58,8 +58,8 @@ static struct error *take_view_option(struct settings *settings, const struct op
 static struct error *take(struct option_sink *sink, const struct option *option)
 {
     struct settings *settings = CONTAINER_OF(sink, struct settings, sink);
-    if (option->group == &export_options)
-        return export_choose(&settings->format, option);
+    if (option->group == &export_options || option->group == &graph_options)
+        return export_take(&settings->export, option);
     if (option->group == &table_options)
         return table_take(&settings->table, option);
     return option->group == &view_options ? take_view_option(settings, option)
@@ -110,7 +110,9 @@ static int report(struct settings *settings)
 {
     const struct text_options *text = &settings->table.text;
     table_finish(&settings->table, settings->reading.lines);
-    if (settings->format != EXPORT_NONE && settings->table.wants_text)
+    if (settings->export.format == EXPORT_NONE && !settings->table.wants_text)
+        settings->export.format = export_format_of(settings->reading.output, false);
+    if (settings->export.format != EXPORT_NONE && settings->table.wants_text)
         return usage_error(&report_command,
                            error_new("the options of text views do not go with another format"));
     if (text->tree && (text->neighbours_of[CALLERS] || text->neighbours_of[CALLEES]))
@@ -120,8 +122,8 @@ static int report(struct settings *settings)
     struct error *error;
     if (settings->lists_keys)
         error = list_keys(settings);
-    else if (settings->format != EXPORT_NONE)
-        error = export_run(settings->format, &settings->reading);
+    else if (settings->export.format != EXPORT_NONE)
+        error = export_run(&settings->export, &settings->reading);
     else if (settings->table.wants_text || settings->reading.output ||
              !browse(&settings->browser, &error))
         error = report_text(settings);
@@ -148,6 +150,7 @@ const struct command_spec report_command = {
     .summary = "Show where the time went: in a terminal UI, or as text",
     .usage = "[OPTIONS] [FILE...]",
     .groups = (const struct option_group *const[]){&table_options, &view_options, &export_options,
-                                                   &file_options, &selection_options, NULL},
+                                                   &graph_options, &file_options,
+                                                   &selection_options, NULL},
     .run = run,
 };

@@ -3,17 +3,19 @@
 #include <errno.h>
 #include <signal.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 bool is_standard_output(const char *path)
 {
     return !path || strcmp(path, "-") == 0;
 }
 
-static bool is_same_file(const char *a, const char *b)
+static bool is_same_file(const char *output, const char *input)
 {
     struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
-           first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+    return stat(output, &first) == 0 &&
+           (strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &second) : stat(input, &second)) == 0 &&
+           S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
 struct error *destination_open(struct destination *destination, const char *path,

@@ -7,6 +7,7 @@
 #include "cli/progress.h"
 #include "cli/values.h"
 #include "format/base/file.h"
+#include "report/import/perf_import.h"
 #include "report/merge.h"
 #include "report/pattern.h"
 #include "report/value_text.h"
@@ -47,8 +48,8 @@ const struct option_group file_options = {
 const struct option_group selection_options = {
     "Selection",
     (const struct option_spec[]){
-        {OPTION_VALUE, 0, "value", "cpu|wall|wait",
-         "what to count, after record --wall (default: wall)"},
+        {OPTION_VALUE, 0, "value", "NAME",
+         "what to count: cpu, wall or wait; or a sample type or event"},
         {OPTION_PID, 0, "pid", "PID[,PID...]", "keep these processes"},
         {OPTION_THREAD, 0, "thread", "ID|PATTERN", "keep these threads, by ID or name"},
         {OPTION_TIME, 0, "time", "FROM,TO", "keep this stretch, as in 1s,2.5s or 10s,"},
@@ -165,6 +166,9 @@ static struct error *choose_value(struct profile *profile, const char *name)
 {
     if (!name || profile_find_value(profile, name, &profile->default_value))
         return NULL;
+    if (profile->origin.flags & RECORDED_ELSEWHERE &&
+        perf_event_has_name(profile_text(profile, profile->origin.event_name), name))
+        return NULL;
     if (strcmp(name, "wall") == 0 || strcmp(name, "wait") == 0)
         return error_new("the profile has no %s time: record with --wall", name);
     AUTO_BUF struct buf known = {0};
@@ -210,8 +214,8 @@ static struct error *load_all(struct reading *reading, bool lines, struct profil
     struct load_progress *progress = reading->progress ? reading->progress : &own_progress;
     reading->search.downloads = &progress->downloads;
     reading->listing.search = &reading->search;
-    const struct load_options options = {.resolver = {lines, reading->search},
-                                         .progress = progress};
+    const struct load_options options = {
+        .resolver = {lines, reading->search}, .progress = progress, .event = reading->value};
     TRY(reading->progress ? profile_load(profile, &reading->paths, &options)
                           : load_with_progress_line(reading, &options, profile));
     profile_choose_frames(profile, reading->frames);

@@ -54,14 +54,18 @@ void container_add_chunk(struct buf *out, const struct chunk *chunk, int zlib_le
     buf_add(out, packed.bytes, packed.size);
 }
 
+bool container_may_begin(struct cursor start)
+{
+    return start.left && memcmp(start.at, file_magic, MIN(start.left, sizeof file_magic)) == 0;
+}
+
 static struct error *check_magic(struct cursor bytes)
 {
     if (bytes.left == 0)
         return error_new("the file is empty");
-    if (bytes.left >= 8 && memcmp(bytes.at, "PERFILE2", 8) == 0)
-        return error_new("not an sprof recording: it is a perf.data file");
-    if (memcmp(bytes.at, file_magic, MIN(bytes.left, sizeof file_magic)) != 0)
-        return error_new("not an sprof recording; make one with 'sprof record'");
+    if (!container_may_begin(bytes))
+        return error_new("not an sprof recording, perf.data, pprof or folded text; make one with "
+                         "'sprof record'");
     if (bytes.left < FILE_HEADER_SIZE)
         return error_new("the file is cut short inside its header, and holds no samples");
     return NULL;

@@ -26,6 +26,8 @@ struct chunk {
 void container_add_header(struct buf *out, enum container_content content, const struct arch *arch);
 void container_add_chunk(struct buf *out, const struct chunk *chunk, int zlib_level);
 
+bool container_may_begin(struct cursor start);
+
 /* The error says whether the file is empty, foreign, newer, cut or damaged. */
 MUST_CHECK struct error *container_read_header(struct input *input,
                                                struct container_header *header);

@@ -35,6 +35,8 @@ enum recording_flag {
     RECORDED_TIME_WEIGHTS = 1 << 4, /* weights are nanoseconds, not counts of events */
     RECORDED_WALL = 1 << 5,         /* waiting is sampled too */
     RECORDED_SYSCALLS = 1 << 6,     /* time in the kernel is charged to the calling stack */
+    RECORDED_ELSEWHERE = 1 << 7,    /* by another tool: the sampler is the name of its format */
+    RECORDED_WITHOUT_TIMES = 1 << 8,
 };
 
 struct start_event {
@@ -122,6 +124,8 @@ enum sample_flag {
     SAMPLE_HAS_SCRIPT = 1 << 14,
     SAMPLE_SCRIPT_CUT = 1 << 15,  /* the outer script frames are missing */
     SAMPLE_SCRIPT_LATE = 1 << 16, /* the script frames were read while the thread ran on */
+    SAMPLE_CUT_COPY = 1 << 17,    /* it has only as much stack as another tool kept */
+    SAMPLE_KERNEL_ONLY = 1 << 18, /* the thread has no user space */
 };
 
 #define SAMPLE_WAITS (SAMPLE_BLOCKED | SAMPLE_RUNNABLE)

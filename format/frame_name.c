@@ -29,3 +29,36 @@ const char *module_name(const struct profile *profile, uint32_t module)
 {
     return path_base(profile_text(profile, profile->modules.items[module].path));
 }
+
+static bool names_a_script(const char *name)
+{
+    const char *file = strrchr(name, '(');
+    return file && text_ends_with(file, ")") && (strstr(file, ".py") || strstr(file, ".rb"));
+}
+
+struct profile_function function_from_name(struct profile *profile, const char *name)
+{
+    size_t length = strlen(name);
+    enum function_kind kind = FUNCTION_NATIVE;
+    if (length > strlen(KERNEL_SUFFIX) && text_ends_with(name, KERNEL_SUFFIX)) {
+        kind = FUNCTION_KERNEL;
+        length -= strlen(KERNEL_SUFFIX);
+    } else if (text_ends_with(name, "_[j]")) {
+        kind = FUNCTION_JIT;
+    } else if (name[0] == '[' && text_ends_with(name, "]")) {
+        kind = FUNCTION_MARKER;
+    } else if (names_a_script(name)) {
+        kind = FUNCTION_SCRIPT;
+    }
+    return (struct profile_function){.name = strtab_intern_bytes(&profile->strings, name, length),
+                                     .kind = kind};
+}
+
+char *thread_label(const struct profile *profile, const struct profile_thread *thread)
+{
+    if (!thread->tid)
+        return xstrdup(thread->name ? profile_text(profile, thread->name) : "all");
+    return xasprintf("%s (tid %u)",
+                     thread->name ? profile_text(profile, thread->name) : UNKNOWN_FRAME,
+                     thread->tid);
+}

@@ -16,3 +16,9 @@ void add_frame_name(struct buf *out, const struct profile *profile, struct profi
 
 /* "libc.so.6", or "" for module 0. */
 const char *module_name(const struct profile *profile, uint32_t module);
+
+/* The way back, for names from other files: a function of the kind that its spelling suggests. */
+struct profile_function function_from_name(struct profile *profile, const char *name);
+
+/* "worker (tid 12)", or "all" where threads are not known. For the caller to free. */
+char *thread_label(const struct profile *profile, const struct profile_thread *thread);

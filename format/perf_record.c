@@ -1,6 +1,34 @@
 #include "format/perf_record.h"
 
+#include "format/base/text.h"
+
+/* Older headers lack these. */
 #define MISC_HAS_BUILD_ID (1 << 14)
+#define BRANCH_INDEX (1 << 17)
+#define BRANCH_COUNTERS (1 << 19)
+
+struct perf_layout perf_layout_of(const struct perf_event_attr *attributes)
+{
+    return (struct perf_layout){attributes->sample_type,
+                                attributes->read_format,
+                                attributes->sample_regs_user,
+                                attributes->sample_id_all,
+                                attributes->branch_sample_type & BRANCH_INDEX,
+                                attributes->branch_sample_type & BRANCH_COUNTERS};
+}
+
+bool mapped_path_is_file(const char *path)
+{
+    return path[0] == '/' && !text_starts_with(path, "//") &&
+           !text_starts_with(path, "/dev/zero") && !text_starts_with(path, "/SYSV") &&
+           !text_starts_with(path, "/anon_hugepage");
+}
+
+/* The size of those of the fields that are there, each of which is a word. */
+static size_t size_of(uint64_t present, uint64_t fields)
+{
+    return 8 * (size_t)__builtin_popcountll(present & fields);
+}
 
 static uint64_t optional_u64(struct cursor *in, const struct perf_layout *layout, uint64_t field)
 {
@@ -22,8 +50,9 @@ static const uint64_t *take_words(struct cursor *in, uint64_t count)
 }
 
 /* The chain is a series of parts, each opened by a marker of its context. */
-static void read_chains(struct cursor *in, struct sample_event *sample)
+static void read_chains(struct cursor *in, struct perf_record *record)
 {
+    struct sample_event *sample = &record->event.sample;
     const uint64_t count = cursor_u64(in);
     const uint64_t *entries = take_words(in, count);
     struct address_chain *part = NULL;
@@ -40,7 +69,7 @@ static void read_chains(struct cursor *in, struct sample_event *sample)
     }
     if (sample->user_chain.count) { /* it begins with the program counter */
         sample->user_chain.count--;
-        sample->user_chain.addresses++;
+        record->user_pc = *sample->user_chain.addresses++;
     }
 }
 
@@ -77,16 +106,41 @@ static void read_stack(struct cursor *in, struct sample_event *sample)
     sample->regions[0] = (struct stack_region){sp, MIN(copied, room) / 8, words};
 }
 
+static void skip_counts(struct cursor *in, uint64_t format)
+{
+    const uint64_t times = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    const uint64_t count = format & PERF_FORMAT_GROUP ? cursor_u64(in) : 1;
+    cursor_take(in, size_of(format, times));
+    cursor_take(in, MIN(count, UINT32_MAX) * (8 + size_of(format, ~(times | PERF_FORMAT_GROUP))));
+}
+
+static void skip_branches(struct cursor *in, const struct perf_layout *layout)
+{
+    const uint64_t count = cursor_u64(in);
+    cursor_take(in, layout->has_branch_index ? 8 : 0);
+    cursor_take(in, MIN(count, UINT32_MAX) * (layout->has_branch_counters ? 32 : 24));
+}
+
 static void read_sample(struct cursor *in, const struct perf_layout *layout,
                         struct perf_record *record)
 {
     struct sample_event *sample = &record->event.sample;
     record->event.kind = EVENT_SAMPLE;
+    optional_u64(in, layout, PERF_SAMPLE_IDENTIFIER);
+    record->pc = optional_u64(in, layout, PERF_SAMPLE_IP);
     read_thread_and_time(in, layout, &record->event);
+    optional_u64(in, layout, PERF_SAMPLE_ADDR);
     record->id = optional_u64(in, layout, PERF_SAMPLE_ID);
+    cursor_take(in, size_of(layout->sample_type, PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU));
     sample->weight = optional_u64(in, layout, PERF_SAMPLE_PERIOD);
+    if (layout->sample_type & PERF_SAMPLE_READ)
+        skip_counts(in, layout->read_format);
     if (layout->sample_type & PERF_SAMPLE_CALLCHAIN)
-        read_chains(in, sample);
+        read_chains(in, record);
+    if (layout->sample_type & PERF_SAMPLE_RAW) /* it is padded to words, with its size */
+        cursor_take(in, ((uint64_t)cursor_u32(in) + 3) / 8 * 8 + 4);
+    if (layout->sample_type & PERF_SAMPLE_BRANCH_STACK)
+        skip_branches(in, layout);
     if (layout->sample_type & PERF_SAMPLE_REGS_USER)
         read_registers(in, layout->user_registers, sample);
     if (layout->sample_type & PERF_SAMPLE_STACK_USER)
@@ -96,14 +150,15 @@ static void read_sample(struct cursor *in, const struct perf_layout *layout,
 static void read_trailer(struct cursor body, const struct perf_layout *layout,
                          struct perf_record *record)
 {
-    const uint64_t fields = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID;
-    const size_t size = 8 * (size_t)__builtin_popcountll(layout->sample_type & fields);
-    struct cursor trailer = cursor_at(body, body.left - size);
+    const uint64_t fields = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
+                            PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
+    struct cursor trailer = cursor_at(body, body.left - size_of(layout->sample_type, fields));
     read_thread_and_time(&trailer, layout, &record->event);
     record->id = optional_u64(&trailer, layout, PERF_SAMPLE_ID);
 }
 
-static void read_mapping(struct cursor *in, uint16_t misc, struct event *event)
+/* False unless it is of code. */
+static bool read_mapping(struct cursor *in, struct perf_event_header header, struct event *event)
 {
     struct map_event *map = &event->map;
     event->kind = EVENT_MAP;
@@ -112,8 +167,12 @@ static void read_mapping(struct cursor *in, uint16_t misc, struct event *event)
     map->start = cursor_u64(in);
     map->end = map->start + cursor_u64(in);
     map->file_offset = cursor_u64(in);
+    if (header.type == PERF_RECORD_MMAP) {
+        map->path = cursor_string(in);
+        return !(header.misc & PERF_RECORD_MISC_MMAP_DATA);
+    }
     struct cursor file = cursor_part(in, 24);
-    if (misc & MISC_HAS_BUILD_ID) {
+    if (header.misc & MISC_HAS_BUILD_ID) {
         const size_t size = cursor_u32(&file) & 0xff;
         map->identity.build_id = build_id_from(file.at, size <= file.left ? size : 0);
     } else {
@@ -122,6 +181,7 @@ static void read_mapping(struct cursor *in, uint16_t misc, struct event *event)
     }
     cursor_u64(in); /* protection and flags */
     map->path = cursor_string(in);
+    return !(header.misc & PERF_RECORD_MISC_MMAP_DATA);
 }
 
 static void read_task(struct cursor *in, enum event_kind kind, struct event *event)
@@ -141,14 +201,16 @@ bool perf_record_parse(const struct perf_layout *layout, struct cursor bytes,
     memset(record, 0, sizeof *record);
     record->kind = PERF_EVENT;
     struct event *event = &record->event;
-    if (header.type != PERF_RECORD_SAMPLE)
+    record->in_kernel = (header.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+    if (header.type != PERF_RECORD_SAMPLE && layout->has_trailer)
         read_trailer(bytes, layout, record);
     switch (header.type) {
     case PERF_RECORD_SAMPLE:
         read_sample(&bytes, layout, record);
         break;
+    case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
-        read_mapping(&bytes, header.misc, event);
+        record->kind = read_mapping(&bytes, header, event) ? PERF_EVENT : PERF_OTHER;
         break;
     case PERF_RECORD_COMM:
         event->kind = header.misc & PERF_RECORD_MISC_COMM_EXEC ? EVENT_EXEC : EVENT_NAME;
@@ -177,4 +239,21 @@ bool perf_record_parse(const struct perf_layout *layout, struct cursor bytes,
         record->kind = PERF_OTHER;
     }
     return !bytes.failed;
+}
+
+uint64_t perf_record_id(const struct perf_layout *layout, struct cursor bytes)
+{
+    struct perf_event_header header;
+    cursor_copy(&bytes, &header, sizeof header);
+    const uint64_t type = layout->sample_type;
+    const bool is_sample = header.type == PERF_RECORD_SAMPLE;
+    if (!(type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_ID)) || (!is_sample && !layout->has_trailer))
+        return 0;
+    const uint64_t others =
+        type & PERF_SAMPLE_IDENTIFIER ? 0
+        : is_sample ? PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ADDR
+                    : PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU;
+    bytes = cursor_at(bytes,
+                      is_sample ? size_of(type, others) : bytes.left - 8 - size_of(type, others));
+    return cursor_u64(&bytes);
 }

@@ -2,6 +2,9 @@
 
 #include "format/base/buf.h"
 
+#define FINE_UNIT "millionths"
+#define FINE_SCALE 1000000
+
 void profile_init(struct profile *profile, bool timed)
 {
     *profile = (struct profile){.timed = timed};
@@ -195,8 +198,35 @@ bool profile_value_is_time(const struct profile *profile, size_t value)
     return strcmp(profile_text(profile, profile->value_types[value].unit), "nanoseconds") == 0;
 }
 
+int64_t profile_value_scale(const struct profile *profile, size_t value)
+{
+    return strcmp(profile_text(profile, profile->value_types[value].unit), FINE_UNIT) == 0
+               ? FINE_SCALE
+               : 1;
+}
+
+void profile_refine_value(struct profile *profile, size_t value)
+{
+    if (strcmp(profile_text(profile, profile->value_types[value].unit), "count") != 0)
+        return;
+    profile->value_types[value].unit = profile_string(profile, FINE_UNIT);
+    for (size_t i = value; i < profile->values.count; i += profile->value_count) {
+        int64_t *count = &profile->values.items[i];
+        *count = CLAMP(*count, -INT64_MAX / FINE_SCALE, INT64_MAX / FINE_SCALE) * FINE_SCALE;
+    }
+}
+
+bool profile_is_wait_marker(const struct profile *profile, const struct profile_function *function)
+{
+    const char *name = profile_text(profile, function->name);
+    return function->kind == FUNCTION_MARKER &&
+           (strcmp(name, BLOCKED_FRAME) == 0 || strcmp(name, RUNNABLE_FRAME) == 0);
+}
+
 int64_t profile_period_of(const struct profile *profile, size_t value)
 {
+    if (profile_value_scale(profile, value) > 1)
+        return FINE_SCALE;
     const struct value_type *type = &profile->value_types[value];
     const bool in_periods =
         type->unit == profile->period_type.unit &&

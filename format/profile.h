@@ -12,6 +12,7 @@
 
 #define MAX_VALUE_TYPES 16
 #define TRUNCATED_FRAME "[truncated]"
+#define UNKNOWN_FRAME "[unknown]"
 #define KERNEL_MODULE "[kernel]"
 #define PYTHON_SCRIPTS "[python]" /* the modules of script frames */
 #define RUBY_SCRIPTS "[ruby]"
@@ -203,6 +204,14 @@ bool profile_find_value(const struct profile *profile, const char *name, size_t 
 
 int64_t profile_total(const struct profile *profile, size_t value);
 bool profile_value_is_time(const struct profile *profile, size_t value);
+
+/* How many of a value make one of its unit: 1, or a million for counts that have fractions. */
+int64_t profile_value_scale(const struct profile *profile, size_t value);
+
+/* Turns whole counts into millionths. */
+void profile_refine_value(struct profile *profile, size_t value);
+
+bool profile_is_wait_marker(const struct profile *profile, const struct profile_function *function);
 
 /* How much of a value one sampling period is. 1 if it is not measured in periods. */
 int64_t profile_period_of(const struct profile *profile, size_t value);

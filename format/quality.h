@@ -32,6 +32,7 @@ enum quality_figure {
     QUALITY_TRUNCATED_BAD_FRAME,
     QUALITY_TRUNCATED_FRAME_POINTER,
     QUALITY_TRUNCATED_32_BIT,
+    QUALITY_TRUNCATED_COPY,
     QUALITY_TRUNCATED_SCRIPT,
     QUALITY_SCRIPT_LATE, /* the thread was not held while its script frames were read */
     QUALITY_FIGURE_COUNT,

@@ -9,6 +9,7 @@
 #include "format/base/file.h"
 #include "format/base/strtab.h"
 #include "format/base/text.h"
+#include "format/perf_record.h"
 #include "symbol/elf_file.h"
 #include "symbol/module.h"
 
@@ -185,17 +186,10 @@ static struct binary *find_through_process(struct binaries *binaries, const stru
                   : try_path(binaries, mapping, xasprintf("/proc/%u/exe", mapping->tid), false);
 }
 
-static bool names_a_file(const char *path)
-{
-    return path[0] == '/' && !text_starts_with(path, "//") &&
-           !text_starts_with(path, "/dev/zero") && !text_starts_with(path, "/SYSV") &&
-           !text_starts_with(path, "/anon_hugepage");
-}
-
 void binaries_identify(struct binaries *binaries, struct event *mapping)
 {
     struct map_event *map = &mapping->map;
-    if (!names_a_file(map->path)) {
+    if (!mapped_path_is_file(map->path)) {
         map->path = strcmp(map->path, VDSO_PATH) == 0 ? VDSO_PATH : "";
         return;
     }

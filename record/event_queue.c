@@ -1,5 +1,6 @@
 #include "record/event_queue.h"
 
+#include "format/event_copy.h"
 #include "record/interp/interpreters.h"
 
 #define MAX_QUEUED_BYTES (512 * MIB)
@@ -19,63 +20,15 @@ void event_queue_deinit(struct event_queue *queue)
     pthread_mutex_destroy(&queue->lock);
 }
 
-/* With no `storage`, only counts the words that are needed. */
-struct copier {
-    uint64_t *storage;
-    size_t word_count;
-};
-
-static const void *copy_bytes(struct copier *copier, const void *bytes, size_t size)
-{
-    uint64_t *copy = copier->storage ? copier->storage + copier->word_count : NULL;
-    copier->word_count += (size + 7) / 8;
-    return copy && size ? memcpy(copy, bytes, size) : bytes;
-}
-
-static void copy_chain(struct copier *copier, struct address_chain *chain)
-{
-    chain->addresses = copy_bytes(copier, chain->addresses, 8 * chain->count);
-}
-
-static void copy_borrowed(struct copier *copier, struct event *event)
-{
-    switch (event->kind) {
-    case EVENT_SAMPLE:
-        copy_chain(copier, &event->sample.kernel_chain);
-        copy_chain(copier, &event->sample.user_chain);
-        event->sample.script.frames =
-            copy_bytes(copier, event->sample.script.frames,
-                       event->sample.script.count * sizeof(struct script_frame));
-        for (size_t i = 0; i < event->sample.region_count; i++) {
-            struct stack_region *region = &event->sample.regions[i];
-            region->words = copy_bytes(copier, region->words, 8 * region->word_count);
-        }
-        break;
-    case EVENT_MAP:
-        event->map.path = copy_bytes(copier, event->map.path, strlen(event->map.path) + 1);
-        break;
-    case EVENT_NAME:
-    case EVENT_EXEC:
-    case EVENT_NOTE:
-        event->text = copy_bytes(copier, event->text, strlen(event->text) + 1);
-        break;
-    default:
-        break;
-    }
-}
-
 void event_queue_push(struct event_queue *queue, const struct event *event,
                       const struct event_notes *notes)
 {
     if (queue->interpreters)
         interpreters_notice(queue->interpreters, event);
-    struct event copy = *event;
-    struct copier counter = {0};
-    copy_borrowed(&counter, &copy);
-    const size_t size = sizeof(struct queued_event) + 8 * counter.word_count;
+    const size_t size = sizeof(struct queued_event) + 8 * event_borrowed_words(event);
     struct queued_event *queued = xmalloc(size);
-    copy_borrowed(&(struct copier){.storage = queued->payload}, &copy);
-    queued->event = copy;
+    queued->event = *event;
+    event_take_borrowed(&queued->event, queued->payload);
     queued->notes = notes ? *notes : (struct event_notes){0};
     queued->size = size;
     __atomic_add_fetch(&queue->bytes, size, __ATOMIC_RELAXED);

@@ -15,6 +15,8 @@ struct arrival {
 /* A signalfd would wake its reader for each SIGCHLD too, which under ptrace is for each sample. */
 static int arrivals[2] = {-1, -1};
 
+static const int handled[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT};
+
 static void note_arrival(int number, siginfo_t *info, void *context __attribute__((unused)))
 {
     const int saved = errno;
@@ -42,8 +44,6 @@ struct error *signals_open(int *fd)
     signal(SIGCHLD, SIG_DFL);
     signal(SIGTTOU, SIG_IGN);
 
-    static const int handled[] = {SIGINT,  SIGTERM, SIGHUP,  SIGQUIT,
-                                  SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT};
     for (size_t i = 0; i < ARRAY_SIZE(handled); i++) {
         struct sigaction action;
         sigaction(handled[i], NULL, &action);
@@ -56,6 +56,13 @@ struct error *signals_open(int *fd)
     sigaddset(&blocked, SIGCHLD);
     sigprocmask(SIG_SETMASK, &blocked, NULL);
     return NULL;
+}
+
+void signals_close(void)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(handled); i++)
+        if (signal(handled[i], SIG_DFL) == SIG_IGN)
+            signal(handled[i], SIG_IGN);
 }
 
 static void pass_on(const struct arrival *arrival, pid_t command, int witness_fd)

@@ -22,3 +22,6 @@ struct signal_news signals_read(int fd, pid_t command, int witness_fd);
 
 /* Does what Ctrl-Z would have done, and returns when the process is continued. */
 void signals_suspend(void);
+
+/* From now on, signals have their usual effects. */
+void signals_close(void);

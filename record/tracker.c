@@ -1,8 +1,5 @@
 #include "record/tracker.h"
 
-#include <elf.h>
-#include <sys/auxv.h>
-
 #include "format/base/clock.h"
 #include "record/snapshot.h"
 #include "unwind/cpu.h"
@@ -18,20 +15,13 @@ static struct error *pass_on(struct tracker *tracker, const struct event *event)
     return event_send(tracker->consumer, event);
 }
 
-/* Every 64-bit process on a machine has the same vDSO, so ours will do. */
 static struct error *send_vdso(struct tracker *tracker)
 {
-    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-    tracker->vdso_sent = true;
-    if (!header)
-        return NULL;
+    const struct cursor image = own_vdso();
     const struct event event = {
-        .kind = EVENT_VDSO,
-        .time = tracker->time,
-        .vdso = {(const uint8_t *)header,
-                 header->e_shoff + (size_t)header->e_shnum * header->e_shentsize},
-    };
-    return event_send(tracker->consumer, &event);
+        .kind = EVENT_VDSO, .time = tracker->time, .vdso = {image.at, image.left}};
+    tracker->vdso_sent = true;
+    return image.left ? event_send(tracker->consumer, &event) : NULL;
 }
 
 /* Sends the executable areas that overlap the addresses from `start` to `end`. */

@@ -6,16 +6,21 @@
 
 static double in_shown_units(const struct diff *diff, int64_t amount)
 {
-    return (double)amount / (profile_value_is_time(&diff->paired, VALUE_AFTER) ? 1e6 : 1);
+    return (double)amount / (profile_value_is_time(&diff->paired, VALUE_AFTER)
+                                 ? 1e6
+                                 : (double)profile_value_scale(&diff->paired, VALUE_AFTER));
 }
 
 static struct short_text format_amount(const struct diff *diff, double amount, bool with_sign,
                                        const char *mark)
 {
     const bool is_time = profile_value_is_time(&diff->paired, VALUE_AFTER);
+    const int decimals = profile_value_scale(&diff->paired, VALUE_AFTER) > 1
+                             ? 2
+                             : is_time && amount > -1e4 && amount < 1e4;
     struct short_text text;
-    snprintf(text.text, sizeof text.text, with_sign ? "%+.*f%s%s" : "%.*f%s%s",
-             is_time && amount > -1e4 && amount < 1e4, amount, is_time ? " ms" : "", mark);
+    snprintf(text.text, sizeof text.text, with_sign ? "%+.*f%s%s" : "%.*f%s%s", decimals, amount,
+             is_time ? " ms" : "", mark);
     return text;
 }
 

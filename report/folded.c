@@ -1,8 +1,6 @@
 #include "report/folded.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
+#include "format/base/text.h"
 #include "report/calltree.h"
 
 /*
@@ -61,7 +59,8 @@ void folded_write(const struct profile *profile, size_t value, bool with_lines, 
     push_children(&tree, 0, 0, &pending);
 
     /* Fractions of a period are carried to the next line, so that every subtree keeps its sum. */
-    const int64_t period = profile_period_of(profile, value);
+    const int64_t scale = profile_value_scale(profile, value);
+    const int64_t period = profile_period_of(profile, value) / scale;
     int64_t carried = period / 2;
     AUTO_BUF struct buf line = {0};
     while (pending.count && !out->write_error) {
@@ -75,10 +74,10 @@ void folded_write(const struct profile *profile, size_t value, bool with_lines, 
         }
         carried = value_add(carried, tree.nodes.items[item.node].self);
         if (carried / period) {
-            char count[32];
             buf_add(&out->buf, line.bytes, line.size);
-            buf_add(&out->buf, count,
-                    (size_t)snprintf(count, sizeof count, " %" PRId64 "\n", carried / period));
+            buf_add_byte(&out->buf, ' ');
+            text_add_decimal(&out->buf, carried / period, scale);
+            buf_add_byte(&out->buf, '\n');
             output_spill(out);
         }
         carried %= period;

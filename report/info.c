@@ -4,6 +4,7 @@
 #include "format/base/text.h"
 #include "format/event.h"
 #include "report/quality_text.h"
+#include "report/value_text.h"
 
 struct census {
     uint64_t *thread_samples;
@@ -74,15 +75,12 @@ static void add_module_rows(const struct profile *profile, struct buf *out)
     }
 }
 
-void info_write_text(const struct profile *profile, struct buf *out)
+static void add_recording_rows(const struct profile *profile, const char *title, struct buf *out)
 {
     const struct profile_origin *origin = &profile->origin;
     const uint64_t *figures = profile->quality.figures;
     CLEANUP(census_deinit) struct census census = take_census(profile);
-    AUTO_QUALITY_TEXT struct quality_text quality;
-    quality_text_init(&quality, profile);
-    add_row(out, "Command", "%s%s", quality.title,
-            origin->flags & RECORDED_ATTACHED ? " (attached)" : "");
+    add_row(out, "Command", "%s%s", title, origin->flags & RECORDED_ATTACHED ? " (attached)" : "");
     add_row(out, "Recorded", "%s by sprof %s, on Linux %s, %s", format_date(origin->unix_time).text,
             profile_text(profile, origin->sprof_version),
             profile_text(profile, origin->kernel_release), profile_text(profile, origin->cpu));
@@ -101,8 +99,29 @@ void info_write_text(const struct profile *profile, struct buf *out)
             census.threads == 1 ? "" : "s", census.processes, census.processes == 1 ? "" : "es");
     add_row(out, "File", "%s, format version %u", format_size(figures[QUALITY_FILE_BYTES]).text,
             origin->format_version);
-    if (quality.shares)
-        add_row(out, "Quality", "%s", quality.shares);
+}
+
+static void add_foreign_rows(const struct profile *profile, const struct quality_text *quality,
+                             struct buf *out)
+{
+    if (quality->title[0])
+        add_row(out, "Command", "%s", quality->title);
+    add_row(out, "Profile", "%s", quality->overview);
+    for (size_t i = 0; i < profile->value_count; i++)
+        add_row(out, i ? "" : "Values", "%s: %s",
+                profile_text(profile, profile->value_types[i].name),
+                format_value(profile, i, profile_total(profile, i)).text);
+}
+
+void info_write_text(const struct profile *profile, struct buf *out)
+{
+    AUTO_QUALITY_TEXT struct quality_text quality;
+    quality_text_init(&quality, profile);
+    if (profile->origin.flags & RECORDED_ELSEWHERE)
+        add_foreign_rows(profile, &quality, out);
+    else
+        add_recording_rows(profile, quality.title, out);
+    add_row(out, "Quality", "%s", quality.shares);
     VEC_FOR (finding, &quality.findings)
         add_row(out, "", "%s", *finding);
     add_module_rows(profile, out);
@@ -123,6 +142,7 @@ void info_add_quality_json(const struct profile *profile, struct json *json)
     const uint64_t *figures = profile->quality.figures;
     const struct quality_shares shares = quality_shares_of(profile);
     json_begin_object(json, "quality");
+    json_bool(json, "known", quality_is_known(profile));
     json_bool(json, "complete", !figures[QUALITY_UNFINISHED] && !figures[QUALITY_DAMAGED_BYTES]);
     json_number(json, "lost", shares.lost);
     json_number(json, "truncated", shares.truncated);

@@ -1,9 +1,17 @@
 #include "report/load.h"
 
 #include "format/base/text.h"
+#include "format/folded_read.h"
 #include "format/packed.h"
+#include "format/perf_data/header.h"
+#include "format/pprof.h"
 #include "format/reader.h"
+#include "report/import/perf_import.h"
 #include "report/merge.h"
+#include "symbol/demangle.h"
+
+/* Of a pprof profile, and of anything that comes gzipped. */
+#define MAX_WHOLE_SIZE (1024 * MIB)
 
 char *load_progress_text(const struct load_progress *progress)
 {
@@ -27,7 +35,7 @@ struct loading_sink {
     struct resolver *resolver;
     const struct input *input;
     struct load_progress *progress;
-    bool saw_content, saw_jit;
+    bool may_preview, saw_content, saw_jit;
 };
 
 static struct error *preview_recording(const struct loading_sink *loading)
@@ -48,23 +56,27 @@ static struct error *pass_to_resolver(struct event_sink *sink, const struct even
     const bool is_jit =
         event->kind == EVENT_JIT_SYMBOL ||
         (event->kind == EVENT_MAP && !event->map.path[0] && event->map.start < INT64_MAX);
-    if (is_jit && !loading->saw_jit) {
+    if (is_jit && loading->may_preview && !loading->saw_jit) {
         loading->saw_jit = true;
         TRY(preview_recording(loading));
     }
     return event_send(resolver_sink(loading->resolver), event);
 }
 
+/* With no `header`, it is a perf.data. */
 static struct error *load_recording(struct profile *profile, struct input *input,
                                     const struct container_header *header,
                                     const struct load_options *options)
 {
-    struct resolver *resolver = resolver_create(profile, header->arch, &options->resolver);
+    struct resolver *resolver =
+        resolver_create(profile, header ? header->arch : &arch_x86_64, &options->resolver);
     struct loading_sink loading = {.sink.accept = pass_to_resolver,
                                    .resolver = resolver,
                                    .input = input,
+                                   .may_preview = header != NULL,
                                    .progress = options->progress};
-    struct error *error = recording_read(input, header, true, &loading.sink);
+    struct error *error = header ? recording_read(input, header, true, &loading.sink)
+                                 : perf_import(input, options->event, &loading.sink);
     if (!error && !loading.saw_content)
         error = error_new("the file is cut short or damaged from its start, and holds no samples");
     __atomic_store_n(&options->progress->stage, LOAD_NAMING, __ATOMIC_RELAXED);
@@ -74,17 +86,75 @@ static struct error *load_recording(struct profile *profile, struct input *input
     return error;
 }
 
-static struct error *load_input(struct profile *profile, struct input *input,
-                                const struct load_options *options)
+/* pprof itself demangles a name that is the same as its system name. */
+static void demangle_names(struct profile *profile)
 {
-    __atomic_store_n(&options->progress->stage, LOAD_READING, __ATOMIC_RELAXED);
-    __atomic_store_n(&options->progress->bytes_total, input->size, __ATOMIC_RELAXED);
+    AUTO_BUF struct buf name = {0};
+    VEC_FOR (function, &profile->functions) {
+        const char *text = profile_text(profile, function->name);
+        if (!text_starts_with(text, "_Z") && !text_starts_with(text, "_R"))
+            continue;
+        name.size = 0;
+        demangle(text, &name);
+        function->name = profile_string(profile, buf_text(&name));
+    }
+}
+
+static struct error *load_pprof(struct profile *profile, struct input *input)
+{
+    const struct cursor bytes = input_peek(input, MAX_WHOLE_SIZE + 1);
+    if (input->read_error)
+        return error_os(input->read_error, "cannot read the file");
+    if (bytes.left > MAX_WHOLE_SIZE)
+        return error_new("a pprof profile may have at most %zu MiB", MAX_WHOLE_SIZE / MIB);
+    TRY(pprof_decode(bytes, profile));
+    input_skip(input, bytes.left);
+    demangle_names(profile);
+    return NULL;
+}
+
+static struct error *load_text(struct profile *profile, struct input *input)
+{
+    const struct cursor start = input_peek(input, 5);
+    const bool is_for_viewers =
+        start.left == 5 && (memcmp(start.at, "{\"", 2) == 0 || memcmp(start.at, "{\n", 2) == 0 ||
+                            memcmp(start.at, "<?xml", 5) == 0 || memcmp(start.at, "<!DOC", 5) == 0);
+    return is_for_viewers
+               ? error_new(
+                     "sprof reads no JSON, SVG or HTML; name the profile that it was made from")
+               : error_context(folded_read(input, profile), "as folded text");
+}
+
+static struct error *load_own(struct profile *profile, struct input *input,
+                              const struct load_options *options)
+{
     struct container_header header;
     TRY(container_read_header(input, &header));
     TRY(header.content == CONTENT_PACKED ? packed_read(input, profile)
                                          : load_recording(profile, input, &header, options));
     profile->origin.format_version = header.version;
-    profile->quality.figures[QUALITY_FILE_BYTES] = input->position;
+    return NULL;
+}
+
+static struct error *load_input(struct profile *profile, struct input *input,
+                                const struct load_options *options)
+{
+    const size_t telling_size = 256;
+    struct cursor start = input_peek(input, 2);
+    if (cursor_u16(&start) == 0x8b1f)
+        TRY(input_gunzip(input, MAX_WHOLE_SIZE));
+    __atomic_store_n(&options->progress->stage, LOAD_READING, __ATOMIC_RELAXED);
+    __atomic_store_n(&options->progress->bytes_total, input->size, __ATOMIC_RELAXED);
+    start = input_peek(input, telling_size);
+    if (perf_data_may_begin(start))
+        TRY(load_recording(profile, input, NULL, options));
+    else if (pprof_may_begin(start))
+        TRY(load_pprof(profile, input));
+    else if (!container_may_begin(start) && folded_may_begin(start))
+        TRY(load_text(profile, input));
+    else
+        TRY(load_own(profile, input, options));
+    profile->quality.figures[QUALITY_FILE_BYTES] = MAX(input->position, input->size);
     return NULL;
 }
 
@@ -112,6 +182,8 @@ struct error *profile_load(struct profile *profile, const text_vec *paths,
         AUTO_PROFILE struct profile one;
         profile_init(&one, profile->timed);
         TRY(load_file(&one, *path, options));
+        if (profile->value_count == 1 && profile_value_scale(profile, 0) > 1)
+            profile_refine_value(&one, 0);
         TRY(error_context(profile_merge(profile, &one, &(struct selection){0}), "%s",
                           shown_name(*path)));
     }

@@ -21,8 +21,10 @@ char *load_progress_text(const struct load_progress *progress);
 struct load_options {
     struct resolver_options resolver;
     struct load_progress *progress;
+    const char *event; /* which to take from a perf.data that has several; may be NULL */
 };
 
-/* Merges the files into `profile`, which must be empty. Errors name the file. */
+/* Merges the files, each in any format that sprof reads, into `profile`, which must be empty.
+ * Errors name the file. */
 MUST_CHECK struct error *profile_load(struct profile *profile, const text_vec *paths,
                                       const struct load_options *options);

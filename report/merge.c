@@ -2,6 +2,7 @@
 
 #include "format/base/buf.h"
 #include "format/base/clock.h"
+#include "format/event.h"
 
 /* A location all of whose frames are hidden. */
 #define DROPPED UINT32_MAX
@@ -176,6 +177,8 @@ static struct error *match_value_types(struct merger *merger)
 {
     const struct profile *to = merger->to, *from = merger->from;
     size_t matched = 0;
+    if (from->value_count == 1 && to->value_count == 1 && profile_value_scale(from, 0) > 1)
+        profile_refine_value(merger->to, 0);
     for (size_t i = 0; i < to->value_count; i++) {
         for (size_t j = 0; j < from->value_count; j++) {
             const struct value_type type = copy_value_type(merger, from->value_types[j]);
@@ -236,6 +239,7 @@ struct error *profile_merge(struct profile *to, const struct profile *from,
     if (from->origin.frequency != to->origin.frequency)
         profile_add_note(to, "the files were sampled at different rates; times are right, and "
                              "counts are in the first one's periods");
+    to->origin.flags |= from->origin.flags & RECORDED_WITHOUT_TIMES;
     align_times(&merger);
     copy_modules(&merger);
     copy_samples(&merger);

@@ -4,6 +4,7 @@
 #include "format/base/text.h"
 #include "format/event.h"
 #include "format/frame_name.h"
+#include "report/value_text.h"
 
 /* Smaller shares are shown, but not explained. */
 #define NOTABLE_SHARE 0.01
@@ -38,6 +39,8 @@ static const struct {
                                          "the chain of frame pointers ends early or passes the "
                                          "kernel's limit; record without --unwind fp"},
     [QUALITY_TRUNCATED_32_BIT] = {"32_bit", "sprof does not unwind or name 32-bit programs"},
+    [QUALITY_TRUNCATED_COPY] = {"copy", "perf kept too little of the stack, or none; record with "
+                                        "sprof, or with --call-graph dwarf,65528"},
     [QUALITY_TRUNCATED_SCRIPT] =
         {"script", "a script's stack was deeper than 16,384 frames, or changed while it was read"},
 };
@@ -116,8 +119,8 @@ static void explain_pace(struct quality_text *text, const struct profile *profil
                     "sprof could not keep up, and lowered the rate to %s Hz. Samples are weighted, "
                     "so shares stay true.",
                     format_count(rate).text);
-    if (!(profile->origin.flags & RECORDED_WALL) && wall_time > 100 * MILLISECOND &&
-        cpu_time < wall_time / 2 && !figures[QUALITY_UNFINISHED])
+    if (!(profile->origin.flags & (RECORDED_WALL | RECORDED_ELSEWHERE)) &&
+        wall_time > 100 * MILLISECOND && cpu_time < wall_time / 2 && !figures[QUALITY_UNFINISHED])
         add_finding(text,
                     "The target was off the CPU for at least %s of the time: record with --wall to "
                     "see where it waited.",
@@ -146,10 +149,10 @@ static void explain_losses(struct quality_text *text, const struct profile *prof
 {
     const uint64_t *figures = profile->quality.figures;
     if (figures[QUALITY_LOST_SAMPLES] && shares->lost >= NOTABLE_SHARE)
-        add_finding(
-            text,
-            "%s samples were lost because sprof did not keep up: lower -F, or raise 'ulimit -l'.",
-            format_count(figures[QUALITY_LOST_SAMPLES]).text);
+        add_finding(text,
+                    "%s samples were lost because the recorder did not keep up: lower -F, or raise "
+                    "'ulimit -l'.",
+                    format_count(figures[QUALITY_LOST_SAMPLES]).text);
     if (figures[QUALITY_LOST_RECORDS])
         add_finding(text,
                     "%s records of mappings and threads were lost, so some frames may be missing "
@@ -239,14 +242,55 @@ static char *overview_of(const struct profile *profile)
                                              : profile_text(profile, origin->event_name));
     if (origin->frequency)
         buf_printf(&line, " at %s Hz", format_count(origin->frequency).text);
-    buf_printf(&line, " (%s): %s of CPU time in %s of wall time",
-               profile_text(profile, origin->sampler),
-               format_duration(figures[QUALITY_CPU_TIME]).text,
-               format_duration(figures[QUALITY_WALL_TIME]).text);
+    buf_printf(&line, " (%s): ", profile_text(profile, origin->sampler));
+    if (!(origin->flags & RECORDED_ELSEWHERE) || origin->flags & RECORDED_TIME_WEIGHTS)
+        buf_printf(&line, "%s of CPU time in ", format_duration(figures[QUALITY_CPU_TIME]).text);
+    buf_printf(&line, "%s of wall time", format_duration(figures[QUALITY_WALL_TIME]).text);
     return printable(buf_text(&line));
 }
 
-void quality_text_init(struct quality_text *text, const struct profile *profile)
+bool quality_is_known(const struct profile *profile)
+{
+    return !(profile->origin.flags & RECORDED_ELSEWHERE) || profile->origin.event_name;
+}
+
+static double share_marked_truncated(const struct profile *profile)
+{
+    AUTO_FREE bool *is_marked = NEW_ARRAY(bool, profile->stacks.count);
+    for (size_t i = 1; i < profile->stacks.count; i++) {
+        const struct profile_stack *stack = &profile->stacks.items[i];
+        const uint32_t function =
+            profile_frames(profile, &profile->locations.items[stack->location])->function;
+        is_marked[i] = is_marked[stack->parent] ||
+                       strcmp(profile_text(profile, profile->functions.items[function].name),
+                              TRUNCATED_FRAME) == 0;
+    }
+    int64_t marked = 0;
+    for (size_t i = 0; i < profile->samples.count; i++)
+        if (is_marked[profile->samples.items[i].stack])
+            marked = value_add(marked, profile_values(profile, i)[profile->default_value]);
+    return fraction((uint64_t)MAX(marked, 0),
+                    (uint64_t)profile_total(profile, profile->default_value));
+}
+
+static void describe_foreign(struct quality_text *text, const struct profile *profile)
+{
+    const size_t value = profile->default_value;
+    const uint64_t wall_time = profile->quality.figures[QUALITY_WALL_TIME];
+    AUTO_FREE char *overview =
+        xasprintf("%s: %s (%s)%s%s", profile_text(profile, profile->value_types[value].name),
+                  format_value(profile, value, profile_total(profile, value)).text,
+                  profile_text(profile, profile->origin.sampler), wall_time ? " in " : "",
+                  wall_time ? format_duration(wall_time).text : "");
+    *text = (struct quality_text){
+        .title = xstrdup(""),
+        .overview = printable(overview),
+        .shares =
+            xasprintf("%s marked as truncated; the format does not say what was lost or guessed",
+                      percent(share_marked_truncated(profile)).text)};
+}
+
+static void describe_recording(struct quality_text *text, const struct profile *profile)
 {
     const struct quality_shares shares = quality_shares_of(profile);
     *text = (struct quality_text){
@@ -262,8 +306,14 @@ void quality_text_init(struct quality_text *text, const struct profile *profile)
     explain_losses(text, profile, &shares);
     explain_truncation(text, profile);
     explain_modules(text, profile);
+}
+
+void quality_text_init(struct quality_text *text, const struct profile *profile)
+{
+    (quality_is_known(profile) ? describe_recording : describe_foreign)(text, profile);
     VEC_FOR (note, &profile->notes)
-        add_finding(text, "Note: %s.", profile_text(profile, *note));
+        add_finding(text, "Note: %s%s", profile_text(profile, *note),
+                    text_ends_with(profile_text(profile, *note), ".") ? "" : ".");
 }
 
 void quality_text_deinit(struct quality_text *text)
@@ -281,8 +331,7 @@ void quality_text_lines(const struct quality_text *text, text_vec *lines)
     if (text->title[0])
         VEC_PUSH(lines, text->title);
     VEC_PUSH(lines, text->overview);
-    if (text->shares)
-        VEC_PUSH(lines, text->shares);
+    VEC_PUSH(lines, text->shares);
     VEC_FOR (finding, &text->findings)
         VEC_PUSH(lines, *finding);
 }

@@ -6,7 +6,7 @@
 struct quality_text {
     char *title;          /* what was profiled */
     char *overview;       /* how, and CPU time against wall time */
-    char *shares;         /* lost, truncated, unnamed, not sampled; NULL if they are not known */
+    char *shares;         /* lost, truncated, unnamed, not sampled */
     VEC(char *) findings; /* the cause and remedy of each share that matters */
 };
 
@@ -16,6 +16,9 @@ void quality_text_deinit(struct quality_text *text);
 
 /* Appends all of it, a line each. The lines are borrowed. */
 void quality_text_lines(const struct quality_text *text, text_vec *lines);
+
+/* Formats that hold only stacks say nothing of it. */
+bool quality_is_known(const struct profile *profile);
 
 /* Fractions from 0 to 1. */
 struct quality_shares {

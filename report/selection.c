@@ -138,6 +138,8 @@ struct error *selector_init(struct selector *selector, const struct profile *pro
                             const struct selection *selection)
 {
     CLEANUP(frame_patterns_deinit) struct frame_patterns patterns = {0};
+    if (selection_has_time(selection) && profile->origin.flags & RECORDED_WITHOUT_TIMES)
+        return error_new("--time needs the times of samples, which this profile does not have");
     TRY(pattern_init(&patterns.focus, selection->focus));
     TRY(pattern_init(&patterns.ignore, selection->ignore));
     TRY(pattern_init(&patterns.hide, selection->hide));

@@ -13,6 +13,8 @@ void stack_builder_deinit(struct stack_builder *builder)
 
 static enum quality_figure cause_of_cut(const struct sample_event *sample)
 {
+    if (sample->flags & SAMPLE_CUT_COPY)
+        return QUALITY_TRUNCATED_COPY;
     if (sample->flags & SAMPLE_CUT_DENIED)
         return QUALITY_TRUNCATED_DENIED;
     if (sample->flags & SAMPLE_CUT_MOVED)
@@ -26,10 +28,11 @@ static enum quality_figure cause_of_truncation(const struct stack_builder *build
     const struct walk *walk = &builder->walk;
     if (sample->flags & SAMPLE_32_BIT)
         return QUALITY_TRUNCATED_32_BIT;
-    if (!walk->frames.count || !sample->region_count)
-        return QUALITY_TRUNCATED_NO_STACK;
-    if (builder->sites->profile->origin.flags & RECORDED_FRAME_POINTERS)
+    if (walk->frames.count && builder->sites->profile->origin.flags & RECORDED_FRAME_POINTERS)
         return QUALITY_TRUNCATED_FRAME_POINTER;
+    if (!walk->frames.count || !sample->region_count)
+        return sample->flags & SAMPLE_CUT_COPY ? QUALITY_TRUNCATED_COPY
+                                               : QUALITY_TRUNCATED_NO_STACK;
     const struct module_sites *home = site_of(VEC_LAST(&walk->frames).site)->home;
     if (!home->has_binary && home->module->kind != MODULE_ANONYMOUS)
         return QUALITY_TRUNCATED_NO_BINARY;
@@ -116,7 +119,8 @@ static void add_user_frames(struct stack_builder *builder, struct live_thread *t
     if (sample->flags & SAMPLE_HAS_REGISTERS)
         walk_stack(builder->sites->arch, sample, &builder->sites->code_map, walk);
     /* Between two programs, the kernel's frames are the whole stack. */
-    if (!walk->frames.count && thread->in_exec && sample->kernel_chain.count)
+    if (!walk->frames.count && (thread->in_exec || sample->flags & SAMPLE_KERNEL_ONLY) &&
+        sample->kernel_chain.count)
         return;
     thread->in_exec = false;
     if (!reached_root(builder, sample))
@@ -126,7 +130,7 @@ static void add_user_frames(struct stack_builder *builder, struct live_thread *t
     result->is_script_late = sample->flags & SAMPLE_SCRIPT_LATE;
     add_walked_frames(builder, sample, result);
     if (!walk->frames.count && !sample->kernel_chain.count)
-        VEC_PUSH(&builder->locations, profile_marker(builder->sites->profile, "[unknown]"));
+        VEC_PUSH(&builder->locations, profile_marker(builder->sites->profile, UNKNOWN_FRAME));
 }
 
 static uint32_t syscall_location(struct stack_builder *builder, uint32_t number)

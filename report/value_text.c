@@ -10,6 +10,9 @@ struct short_text format_value(const struct profile *profile, size_t value, int6
     struct short_text text = profile_value_is_time(profile, value) ? format_duration(size)
                              : bytes                               ? format_size(size)
                                                                    : format_count(size);
+    const int64_t scale = profile_value_scale(profile, value);
+    if (scale > 1)
+        snprintf(text.text, sizeof text.text, "%.2f", (double)size / (double)scale);
     if (amount < 0) {
         memmove(text.text + 1, text.text, sizeof text.text - 2);
         text.text[0] = '-';

@@ -39,6 +39,16 @@ static void add_by_build_id(const struct search *search, const struct build_id *
                  xasprintf("%s/.build-id/%.2s/%s%s", *root, hex.text, hex.text + 2, suffix));
 }
 
+char *perf_cache_path(const struct build_id *id, const char *name)
+{
+    const char *own = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
+    const struct build_id_text hex = build_id_hex(id);
+    return id->size < 2 || (!own && !home)
+               ? NULL
+               : xasprintf("%s%s/.build-id/%.2s/%s/%s", own ? own : home, own ? "" : "/.debug",
+                           hex.text, hex.text + 2, name);
+}
+
 /* What a file must be like. */
 struct wanted {
     struct file_identity identity;
@@ -124,6 +134,7 @@ struct error *locate_binary(const struct search *search, const text_vec *paths,
             VEC_PUSH(&candidates, xasprintf("%s/%s", *directory, path_base(*path)));
     }
     add_by_build_id(search, &identity->build_id, "", &candidates);
+    VEC_PUSH(&candidates, perf_cache_path(&identity->build_id, "elf"));
     struct wanted wanted = {.identity = *identity};
     *binary = open_best(&candidates, &wanted);
     if (!*binary) {
@@ -176,6 +187,7 @@ struct elf_file *locate_debug_file(const struct search *search, const struct elf
             VEC_PUSH(&candidates, xasprintf("%s/%s", *directory, path_base(path)));
         }
         VEC_PUSH(&candidates, store_path(&binary->identity, path));
+        VEC_PUSH(&candidates, perf_cache_path(id, "debug"));
     }
     struct elf_file *file = open_best(&candidates, &wanted);
     struct elf_file *downloaded =

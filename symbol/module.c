@@ -1,5 +1,7 @@
 #include "symbol/module.h"
 
+#include <sys/auxv.h>
+
 #include "format/base/buf.h"
 #include "format/base/compress.h"
 #include "symbol/elf_symbols.h"
@@ -101,6 +103,13 @@ static void ensure(struct module *module, enum part part, void (*load)(struct mo
         load(module);
     __atomic_or_fetch(&module->loaded_parts, part, __ATOMIC_RELEASE);
     pthread_mutex_unlock(&module->lock);
+}
+
+struct cursor own_vdso(void)
+{
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+    return cursor_over(
+        header, header ? header->e_shoff + (size_t)header->e_shnum * header->e_shentsize : 0);
 }
 
 void module_set_provide_vdso(struct module_set *set, const uint8_t *bytes, size_t size)

@@ -55,6 +55,9 @@ struct module *module_set_find(struct module_set *set, uint32_t pid, const struc
 /* The vDSO has no file, so recordings carry its image. */
 void module_set_provide_vdso(struct module_set *set, const uint8_t *bytes, size_t size);
 
+/* Every 64-bit process on a machine has the same one. Empty if there is none. */
+struct cursor own_vdso(void);
+
 /* NULL if the recorded build cannot be found. */
 const struct elf_file *module_binary(struct module *module);
 

@@ -18,7 +18,13 @@ WORKLOADS = TESTS / "workloads"
 NOBODY = 65534
 SYS_IOCTL, SYS_PTRACE, SYS_PERF_EVENT_OPEN = 16, 101, 298
 SYS_PROCESS_VM_READV, SYS_SCHED_SETATTR = 310, 314
-HANG = 240  # seconds; only a hang gets this far
+HANG = int(os.environ.get("SPROF_TEST_HANG", 240))  # seconds; only a hang gets this far
+
+# As they are shown, and as a file of folded stacks has them.
+AWKWARD_NAMES = ["</script><img src=x onerror=alert(1)>", "]]><!-- &amp", "operator[](a&b)",
+                 "\"'`${x}\\", "日本語 😀", "bad\ufffdbyte", "esc\\x1b[31m", "@DATA@"]
+AWKWARD_STACKS = "".join(f"main;{name} 5\n" for name in AWKWARD_NAMES).encode().replace(
+    "\ufffd".encode(), b"\xff").replace(b"\\x1b", b"\x1b")
 
 
 def require(*tools):

@@ -319,6 +319,11 @@ static enum walk_stop walk_to_end(struct walker *walker, const struct address_ch
         if (chain->count && fp_as_sampled && site->keeps_frame_pointer)
             return follow_chain(walker, chain);
 
+        /* With no stack to find it in, the leaf's own caller may be missing from the chain. */
+        if (chain->count && !walker->state.region_count) {
+            walker->walk->guessed = true;
+            return follow_chain(walker, chain);
+        }
         struct step step;
         enum walk_stop stop;
         if (!find_step(walker, site, &step, &stop))

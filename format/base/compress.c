@@ -38,28 +38,66 @@ bool inflate_exact(struct cursor source, uint8_t *out, size_t size)
     return uncompress(out, &produced, source.at, source.left) == Z_OK && produced == size;
 }
 
+#ifdef HAVE_ZSTD
+struct unzstd_stream {
+    ZSTD_DStream *state;
+    bool is_inside_frame;
+};
+
+void unzstd_stream_destroy(struct unzstd_stream *stream)
+{
+    if (stream)
+        ZSTD_freeDStream(stream->state);
+    free(stream);
+}
+
+struct error *unzstd_stream_step(struct unzstd_stream **stream, struct cursor *source,
+                                 struct buf *out, bool *more)
+{
+    if (!*stream) {
+        *stream = NEW(struct unzstd_stream);
+        (*stream)->state = ZSTD_createDStream();
+        if (!(*stream)->state)
+            out_of_memory();
+    }
+    ZSTD_inBuffer in = {source->at, source->left, 0};
+    ZSTD_outBuffer room = {buf_room(out, STEP), STEP, 0};
+    const size_t status = ZSTD_decompressStream((*stream)->state, &room, &in);
+    cursor_take(source, in.pos);
+    out->size += room.pos;
+    (*stream)->is_inside_frame = status;
+    *more = source->left || (status && room.pos == STEP);
+    return ZSTD_isError(status) ? error_new("its zstd data is damaged") : NULL;
+}
+#else
+struct unzstd_stream {
+    bool is_inside_frame;
+};
+
+void unzstd_stream_destroy(struct unzstd_stream *stream)
+{
+    free(stream);
+}
+
+struct error *unzstd_stream_step(struct unzstd_stream **stream, struct cursor *source,
+                                 struct buf *out, bool *more)
+{
+    (void)stream, (void)source, (void)out, (void)more;
+    return error_new("it needs libzstd, which this sprof was built without");
+}
+#endif
+
 struct error *unzstd_all(struct cursor source, size_t limit, struct buf *out)
 {
-#ifdef HAVE_ZSTD
-    ZSTD_DStream *stream = ZSTD_createDStream();
-    if (!stream)
-        out_of_memory();
-    ZSTD_inBuffer in = {source.at, source.left, 0};
+    struct unzstd_stream *stream = NULL;
+    struct error *error = NULL;
     const size_t start = out->size;
-    size_t status;
-    ZSTD_outBuffer room;
-    do {
-        room = (ZSTD_outBuffer){buf_room(out, STEP), STEP, 0};
-        status = ZSTD_decompressStream(stream, &room, &in);
-        out->size += room.pos;
-    } while (!ZSTD_isError(status) && out->size - start <= limit &&
-             (in.pos < in.size || (status && room.pos == STEP)));
-    ZSTD_freeDStream(stream);
-    return status || out->size - start > limit ? error_new("its zstd data is damaged") : NULL;
-#else
-    (void)source, (void)limit, (void)out;
-    return error_new("it needs libzstd, which this sprof was built without");
-#endif
+    for (bool more = true; more && !error && out->size - start <= limit;)
+        error = unzstd_stream_step(&stream, &source, out, &more);
+    if (!error && (stream->is_inside_frame || out->size - start > limit))
+        error = error_new("its zstd data is damaged");
+    unzstd_stream_destroy(stream);
+    return error;
 }
 
 struct error *unxz_all(struct cursor source, size_t limit, struct buf *out)

@@ -1,4 +1,4 @@
-/* Whole-buffer compression. */
+/* Compression. */
 #pragma once
 
 #include <stdbool.h>
@@ -22,6 +22,14 @@ bool inflate_exact(struct cursor source, uint8_t *out, size_t size);
 /* These append at most `limit` bytes. They fail if sprof was built without the library. */
 MUST_CHECK struct error *unzstd_all(struct cursor source, size_t limit, struct buf *out);
 MUST_CHECK struct error *unxz_all(struct cursor source, size_t limit, struct buf *out);
+
+/* A zstd stream that comes in parts. NULL stands for a new one. */
+struct unzstd_stream;
+void unzstd_stream_destroy(struct unzstd_stream *stream);
+
+/* Consumes some of `source` and appends a bounded amount. Call it again as long as `*more`. */
+MUST_CHECK struct error *unzstd_stream_step(struct unzstd_stream **stream, struct cursor *source,
+                                            struct buf *out, bool *more);
 
 /* zlib's CRC-32, continuing from `crc`, which starts at 0. */
 uint32_t checksum(uint32_t crc, const uint8_t *bytes, size_t size);

@@ -2,9 +2,15 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
+#define ZLIB_CONST
+#include <zlib.h>
+
 #include "format/base/file.h"
+
+#define STEP (256 * KIB)
 
 struct error *input_open(struct input *input, const char *path)
 {
@@ -39,8 +45,7 @@ static void fill(struct input *input, size_t size)
     input->buffer_start = 0;
     /* The buffer grows with what arrives, not with what a file claims to hold. */
     while (buffer->size < size && !input->read_error) {
-        const size_t step = 256 * KIB;
-        const ssize_t got = read(input->fd, buf_room(buffer, step), step);
+        const ssize_t got = read(input->fd, buf_room(buffer, STEP), STEP);
         if (got == 0)
             break;
         if (got > 0)
@@ -62,6 +67,81 @@ void input_skip(struct input *input, size_t size)
 {
     input->buffer_start += size;
     input->position += size;
+}
+
+uint64_t input_discard(struct input *input, uint64_t size)
+{
+    uint64_t done = 0;
+    for (size_t part; done < size && (part = input_peek(input, MIN(size - done, STEP)).left);
+         done += part)
+        input_skip(input, part);
+    return done;
+}
+
+static int open_temporary(void)
+{
+    const char *directory = getenv("TMPDIR");
+    const int fd = open(directory ? directory : "/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+    return fd >= 0 ? fd : memfd_create("sprof", MFD_CLOEXEC);
+}
+
+/* `code` is the errno value of a failure to write the copy, or 0. */
+static struct error *switch_to_copy(struct input *input, int *copy, int code)
+{
+    if (input->read_error)
+        return error_os(input->read_error, "cannot read the file");
+    const off_t size = code ? -1 : lseek(*copy, 0, SEEK_CUR);
+    if (size < 0 || lseek(*copy, 0, SEEK_SET))
+        return error_os(code ? code : errno, "cannot make a temporary copy in $TMPDIR");
+    input_close(input);
+    *input = (struct input){.fd = fd_take(copy), .size = (uint64_t)size};
+    return NULL;
+}
+
+struct error *input_spool(struct input *input)
+{
+    if (input->size)
+        return NULL;
+    AUTO_CLOSE int copy = open_temporary();
+    int code = copy < 0 ? errno : 0;
+    for (struct cursor part; !code && (part = input_peek(input, STEP)).left;
+         input_skip(input, part.left))
+        code = fd_write_all(copy, part.at, part.left);
+    return switch_to_copy(input, &copy, code);
+}
+
+static void end_inflating(z_stream *stream)
+{
+    inflateEnd(stream);
+}
+
+struct error *input_gunzip(struct input *input, uint64_t limit)
+{
+    AUTO_CLOSE int copy = open_temporary();
+    AUTO_FREE uint8_t *inflated = xmalloc(STEP);
+    CLEANUP(end_inflating) z_stream stream = {0};
+    if (inflateInit2(&stream, MAX_WBITS + 16) != Z_OK)
+        out_of_memory();
+    int code = copy < 0 ? errno : 0, status = Z_OK;
+    uint64_t total = 0;
+    for (struct cursor part; !code && ((part = input_peek(input, STEP)).left || status == Z_OK);) {
+        if (status == Z_STREAM_END) /* gzip files may be joined */
+            inflateReset(&stream);
+        stream.next_in = part.at;
+        stream.avail_in = (uInt)part.left;
+        stream.next_out = inflated;
+        stream.avail_out = (uInt)STEP;
+        status = inflate(&stream, Z_NO_FLUSH);
+        if (status != Z_OK && status != Z_STREAM_END && !input->read_error)
+            return error_new("its gzip data is %s",
+                             status == Z_BUF_ERROR ? "cut short" : "damaged");
+        if ((total += STEP - stream.avail_out) > limit)
+            return error_new("it holds more than %zu MiB once decompressed", (size_t)(limit / MIB));
+        input_skip(input, part.left - stream.avail_in);
+        code = input->read_error ? input->read_error
+                                 : fd_write_all(copy, inflated, STEP - stream.avail_out);
+    }
+    return switch_to_copy(input, &copy, code);
 }
 
 bool input_reopen(const struct input *input, struct input *again)

@@ -24,5 +24,12 @@ struct cursor input_peek(struct input *input, size_t size);
 /* Consumes bytes that were peeked. */
 void input_skip(struct input *input, size_t size);
 
+/* Consumes up to `size` bytes, peeked or not, and returns how many there were. */
+uint64_t input_discard(struct input *input, uint64_t size);
+
+/* These replace an input, of which nothing has been consumed, by a temporary regular file. */
+MUST_CHECK struct error *input_spool(struct input *input); /* does nothing to a regular file */
+MUST_CHECK struct error *input_gunzip(struct input *input, uint64_t limit);
+
 /* A second reader of the same regular file, from its start. False for a pipe. */
 bool input_reopen(const struct input *input, struct input *again);

@@ -1,6 +1,5 @@
 #include "format/base/json.h"
 
-#include <inttypes.h>
 #include <math.h>
 
 #include "format/base/text.h"
@@ -86,10 +85,15 @@ void json_string(struct json *json, const char *key, const char *text)
     add_quoted(json->out, text);
 }
 
-void json_integer(struct json *json, const char *key, int64_t value)
+void json_scaled(struct json *json, const char *key, int64_t value, int64_t scale)
 {
     begin_value(json, key);
-    buf_printf(json->out, "%" PRId64, value);
+    text_add_decimal(json->out, value, scale);
+}
+
+void json_integer(struct json *json, const char *key, int64_t value)
+{
+    json_scaled(json, key, value, 1);
 }
 
 void json_number(struct json *json, const char *key, double value)
@@ -98,14 +102,18 @@ void json_number(struct json *json, const char *key, double value)
     buf_printf(json->out, "%.12g", isfinite(value) ? value : 0);
 }
 
-void json_bool(struct json *json, const char *key, bool value)
+void json_literal(struct json *json, const char *key, const char *text)
 {
     begin_value(json, key);
-    buf_add_text(json->out, value ? "true" : "false");
+    buf_add_text(json->out, text);
+}
+
+void json_bool(struct json *json, const char *key, bool value)
+{
+    json_literal(json, key, value ? "true" : "false");
 }
 
 void json_null(struct json *json, const char *key)
 {
-    begin_value(json, key);
-    buf_add_text(json->out, "null");
+    json_literal(json, key, "null");
 }

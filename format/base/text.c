@@ -66,6 +66,23 @@ void text_add_printable(struct buf *out, const char *text)
     }
 }
 
+void text_add_decimal(struct buf *out, int64_t value, int64_t scale)
+{
+    char text[48], *const end = text + sizeof text, *at = end;
+    uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value;
+    for (; scale > 1; scale /= 10, rest /= 10)
+        if (rest % 10 || at != end)
+            *--at = (char)('0' + rest % 10);
+    if (at != end)
+        *--at = '.';
+    do
+        *--at = (char)('0' + rest % 10);
+    while (rest /= 10);
+    if (value < 0)
+        *--at = '-';
+    buf_add(out, at, (size_t)(end - at));
+}
+
 bool text_starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;

@@ -20,6 +20,9 @@ void text_add_valid(struct buf *out, const char *text);
 /* The same, with each control character written as an escape such as \x1b. */
 void text_add_printable(struct buf *out, const char *text);
 
+/* Appends `value / scale` exactly, where the scale is a power of ten: "12", "-0.25". */
+void text_add_decimal(struct buf *out, int64_t value, int64_t scale);
+
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 

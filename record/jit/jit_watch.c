@@ -6,7 +6,7 @@
 #include "format/base/clock.h"
 #include "format/base/file.h"
 #include "format/base/text.h"
-#include "record/jit/symbol_files.h"
+#include "format/jit_files.h"
 #include "record/procfs.h"
 
 #define READ_SIZE (256 * KIB)

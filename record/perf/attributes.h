@@ -23,11 +23,6 @@ MUST_CHECK struct error *perf_check_event_name(const char *name);
 /* An event that counts nothing, and that anyone with any access may open. */
 struct perf_event_attr perf_dummy_attributes(void);
 
-static inline struct perf_layout perf_layout_of(const struct perf_event_attr *attributes)
-{
-    return (struct perf_layout){attributes->sample_type, attributes->sample_regs_user};
-}
-
 /* Returns a descriptor, or -1 with errno set. `tid` 0 is the calling thread. */
 int perf_open(const struct perf_event_attr *attributes, uint32_t tid, int cpu);
 

@@ -118,8 +118,7 @@ static uint32_t marker_stack(struct chooser *chooser, uint32_t id)
     struct profile *profile = chooser->profile;
     const uint32_t root = profile_stack(profile, 0, profile_marker(profile, NO_SCRIPT_FRAME));
     const uint32_t leaf = chooser->old_stacks.items[id].location;
-    const char *name = profile_text(profile, function_at(profile, leaf, 0)->name);
-    return strcmp(name, BLOCKED_FRAME) == 0 || strcmp(name, RUNNABLE_FRAME) == 0
+    return profile_is_wait_marker(profile, function_at(profile, leaf, 0))
                ? profile_stack(profile, root, leaf)
                : root;
 }

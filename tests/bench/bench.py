@@ -55,6 +55,16 @@ def bench_report():
         f"{max(usage.peak_mb for usage in ours):.0f} MB", "100 MB")
 
 
+def bench_import():
+    """Folding a perf.data with DWARF stacks, against perf on the same file."""
+    require("perf", "g++")
+    perf_record(COMPILES["regex.cpp"])
+    ours = median(lambda: measure([SPROF, "report", "--folded", "perf.data"], cold=True).wall)
+    perf = median(lambda: measure(["perf", "script", "--no-inline", "-i", "perf.data"]).wall)
+    row("regex.cpp: folding perf.data against perf script",
+        f"{perf / ours:.1f}x faster; {ours * 1000:.0f} ms against {perf * 1000:.0f} ms", "3x")
+
+
 def slowdown(arguments, *flags):
     """How much longer a fixed amount of work takes under sprof, as medians of paired runs.
 

@@ -1,4 +1,4 @@
-#include "record/jit/symbol_files.h"
+#include "format/jit_files.h"
 
 #include <ctype.h>
 

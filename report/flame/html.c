@@ -1,0 +1,140 @@
+#include "report/flame/html.h"
+
+#include "format/base/json.h"
+#include "format/frame_category.h"
+#include "format/frame_name.h"
+#include "report/flame/assets.h"
+#include "report/flame/layout.h"
+
+struct page {
+    const struct profile *profile;
+    const text_vec *header;
+    struct calltree tree;
+    struct json json;
+    struct output *out;
+};
+
+static void add_labels(struct page *page)
+{
+    struct json *json = &page->json;
+    json_begin_array(json, "categories");
+    for (size_t i = 0; i < CATEGORY_COUNT; i++) {
+        json_begin_object(json, NULL);
+        json_string(json, "name", frame_categories[i].name);
+        json_integer(json, "colour", frame_categories[i].colour);
+        json_end_object(json);
+    }
+    json_end_array(json);
+    json_begin_array(json, "labels"); /* each is a name, a module, a category and a colour */
+    VEC_FOR (label, &page->tree.labels) {
+        const bool is_root = label == page->tree.labels.items;
+        const char *text = is_root ? "all" : label->text;
+        const enum frame_category category =
+            is_root ? CATEGORY_OTHER : frame_category_of(page->profile, label->frame.function);
+        json_begin_array(json, NULL);
+        json_string(json, NULL, text);
+        json_string(json, NULL, module_name(page->profile, label->module));
+        json_integer(json, NULL, category);
+        json_integer(json, NULL, frame_colour(category, text));
+        json_end_array(json);
+        output_spill(page->out);
+    }
+    json_end_array(json);
+}
+
+/* A depth and a label for each node, before its children. Returns the places that they got. */
+static uint32_t *add_nodes(struct page *page)
+{
+    struct visit {
+        uint64_t order;
+        uint32_t node, depth;
+    };
+    const struct call_node *nodes = page->tree.nodes.items;
+    AUTO_FREE uint32_t *ranks = flame_rank_labels(&page->tree);
+    uint32_t *places = NEW_ARRAY(uint32_t, page->tree.nodes.count);
+    AUTO_VEC VEC(struct visit) pending = {0};
+    VEC_PUSH(&pending, {0});
+    json_begin_array(&page->json, "nodes");
+    for (uint32_t place = 0; pending.count; place++) {
+        const struct visit visit = pending.items[--pending.count];
+        const size_t first = pending.count;
+        places[visit.node] = place;
+        json_integer(&page->json, NULL, visit.depth);
+        json_integer(&page->json, NULL, nodes[visit.node].label);
+        for (uint32_t child = nodes[visit.node].first_child; child;
+             child = nodes[child].next_sibling)
+            VEC_PUSH(&pending, {UINT32_MAX - ranks[nodes[child].label], child, visit.depth + 1});
+        sort_by_key(pending.items + first, pending.count - first, sizeof visit, 0);
+        output_spill(page->out);
+    }
+    json_end_array(&page->json);
+    return places;
+}
+
+static void add_samples(struct page *page, const uint32_t *places)
+{
+    const struct profile *profile = page->profile;
+    struct json *json = &page->json;
+    json_begin_array(json, "threads");
+    VEC_FOR (thread, &profile->threads) {
+        AUTO_FREE char *name = thread_label(profile, thread);
+        json_string(json, NULL, name);
+    }
+    json_end_array(json);
+    json_begin_array(json, "values");
+    for (size_t i = 0; i < profile->value_count; i++) {
+        json_begin_object(json, NULL);
+        json_string(json, "name", profile_text(profile, profile->value_types[i].name));
+        json_string(json, "unit", profile_text(profile, profile->value_types[i].unit));
+        json_integer(json, "scale", profile_value_scale(profile, i));
+        json_end_object(json);
+    }
+    json_end_array(json);
+    json_integer(json, "defaultValue", (int64_t)profile->default_value);
+    json_begin_array(json, "samples"); /* a thread, a node and the values of each */
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        json_integer(json, NULL, profile->samples.items[i].thread);
+        json_integer(json, NULL, places[page->tree.node_of_stack[profile->samples.items[i].stack]]);
+        for (size_t value = 0; value < profile->value_count; value++)
+            json_integer(json, NULL, profile_values(profile, i)[value]);
+        output_spill(page->out);
+    }
+    json_end_array(json);
+}
+
+static void add_data(struct page *page)
+{
+    json_begin_object(&page->json, NULL);
+    json_begin_array(&page->json, "header");
+    VEC_FOR (line, page->header)
+        json_string(&page->json, NULL, *line);
+    json_end_array(&page->json);
+    add_labels(page);
+    AUTO_FREE uint32_t *places = add_nodes(page);
+    add_samples(page, places);
+    json_end_object(&page->json);
+}
+
+/* Adds the template up to a marker, and returns what follows that. */
+static const char *add_until(struct buf *out, const char *rest, const char *marker)
+{
+    const char *found = strstr(rest, marker);
+    buf_add(out, rest, (size_t)(found - rest));
+    return found + strlen(marker);
+}
+
+void html_write(const struct profile *profile, const text_vec *header, bool with_lines,
+                struct output *out)
+{
+    struct page page = {.profile = profile, .header = header, .json.out = &out->buf, .out = out};
+    calltree_init(&page.tree, profile,
+                  &(struct calltree_options){.key = with_lines ? KEY_LINE : KEY_FUNCTION});
+    const char *rest = add_until(&out->buf, page_html, "@STYLE@");
+    buf_add_text(&out->buf, page_css);
+    rest = add_until(&out->buf, rest, "@DATA@");
+    add_data(&page);
+    rest = add_until(&out->buf, rest, "@SCRIPT@");
+    buf_add_text(&out->buf, page_js);
+    buf_add_text(&out->buf, rest);
+    calltree_deinit(&page.tree);
+}

@@ -1,0 +1,28 @@
+/* The boxes of a flame graph that are wide enough to see. */
+#pragma once
+
+#include "report/calltree.h"
+
+/* One or two profiles' costs in a box, or in a node of the tree by itself. */
+struct flame_cost {
+    int64_t width;
+    int64_t sides[2];
+};
+
+struct flame_box {
+    uint32_t label, depth;
+    int64_t start;
+    struct flame_cost cost;
+};
+
+typedef VEC(struct flame_box) flame_box_vec;
+
+/*
+ * Appends the root and the rest, each before those that it holds, and siblings by name. `costs` is
+ * by node. `reversed` puts the innermost functions at the root, and their callers on them.
+ */
+void flame_lay_out(const struct calltree *tree, const struct flame_cost *costs, bool reversed,
+                   flame_box_vec *boxes);
+
+/* By label, its place in the order of names. For the caller to free. */
+uint32_t *flame_rank_labels(const struct calltree *tree);
