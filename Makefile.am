@@ -1,5 +1,5 @@
 AM_CPPFLAGS = -D_GNU_SOURCE $(REQUIRED_CFLAGS) $(LZMA_CFLAGS) $(ZSTD_CFLAGS) $(DEBUGINFOD_CFLAGS) \
-	$(CAPSTONE_CFLAGS)
+	$(CAPSTONE_CFLAGS) $(CURL_CFLAGS) $(MICROHTTPD_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wwrite-strings $(EXTRA_CFLAGS)
 ARFLAGS = cr
@@ -10,12 +10,15 @@ noinst_LIBRARIES = libsprof.a
 
 sprof_SOURCES = \
 	cli/browse.c cli/browse.h \
+	cli/cmd_agent.c \
 	cli/cmd_annotate.c \
 	cli/cmd_convert.c \
 	cli/cmd_diff.c \
 	cli/cmd_info.c \
 	cli/cmd_record.c \
 	cli/cmd_report.c \
+	cli/cmd_serve.c \
+	cli/cmd_top.c \
 	cli/commands.h \
 	cli/destination.c cli/destination.h \
 	cli/export.c cli/export.h \
@@ -26,7 +29,11 @@ sprof_SOURCES = \
 	cli/reading.c cli/reading.h \
 	cli/sampling.c cli/sampling.h \
 	cli/table_options.c cli/table_options.h \
-	cli/values.c cli/values.h
+	cli/values.c cli/values.h \
+	cli/live/history.c cli/live/history.h \
+	cli/live/live_options.c cli/live/live_options.h \
+	cli/live/pipeline.c cli/live/pipeline.h \
+	cli/live/routes.c cli/live/routes.h
 
 libsprof_a_SOURCES = \
 	format/arch.c format/arch.h \
@@ -71,6 +78,7 @@ libsprof_a_SOURCES = \
 	format/base/idmap.c format/base/idmap.h \
 	format/base/input.c format/base/input.h \
 	format/base/json.c format/base/json.h \
+	format/base/library.h \
 	format/base/macros.h \
 	format/base/outfile.c format/base/outfile.h \
 	format/base/output.c format/base/output.h \
@@ -187,6 +195,7 @@ libsprof_a_SOURCES = \
 	report/lookup.c report/lookup.h \
 	report/merge.c report/merge.h \
 	report/module_rules.c report/module_rules.h \
+	report/moment.c report/moment.h \
 	report/naming.c report/naming.h \
 	report/pattern.c report/pattern.h \
 	report/quality_text.c report/quality_text.h \
@@ -197,16 +206,22 @@ libsprof_a_SOURCES = \
 	report/source_file.c report/source_file.h \
 	report/spots.c report/spots.h \
 	report/stack_builder.c report/stack_builder.h \
+	report/stack_copier.c report/stack_copier.h \
 	report/text_report.c report/text_report.h \
 	report/threads.c report/threads.h \
 	report/value_text.c report/value_text.h \
 	report/wait_sites.c report/wait_sites.h \
+	report/window_folder.c report/window_folder.h \
 	report/flame/assets.c report/flame/assets.h \
 	report/flame/html.c report/flame/html.h \
 	report/flame/layout.c report/flame/layout.h \
 	report/flame/svg.c report/flame/svg.h \
 	report/import/perf_host.c report/import/perf_host.h \
 	report/import/perf_import.c report/import/perf_import.h \
+	report/net/http_client.c report/net/http_client.h \
+	report/net/http_server.c report/net/http_server.h \
+	report/net/pusher.c report/net/pusher.h \
+	report/net/pyroscope.c report/net/pyroscope.h \
 	report/script/frame_choice.c report/script/frame_choice.h \
 	report/script/interleave.c report/script/interleave.h \
 	report/script/python_scopes.c report/script/python_scopes.h \
@@ -259,6 +274,8 @@ unit_tests_SOURCES = \
 EXTRA_PROGRAMS = bench-views
 bench_views_SOURCES = tests/bench/views.c
 CLEANFILES = $(EXTRA_PROGRAMS) $(BUILT_SOURCES)
+
+dist_doc_DATA = docs/sprof-agent.service
 
 EXTRA_DIST = $(ASSETS) bootstrap docs record/interp/layouts tests
 

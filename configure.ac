@@ -33,6 +33,8 @@ SPROF_OPTIONAL([lzma], [LZMA], [liblzma], [read MiniDebugInfo])
 SPROF_OPTIONAL([zstd], [ZSTD], [libzstd], [read zstd-compressed debug sections])
 SPROF_OPTIONAL([capstone], [CAPSTONE], [capstone], [show assembly])
 SPROF_OPTIONAL([debuginfod], [DEBUGINFOD], [libdebuginfod >= 0.179], [download debug files])
+SPROF_OPTIONAL([curl], [CURL], [libcurl >= 7.66], [push to Pyroscope])
+SPROF_OPTIONAL([microhttpd], [MICROHTTPD], [libmicrohttpd >= 0.9.71], [serve profiles])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
@@ -63,4 +65,6 @@ AC_MSG_NOTICE([sprof $PACKAGE_VERSION
   zstd:        $with_zstd
   capstone:    $with_capstone
   debuginfod:  $with_debuginfod
+  curl:        $with_curl
+  microhttpd:  $with_microhttpd
   unit tests:  $have_cmocka])

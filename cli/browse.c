@@ -66,31 +66,37 @@ static void wait_for(struct loading *loading, struct grid *grid, u32_vec *typed_
     }
 }
 
+int browse_step(struct app *app, struct grid *grid, uint32_t key, int timeout_ms)
+{
+    terminal_prepare(grid);
+    app_paint(app, grid);
+    /* When keys come faster than the screen can follow, only the last state is drawn. */
+    struct terminal_input input =
+        key ? (struct terminal_input){.kind = INPUT_KEY, .key = key} : terminal_read(0);
+    if (input.kind == INPUT_NONE) {
+        terminal_prepare(grid);
+        app_paint(app, grid);
+        terminal_show(grid);
+        input = terminal_read(timeout_ms);
+    }
+    if (input.kind == INPUT_KEY)
+        app_key(app, input.key);
+    if (input.kind == INPUT_CLICK)
+        app_click(app, input.x, input.y);
+    return input.kind == INPUT_SIGNAL ? (int)input.key : 0;
+}
+
 static void run_views(const struct app_content *content, struct grid *grid,
                       const u32_vec *typed_ahead)
 {
     CLEANUP(app_deinit) struct app app;
     app_init(&app, content);
     for (size_t next = 0; !app.is_done;) {
-        terminal_prepare(grid);
-        app_paint(&app, grid);
-        /* When keys come faster than the screen can follow, only the last state is drawn. */
-        struct terminal_input input =
-            next < typed_ahead->count
-                ? (struct terminal_input){.kind = INPUT_KEY, .key = typed_ahead->items[next++]}
-                : terminal_read(0);
-        if (input.kind == INPUT_NONE) {
-            terminal_prepare(grid);
-            app_paint(&app, grid);
-            terminal_show(grid);
-            input = terminal_read(IDLE_REFRESH_MS);
-        }
-        if (input.kind == INPUT_SIGNAL)
-            die_of((int)input.key);
-        if (input.kind == INPUT_KEY)
-            app_key(&app, input.key);
-        if (input.kind == INPUT_CLICK)
-            app_click(&app, input.x, input.y);
+        const int number = browse_step(
+            &app, grid, next < typed_ahead->count ? typed_ahead->items[next++] : PRESS_NONE,
+            IDLE_REFRESH_MS);
+        if (number)
+            die_of(number);
     }
 }
 

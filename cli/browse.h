@@ -13,3 +13,6 @@ struct browser {
 
 /* False if there is no terminal for it. Otherwise it has run, and `error` says how loading went. */
 bool browse(struct browser *browser, struct error **error);
+
+/* Paints, and acts on `key` or else on the next input. Returns a signal that asks to end, or 0. */
+int browse_step(struct app *app, struct grid *grid, uint32_t key, int timeout_ms);

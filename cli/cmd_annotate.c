@@ -65,7 +65,7 @@ const struct command_spec annotate_command = {
     .name = "annotate",
     .summary = "Show a function's source or assembly, with the cost of each line",
     .usage = "[OPTIONS] FUNCTION [FILE...]",
-    .groups = (const struct option_group *const[]){&view_options, &file_options, &selection_options,
-                                                   NULL},
+    .groups = (const struct option_group *const[]){&view_options, &file_options, &search_options,
+                                                   &extent_options, &selection_options, NULL},
     .run = run,
 };

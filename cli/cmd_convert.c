@@ -43,6 +43,7 @@ const struct command_spec convert_command = {
     .summary = "Write a profile in another format",
     .usage = "FORMAT [OPTIONS] [FILE...]\n-o NAME.EXTENSION [OPTIONS] [FILE...]",
     .groups = (const struct option_group *const[]){&export_options, &graph_options, &file_options,
+                                                   &search_options, &extent_options,
                                                    &selection_options, NULL},
     .run = run,
 };

@@ -208,7 +208,7 @@ const struct command_spec diff_command = {
     .summary = "Compare two profiles by time, the largest change first",
     .usage = "[OPTIONS] BEFORE AFTER",
     .groups = (const struct option_group *const[]){&table_options, &limit_options, &svg_option,
-                                                   &graph_options, &file_options,
-                                                   &selection_options, NULL},
+                                                   &graph_options, &file_options, &search_options,
+                                                   &extent_options, &selection_options, NULL},
     .run = run,
 };

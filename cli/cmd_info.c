@@ -55,7 +55,7 @@ const struct command_spec info_command = {
     .name = "info",
     .summary = "Say what was recorded, how, and how well",
     .usage = "[--json] [FILE]",
-    .groups = (const struct option_group *const[]){&info_options, &file_options, &selection_options,
-                                                   NULL},
+    .groups = (const struct option_group *const[]){&info_options, &file_options, &search_options,
+                                                   &extent_options, &selection_options, NULL},
     .run = run,
 };

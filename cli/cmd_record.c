@@ -1,4 +1,3 @@
-#include <malloc.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
@@ -157,12 +156,9 @@ static int record(struct settings *settings)
         if (fail(check_writable(settings->converted), EXIT_FAILURE))
             return EXIT_RECORD_FAILED;
     }
-    settings->session.command_output_to_stderr = is_standard_output(settings->output);
+    settings->session.command_streams =
+        is_standard_output(settings->output) ? STREAMS_OUTPUT_TO_STDERR : STREAMS_KEPT;
 
-    /* Stack copies come and go all the time; returning their memory would only mean faulting it in
-     * again. */
-    mallopt(M_MMAP_THRESHOLD, 16 * MIB);
-    mallopt(M_TRIM_THRESHOLD, 64 * MIB);
     CLEANUP(recorder_deinit) struct recorder recorder;
     recorder_init(&recorder, &settings->session, settings->max_size);
     return record_with(settings, &recorder);
@@ -185,6 +181,6 @@ const struct command_spec record_command = {
     .usage = "[OPTIONS] [--] COMMAND [ARG...]\n[OPTIONS] -p PID[,PID...] | -t TID[,TID...]",
     .groups = (const struct option_group *const[]){&target_options, &sampling_options,
                                                    &timing_options, &output_options, NULL},
-    .runs_command = true,
+    .operands = OPERANDS_COMMAND,
     .run = run,
 };

@@ -150,7 +150,7 @@ const struct command_spec report_command = {
     .summary = "Show where the time went: in a terminal UI, or as text",
     .usage = "[OPTIONS] [FILE...]",
     .groups = (const struct option_group *const[]){&table_options, &view_options, &export_options,
-                                                   &graph_options, &file_options,
-                                                   &selection_options, NULL},
+                                                   &graph_options, &file_options, &search_options,
+                                                   &extent_options, &selection_options, NULL},
     .run = run,
 };

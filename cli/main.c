@@ -7,9 +7,9 @@
 #include "config.h"
 #include "format/base/spelling.h"
 
-static const struct command_spec *const commands[] = {&record_command,   &report_command,
-                                                      &annotate_command, &diff_command,
-                                                      &convert_command,  &info_command};
+static const struct command_spec *const commands[] = {
+    &record_command, &report_command, &annotate_command, &diff_command, &convert_command,
+    &info_command,   &top_command,    &agent_command,    &serve_command};
 
 static void print_overview(FILE *out)
 {

@@ -1,5 +1,6 @@
 #include "cli/options.h"
 
+#include <ctype.h>
 #include <stdio.h>
 
 #include "cli/messages.h"
@@ -12,6 +13,7 @@ struct parser {
     const struct command_spec *command;
     struct option_sink *sink;
     char **rest;
+    VEC(const struct option_spec *) given;
 };
 
 static void print_option(const struct option_spec *spec)
@@ -44,6 +46,8 @@ static void print_help(const struct command_spec *command)
             if (spec->help)
                 print_option(spec);
     }
+    if (command->reads_environment)
+        puts("\nEach option may also come from the environment: SPROF_NO_KERNEL=1, SPROF_FREQ=49.");
 }
 
 static struct error *unknown_option(const struct parser *parser, const char *shown)
@@ -80,6 +84,7 @@ static struct error *take_option(struct parser *parser, const char *shown, const
     if (!spec)
         return unknown_option(parser, shown);
     option.id = spec->id;
+    VEC_PUSH(&parser->given, spec);
     if (spec->argument) {
         if (!*attached && !*parser->rest)
             return error_new("%s needs a value: %s", shown, spec->argument);
@@ -105,15 +110,50 @@ static struct error *take_word(struct parser *parser, const char *word)
     return NULL;
 }
 
+static struct error *take_variable(struct parser *parser, const struct option_group *group,
+                                   const struct option_spec *spec)
+{
+    VEC_FOR (given, &parser->given)
+        if (*given == spec)
+            return NULL;
+    AUTO_FREE char *name = xasprintf("SPROF_%s", spec->name);
+    for (char *at = name; *at; at++)
+        *at = *at == '-' ? '_' : (char)toupper((unsigned char)*at);
+    static const char *const refusals[] = {"0", "no", "false"};
+    const char *value = getenv(name);
+    if (!value || !*value ||
+        (!spec->argument && text_is_among(value, refusals, ARRAY_SIZE(refusals))))
+        return NULL;
+    return error_context(
+        parser->sink->take(parser->sink, &(struct option){group, spec->id, value, true}), "%s",
+        name);
+}
+
+static struct error *take_environment(struct parser *parser)
+{
+    for (const struct option_group *const *group = parser->command->groups; *group; group++)
+        for (const struct option_spec *spec = (*group)->specs; spec->letter || spec->name; spec++)
+            if (spec->name && spec->help)
+                TRY(take_variable(parser, *group, spec));
+    return NULL;
+}
+
+static void parser_deinit(struct parser *parser)
+{
+    VEC_FREE(&parser->given);
+}
+
 bool options_parse(const struct command_spec *command, char **arguments, struct option_sink *sink,
                    int *status)
 {
-    struct parser parser = {command, sink, arguments};
+    CLEANUP(parser_deinit)
+    struct parser parser = {.command = command, .sink = sink, .rest = arguments};
     struct error *error = NULL;
     for (bool options_over = false; *parser.rest && !error;) {
         const char *word = *parser.rest++;
         if (options_over || word[0] != '-' || !word[1]) {
-            if (command->runs_command) {
+            if (command->operands == OPERANDS_COMMAND ||
+                (options_over && command->operands == OPERANDS_FILES_THEN_COMMAND)) {
                 sink->command = parser.rest - 1;
                 break;
             }
@@ -128,6 +168,8 @@ bool options_parse(const struct command_spec *command, char **arguments, struct 
             error = take_word(&parser, word);
         }
     }
+    if (!error && command->reads_environment)
+        error = take_environment(&parser);
     if (error)
         *status = usage_error(command, error);
     return !error;
@@ -136,7 +178,8 @@ bool options_parse(const struct command_spec *command, char **arguments, struct 
 int usage_error(const struct command_spec *command, struct error *error)
 {
     /* Every other status of a command that runs another may be that one's. */
-    const int status = fail(error, command->runs_command ? EXIT_RECORD_FAILED : EXIT_USAGE);
+    const int status =
+        fail(error, command->operands == OPERANDS_COMMAND ? EXIT_RECORD_FAILED : EXIT_USAGE);
     fprintf(stderr, "Try 'sprof %s --help'.\n", command->name);
     return status;
 }

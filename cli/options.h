@@ -20,12 +20,19 @@ struct option_group {
     const struct option_spec *specs;
 };
 
+enum operands {
+    OPERANDS_FILES,
+    OPERANDS_COMMAND,            /* the first ends the options */
+    OPERANDS_FILES_THEN_COMMAND, /* the command follows "--" */
+};
+
 struct command_spec {
     const char *name;
     const char *summary;
     const char *usage;                        /* one form a line */
     const struct option_group *const *groups; /* ends with NULL */
-    bool runs_command;                        /* its first operand ends the options */
+    enum operands operands;
+    bool reads_environment; /* SPROF_SOME_NAME stands for --some-name, unless that is given */
     int (*run)(char **arguments);
 };
 
@@ -34,12 +41,13 @@ struct option {
     const struct option_group *group;
     int id;
     const char *value;
+    bool is_from_environment;
 };
 
 /* Embed this in a command's settings. */
 struct option_sink {
     struct error *(*take)(struct option_sink *sink, const struct option *option);
-    char **command; /* set for a command that `runs_command`, if one is given */
+    char **command; /* set if a command is given */
 };
 
 /*

@@ -6,11 +6,13 @@
 
 #include "cli/progress.h"
 #include "cli/values.h"
+#include "format/base/clock.h"
 #include "format/base/file.h"
 #include "report/import/perf_import.h"
 #include "report/merge.h"
 #include "report/pattern.h"
 #include "report/value_text.h"
+#include "report/window_folder.h"
 
 enum {
     OPTION_INPUT,
@@ -33,15 +35,28 @@ enum {
 };
 
 const struct option_group file_options = {
-    "Files",
+    "Files", (const struct option_spec[]){
+                 {OPTION_INPUT, 'i', "input", "FILE",
+                  "read FILE; - is standard input (default: sprof.data)"},
+                 {OPTION_OUTPUT, 'o', "output", "FILE", "write FILE; - is standard output"},
+                 {OPTION_QUIET, 'q', "quiet", NULL, "say nothing on standard error but failures"},
+                 {0},
+             }};
+
+const struct option_group search_options = {
+    "Where to look",
     (const struct option_spec[]){
-        {OPTION_INPUT, 'i', "input", "FILE",
-         "read FILE; - is standard input (default: sprof.data)"},
-        {OPTION_OUTPUT, 'o', "output", "FILE", "write FILE; - is standard output"},
         {OPTION_DEBUG_DIR, 0, "debug-dir", "DIR", "look for debug files and binaries in DIR too"},
         {OPTION_SYSROOT, 0, "sysroot", "DIR", "look for the recorded paths under DIR first"},
         {OPTION_SOURCE_DIR, 0, "source-dir", "DIR", "look for source files under DIR first"},
-        {OPTION_QUIET, 'q', "quiet", NULL, "say nothing on standard error but failures"},
+        {0},
+    }};
+
+const struct option_group extent_options = {
+    "Part of a recording",
+    (const struct option_spec[]){
+        {OPTION_PID, 0, "pid", "PID[,PID...]", "keep these processes"},
+        {OPTION_TIME, 0, "time", "FROM,TO", "keep this stretch, as in 1s,2.5s or 03:00,03:05"},
         {0},
     }};
 
@@ -50,9 +65,7 @@ const struct option_group selection_options = {
     (const struct option_spec[]){
         {OPTION_VALUE, 0, "value", "NAME",
          "what to count: cpu, wall or wait; or a sample type or event"},
-        {OPTION_PID, 0, "pid", "PID[,PID...]", "keep these processes"},
         {OPTION_THREAD, 0, "thread", "ID|PATTERN", "keep these threads, by ID or name"},
-        {OPTION_TIME, 0, "time", "FROM,TO", "keep this stretch, as in 1s,2.5s or 10s,"},
         {OPTION_FOCUS, 0, "focus", "REGEX", "keep the stacks that have a matching frame"},
         {OPTION_IGNORE, 0, "ignore", "REGEX", "drop the stacks that have a matching frame"},
         {OPTION_HIDE, 0, "hide", "REGEX", "leave matching frames out of their stacks"},
@@ -71,22 +84,6 @@ void reading_deinit(struct reading *reading)
     VEC_FREE(&reading->listing.source_dirs);
     VEC_FREE(&reading->search.debug_dirs);
     selection_deinit(&reading->selection);
-}
-
-static struct error *take_time(struct selection *selection, const char *text)
-{
-    const char *comma = strchr(text, ',');
-    if (!comma)
-        return error_new("'%s' is not a stretch such as 1s,2.5s; either end may be left out", text);
-    AUTO_FREE char *from = xstrndup(text, (size_t)(comma - text));
-    selection->from = selection->to = 0;
-    if (*from)
-        TRY(parse_duration(from, &selection->from));
-    if (comma[1])
-        TRY(parse_duration(comma + 1, &selection->to));
-    return comma[1] && selection->to <= selection->from
-               ? error_new("'%s' does not end after it begins", text)
-               : NULL;
 }
 
 static struct error *take_pattern(const char **pattern, const char *text)
@@ -134,7 +131,7 @@ struct error *reading_take(struct reading *reading, const struct option *option)
     case OPTION_THREAD:
         return take_thread(selection, option->value);
     case OPTION_TIME:
-        return take_time(selection, option->value);
+        return parse_stretch(option->value, &reading->time);
     case OPTION_FOCUS:
         return take_pattern(&selection->focus, option->value);
     case OPTION_IGNORE:
@@ -162,7 +159,7 @@ struct error *reading_take(struct reading *reading, const struct option *option)
     return NULL;
 }
 
-static struct error *choose_value(struct profile *profile, const char *name)
+struct error *choose_value(struct profile *profile, const char *name)
 {
     if (!name || profile_find_value(profile, name, &profile->default_value))
         return NULL;
@@ -188,7 +185,7 @@ static void skip_downloads_or_end(int number)
     raise(number);
 }
 
-static struct error *load_with_progress_line(const struct reading *reading,
+static struct error *load_with_progress_line(const struct reading *reading, const text_vec *files,
                                              const struct load_options *options,
                                              struct profile *profile)
 {
@@ -196,10 +193,23 @@ static struct error *load_with_progress_line(const struct reading *reading,
     if (before == SIG_IGN)
         signal(SIGINT, before);
     struct progress_line *line = reading->quiet ? NULL : progress_line_start(options->progress);
-    struct error *error = profile_load(profile, &reading->paths, options);
+    struct error *error = profile_load(profile, files, options);
     progress_line_stop(line);
     signal(SIGINT, before);
     return error;
+}
+
+/* A folder stands for those of its windows that the stretch needs. */
+static struct error *list_files(struct reading *reading, struct strtab *names, text_vec *files)
+{
+    VEC_FOR (path, &reading->paths) {
+        struct stat status;
+        if (stat(*path, &status) == 0 && S_ISDIR(status.st_mode))
+            TRY(window_folder_choose(*path, &reading->time, names, files));
+        else
+            VEC_PUSH(files, *path);
+    }
+    return NULL;
 }
 
 static struct error *load_all(struct reading *reading, bool lines, struct profile *profile)
@@ -210,14 +220,19 @@ static struct error *load_all(struct reading *reading, bool lines, struct profil
                              " here: make one with 'sprof record -- COMMAND', or name a file");
         VEC_PUSH(&reading->paths, DEFAULT_RECORDING);
     }
+    CLEANUP(strtab_deinit) struct strtab names = {0};
+    AUTO_VEC text_vec files = {0};
+    TRY(list_files(reading, &names, &files));
     raise_descriptor_limit(); /* every module that has samples stays open */
     struct load_progress *progress = reading->progress ? reading->progress : &own_progress;
     reading->search.downloads = &progress->downloads;
     reading->listing.search = &reading->search;
     const struct load_options options = {
-        .resolver = {lines, reading->search}, .progress = progress, .event = reading->value};
-    TRY(reading->progress ? profile_load(profile, &reading->paths, &options)
-                          : load_with_progress_line(reading, &options, profile));
+        .resolver = {.with_lines = lines, .search = reading->search},
+        .progress = progress,
+        .event = reading->value};
+    TRY(reading->progress ? profile_load(profile, &files, &options)
+                          : load_with_progress_line(reading, &files, &options, profile));
     profile_choose_frames(profile, reading->frames);
     return choose_value(profile, reading->value);
 }
@@ -235,6 +250,19 @@ static void note_selection(struct profile *selected, const struct profile *whole
     profile_add_note(selected, note);
 }
 
+static struct error *select_time(struct reading *reading, const struct profile *whole)
+{
+    struct stretch time = reading->time;
+    const uint64_t start = stretch_is_absolute(&time) ? whole->origin.unix_time : 0;
+    if (stretch_is_absolute(&time) && !start)
+        return error_new(
+            "the profile does not say when it began; count from its start, as in --time 1s,2.5s");
+    stretch_resolve(&time, start, start + whole->quality.figures[QUALITY_WALL_TIME]);
+    reading->selection.from = excess(time.from.value, start);
+    reading->selection.to = MAX(excess(time.to.value, start), UINT64_C(1));
+    return NULL;
+}
+
 struct error *reading_load(struct reading *reading, struct needs needs, struct profile *profile)
 {
     const struct selection *selection = &reading->selection;
@@ -244,11 +272,14 @@ struct error *reading_load(struct reading *reading, struct needs needs, struct p
     if (needs.all_frames && reading->frames == FRAMES_MIXED)
         reading->frames = FRAMES_ALL;
     profile_init(profile, needs.times);
-    if (selection_takes_all(selection))
+    const bool has_time = reading->time.from.kind || reading->time.to.kind;
+    if (selection_takes_all(selection) && !has_time)
         return load_all(reading, lines, profile);
     AUTO_PROFILE struct profile whole;
-    profile_init(&whole, needs.times || selection_has_time(selection));
+    profile_init(&whole, needs.times || has_time);
     TRY(load_all(reading, lines, &whole));
+    if (has_time)
+        TRY(select_time(reading, &whole));
     TRY(profile_merge(profile, &whole, selection));
     note_selection(profile, &whole);
     return NULL;

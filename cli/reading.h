@@ -4,17 +4,19 @@
 #include "cli/options.h"
 #include "report/listing.h"
 #include "report/load.h"
+#include "report/moment.h"
 #include "report/script/frame_choice.h"
 #include "report/selection.h"
 
 #define DEFAULT_RECORDING "sprof.data"
 
-extern const struct option_group file_options, selection_options;
+extern const struct option_group file_options, search_options, extent_options, selection_options;
 
 /* A zeroed one has the defaults. */
 struct reading {
     text_vec paths;
     struct selection selection;
+    struct stretch time;
     struct search search;
     struct listing_options listing;
     const char *output;             /* NULL for the usual place */
@@ -27,8 +29,11 @@ struct reading {
 
 void reading_deinit(struct reading *reading);
 
-/* Takes an option of either group, or an operand as a file. */
+/* Takes an option of these groups, or an operand as a file. */
 MUST_CHECK struct error *reading_take(struct reading *reading, const struct option *option);
+
+/* Makes the value of this name the default, unless the name is NULL. */
+MUST_CHECK struct error *choose_value(struct profile *profile, const char *name);
 
 /* What a command needs beyond names and sums. */
 struct needs {

@@ -53,7 +53,8 @@ const struct option_group sampling_options = {
     "Sampling",
     (const struct option_spec[]){
         {OPTION_WALL, 0, "wall", NULL, "sample the time spent waiting too"},
-        {OPTION_FREQUENCY, 'F', "freq", "HZ", "samples a second of CPU time (default: 999)"},
+        {OPTION_FREQUENCY, 'F', "freq", "HZ",
+         "samples a second of CPU time (default: 999; agent and serve: 99)"},
         {OPTION_EVENT, 'e', "event", "EVENT", "what to sample (default: cpu-clock)"},
         {OPTION_SAMPLER, 0, "sampler", "auto|perf|ptrace",
          "auto uses ptrace where perf_event is denied"},
@@ -75,6 +76,12 @@ void sampling_init(struct session_options *options)
                      .scripts = true,
                      .inherit = true},
     };
+}
+
+bool is_sampling_option(const struct option *option)
+{
+    return option->group == &target_options || option->group == &timing_options ||
+           option->group == &sampling_options;
 }
 
 void sampling_deinit(struct session_options *options)

@@ -7,6 +7,7 @@
 extern const struct option_group target_options, sampling_options, timing_options;
 
 void sampling_init(struct session_options *options);
+bool is_sampling_option(const struct option *option);
 void sampling_deinit(struct session_options *options);
 
 /* Takes an option of any of these groups. */

@@ -84,6 +84,60 @@ struct error *parse_duration(const char *text, uint64_t *duration)
     return NULL;
 }
 
+/* Consumes "03:00" or "03:00:15". */
+static bool take_time_of_day(const char **text, struct tm *parts)
+{
+    const char *rest = strptime(*text, "%H:%M", parts);
+    if (rest && *rest == ':')
+        rest = strptime(rest, ":%S", parts);
+    *text = rest ? rest : *text;
+    return rest;
+}
+
+static struct error *parse_moment(const char *text, struct moment *moment)
+{
+    struct tm parts = {.tm_isdst = -1};
+    const char *rest = strptime(text, "%Y-%m-%d", &parts);
+    *moment = (struct moment){0};
+    if (!*text)
+        return NULL;
+    if (!rest && !strchr(text, ':')) {
+        TRY(parse_duration(text + (*text == '-'), &moment->value));
+        moment->kind = *text == '-' ? MOMENT_UNIX : MOMENT_OFFSET;
+        moment->value =
+            *text == '-' ? excess(clock_read(CLOCK_REALTIME), moment->value) : moment->value;
+        return NULL;
+    }
+    const bool has_date = rest != NULL;
+    rest = !has_date ? text : rest + (*rest == 'T' || *rest == ' ');
+    if ((*rest && !take_time_of_day(&rest, &parts)) ||
+        (*rest && (!has_date || strcmp(rest, "Z") != 0)))
+        return error_new("'%s' is not a time such as 03:00 or 2026-01-31T03:00:15Z", text);
+    const time_t seconds = !has_date ? (parts.tm_hour * 60 + parts.tm_min) * 60 + parts.tm_sec
+                           : *rest   ? timegm(&parts)
+                                     : mktime(&parts);
+    *moment = (struct moment){has_date ? MOMENT_UNIX : MOMENT_TIME_OF_DAY,
+                              (uint64_t)MAX(seconds, 0) * SECOND};
+    return NULL;
+}
+
+struct error *parse_stretch(const char *text, struct stretch *stretch)
+{
+    const char *comma = strchr(text, ',');
+    if (!comma)
+        return error_new(
+            "'%s' is not a stretch such as 1s,2.5s or 03:00,03:05; either end may be left out",
+            text);
+    AUTO_FREE char *from = xstrndup(text, (size_t)(comma - text));
+    TRY(parse_moment(from, &stretch->from));
+    TRY(parse_moment(comma + 1, &stretch->to));
+    const bool can_compare = stretch->to.kind != MOMENT_TIME_OF_DAY && stretch->to.kind &&
+                             (stretch->to.kind == stretch->from.kind || !stretch->from.kind);
+    return can_compare && stretch->to.value <= stretch->from.value
+               ? error_new("'%s' does not end after it begins", text)
+               : NULL;
+}
+
 struct error *parse_size(const char *text, uint64_t *size)
 {
     static const char prefixes[] = "kmgt";

@@ -3,6 +3,7 @@
 
 #include "format/base/error.h"
 #include "format/base/vec.h"
+#include "report/moment.h"
 
 MUST_CHECK struct error *parse_count(const char *text, uint64_t low, uint64_t high,
                                      uint64_t *count);
@@ -10,6 +11,10 @@ MUST_CHECK struct error *parse_percent(const char *text, double highest, double 
 
 /* "2s", "500ms", "1m30s", or bare seconds; in nanoseconds. */
 MUST_CHECK struct error *parse_duration(const char *text, uint64_t *duration);
+
+/* "FROM,TO", each a duration from the start, "-5m" for so long ago, "03:00", "2026-01-31 03:00:15"
+ * or nothing. */
+MUST_CHECK struct error *parse_stretch(const char *text, struct stretch *stretch);
 
 /* "100M", "2GiB", "500kB", or bare bytes. */
 MUST_CHECK struct error *parse_size(const char *text, uint64_t *size);

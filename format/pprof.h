@@ -9,6 +9,9 @@
 /* Appends the profile, gzipped. `comments` are shown by `pprof -comments`. */
 void pprof_encode(const struct profile *profile, const text_vec *comments, struct buf *out);
 
+/* The same, without the gzip wrapping. */
+void pprof_encode_raw(const struct profile *profile, const text_vec *comments, struct buf *out);
+
 /* Whether a file that begins so is one, without its gzip wrapping. */
 bool pprof_may_begin(struct cursor start);
 

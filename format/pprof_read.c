@@ -17,8 +17,6 @@ struct decoder {
     u32_vec strings; /* the profile's, by the file's index */
     VEC(struct numbers) mappings, functions;
     struct idmap mapping_numbers, function_numbers, locations; /* by the file's IDs */
-    struct strtab thread_keys;
-    struct idmap processes;
     u64_vec ids, values;
     const char *problem; /* the first */
 };
@@ -31,8 +29,6 @@ static void decoder_deinit(struct decoder *decoder)
     idmap_deinit(&decoder->mapping_numbers);
     idmap_deinit(&decoder->function_numbers);
     idmap_deinit(&decoder->locations);
-    strtab_deinit(&decoder->thread_keys);
-    idmap_deinit(&decoder->processes);
     VEC_FREE(&decoder->ids);
     VEC_FREE(&decoder->values);
 }
@@ -203,7 +199,8 @@ static void add_numbers(struct decoder *decoder, const struct protobuf_field *fi
 }
 
 struct thread_key {
-    uint32_t pid, process_name, tid, name;
+    struct profile_process process;
+    uint32_t tid, name;
 };
 
 static void read_label(struct decoder *decoder, struct cursor message, struct thread_key *thread)
@@ -211,27 +208,13 @@ static void read_label(struct decoder *decoder, struct cursor message, struct th
     const struct numbers label = numbers_in(decoder, message);
     const char *key = text_at(decoder, label.of[LABEL_KEY]);
     if (strcmp(key, "pid") == 0)
-        thread->pid = (uint32_t)label.of[LABEL_NUMBER];
+        thread->process.pid = (uint32_t)label.of[LABEL_NUMBER];
     else if (strcmp(key, "tid") == 0)
         thread->tid = (uint32_t)label.of[LABEL_NUMBER];
     else if (strcmp(key, "process") == 0)
-        thread->process_name = string_at(decoder, label.of[LABEL_TEXT]);
+        thread->process.name = string_at(decoder, label.of[LABEL_TEXT]);
     else if (strcmp(key, "thread") == 0)
         thread->name = string_at(decoder, label.of[LABEL_TEXT]);
-}
-
-static uint32_t thread_of(struct decoder *decoder, const struct thread_key *key)
-{
-    struct profile *profile = decoder->profile;
-    const uint32_t thread = strtab_intern_bytes(&decoder->thread_keys, key, sizeof *key);
-    if (thread < profile->threads.count)
-        return thread;
-    const uint64_t process = idmap_pair(key->pid, key->process_name);
-    if (!idmap_get(&decoder->processes, process))
-        idmap_put(&decoder->processes, process,
-                  profile_add_process(profile, key->pid, key->process_name));
-    return profile_add_thread(profile, (uint32_t)idmap_get(&decoder->processes, process), key->tid,
-                              key->name);
 }
 
 static void read_sample(struct decoder *decoder, struct cursor message)
@@ -261,8 +244,11 @@ static void read_sample(struct decoder *decoder, struct cursor message)
     for (size_t i = 0; i < profile->value_count; i++)
         values[i] = MAX((int64_t)decoder->values.items[i], -INT64_MAX);
     stack = stack ? stack : profile_stack(profile, 0, profile_marker(profile, UNKNOWN_FRAME));
-    profile_add_sample(profile, (struct profile_sample){0, thread_of(decoder, &thread), stack},
-                       values);
+    profile_add_sample(
+        profile,
+        (struct profile_sample){0, profile_thread(profile, thread.process, thread.tid, thread.name),
+                                stack},
+        values);
 }
 
 static void read_rest(struct decoder *decoder, const struct protobuf_field *field)

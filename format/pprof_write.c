@@ -155,9 +155,9 @@ static void add_summary(struct encoder *encoder, const text_vec *comments)
     add_string(encoder, out, PPROF_DEFAULT_TYPE, profile->value_types[profile->default_value].name);
 }
 
-void pprof_encode(const struct profile *profile, const text_vec *comments, struct buf *out)
+void pprof_encode_raw(const struct profile *profile, const text_vec *comments, struct buf *out)
 {
-    struct encoder encoder = {.profile = profile};
+    struct encoder encoder = {.profile = profile, .out = *out};
     for (size_t i = 0; i < profile->value_count; i++)
         add_value_type(&encoder, PPROF_SAMPLE_TYPE, profile->value_types[i]);
     for (size_t i = 0; i < profile->samples.count; i++)
@@ -174,9 +174,15 @@ void pprof_encode(const struct profile *profile, const text_vec *comments, struc
         protobuf_move(&encoder.out, PPROF_STRING, &encoder.part);
     }
 
-    deflate_all(&encoder.out, WRAP_GZIP, 4, out);
+    *out = encoder.out;
     strtab_deinit(&encoder.strings);
-    buf_deinit(&encoder.out);
     buf_deinit(&encoder.message);
     buf_deinit(&encoder.part);
+}
+
+void pprof_encode(const struct profile *profile, const text_vec *comments, struct buf *out)
+{
+    AUTO_BUF struct buf raw = {0};
+    pprof_encode_raw(profile, comments, &raw);
+    deflate_all(&raw, WRAP_GZIP, 4, out);
 }

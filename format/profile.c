@@ -37,6 +37,9 @@ void profile_deinit(struct profile *profile)
     VEC_FREE(&profile->keyed_locations);
     idmap_deinit(&profile->stack_ids);
     idmap_deinit(&profile->sample_ids);
+    idmap_deinit(&profile->process_ids);
+    strtab_deinit(&profile->thread_keys);
+    VEC_FREE(&profile->keyed_threads);
 }
 
 static uint32_t last_index(size_t count)
@@ -44,6 +47,20 @@ static uint32_t last_index(size_t count)
     if (count > UINT32_MAX)
         out_of_memory();
     return (uint32_t)(count - 1);
+}
+
+struct profile *profile_create(bool timed)
+{
+    struct profile *profile = NEW(struct profile);
+    profile_init(profile, timed);
+    return profile;
+}
+
+void profile_destroy(struct profile *profile)
+{
+    if (profile)
+        profile_deinit(profile);
+    free(profile);
 }
 
 uint32_t profile_module(struct profile *profile, const char *path, const char *build_id)
@@ -135,6 +152,21 @@ uint32_t profile_add_thread(struct profile *profile, uint32_t process, uint32_t 
 {
     VEC_PUSH(&profile->threads, {process, tid, name});
     return last_index(profile->threads.count);
+}
+
+uint32_t profile_thread(struct profile *profile, struct profile_process process, uint32_t tid,
+                        uint32_t name)
+{
+    const uint64_t process_key = idmap_pair(process.pid, process.name);
+    if (!idmap_get(&profile->process_ids, process_key))
+        idmap_put(&profile->process_ids, process_key,
+                  profile_add_process(profile, process.pid, process.name));
+    const struct profile_thread thread = {(uint32_t)idmap_get(&profile->process_ids, process_key),
+                                          tid, name};
+    const uint32_t index = strtab_intern_bytes(&profile->thread_keys, &thread, sizeof thread) - 1;
+    if (index == profile->keyed_threads.count)
+        VEC_PUSH(&profile->keyed_threads, profile_add_thread(profile, thread.process, tid, name));
+    return profile->keyed_threads.items[index];
 }
 
 void profile_add_value_type(struct profile *profile, const char *name, const char *unit)

@@ -143,11 +143,15 @@ struct profile {
 
     struct strtab module_keys, function_keys, location_keys;
     u32_vec keyed_locations;
-    struct idmap stack_ids, sample_ids;
+    struct idmap stack_ids, sample_ids, process_ids;
+    struct strtab thread_keys;
+    u32_vec keyed_threads;
 };
 
 void profile_init(struct profile *profile, bool timed);
 void profile_deinit(struct profile *profile);
+struct profile *profile_create(bool timed);
+void profile_destroy(struct profile *profile);
 #define AUTO_PROFILE CLEANUP(profile_deinit)
 
 static inline const char *profile_text(const struct profile *profile, uint32_t string)
@@ -186,6 +190,8 @@ uint32_t profile_location(struct profile *profile, uint32_t module, uint64_t fil
 uint32_t profile_marker(struct profile *profile, const char *name);     /* a location */
 uint32_t profile_gap(struct profile *profile, enum function_role role); /* [truncated], likewise */
 uint32_t profile_stack(struct profile *profile, uint32_t parent, uint32_t location);
+uint32_t profile_thread(struct profile *profile, struct profile_process process, uint32_t tid,
+                        uint32_t name);
 
 /* A location to be named later. It needs at least one frame before anything reads the profile. */
 uint32_t profile_add_location(struct profile *profile, uint32_t module, uint64_t file_offset);

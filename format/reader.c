@@ -30,11 +30,10 @@ static struct error *send_gap(struct reader *reader, uint64_t samples, bool at_e
     return event_send(reader->sink, &event);
 }
 
-static struct error *send_chunk(struct reader *reader)
+static struct error *send_records(struct reader *reader, const struct buf *chunk)
 {
-    TRY(send_gap(reader, excess(reader->chunk.samples_before, reader->samples_passed), false));
     event_codec_restart(&reader->codec);
-    struct cursor records = cursor_over(reader->chunk.records.bytes, reader->chunk.records.size);
+    struct cursor records = cursor_over(chunk->bytes, chunk->size);
     while (records.left) {
         const size_t left = records.left;
         struct event event;
@@ -60,9 +59,17 @@ struct error *recording_read(struct input *input, const struct container_header 
         reader.unreadable_bytes += skipped;
         if (!found)
             break;
-        TRY(send_chunk(&reader));
+        TRY(send_gap(&reader, excess(reader.chunk.samples_before, reader.samples_passed), false));
+        TRY(send_records(&reader, &reader.chunk.records));
     }
     if (input->read_error)
         return error_os(input->read_error, "cannot read the file");
     return send_gap(&reader, 0, true);
+}
+
+struct error *recording_read_relayed(const struct buf *records, const struct arch *arch,
+                                     struct event_sink *sink)
+{
+    CLEANUP(reader_deinit) struct reader reader = {.sink = sink, .codec.delta.arch = arch};
+    return send_records(&reader, records);
 }

@@ -10,3 +10,7 @@
  */
 MUST_CHECK struct error *recording_read(struct input *input, const struct container_header *header,
                                         bool with_samples, struct event_sink *sink);
+
+/* Sends the events of a chunk that a writer has relayed. */
+MUST_CHECK struct error *recording_read_relayed(const struct buf *records, const struct arch *arch,
+                                                struct event_sink *sink);

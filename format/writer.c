@@ -32,6 +32,13 @@ struct error *writer_flush(struct writer *writer)
 {
     if (writer->chunk.records.size == 0)
         return NULL;
+    if (writer->relay) {
+        writer->relay->take(writer->relay, &writer->chunk.records);
+        writer->samples_written += writer->pending_samples;
+        writer->pending_samples = 0;
+        event_codec_restart(&writer->codec);
+        return NULL;
+    }
     writer->packed.size = 0;
     if (writer->bytes_written == 0)
         container_add_header(&writer->packed, CONTENT_RECORDING, writer->codec.delta.arch);

@@ -4,9 +4,15 @@
 #include "format/container.h"
 #include "format/event_codec.h"
 
+/* Takes chunks in place of a file, with their records. Embed it in the implementation. */
+struct chunk_sink {
+    void (*take)(struct chunk_sink *sink, struct buf *records);
+};
+
 struct writer {
-    int fd;              /* borrowed */
-    uint64_t size_limit; /* a chunk that would pass it is dropped */
+    struct chunk_sink *relay; /* if set, nothing is written */
+    int fd;                   /* borrowed */
+    uint64_t size_limit;      /* a chunk that would pass it is dropped */
     uint64_t bytes_written;
     uint64_t samples_written;
     uint64_t pending_samples;

@@ -1,6 +1,7 @@
 #include "record/command.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -15,12 +16,16 @@ enum {
     STATUS_SIGNALLED = 128,
 };
 
-static _Noreturn void wait_then_exec(int channel, char *const *arguments, bool output_to_stderr)
+static _Noreturn void wait_then_exec(int channel, char *const *arguments,
+                                     enum command_streams streams)
 {
     char go;
     if (TEMP_FAILURE_RETRY(read(channel, &go, 1)) == 1) {
-        if (output_to_stderr)
+        if (streams == STREAMS_OUTPUT_TO_STDERR)
             dup2(STDERR_FILENO, STDOUT_FILENO);
+        for (int fd = STDIN_FILENO; fd <= STDERR_FILENO && streams == STREAMS_OFF_TERMINAL; fd++)
+            if (isatty(fd))
+                dup2(open("/dev/null", O_RDWR | O_CLOEXEC), fd);
         execvp(arguments[0], arguments);
         const int code = errno;
         send(channel, &code, sizeof code, MSG_NOSIGNAL);
@@ -29,7 +34,7 @@ static _Noreturn void wait_then_exec(int channel, char *const *arguments, bool o
 }
 
 struct error *command_prepare(struct command *command, char *const *arguments,
-                              bool output_to_stderr)
+                              enum command_streams streams)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
@@ -37,7 +42,7 @@ struct error *command_prepare(struct command *command, char *const *arguments,
     const pid_t pid = fork();
     if (pid == 0) {
         close(ends[0]);
-        wait_then_exec(ends[1], arguments, output_to_stderr);
+        wait_then_exec(ends[1], arguments, streams);
     }
     fd_close(&ends[1]);
     if (pid < 0) {

@@ -7,6 +7,12 @@
 
 #include "format/base/error.h"
 
+enum command_streams {
+    STREAMS_KEPT,
+    STREAMS_OUTPUT_TO_STDERR, /* sprof needs standard output */
+    STREAMS_OFF_TERMINAL,     /* sprof needs the terminal: those that are on it get /dev/null */
+};
+
 struct command {
     const char *name;
     pid_t pid; /* 0 if there is none */
@@ -18,10 +24,10 @@ struct command {
 
 /*
  * Forks a process that waits. Call it before changing any signal state or limit, which the
- * command would inherit. With `output_to_stderr`, its standard output is moved out of sprof's way.
+ * command would inherit.
  */
 MUST_CHECK struct error *command_prepare(struct command *command, char *const *arguments,
-                                         bool output_to_stderr);
+                                         enum command_streams streams);
 
 /* Lets the process run the command, and returns once it does or cannot. */
 MUST_CHECK struct error *command_release(struct command *command);

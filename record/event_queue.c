@@ -13,7 +13,7 @@ void event_queue_init(struct event_queue *queue, struct interpreters *interprete
 void event_queue_deinit(struct event_queue *queue)
 {
     event_queue_sort(queue);
-    while (event_queue_pop(queue, UINT64_MAX))
+    while (event_queue_pop(queue, UINT64_MAX, UINT64_MAX))
         continue;
     VEC_FREE(&queue->arrived);
     VEC_FREE(&queue->sorted);
@@ -63,7 +63,7 @@ void event_queue_sort(struct event_queue *queue)
     VEC_SORT_BY(&queue->sorted, time);
 }
 
-struct queued_event *event_queue_pop(struct event_queue *queue, uint64_t horizon)
+struct queued_event *event_queue_pop(struct event_queue *queue, uint64_t until, uint64_t horizon)
 {
     if (queue->lent)
         __atomic_sub_fetch(&queue->bytes, queue->lent->size, __ATOMIC_RELAXED);
@@ -71,7 +71,7 @@ struct queued_event *event_queue_pop(struct event_queue *queue, uint64_t horizon
     if (queue->next == queue->sorted.count)
         return NULL;
     struct queued_event *oldest = queue->sorted.items[queue->next].queued;
-    if (MAX(oldest->event.time, oldest->notes.read_time) > horizon)
+    if (oldest->event.time > until || oldest->notes.read_time > horizon)
         return NULL;
     queue->next++;
     return queue->lent = oldest;

@@ -58,8 +58,9 @@ uint64_t event_queue_dropped(struct event_queue *queue);
 /* Makes what has arrived available to event_queue_pop. */
 void event_queue_sort(struct event_queue *queue);
 
-/* The oldest event, unless it is later than `horizon`. It is valid until the next call. */
-struct queued_event *event_queue_pop(struct event_queue *queue, uint64_t horizon);
+/* The oldest event, unless it is later than `until`, or its late read ended after `horizon`. It is
+ * valid until the next call. */
+struct queued_event *event_queue_pop(struct event_queue *queue, uint64_t until, uint64_t horizon);
 
 /* The time of the oldest sorted event that is still waiting, or `otherwise`. */
 static inline uint64_t event_queue_oldest(const struct event_queue *queue, uint64_t otherwise)

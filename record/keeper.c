@@ -27,34 +27,53 @@ void keeper_start_copy(struct keeper *keeper, struct binaries *binaries,
         .fd = module->kind == MODULE_FILE ? binaries_take_file(binaries, &module->identity) : -1};
     VEC_EXTEND_TO(&keeper->jobs, module->index + 1);
     keeper->jobs.items[module->index] = keep;
-    if (keep->fd < 0)
-        return;
-    if (!keeper->pool)
-        keeper->pool = pool_create(1);
-    pool_submit(keeper->pool, &keep->job);
+    if (keep->fd >= 0)
+        pool_submit(keeper->pool, &keep->job);
+}
+
+static void drop_jobs(struct keeper *keeper)
+{
+    VEC_FOR (keep, &keeper->jobs) {
+        if (!*keep)
+            continue;
+        fd_close(&(*keep)->fd);
+        keeper->problem = error_first(
+            keeper->problem,
+            error_context((*keep)->error, "no copy of %s was kept, so report before it changes",
+                          (*keep)->module->path));
+        free(*keep);
+    }
+    VEC_FREE(&keeper->jobs);
+}
+
+bool keeper_forget(struct keeper *keeper)
+{
+    const bool is_idle = pool_is_idle(keeper->pool);
+    if (is_idle)
+        drop_jobs(keeper);
+    return is_idle;
+}
+
+void keeper_wait(const struct keeper *keeper)
+{
+    pool_wait(keeper->pool);
 }
 
 struct error *keeper_finish(struct keeper *keeper)
 {
-    if (keeper->pool)
-        pool_wait(keeper->pool);
-    VEC_FOR (keep, &keeper->jobs)
-        if (*keep && (*keep)->error)
-            return error_context(TAKE((*keep)->error),
-                                 "no copy of %s was kept, so report before it changes",
-                                 (*keep)->module->path);
-    return NULL;
+    keeper_wait(keeper);
+    drop_jobs(keeper);
+    return TAKE(keeper->problem);
+}
+
+void keeper_init(struct keeper *keeper)
+{
+    *keeper = (struct keeper){.pool = pool_create(1)};
 }
 
 void keeper_deinit(struct keeper *keeper)
 {
     pool_destroy(keeper->pool);
-    VEC_FOR (keep, &keeper->jobs) {
-        if (*keep) {
-            fd_close(&(*keep)->fd);
-            error_destroy((*keep)->error);
-        }
-        free(*keep);
-    }
-    VEC_FREE(&keeper->jobs);
+    drop_jobs(keeper);
+    error_destroy(keeper->problem);
 }

@@ -1,5 +1,7 @@
 #include "record/recorder.h"
 
+#include <malloc.h>
+
 #include "format/base/clock.h"
 
 /* With the time that events wait to be sorted, a killed recorder loses less than a second. */
@@ -9,6 +11,9 @@
 #define CLOSING_ROOM (2 * KIB)
 #define END_ROOM 64
 #define MAX_NOTES 8
+
+/* Those of processes that have ended are forgotten when there may be this many. */
+#define SPARE_MODULES 1024
 
 static bool is_code(struct code_filter *filter, uint64_t address)
 {
@@ -43,13 +48,20 @@ static struct error *accept(struct event_sink *sink, const struct event *event)
     if (recorder->full && event->kind != EVENT_KERNEL_SYMBOL && event->kind != EVENT_TOTALS &&
         event->kind != EVENT_END)
         return NULL;
+    if (event->kind == EVENT_SAMPLE && recorder->drops_samples) {
+        recorder->dropped_samples++;
+        return NULL;
+    }
     if (event->kind == EVENT_SAMPLE) {
         struct address_space *space =
             address_space_of(session_spaces(recorder->session), event->pid);
         recorder->sampled_maps = &space->maps;
         recorder->filter.generation = space->generation;
     } else if (event->kind == EVENT_TOTALS) {
-        recorder->totals = event->totals;
+        struct event amended = *event;
+        amended.totals.values[TOTAL_LOST_SAMPLES] += recorder->dropped_samples;
+        recorder->totals = amended.totals;
+        return writer_add(&recorder->writer, &amended, NULL);
     } else if (event->kind == EVENT_NOTE && strtab_count(&recorder->notes) <= MAX_NOTES) {
         strtab_intern(&recorder->notes, event->text);
     } else if (event->kind == EVENT_START) {
@@ -67,6 +79,11 @@ void recorder_init(struct recorder *recorder, const struct session_options *opti
 {
     *recorder = (struct recorder){
         .sink.accept = accept, .filter.is_code = is_code, .file.fd = -1, .max_size = max_size};
+    /* Stack copies come and go all the time; returning their memory would only mean faulting it in
+     * again. */
+    mallopt(M_MMAP_THRESHOLD, 16 * MIB);
+    mallopt(M_TRIM_THRESHOLD, 64 * MIB);
+    keeper_init(&recorder->keeper);
     recorder->session = session_create(options, &recorder->sink);
     recorder->binaries = session_binaries(recorder->session);
 }
@@ -90,6 +107,24 @@ struct error *recorder_start(struct recorder *recorder, const char *path)
     return session_start(recorder->session);
 }
 
+struct error *recorder_start_relayed(struct recorder *recorder, struct chunk_sink *relay)
+{
+    writer_init(&recorder->writer, -1, arch_native());
+    recorder->writer.relay = relay;
+    return session_start(recorder->session);
+}
+
+struct error *recorder_flush(struct recorder *recorder)
+{
+    struct address_spaces *spaces = session_spaces(recorder->session);
+    if (address_spaces_size(spaces) > recorder->size_after_sweep * 2 + SPARE_MODULES &&
+        keeper_forget(&recorder->keeper)) {
+        address_spaces_sweep(spaces);
+        recorder->size_after_sweep = address_spaces_size(spaces);
+    }
+    return writer_flush(&recorder->writer);
+}
+
 static struct error *record_until_over(struct recorder *recorder, enum session_state *state)
 {
     TRY(outfile_commit(&recorder->file, true));
@@ -100,7 +135,7 @@ static struct error *record_until_over(struct recorder *recorder, enum session_s
             *state = SESSION_SIZE_REACHED;
         if (*state == SESSION_RUNNING && clock_now() >= next_flush) {
             next_flush = clock_now() + FLUSH_INTERVAL;
-            TRY(writer_flush(&recorder->writer));
+            TRY(recorder_flush(recorder));
         }
     }
     return NULL;

@@ -35,8 +35,11 @@ struct sampler_ops {
     void (*set_paused)(struct sampler *sampler, bool paused);
     /* Does what cannot wait. Call it whenever `urgent_fd` is readable. */
     void (*attend)(struct sampler *sampler);
-    /* Sends the events whose order is settled: after `stop`, all. Call it every 50 ms or so. */
-    struct error *(*drain)(struct sampler *sampler, struct event_sink *sink);
+    /*
+     * Sends the events up to `*until` whose order is settled: after `stop`, all. Lowers `*until` to
+     * the time up to which all have been sent. Call it every 50 ms or so.
+     */
+    struct error *(*drain)(struct sampler *sampler, uint64_t *until, struct event_sink *sink);
     /* Fills in the totals that it knows. */
     void (*count)(struct sampler *sampler, struct totals *totals);
     /* Lets go of the target, leaving it as it was found. */

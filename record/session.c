@@ -7,7 +7,6 @@
 #include "config.h"
 #include "format/base/clock.h"
 #include "format/base/file.h"
-#include "record/command.h"
 #include "record/control.h"
 #include "record/interp/interpreters.h"
 #include "record/jit/launch_flags.h"
@@ -18,6 +17,7 @@
 #include "record/witness.h"
 
 #define STEP_TIME (50 * MILLISECOND)
+#define STEP_TIME_AT_MARK (4 * MILLISECOND)
 #define TOTALS_INTERVAL (500 * MILLISECOND)
 
 struct session {
@@ -39,6 +39,7 @@ struct session {
     struct buf description;
     bool start_sent;
     uint64_t next_totals;
+    uint64_t mark;
     uint64_t end_time;
     uint64_t lost_records;
 };
@@ -49,6 +50,7 @@ struct session *session_create(const struct session_options *options, struct eve
     session->options = options;
     session->signal_fd = session->witness_fd = -1;
     session->control.fd = -1;
+    session->mark = UINT64_MAX;
     session->binaries = binaries_create();
     if (options->sampling.scripts && !options->sampling.frame_pointers)
         session->interpreters = interpreters_create(session->binaries);
@@ -98,8 +100,7 @@ static struct error *choose_target(struct session *session)
     if (options->command) {
         for (char *const *word = options->command; *word; word++)
             buf_printf(&session->description, word == options->command ? "%s" : " %s", *word);
-        TRY(command_prepare(&session->command, command_to_run(session),
-                            options->command_output_to_stderr));
+        TRY(command_prepare(&session->command, command_to_run(session), options->command_streams));
         session->witness_fd = witness_start();
         session->target.launched = true;
         return target_add(&session->target, (uint32_t)session->command.pid, false);
@@ -207,11 +208,20 @@ static struct error *send_totals(struct session *session)
     return event_send(&session->tracker.sink, &event);
 }
 
-static struct error *send_events(struct session *session, bool finally)
+/* With no `state`, it is the last time. */
+static struct error *send_events(struct session *session, enum session_state *state)
 {
-    TRY(session->sampler->ops->drain(session->sampler, &session->tracker.sink));
-    TRY(tracker_catch_up(&session->tracker, finally));
-    return finally || clock_now() >= session->next_totals ? send_totals(session) : NULL;
+    uint64_t until = session->mark;
+    TRY(session->sampler->ops->drain(session->sampler, &until, &session->tracker.sink));
+    const bool is_at_mark = state && until == session->mark;
+    if (is_at_mark) {
+        *state = SESSION_AT_MARK;
+        session->tracker.time = MAX(session->tracker.time, session->mark);
+        session->mark = UINT64_MAX;
+    }
+    TRY(tracker_catch_up(&session->tracker, !state || is_at_mark));
+    return !state || is_at_mark || clock_now() >= session->next_totals ? send_totals(session)
+                                                                       : NULL;
 }
 
 bool session_command_runs(struct session *session)
@@ -226,7 +236,11 @@ static void suspend(struct session *session)
     const bool was_paused = session->paused;
     if (!session->end_time)
         set_paused(session, true);
+    if (session->options->around_suspension)
+        session->options->around_suspension(true);
     signals_suspend();
+    if (session->options->around_suspension)
+        session->options->around_suspension(false);
     if (!session->end_time)
         set_paused(session, was_paused);
 }
@@ -296,7 +310,9 @@ struct error *session_step(struct session *session, enum session_state *state)
     const uint64_t end = options->duration
                              ? session->sampler->start_time + options->delay + options->duration
                              : UINT64_MAX;
-    const uint64_t step_end = clock_now() + STEP_TIME;
+    const uint64_t now = clock_now();
+    const uint64_t step_end =
+        now + STEP_TIME_AT_MARK + MIN(excess(session->mark, now), STEP_TIME - STEP_TIME_AT_MARK);
     *state = SESSION_RUNNING;
     if (!session->start_sent)
         TRY(send_start(session));
@@ -310,7 +326,17 @@ struct error *session_step(struct session *session, enum session_state *state)
         *state = SESSION_TARGET_ENDED;
     else if (*state == SESSION_RUNNING && clock_now() >= end)
         *state = SESSION_TIME_UP;
-    return *state == SESSION_RUNNING ? send_events(session, false) : NULL;
+    return *state == SESSION_RUNNING ? send_events(session, state) : NULL;
+}
+
+void session_set_mark(struct session *session, uint64_t time)
+{
+    session->mark = time;
+}
+
+uint64_t session_start_time(const struct session *session)
+{
+    return session->sampler->start_time;
 }
 
 struct error *session_stop(struct session *session, bool send_rest)
@@ -319,7 +345,8 @@ struct error *session_stop(struct session *session, bool send_rest)
     session->sampler->ops->stop(session->sampler);
     if (!send_rest)
         return NULL;
-    TRY(send_events(session, true));
+    session->mark = UINT64_MAX;
+    TRY(send_events(session, NULL));
     return event_send(&session->tracker.sink,
                       &(struct event){.kind = EVENT_END, .time = session->end_time});
 }

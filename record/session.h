@@ -1,6 +1,7 @@
 /* One stretch of profiling: a target, a sampler, and the signals and timers that end it. */
 #pragma once
 
+#include "record/command.h"
 #include "record/sampler.h"
 #include "symbol/address_spaces.h"
 
@@ -14,16 +15,18 @@ struct session_options {
     struct sampler_options sampling;
     enum sampler_choice sampler;
     char *const *command; /* NULL to attach */
-    bool command_output_to_stderr;
+    enum command_streams command_streams;
     bool no_jit_flags;
     u32_vec pids, tids;
     uint64_t delay;           /* until a session that starts paused resumes; 0 for never */
     uint64_t duration;        /* from the end of the delay; 0 for no limit */
     const char *control_path; /* or NULL */
+    void (*around_suspension)(bool begins); /* as by Ctrl-Z; may be NULL */
 };
 
 enum session_state {
     SESSION_RUNNING,
+    SESSION_AT_MARK, /* and still running */
     SESSION_TARGET_ENDED,
     SESSION_TIME_UP,
     SESSION_INTERRUPTED,
@@ -44,6 +47,12 @@ const text_vec *session_notices(const struct session *session);
 
 /* Waits for about 50 ms, and sends the events that have come. */
 MUST_CHECK struct error *session_step(struct session *session, enum session_state *state);
+
+/* Has a step end in SESSION_AT_MARK, with totals, once all events up to this time and no others
+ * have been sent. */
+void session_set_mark(struct session *session, uint64_t time);
+
+uint64_t session_start_time(const struct session *session);
 
 /* Lets go of the target. With `send_rest`, sends the remaining events and the end. */
 MUST_CHECK struct error *session_stop(struct session *session, bool send_rest);

@@ -58,6 +58,11 @@ struct error *signals_open(int *fd)
     return NULL;
 }
 
+void signals_pretend(int number)
+{
+    note_arrival(number, &(siginfo_t){0}, NULL);
+}
+
 void signals_close(void)
 {
     for (size_t i = 0; i < ARRAY_SIZE(handled); i++)
@@ -95,6 +100,11 @@ struct signal_news signals_read(int fd, pid_t command, int witness_fd)
 void signals_suspend(void)
 {
     signal(SIGTSTP, SIG_DFL);
+    sigset_t stop, before;
+    sigemptyset(&stop);
+    sigaddset(&stop, SIGTSTP);
+    pthread_sigmask(SIG_UNBLOCK, &stop, &before);
     raise(SIGTSTP);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
     handle(SIGTSTP);
 }

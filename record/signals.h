@@ -25,3 +25,6 @@ void signals_suspend(void);
 
 /* From now on, signals have their usual effects. */
 void signals_close(void);
+
+/* Acts as if the signal had come. Any thread may call it. */
+void signals_pretend(int number);

@@ -225,3 +225,12 @@ bool *calltree_match_labels(const struct calltree *tree, const struct pattern *p
         matches[i] = pattern_matches(pattern, tree->labels.items[i].text);
     return matches;
 }
+
+uint64_t calltree_label_key(const struct calltree *tree, uint32_t label)
+{
+    const struct label *named = &tree->labels.items[label];
+    const char *path =
+        profile_text(tree->profile, tree->profile->modules.items[named->module].path);
+    return calltree_path_key(hash_bytes(path, strlen(path)),
+                             hash_bytes(named->text, strlen(named->text)));
+}

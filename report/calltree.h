@@ -59,6 +59,14 @@ static inline const struct label *calltree_label(const struct calltree *tree, ui
     return &tree->labels.items[tree->nodes.items[node].label];
 }
 
+/* Hashes that tell a label, or a path of labels, in any tree of any profile. They are never 0. */
+uint64_t calltree_label_key(const struct calltree *tree, uint32_t label);
+
+static inline uint64_t calltree_path_key(uint64_t parent_key, uint64_t label_key)
+{
+    return (parent_key * 0x9e3779b97f4a7c15U + label_key) | 1;
+}
+
 /* A walk that enters and then leaves each node with a cost, the root aside. Zero it to begin. */
 struct calltree_walk {
     uint32_t node;

@@ -42,7 +42,7 @@ void jit_table_add(struct jit_table *table, uint32_t pid, const struct symbol_ev
         VEC_PUSH(entries, {pid, (uint32_t)table->symbols.count});
     }
     VEC_PUSH(&table->symbols,
-             {symbol->start, end, symbol->since, strtab_keep(&table->names, symbol->name)});
+             {symbol->start, end, symbol->since, strtab_keep(&table->names, symbol->name), pid});
 }
 
 /* Of two from one moment, the one that was written later replaced the other. */
@@ -70,4 +70,20 @@ uint32_t jit_table_find(const struct jit_table *table, uint32_t pid, uint64_t ad
         }
     }
     return best ? (uint32_t)(best - table->symbols.items) + 1 : 0;
+}
+
+void jit_table_prune(struct jit_table *table, const struct idmap *pids)
+{
+    struct jit_table old = *table;
+    *table = (struct jit_table){0};
+    for (uint32_t i = 0; i < old.symbols.count; i++) {
+        const struct jit_symbol *symbol = &old.symbols.items[i];
+        if (idmap_get(pids, symbol->pid) &&
+            (jit_table_find(&old, symbol->pid, symbol->start, UINT64_MAX) == i + 1 ||
+             jit_table_find(&old, symbol->pid, symbol->end - 1, UINT64_MAX) == i + 1))
+            jit_table_add(table, symbol->pid,
+                          &(struct symbol_event){symbol->start, symbol->end - symbol->start,
+                                                 symbol->name, symbol->since});
+    }
+    jit_table_deinit(&old);
 }

@@ -7,6 +7,7 @@
 struct jit_symbol {
     uint64_t start, end, since;
     const char *name;
+    uint32_t pid;
 };
 
 struct jit_table {
@@ -17,6 +18,9 @@ struct jit_table {
 };
 
 void jit_table_deinit(struct jit_table *table);
+/* Keeps only the code that the processes which `pids` holds still have. It renumbers the symbols.
+ */
+void jit_table_prune(struct jit_table *table, const struct idmap *pids);
 void jit_table_add(struct jit_table *table, uint32_t pid, const struct symbol_event *symbol);
 
 /*

@@ -3,100 +3,39 @@
 #include "format/base/buf.h"
 #include "format/base/clock.h"
 #include "format/event.h"
+#include "report/stack_copier.h"
 
-/* A location all of whose frames are hidden. */
-#define DROPPED UINT32_MAX
 #define NO_SOURCE SIZE_MAX
 
-/* The arrays give, by index in `from`, the index in `to`, or 0 until that is needed. */
 struct merger {
     struct profile *to;
     const struct profile *from;
+    struct stack_copier copier;
     struct selector selector;
     enum grouping grouping;
-    uint32_t *modules, *locations, *processes, *threads, *thread_roots;
-    struct idmap stacks; /* by the root that it hangs from, and the stack */
-    u32_vec pending;
+    uint32_t *threads, *thread_roots;      /* by thread in `from`; 0 until it is needed */
     size_t value_sources[MAX_VALUE_TYPES]; /* NO_SOURCE for zero */
     uint64_t time_shift;
 };
 
 static void merger_deinit(struct merger *merger)
 {
+    stack_copier_deinit(&merger->copier);
     selector_deinit(&merger->selector);
-    free(merger->modules);
-    free(merger->locations);
-    free(merger->processes);
     free(merger->threads);
     free(merger->thread_roots);
-    idmap_deinit(&merger->stacks);
-    VEC_FREE(&merger->pending);
-}
-
-static uint32_t copy_string(struct merger *merger, uint32_t string)
-{
-    return profile_string(merger->to, profile_text(merger->from, string));
 }
 
 static void copy_modules(struct merger *merger)
 {
-    for (size_t i = 1; i < merger->from->modules.count; i++) {
+    for (uint32_t i = 1; i < merger->from->modules.count; i++) {
         const struct profile_module *from = &merger->from->modules.items[i];
-        merger->modules[i] = profile_module(merger->to, profile_text(merger->from, from->path),
-                                            profile_text(merger->from, from->build_id));
-        struct profile_module *to = &merger->to->modules.items[merger->modules[i]];
-        to->advice = from->advice ? copy_string(merger, from->advice) : to->advice;
-        to->load_address = from->load_address;
-        to->file_size = from->file_size;
-        to->file_mtime = from->file_mtime;
+        const uint32_t id = copy_module(&merger->copier, i);
+        struct profile_module *to = &merger->to->modules.items[id];
+        to->advice = from->advice ? copy_string(&merger->copier, from->advice) : to->advice;
         to->unnamed_samples += from->unnamed_samples;
         to->truncated_samples += from->truncated_samples;
     }
-}
-
-static uint32_t copy_function(struct merger *merger, uint32_t id)
-{
-    struct profile_function function = merger->from->functions.items[id];
-    function.name = copy_string(merger, function.name);
-    function.system_name = copy_string(merger, function.system_name);
-    function.file = copy_string(merger, function.file);
-    function.module = merger->modules[function.module];
-    return profile_function(merger->to, &function);
-}
-
-static uint32_t copy_location(struct merger *merger, uint32_t id)
-{
-    if (merger->locations[id])
-        return merger->locations[id];
-    const struct profile_location *location = &merger->from->locations.items[id];
-    AUTO_VEC VEC(struct profile_frame) frames = {0};
-    for (uint32_t i = location->first_frame; i < location->first_frame + location->frame_count;
-         i++) {
-        const struct profile_frame *frame = &merger->from->frames.items[i];
-        if (!merger->selector.frame_hidden[i])
-            VEC_PUSH(&frames, {copy_function(merger, frame->function), frame->line});
-    }
-    return merger->locations[id] =
-               !frames.count ? DROPPED
-                             : profile_location(merger->to, merger->modules[location->module],
-                                                location->file_offset, frames.items, frames.count);
-}
-
-static uint32_t copy_stack(struct merger *merger, uint32_t root, uint32_t id)
-{
-    uintptr_t known = 0; /* one more than the copy of `id` */
-    for (; id && !(known = idmap_get(&merger->stacks, idmap_pair(root, id)));
-         id = merger->from->stacks.items[id].parent)
-        VEC_PUSH(&merger->pending, id);
-    uint32_t stack = known ? (uint32_t)known - 1 : root;
-    while (merger->pending.count) {
-        id = merger->pending.items[--merger->pending.count];
-        const uint32_t location = copy_location(merger, merger->from->stacks.items[id].location);
-        if (location != DROPPED)
-            stack = profile_stack(merger->to, stack, location);
-        idmap_put(&merger->stacks, idmap_pair(root, id), (uintptr_t)stack + 1);
-    }
-    return stack;
 }
 
 static uint32_t group_root(struct merger *merger, const struct profile_thread *thread)
@@ -112,18 +51,13 @@ static uint32_t group_root(struct merger *merger, const struct profile_thread *t
     return profile_stack(merger->to, 0, profile_marker(merger->to, label));
 }
 
-static uint32_t copy_thread(struct merger *merger, uint32_t id)
+static uint32_t merged_thread(struct merger *merger, uint32_t id)
 {
-    if (merger->threads[id])
-        return merger->threads[id];
-    const struct profile_thread *thread = &merger->from->threads.items[id];
-    const struct profile_process *process = &merger->from->processes.items[thread->process];
-    uint32_t *copied = &merger->processes[thread->process];
-    if (!*copied)
-        *copied = profile_add_process(merger->to, process->pid, copy_string(merger, process->name));
-    merger->thread_roots[id] = group_root(merger, thread);
-    return merger->threads[id] = profile_add_thread(merger->to, *copied, thread->tid,
-                                                    copy_string(merger, thread->name));
+    if (!merger->threads[id]) {
+        merger->threads[id] = copy_thread(&merger->copier, id);
+        merger->thread_roots[id] = group_root(merger, &merger->from->threads.items[id]);
+    }
+    return merger->threads[id];
 }
 
 static void copy_samples(struct merger *merger)
@@ -143,34 +77,11 @@ static void copy_samples(struct merger *merger)
             continue;
         struct profile_sample sample = {.time = MIN(from->time, merger->selector.to) +
                                                 merger->time_shift,
-                                        .thread = copy_thread(merger, from->thread)};
-        sample.stack = copy_stack(merger, merger->thread_roots[from->thread], from->stack);
+                                        .thread = merged_thread(merger, from->thread)};
+        sample.stack = copy_stack(&merger->copier, merger->thread_roots[from->thread], from->stack);
 
         profile_add_sample(merger->to, sample, values);
     }
-}
-
-static struct value_type copy_value_type(struct merger *merger, struct value_type type)
-{
-    return (struct value_type){copy_string(merger, type.name), copy_string(merger, type.unit)};
-}
-
-static void adopt_description(struct merger *merger)
-{
-    struct profile *to = merger->to;
-    const struct profile *from = merger->from;
-    to->value_count = from->value_count;
-    for (size_t i = 0; i < from->value_count; i++)
-        to->value_types[i] = copy_value_type(merger, from->value_types[i]);
-    to->default_value = from->default_value;
-    to->period_type = copy_value_type(merger, from->period_type);
-    to->period = from->period;
-    to->origin = from->origin;
-    uint32_t *const strings[] = {&to->origin.command,        &to->origin.sampler,
-                                 &to->origin.event_name,     &to->origin.cpu,
-                                 &to->origin.kernel_release, &to->origin.sprof_version};
-    for (size_t i = 0; i < ARRAY_SIZE(strings); i++)
-        *strings[i] = copy_string(merger, *strings[i]);
 }
 
 static struct error *match_value_types(struct merger *merger)
@@ -181,7 +92,9 @@ static struct error *match_value_types(struct merger *merger)
         profile_refine_value(merger->to, 0);
     for (size_t i = 0; i < to->value_count; i++) {
         for (size_t j = 0; j < from->value_count; j++) {
-            const struct value_type type = copy_value_type(merger, from->value_types[j]);
+            const struct value_type type = {
+                copy_string(&merger->copier, from->value_types[j].name),
+                copy_string(&merger->copier, from->value_types[j].unit)};
             if (type.name == to->value_types[i].name && type.unit == to->value_types[i].unit) {
                 merger->value_sources[i] = j;
                 matched++;
@@ -219,13 +132,13 @@ static struct error *merger_init(struct merger *merger, struct profile *to,
         .to = to,
         .from = from,
         .grouping = selection->grouping,
-        .modules = NEW_ARRAY(uint32_t, from->modules.count),
-        .locations = NEW_ARRAY(uint32_t, from->locations.count),
-        .processes = NEW_ARRAY(uint32_t, from->processes.count),
         .threads = NEW_ARRAY(uint32_t, from->threads.count),
         .thread_roots = NEW_ARRAY(uint32_t, from->threads.count),
     };
-    return selector_init(&merger->selector, from, selection);
+    stack_copier_init(&merger->copier, to, from);
+    TRY(selector_init(&merger->selector, from, selection));
+    merger->copier.frame_hidden = merger->selector.frame_hidden;
+    return NULL;
 }
 
 struct error *profile_merge(struct profile *to, const struct profile *from,
@@ -234,7 +147,7 @@ struct error *profile_merge(struct profile *to, const struct profile *from,
     CLEANUP(merger_deinit) struct merger merger;
     TRY(merger_init(&merger, to, from, selection));
     if (!to->value_count)
-        adopt_description(&merger);
+        copy_description(&merger.copier);
     TRY(match_value_types(&merger));
     if (from->origin.frequency != to->origin.frequency)
         profile_add_note(to, "the files were sampled at different rates; times are right, and "

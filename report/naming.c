@@ -4,7 +4,6 @@
 
 #include "format/base/text.h"
 #include "report/advice.h"
-#include "report/script/roles.h"
 #include "symbol/demangle.h"
 
 static void run_symbolizer(struct job *job)
@@ -17,14 +16,16 @@ static void run_symbolizer(struct job *job)
 
 static void submit(struct sites *sites, struct module_sites *home)
 {
-    for (uint32_t i = 0; i < home->unnamed_yet.count; i++) {
+    for (uint32_t i = 0; i < home->located.count; i++) {
         struct symbol_query query = {.tag = i};
-        if (elf_file_address_of(home->rules.binary, home->unnamed_yet.items[i]->file_offset,
+        if (!home->located.items[i]->frames &&
+            elf_file_address_of(home->rules.binary, home->located.items[i]->file_offset,
                                 &query.elf_address))
             VEC_PUSH(&home->batch.queries, query);
     }
     home->name_job.run = run_symbolizer;
-    pool_submit(sites->pool, &home->name_job);
+    if (home->batch.queries.count)
+        pool_submit(sites->pool, &home->name_job);
 }
 
 static void count_unnamed(struct profile *profile, struct site *site)
@@ -34,41 +35,45 @@ static void count_unnamed(struct profile *profile, struct site *site)
     site->leaf_samples = 0;
 }
 
-static struct profile_frame intern_frame(struct profile *profile, uint32_t module,
-                                         const struct source_frame *frame, enum function_role role)
+static void keep_answers(struct sites *sites, struct module_sites *home)
 {
-    const struct profile_function function = {
-        .name = profile_string(profile, frame->name),
-        .system_name = profile_string(profile, frame->system_name),
-        .file = profile_string(profile, frame->file),
-        .start_line = frame->start_line,
-        .module = module,
-        .kind = frame->unnamed ? FUNCTION_UNNAMED : FUNCTION_NATIVE,
-        .role = role,
-    };
-    return (struct profile_frame){profile_function(profile, &function), frame->line};
-}
-
-static void adopt_answers(struct sites *sites, struct module_sites *home)
-{
-    struct profile *profile = sites->profile;
-    CLEANUP(interpreter_roles_deinit) struct interpreter_roles roles = {0};
-    if (sites->has_scripts && home->batch.queries.count)
-        interpreter_roles_init(&roles, home->module);
-    AUTO_VEC VEC(struct profile_frame) frames = {0};
+    if (sites->has_scripts && home->batch.queries.count && !home->has_roles) {
+        interpreter_roles_init(&home->roles, home->module);
+        home->has_roles = true;
+    }
     VEC_FOR (query, &home->batch.queries) {
-        struct site *site = home->unnamed_yet.items[query->tag];
         struct source_frame *answer = &home->batch.frames.items[query->first_frame];
-        name_builtin(&roles, query->elf_address, answer);
-        frames.count = 0;
+        struct named_frame *frames =
+            arena_alloc(&sites->arena, query->frame_count * sizeof *frames);
+        name_builtin(&home->roles, query->elf_address, answer);
         for (size_t i = 0; i < query->frame_count; i++)
-            VEC_PUSH(&frames, intern_frame(profile, home->profile_module, &answer[i],
-                                           role_of(&roles, query->elf_address, &answer[i], i > 0)));
-        profile_set_frames(profile, site->location, frames.items, frames.count);
-        if (answer[0].unnamed)
-            count_unnamed(profile, site);
+            frames[i] = (struct named_frame){
+                answer[i], role_of(&home->roles, query->elf_address, &answer[i], i > 0)};
+        home->located.items[query->tag]->frames = frames;
+        home->located.items[query->tag]->frame_count = query->frame_count;
     }
     symbol_batch_deinit(&home->batch);
+}
+
+static void name_by_answer(struct profile *profile, struct site *site)
+{
+    AUTO_VEC VEC(struct profile_frame) frames = {0};
+    for (size_t i = 0; i < site->frame_count; i++) {
+        const struct source_frame *frame = &site->frames[i].source;
+        const struct profile_function function = {
+            .name = profile_string(profile, frame->name),
+            .system_name = profile_string(profile, frame->system_name),
+            .file = profile_string(profile, frame->file),
+            .start_line = frame->start_line,
+            .module = site->home->profile_module,
+            .kind = frame->unnamed ? FUNCTION_UNNAMED : FUNCTION_NATIVE,
+            .role = site->frames[i].role,
+        };
+        VEC_PUSH(&frames, {profile_function(profile, &function), frame->line});
+    }
+    profile_set_frames(profile, site->location, frames.items, frames.count);
+    if (site->frames[0].source.unnamed)
+        count_unnamed(profile, site);
 }
 
 static void set_name(struct profile *profile, const struct site *site, const char *name,
@@ -101,29 +106,40 @@ static void name_without_binary(struct sites *sites, struct site *site)
     const struct module *module = site->home->module;
     uint32_t symbol = site->jit_symbol;
     if (!symbol && module->kind == MODULE_ANONYMOUS) /* the name may have come after the samples */
-        symbol = jit_table_find(&sites->jit, module->pid, site->file_offset, 0);
+        symbol = jit_table_find(sites->jit, module->pid, site->file_offset, 0);
     if (symbol)
-        set_name(sites->profile, site, sites->jit.symbols.items[symbol - 1].name, FUNCTION_JIT);
+        set_name(sites->profile, site, sites->jit->symbols.items[symbol - 1].name, FUNCTION_JIT);
     else
         name_by_offset(sites->profile, site);
 }
 
+static void leave_profile(struct module_sites *home)
+{
+    VEC_FOR (site, &home->located) {
+        (*site)->location = 0;
+        (*site)->leaf_samples = 0;
+    }
+    home->located.count = home->profile_module = 0;
+}
+
 static void finish_module(struct sites *sites, struct module_sites *home)
 {
-    struct profile *profile = sites->profile;
-    adopt_answers(sites, home);
-    VEC_FOR (site, &home->unnamed_yet)
-        if (!profile->locations.items[(*site)->location].frame_count)
+    keep_answers(sites, home);
+    VEC_FOR (site, &home->located) {
+        if ((*site)->frames)
+            name_by_answer(sites->profile, *site);
+        else
             name_without_binary(sites, *site);
-    home->unnamed_yet.count = 0;
-    advise_on_module(profile, home);
+    }
+    advise_on_module(sites->profile, home);
+    leave_profile(home);
 }
 
 static void name_kernel(struct profile *profile, struct module_sites *kernel,
                         const struct symtab *symbols)
 {
     AUTO_BUF struct buf name = {0};
-    VEC_FOR (site, &kernel->unnamed_yet) {
+    VEC_FOR (site, &kernel->located) {
         const struct symbol *symbol = symtab_find(symbols, (*site)->file_offset);
         name.size = 0;
         demangle(symbol ? symbol->name : KERNEL_MODULE, &name);
@@ -131,7 +147,7 @@ static void name_kernel(struct profile *profile, struct module_sites *kernel,
         if (!symbol)
             count_unnamed(profile, *site);
     }
-    kernel->unnamed_yet.count = 0;
+    leave_profile(kernel);
 }
 
 void name_sites(struct sites *sites, const struct symtab *kernel_symbols)
@@ -142,6 +158,6 @@ void name_sites(struct sites *sites, const struct symtab *kernel_symbols)
     name_kernel(sites->profile, &sites->kernel, kernel_symbols);
     pool_wait(sites->pool);
     VEC_FOR (home, &sites->by_module)
-        if (*home)
+        if (*home && (*home)->profile_module)
             finish_module(sites, *home);
 }

@@ -5,6 +5,11 @@
 #include "report/stack_builder.h"
 #include "symbol/address_spaces.h"
 
+/* What a live resolver has cached is dropped when this much of it may be for code that is gone. */
+#define SPARE_BINARIES 32
+#define SPARE_ENTRIES 50000
+#define ENTRIES_PER_SPACE 16
+
 struct resolver {
     struct event_sink sink;
     struct event_sink preview_sink;
@@ -12,12 +17,14 @@ struct resolver {
     struct profile *profile;
     const struct arch *arch;
     struct address_spaces spaces;
+    struct jit_table jit;
     struct sites sites;
     struct live_threads threads;
     struct symtab kernel_symbols;
     struct stack_builder builder;
     uint64_t start_time, latest_time;
-    uint64_t paused_time;
+    struct totals totals, earlier_totals; /* so far, and when the profile began */
+    size_t size_after_renewal;
     uint64_t sampled_weight; /* of running samples with a stack */
     bool ended;
 };
@@ -113,7 +120,7 @@ static void count_quality(struct profile *profile, const struct resolved_stack *
         profile->modules.items[stack->troubled_module].truncated_samples += periods;
     if (stack->leaf)
         stack->leaf->leaf_samples += periods;
-    else if (stack->is_truncated && !stack->ends_in_script)
+    else if (stack->is_truncated && !stack->ends_in_name)
         figures[QUALITY_UNNAMED] += periods;
 }
 
@@ -144,14 +151,20 @@ static void add_sample(struct resolver *resolver, const struct event *event)
     resolver->sampled_weight += waits || flags & SAMPLE_UNSAMPLED ? 0 : (uint64_t)weight;
 }
 
-static void take_totals(struct quality *quality, const struct totals *totals)
+static uint64_t total_in_profile(const struct resolver *resolver, enum total total)
 {
-    quality->figures[QUALITY_CPU_TIME] = totals->values[TOTAL_CPU_TIME];
-    quality->figures[QUALITY_LOST_SAMPLES] = totals->values[TOTAL_LOST_SAMPLES];
-    quality->figures[QUALITY_LOST_RECORDS] = totals->values[TOTAL_LOST_RECORDS];
-    quality->figures[QUALITY_THROTTLES] = totals->values[TOTAL_THROTTLES];
-    quality->figures[QUALITY_RECORDER_CPU_TIME] = totals->values[TOTAL_RECORDER_CPU_TIME];
-    quality->figures[QUALITY_POLLS] = totals->values[TOTAL_POLLS];
+    return excess(resolver->totals.values[total], resolver->earlier_totals.values[total]);
+}
+
+static void take_totals(struct resolver *resolver)
+{
+    uint64_t *figures = resolver->profile->quality.figures;
+    figures[QUALITY_CPU_TIME] = total_in_profile(resolver, TOTAL_CPU_TIME);
+    figures[QUALITY_LOST_SAMPLES] = total_in_profile(resolver, TOTAL_LOST_SAMPLES);
+    figures[QUALITY_LOST_RECORDS] = total_in_profile(resolver, TOTAL_LOST_RECORDS);
+    figures[QUALITY_THROTTLES] = total_in_profile(resolver, TOTAL_THROTTLES);
+    figures[QUALITY_RECORDER_CPU_TIME] = total_in_profile(resolver, TOTAL_RECORDER_CPU_TIME);
+    figures[QUALITY_POLLS] = total_in_profile(resolver, TOTAL_POLLS);
 }
 
 static void add_kernel_symbol(struct symtab *table, const struct symbol_event *symbol)
@@ -178,15 +191,14 @@ static struct error *accept(struct event_sink *sink, const struct event *event)
         resolver->ended = true;
         break;
     case EVENT_TOTALS:
-        take_totals(quality, &event->totals);
-        resolver->paused_time = event->totals.values[TOTAL_PAUSED_TIME];
+        resolver->totals = event->totals;
         break;
     case EVENT_KERNEL_SYMBOL:
         add_kernel_symbol(&resolver->kernel_symbols, &event->symbol);
         break;
     case EVENT_JIT_SYMBOL:
         if (!resolver->previewed)
-            jit_table_add(&resolver->sites.jit, event->pid, &event->symbol);
+            jit_table_add(&resolver->jit, event->pid, &event->symbol);
         break;
     case EVENT_NOTE:
         profile_add_note(resolver->profile, event->text);
@@ -209,7 +221,7 @@ static struct error *preview(struct event_sink *sink, const struct event *event)
     struct resolver *resolver = CONTAINER_OF(sink, struct resolver, preview_sink);
     resolver->previewed = true;
     if (event->kind == EVENT_JIT_SYMBOL)
-        jit_table_add(&resolver->sites.jit, event->pid, &event->symbol);
+        jit_table_add(&resolver->jit, event->pid, &event->symbol);
     return NULL;
 }
 
@@ -223,13 +235,15 @@ struct resolver *resolver_create(struct profile *profile, const struct arch *arc
     resolver->profile = profile;
     resolver->arch = arch;
     resolver->builder.sites = &resolver->sites;
-    sites_init(&resolver->sites, profile, arch, options->with_lines);
+    sites_init(&resolver->sites, profile, &resolver->jit, arch, options->with_lines);
+    resolver->sites.has_scripts = options->is_live;
     return resolver;
 }
 
 void resolver_destroy(struct resolver *resolver)
 {
     sites_deinit(&resolver->sites);
+    jit_table_deinit(&resolver->jit);
     address_spaces_deinit(&resolver->spaces);
     live_threads_deinit(&resolver->threads);
     symtab_deinit(&resolver->kernel_symbols);
@@ -253,10 +267,12 @@ void resolver_finish(struct resolver *resolver)
     uint64_t *figures = profile->quality.figures;
     begin_unannounced(resolver, resolver->latest_time);
     symtab_finish(&resolver->kernel_symbols);
-    resolver->sites.has_scripts = resolver->builder.scripts.functions.count > 0;
+    resolver->sites.has_scripts |= resolver->builder.scripts.functions.count > 0;
     name_sites(&resolver->sites, &resolver->kernel_symbols);
+    take_totals(resolver);
     figures[QUALITY_WALL_TIME] =
-        excess(resolver->latest_time, resolver->start_time + resolver->paused_time);
+        excess(resolver->latest_time,
+               resolver->start_time + total_in_profile(resolver, TOTAL_PAUSED_TIME));
     figures[QUALITY_UNFINISHED] = !resolver->ended;
     if (profile->origin.flags & RECORDED_TIME_WEIGHTS) {
         figures[QUALITY_SAMPLED_CPU_TIME] = resolver->sampled_weight;
@@ -266,4 +282,62 @@ void resolver_finish(struct resolver *resolver)
     if (!profile->period && figures[QUALITY_SAMPLES])
         profile->period =
             (int64_t)(resolver->sampled_weight / figures[QUALITY_SAMPLES] & INT64_MAX);
+}
+
+static size_t cached_size(const struct resolver *resolver)
+{
+    return resolver->sites.site_count + resolver->jit.symbols.count +
+           ENTRIES_PER_SPACE * address_spaces_size(&resolver->spaces);
+}
+
+static bool needs_renewal(const struct resolver *resolver)
+{
+    AUTO_FREE bool *is_used = address_spaces_used_modules(&resolver->spaces);
+    size_t unused_binaries = 0;
+    VEC_FOR (home, &resolver->sites.by_module)
+        unused_binaries += *home && (*home)->has_binary && !is_used[(*home)->module->index];
+    return unused_binaries > SPARE_BINARIES ||
+           cached_size(resolver) > 2 * resolver->size_after_renewal + SPARE_ENTRIES;
+}
+
+static void renew(struct resolver *resolver)
+{
+    struct sites *sites = &resolver->sites;
+    const bool with_lines = sites->with_lines;
+    sites_deinit(sites);
+    address_spaces_sweep(&resolver->spaces);
+    jit_table_prune(&resolver->jit, &resolver->spaces.by_pid);
+    sites_init(sites, resolver->profile, &resolver->jit, resolver->arch, with_lines);
+    sites->has_scripts = true;
+    resolver->size_after_renewal = 0;
+}
+
+void resolver_cut(struct resolver *resolver, uint64_t time, struct profile *next)
+{
+    struct profile *done = resolver->profile;
+    const int64_t period = done->period; /* finishing puts the mean in place of none */
+    resolver->latest_time = time;
+    resolver_finish(resolver);
+    done->quality.figures[QUALITY_UNFINISHED] = 0;
+
+    CLEANUP(stack_copier_deinit) struct stack_copier copier;
+    stack_copier_init(&copier, next, done);
+    copy_description(&copier);
+    next->period = period;
+    next->origin.unix_time += time - resolver->start_time;
+    VEC_FOR (note, &done->notes)
+        profile_add_note(next, profile_text(done, *note));
+    live_threads_move(&resolver->threads, &copier);
+    stack_builder_deinit(&resolver->builder);
+    resolver->builder = (struct stack_builder){.sites = &resolver->sites};
+    resolver->profile = resolver->sites.profile = next;
+    resolver->start_time = time;
+    resolver->sampled_weight = 0;
+    resolver->earlier_totals = resolver->totals;
+
+    /* What is in use shows only after a profile's worth of samples. */
+    if (!resolver->size_after_renewal)
+        resolver->size_after_renewal = cached_size(resolver);
+    if (needs_renewal(resolver))
+        renew(resolver);
 }

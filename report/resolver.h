@@ -8,6 +8,7 @@
 struct resolver_options {
     bool with_lines;
     struct search search;
+    bool is_live; /* it will be cut into several profiles */
 };
 
 struct resolver;
@@ -27,3 +28,6 @@ struct event_sink *resolver_preview_sink(struct resolver *resolver);
 
 /* Completes the profile, which must not be read before. */
 void resolver_finish(struct resolver *resolver);
+
+/* Completes it too, as of this time, and goes on in `next`, which must be empty. */
+void resolver_cut(struct resolver *resolver, uint64_t time, struct profile *next);

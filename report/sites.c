@@ -8,17 +8,29 @@ static void prepare_symbolizer(struct job *job)
     pthread_mutex_unlock(&home->symbolizer_lock);
 }
 
+uint32_t sites_profile_module(struct sites *sites, struct module_sites *home)
+{
+    const struct module *module = home->module;
+    if (home->profile_module)
+        return home->profile_module;
+    if (!module)
+        return home->profile_module = profile_module(sites->profile, KERNEL_MODULE, NULL);
+    home->profile_module =
+        profile_module(sites->profile, module->path, build_id_hex(&module->identity.build_id).text);
+    struct profile_module *listed = &sites->profile->modules.items[home->profile_module];
+    listed->load_address = home->load_address;
+    listed->file_size = module->identity.size;
+    listed->file_mtime = module->identity.mtime;
+    return home->profile_module;
+}
+
 static struct module_sites *create_home(struct sites *sites, const struct mapping *mapping)
 {
     struct module *module = mapping->module;
     struct module_sites *home = ARENA_NEW(&sites->arena, struct module_sites);
     home->module = module;
-    home->profile_module =
-        profile_module(sites->profile, module->path, build_id_hex(&module->identity.build_id).text);
-    struct profile_module *listed = &sites->profile->modules.items[home->profile_module];
-    listed->load_address = mapping->start - mapping->file_offset;
-    listed->file_size = module->identity.size;
-    listed->file_mtime = module->identity.mtime;
+    home->load_address = mapping->start - mapping->file_offset;
+    sites_profile_module(sites, home);
     home->has_binary = module_binary(module) != NULL;
     if (home->has_binary) {
         module_rules_init(&home->rules, module, sites->arch, &sites->arena);
@@ -39,7 +51,8 @@ static void home_deinit(struct module_sites *home)
     }
     symbol_batch_deinit(&home->batch);
     idmap_deinit(&home->by_offset);
-    VEC_FREE(&home->unnamed_yet);
+    VEC_FREE(&home->located);
+    interpreter_roles_deinit(&home->roles);
 }
 
 static struct site *create_site(struct sites *sites, struct module_sites *home, uint64_t key,
@@ -72,10 +85,10 @@ static void describe(struct site *site, enum address_kind kind)
 static uint32_t find_jit_symbol(const struct sites *sites, const struct module *module,
                                 uint64_t address)
 {
-    const uint32_t own = jit_table_find(&sites->jit, sites->pid, address, sites->time);
+    const uint32_t own = jit_table_find(sites->jit, sites->pid, address, sites->time);
     return own || module->pid == sites->pid
                ? own
-               : jit_table_find(&sites->jit, module->pid, address, sites->time);
+               : jit_table_find(sites->jit, module->pid, address, sites->time);
 }
 
 static const struct code_site *find(struct code_map *map, uint64_t address, enum address_kind kind)
@@ -107,8 +120,6 @@ static const struct code_site *find(struct code_map *map, uint64_t address, enum
 
 struct site *sites_kernel_site(struct sites *sites, uint64_t address)
 {
-    if (!sites->kernel.profile_module)
-        sites->kernel.profile_module = profile_module(sites->profile, KERNEL_MODULE, NULL);
     struct site *site = idmap_get_pointer(&sites->kernel.by_offset, address);
     return site ? site : create_site(sites, &sites->kernel, address, address);
 }
@@ -175,8 +186,8 @@ static enum likelihood calls(struct code_map *map, const struct code_site *calle
     return verdict;
 }
 
-void sites_init(struct sites *sites, struct profile *profile, const struct arch *arch,
-                bool with_lines)
+void sites_init(struct sites *sites, struct profile *profile, const struct jit_table *jit,
+                const struct arch *arch, bool with_lines)
 {
     enum {
         MAX_HELPERS = 15
@@ -185,6 +196,7 @@ void sites_init(struct sites *sites, struct profile *profile, const struct arch 
     *sites = (struct sites){.code_map = {find, frame_size, calls},
                             .arch = arch,
                             .profile = profile,
+                            .jit = jit,
                             .with_lines = with_lines,
                             .pool = pool_create(MIN(helpers, (size_t)MAX_HELPERS))};
 }
@@ -197,7 +209,6 @@ void sites_deinit(struct sites *sites)
             home_deinit(*home);
     home_deinit(&sites->kernel);
     VEC_FREE(&sites->by_module);
-    jit_table_deinit(&sites->jit);
     idmap_deinit(&sites->call_verdicts);
     arena_deinit(&sites->arena);
 }

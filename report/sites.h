@@ -8,6 +8,7 @@
 #include "format/profile.h"
 #include "report/jit_table.h"
 #include "report/module_rules.h"
+#include "report/script/roles.h"
 #include "symbol/maps.h"
 #include "symbol/symbolizer.h"
 
@@ -15,6 +16,11 @@
 struct site_function {
     uint64_t file_offset; /* 0 if it does not */
     bool is_cold_part;    /* it is entered with another function's frame */
+};
+
+struct named_frame {
+    struct source_frame source;
+    enum function_role role;
 };
 
 struct site {
@@ -27,15 +33,18 @@ struct site {
     uint32_t jit_symbol; /* one more than its index, if it was known when the site was made */
     uint32_t number;
     struct frame_size frame_size;
+    const struct named_frame *frames; /* the symbolizer's answer, which outlasts a profile */
+    uint32_t frame_count;
     uint32_t location;     /* in the profile, once a stack has used it */
     uint64_t leaf_samples; /* in periods, since it was last counted in the profile's quality */
 };
 
 struct module_sites {
-    struct module *module; /* NULL for the kernel */
-    uint32_t profile_module;
+    struct module *module;   /* NULL for the kernel */
+    uint32_t profile_module; /* 0 until the profile lists it */
+    uint64_t load_address;
     struct idmap by_offset;
-    VEC(struct site *) unnamed_yet;
+    VEC(struct site *) located; /* those that have a location in the profile */
     bool has_binary;
     struct module_rules rules;
     uint64_t loop_frame_size; /* of an interpreter's loop, once it has been seen */
@@ -44,6 +53,8 @@ struct module_sites {
      */
     pthread_mutex_t symbolizer_lock;
     struct symbolizer *symbolizer;
+    struct interpreter_roles roles;
+    bool has_roles;
     struct symbol_batch batch;
     struct job prepare_job, name_job;
 };
@@ -53,7 +64,7 @@ struct sites {
     struct maps *maps;
     uint32_t pid;
     uint64_t time;
-    struct jit_table jit;
+    const struct jit_table *jit;
     const struct arch *arch;
     struct profile *profile;
     bool with_lines, has_scripts;
@@ -65,9 +76,10 @@ struct sites {
     struct pool *pool;
 };
 
-/* Deinitialise it before the modules. It must not move. */
-void sites_init(struct sites *sites, struct profile *profile, const struct arch *arch,
-                bool with_lines);
+/* Deinitialise it before the modules. It must not move. `profile` may be replaced after name_sites.
+ */
+void sites_init(struct sites *sites, struct profile *profile, const struct jit_table *jit,
+                const struct arch *arch, bool with_lines);
 void sites_deinit(struct sites *sites);
 
 struct site *sites_kernel_site(struct sites *sites, uint64_t address);
@@ -77,13 +89,15 @@ static inline struct site *site_of(const struct code_site *code)
     return CONTAINER_OF(code, struct site, code);
 }
 
-/* The location has no frames until sites_name. */
+uint32_t sites_profile_module(struct sites *sites, struct module_sites *home);
+
+/* The location has no frames until name_sites. */
 static inline uint32_t site_location(struct sites *sites, struct site *site)
 {
     if (!site->location) {
-        site->location =
-            profile_add_location(sites->profile, site->home->profile_module, site->file_offset);
-        VEC_PUSH(&site->home->unnamed_yet, site);
+        site->location = profile_add_location(
+            sites->profile, sites_profile_module(sites, site->home), site->file_offset);
+        VEC_PUSH(&site->home->located, site);
     }
     return site->location;
 }

@@ -70,8 +70,8 @@ static void mark_truncated(struct stack_builder *builder, const struct sample_ev
     result->is_truncated = true;
     result->cause = cause_of_truncation(builder, sample);
     if (result->cause == QUALITY_TRUNCATED_NO_RULE || result->cause == QUALITY_TRUNCATED_NO_BINARY)
-        result->troubled_module =
-            site_of(VEC_LAST(&builder->walk.frames).site)->home->profile_module;
+        result->troubled_module = sites_profile_module(
+            builder->sites, site_of(VEC_LAST(&builder->walk.frames).site)->home);
     const bool has_whole_script = sample->script.count && !(sample->flags & SAMPLE_SCRIPT_CUT);
     VEC_PUSH(&builder->locations,
              profile_gap(builder->sites->profile, has_whole_script ? ROLE_NATIVE_GAP : ROLE_NONE));
@@ -102,7 +102,7 @@ static void add_walked_frames(struct stack_builder *builder, const struct sample
                      script_location(&builder->scripts, builder->sites->profile,
                                      &sample->script.frames[next]));
             result->leaf = NULL;
-            result->ends_in_script = true;
+            result->ends_in_name = true;
         }
         if (depth == walk->frames.count)
             break;

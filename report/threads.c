@@ -34,7 +34,12 @@ struct live_thread *live_thread_of(struct live_threads *threads, struct profile 
                                    const struct event *event)
 {
     struct live_thread *thread = idmap_get_pointer(&threads->by_tid, event->tid);
-    return thread ? thread : add(threads, profile, event, 0, false);
+    if (thread)
+        return thread;
+    /* No event will end one that none began, as when samples follow an exit. */
+    thread = add(threads, profile, event, 0, false);
+    thread->is_unannounced = true;
+    return thread;
 }
 
 static void begin(struct live_threads *threads, struct profile *profile, const struct event *event)
@@ -105,4 +110,46 @@ void live_threads_forget_stacks(struct live_threads *threads)
         struct live_thread *thread = entry->pointer;
         thread->last = thread->last_wait = (struct resolved_stack){0};
     }
+}
+
+static void move_stack(struct resolved_stack *stack, struct stack_copier *copier)
+{
+    stack->stack = copy_stack(copier, 0, stack->stack);
+    stack->user_stack = copy_stack(copier, 0, stack->user_stack);
+    stack->troubled_module = copy_module(copier, stack->troubled_module);
+    stack->ends_in_name |= stack->leaf != NULL;
+    stack->leaf = NULL;
+}
+
+void live_threads_move(struct live_threads *threads, struct stack_copier *copier)
+{
+    const struct profile *from = copier->from;
+    struct live_threads old = *threads;
+    AUTO_FREE uint32_t *processes = NEW_ARRAY(uint32_t, from->processes.count);
+    *threads = (struct live_threads){0};
+    IDMAP_FOR (entry, &old.by_tid) {
+        struct live_thread *thread = entry->pointer;
+        const struct profile_thread *listed = &from->threads.items[thread->id];
+        const struct profile_process *process = &from->processes.items[listed->process];
+        if (thread->exited_before_move) {
+            destroy(thread);
+            continue;
+        }
+        uint32_t *copy = &processes[listed->process];
+        *copy = *copy ? *copy
+                      : profile_add_process(copier->to, process->pid,
+                                            copy_string(copier, process->name));
+        if (idmap_get(&old.processes, process->pid) == listed->process)
+            idmap_put(&threads->processes, process->pid, *copy);
+        thread->id =
+            profile_add_thread(copier->to, *copy, listed->tid, copy_string(copier, listed->name));
+        thread->exited_before_move =
+            thread->has_exited || (thread->is_unannounced && !listed->name);
+        thread->path.count = 0;
+        move_stack(&thread->last, copier);
+        move_stack(&thread->last_wait, copier);
+        idmap_put_pointer(&threads->by_tid, entry->key, thread);
+    }
+    idmap_deinit(&old.by_tid);
+    idmap_deinit(&old.processes);
 }

@@ -2,21 +2,21 @@
 #pragma once
 
 #include "format/event.h"
-#include "format/profile.h"
+#include "report/stack_copier.h"
 
 /* A sample's stack, and what it adds to the profile's quality each time that it counts. */
 struct resolved_stack {
     uint32_t stack;      /* 0 if there is none */
     uint32_t user_stack; /* without the kernel's frames */
     struct site *leaf;   /* NULL if the innermost frame is no known code */
-    bool is_truncated, is_guessed, is_joined, is_script_late, ends_in_script;
+    bool is_truncated, is_guessed, is_joined, is_script_late, ends_in_name;
     enum quality_figure cause; /* of the truncation */
     uint32_t troubled_module;
 };
 
 struct live_thread {
     uint32_t id; /* in the profile */
-    bool has_exited;
+    bool is_unannounced, has_exited, exited_before_move;
     bool in_exec; /* its registers may still be those of the program before */
     u32_vec path; /* its last stack and each one's parent, from the root down */
     struct resolved_stack last, last_wait;
@@ -44,3 +44,6 @@ uint32_t live_thread_stack(struct live_thread *thread, struct profile *profile,
 
 /* After a gap in a recording, no thread's last stack is known. */
 void live_threads_forget_stacks(struct live_threads *threads);
+
+/* Carries the threads and their last stacks over to the next profile, but for those long gone. */
+void live_threads_move(struct live_threads *threads, struct stack_copier *copier);

@@ -85,3 +85,33 @@ void address_spaces_apply(struct address_spaces *spaces, const struct event *eve
         break;
     }
 }
+
+bool *address_spaces_used_modules(const struct address_spaces *spaces)
+{
+    bool *is_used = NEW_ARRAY(bool, spaces->modules.modules.count);
+    VEC_FOR (module, &spaces->modules.modules)
+        is_used[(*module)->index] = (*module)->kind == MODULE_VDSO;
+    IDMAP_FOR (entry, &spaces->by_pid) {
+        const struct address_space *space = entry->pointer;
+        VEC_FOR (mapping, &space->maps.mappings)
+            is_used[mapping->module->index] = true;
+    }
+    return is_used;
+}
+
+void address_spaces_sweep(struct address_spaces *spaces)
+{
+    /* A thread's last samples may follow its exit, and leave an empty space behind. */
+    AUTO_VEC u32_vec empty = {0};
+    IDMAP_FOR (entry, &spaces->by_pid) {
+        const struct address_space *space = entry->pointer;
+        if (!space->threads.count && !space->maps.mappings.count)
+            VEC_PUSH(&empty, (uint32_t)entry->key);
+    }
+    VEC_FOR (pid, &empty) {
+        space_destroy(idmap_get_pointer(&spaces->by_pid, *pid));
+        idmap_remove(&spaces->by_pid, *pid);
+    }
+    AUTO_FREE bool *is_used = address_spaces_used_modules(spaces);
+    module_set_keep(&spaces->modules, is_used);
+}

@@ -22,3 +22,15 @@ void address_spaces_apply(struct address_spaces *spaces, const struct event *eve
 
 /* Empty for a process not heard of. Valid until its last thread exits. */
 struct address_space *address_space_of(struct address_spaces *spaces, uint32_t pid);
+
+/* By index, whether each module is the vDSO or mapped by some process. For the caller to free. */
+bool *address_spaces_used_modules(const struct address_spaces *spaces);
+
+/* How much there is that a sweep might free. */
+static inline size_t address_spaces_size(const struct address_spaces *spaces)
+{
+    return spaces->modules.modules.count + spaces->by_pid.count;
+}
+
+/* Destroys the others, and renumbers those. */
+void address_spaces_sweep(struct address_spaces *spaces);

@@ -5,7 +5,8 @@
 #ifdef HAVE_CAPSTONE
 
 #include <capstone.h>
-#include <dlfcn.h>
+
+#include "format/base/library.h"
 
 #define STRINGIFY(text) #text
 #define LIBRARY_NAME(major) "libcapstone.so." STRINGIFY(major)
@@ -23,7 +24,7 @@ struct library {
 static bool load_library(struct library *library)
 {
     void *handle = dlopen(LIBRARY_NAME(CS_API_MAJOR), RTLD_NOW);
-#define BIND(name) (library->name = (__typeof__(library->name))dlsym(handle, "cs_" #name))
+#define BIND(name) LIBRARY_BIND(handle, library->name, "cs_" #name)
     return handle && BIND(open) && BIND(close) && BIND(option) && BIND(malloc) && BIND(free) &&
            BIND(disasm_iter);
 }

@@ -10,10 +10,11 @@ static bool has_servers(void)
 
 #ifdef HAVE_DEBUGINFOD
 
-#include <dlfcn.h>
 #include <elfutils/debuginfod.h>
 #include <pthread.h>
 #include <unistd.h>
+
+#include "format/base/library.h"
 
 /* The library brings in dozens of others, which would slow every start of sprof. */
 static struct {
@@ -29,7 +30,7 @@ static struct {
 static void load_library(void)
 {
     void *handle = dlopen("libdebuginfod.so.1", RTLD_NOW);
-#define BIND(name) (library.name = (__typeof__(library.name))dlsym(handle, "debuginfod_" #name))
+#define BIND(name) LIBRARY_BIND(handle, library.name, "debuginfod_" #name)
     library.is_complete = handle && BIND(begin) && BIND(end) && BIND(find_debuginfo) &&
                           BIND(find_executable) && BIND(set_progressfn) && BIND(set_user_data) &&
                           BIND(get_user_data);

@@ -93,6 +93,29 @@ struct module *module_set_find(struct module_set *set, uint32_t pid, const struc
     return module;
 }
 
+void module_set_keep(struct module_set *set, const bool *is_kept)
+{
+    struct module_set old = *set;
+    *set = (struct module_set){.search = old.search};
+    VEC_FOR (each, &old.modules) {
+        struct module *module = *each;
+        if (!is_kept[module->index]) {
+            module_destroy(module);
+            continue;
+        }
+        const uint32_t key = module->index + 1;
+        module->index = strtab_intern_bytes(&set->keys, strtab_text(&old.keys, key),
+                                            strtab_length(&old.keys, key)) -
+                        1;
+        module->path = strtab_keep(&set->paths, module->path);
+        VEC_FOR (path, &module->paths)
+            *path = strtab_keep(&set->paths, *path);
+        VEC_PUSH(&set->modules, module);
+    }
+    old.modules.count = 0;
+    module_set_deinit(&old);
+}
+
 /* Runs `load` if the part has not been loaded, or waits for the thread that is doing so. */
 static void ensure(struct module *module, enum part part, void (*load)(struct module *module))
 {

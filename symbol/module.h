@@ -52,6 +52,9 @@ void module_set_deinit(struct module_set *set);
 /* The module that a mapping shows. It lives as long as the set. */
 struct module *module_set_find(struct module_set *set, uint32_t pid, const struct map_event *map);
 
+/* Destroys the modules that are not marked, by index, and renumbers the rest. */
+void module_set_keep(struct module_set *set, const bool *is_kept);
+
 /* The vDSO has no file, so recordings carry its image. */
 void module_set_provide_vdso(struct module_set *set, const uint8_t *bytes, size_t size);
 

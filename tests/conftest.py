@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import TESTS, Sprof, require
+from terminal import Terminal
 
 # A shell starts background jobs with SIGINT ignored, which every program here would inherit.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -34,6 +35,14 @@ def sprof(shared_dir):
         driver = Sprof(shared_dir / "sprof", Path(directory))
         yield driver
         driver.end_processes()
+
+
+@pytest.fixture
+def terminal(sprof):
+    require("tmux", "bash")
+    terminal = Terminal(sprof)
+    yield terminal
+    terminal.tmux("kill-server")
 
 
 @pytest.fixture(params=["perf", "ptrace"])

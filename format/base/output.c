@@ -11,7 +11,7 @@ static void flush(struct output *output)
 
 void output_spill(struct output *output)
 {
-    if (output->buf.size >= 64 * KIB)
+    if (output->buf.size >= 64 * KIB && output->fd != OUTPUT_IN_MEMORY)
         flush(output);
 }
 

@@ -3,8 +3,10 @@
 
 #include "format/base/buf.h"
 
+#define OUTPUT_IN_MEMORY (-1)
+
 struct output {
-    int fd;
+    int fd;          /* or OUTPUT_IN_MEMORY, which leaves all in the buffer */
     int write_error; /* an errno value */
     struct buf buf;  /* append here, and call output_spill now and then */
 };

@@ -2,8 +2,8 @@
 
 #include <sched.h>
 #include <signal.h>
-#include <stdbool.h>
 
+#include "format/base/clock.h"
 #include "format/base/vec.h"
 
 int thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
@@ -18,6 +18,21 @@ int thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     pthread_attr_destroy(&attributes);
     return code;
+}
+
+void condition_init(pthread_cond_t *condition)
+{
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(condition, &attributes);
+    pthread_condattr_destroy(&attributes);
+}
+
+void condition_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, uint64_t time)
+{
+    const struct timespec deadline = clock_timespec(time);
+    pthread_cond_timedwait(condition, lock, &deadline);
 }
 
 size_t usable_cpu_count(void)
@@ -82,7 +97,7 @@ void pool_submit(struct pool *pool, struct job *job)
     if (pool->threads.count < MIN(pool->max_threads, pool->unfinished) &&
         thread_start(&thread, work, pool) == 0)
         VEC_PUSH(&pool->threads, thread);
-    pthread_cond_signal(&pool->changed);
+    pthread_cond_broadcast(&pool->changed);
     pthread_mutex_unlock(&pool->lock);
 }
 
@@ -92,6 +107,23 @@ void pool_wait(struct pool *pool)
     while (pool->unfinished)
         work_or_wait(pool);
     pthread_mutex_unlock(&pool->lock);
+}
+
+void pool_wait_in_order(struct pool *pool)
+{
+    pthread_mutex_lock(&pool->lock);
+    while (pool->unfinished && pool->threads.count)
+        pthread_cond_wait(&pool->changed, &pool->lock);
+    pthread_mutex_unlock(&pool->lock);
+    pool_wait(pool);
+}
+
+bool pool_is_idle(struct pool *pool)
+{
+    pthread_mutex_lock(&pool->lock);
+    const bool is_idle = !pool->unfinished;
+    pthread_mutex_unlock(&pool->lock);
+    return is_idle;
 }
 
 void pool_destroy(struct pool *pool)

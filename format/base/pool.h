@@ -2,10 +2,16 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* Starts a thread with all signals blocked. Returns 0 or an errno value. */
 int thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
+
+/* A condition whose waits go by CLOCK_MONOTONIC, and so ignore a step of the wall clock. */
+void condition_init(pthread_cond_t *condition);
+void condition_wait_until(pthread_cond_t *condition, pthread_mutex_t *lock, uint64_t time);
 
 /* How many CPUs this process may use. */
 size_t usable_cpu_count(void);
@@ -24,6 +30,12 @@ void pool_submit(struct pool *pool, struct job *job);
 
 /* Helps with the queue, and returns when every job has finished. */
 void pool_wait(struct pool *pool);
+
+/* The same, but runs jobs only if no thread could be started, so that one thread keeps their order.
+ */
+void pool_wait_in_order(struct pool *pool);
+
+bool pool_is_idle(struct pool *pool);
 
 /* Drops the jobs that have not begun, and waits for the others. */
 void pool_destroy(struct pool *pool);

@@ -144,7 +144,7 @@ static bool settle(struct perf_sampler *sampler, struct queued_event *queued)
     return !sampler->wall || perf_wall_settle(sampler->wall, &queued->event);
 }
 
-static struct error *drain(struct sampler *base, struct event_sink *sink)
+static struct error *drain(struct sampler *base, uint64_t *until, struct event_sink *sink)
 {
     struct perf_sampler *sampler = from_base(base);
     const uint64_t now = clock_now();
@@ -155,13 +155,14 @@ static struct error *drain(struct sampler *base, struct event_sink *sink)
         drain_sideband(sampler, &cpu->sideband);
     }
     horizon = sampler->stopped ? UINT64_MAX : excess(horizon, PUBLISHING_DELAY);
+    *until = MIN(*until, horizon);
     VEC_SORT_BY(&sampler->switches, time);
     event_queue_sort(&sampler->queue);
-    for (struct queued_event *queued; (queued = event_queue_pop(&sampler->queue, horizon));)
+    for (struct queued_event *queued; (queued = event_queue_pop(&sampler->queue, *until, horizon));)
         if (settle(sampler, queued))
             TRY(event_send(sink, &queued->event));
-    const size_t spent =
-        VEC_COUNT_UP_TO(&sampler->switches, time, event_queue_oldest(&sampler->queue, horizon));
+    *until = event_queue_oldest(&sampler->queue, *until);
+    const size_t spent = VEC_COUNT_UP_TO(&sampler->switches, time, *until);
     VEC_SPLICE(&sampler->switches, 0, spent, 0);
     return NULL;
 }

@@ -242,13 +242,15 @@ static void attend(struct sampler *base)
     holds_reap_exited(&from_base(base)->holds);
 }
 
-static struct error *drain(struct sampler *base, struct event_sink *sink)
+static struct error *drain(struct sampler *base, uint64_t *until, struct event_sink *sink)
 {
     struct ptrace_sampler *sampler = from_base(base);
     attend(base);
     const uint64_t horizon = sampler->stopped ? UINT64_MAX : poller_progress(&sampler->poller);
+    *until = MIN(*until, horizon);
     event_queue_sort(&sampler->queue);
-    for (struct queued_event *queued; (queued = event_queue_pop(&sampler->queue, horizon));) {
+    for (struct queued_event *queued;
+         (queued = event_queue_pop(&sampler->queue, *until, horizon));) {
         if (queued->event.kind == EVENT_SAMPLE)
             mirror_receive(&sampler->mirror, queued->notes.stream, &queued->notes.patch,
                            &queued->event);

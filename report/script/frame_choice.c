@@ -99,7 +99,7 @@ static void rewrite_script_stacks(struct chooser *chooser)
 }
 
 /* `copies` has, by old stack, the same one in the new table, or 0 until that is needed. */
-static uint32_t copy_stack(struct chooser *chooser, uint32_t *copies, uint32_t id)
+static uint32_t keep_stack(struct chooser *chooser, uint32_t *copies, uint32_t id)
 {
     AUTO_VEC u32_vec pending = {0};
     for (; id && !copies[id]; id = chooser->old_stacks.items[id].parent)
@@ -167,7 +167,7 @@ void profile_choose_frames(struct profile *profile, enum frame_choice choice)
         const uint32_t old = profile->samples.items[i].stack;
         uint32_t stack = chooser.rewritten[old].stack;
         if (!chooser.rewritten[old].has_script)
-            stack = choice == FRAMES_SCRIPT ? 0 : copy_stack(&chooser, copies, old);
+            stack = choice == FRAMES_SCRIPT ? 0 : keep_stack(&chooser, copies, old);
         if (!stack)
             stack = marker_stack(&chooser, old);
         profile->samples.items[i].stack = stack;

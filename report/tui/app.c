@@ -1,6 +1,7 @@
 #include "report/tui/app.h"
 
 #include "format/base/text.h"
+#include "report/stack_copier.h"
 
 void app_init(struct app *app, const struct app_content *content)
 {
@@ -32,7 +33,7 @@ static struct view *current_view(struct app *app)
     return view;
 }
 
-static void tell(struct app *app, const char *message)
+void app_tell(struct app *app, const char *message)
 {
     free(app->message);
     app->message = xstrdup(message);
@@ -133,7 +134,7 @@ static void search_for(struct app *app, const char *text)
     if (view->ops->reveal_match && view->row_count)
         view->ops->reveal_match(view);
     if (!view_find(current_view(app), 0))
-        tell(app, "Nothing here matches.");
+        app_tell(app, "Nothing here matches.");
 }
 
 static void filter_by(struct app *app, enum action action, const char *text)
@@ -145,7 +146,7 @@ static void filter_by(struct app *app, enum action action, const char *text)
     free((char *)(error ? *pattern : earlier));
     if (error) {
         *pattern = earlier;
-        tell(app, error->message);
+        app_tell(app, error->message);
     }
     error_destroy(error);
 }
@@ -192,9 +193,9 @@ static void count_next_value(struct app *app)
         profile->value_count > 1 &&
         strcmp(profile_text(profile, profile->value_types[0].name), "samples") == 0;
     if (workspace->diff || profile->value_count - first < 2) {
-        tell(app, workspace->diff
-                      ? "Choose what to compare with --value."
-                      : "There is only one value: record with --wall for waiting time.");
+        app_tell(app, workspace->diff
+                          ? "Choose what to compare with --value."
+                          : "There is only one value: record with --wall for waiting time.");
         return;
     }
     workspace->value = workspace->value + 1 < profile->value_count ? workspace->value + 1 : first;
@@ -232,8 +233,8 @@ static void act(struct app *app, enum action action)
     case ACTION_NEXT_MATCH:
     case ACTION_PREVIOUS_MATCH:
         if (!view_find(current_view(app), action == ACTION_NEXT_MATCH ? 1 : -1))
-            tell(app,
-                 app->workspace.search.is_set ? "Nothing here matches." : "Search with / first.");
+            app_tell(app, app->workspace.search.is_set ? "Nothing here matches."
+                                                       : "Search with / first.");
         break;
     case ACTION_CLEAR:
         clear_filters(app);
@@ -247,6 +248,11 @@ static void act(struct app *app, enum action action)
     case ACTION_FOLD:
         app->workspace.folds_recursion = !app->workspace.folds_recursion;
         app->views[VIEW_TREE]->is_stale = app->views[VIEW_FLAME]->is_stale = true;
+        break;
+    case ACTION_FREEZE ... ACTION_SAVE:
+        app->request = action;
+        if (!app->live_status)
+            app_tell(app, "That key is for 'sprof top'.");
         break;
     case ACTION_HELP:
     case ACTION_QUIT:
@@ -284,4 +290,21 @@ void app_click(struct app *app, int x, int y)
              view_click(current_view(app), x, y - app->area.top) &&
              (app->current != VIEW_THREADS || x < 4))
         act(app, ACTION_OPEN);
+}
+
+void app_replace_profile(struct app *app, struct profile *profile)
+{
+    struct workspace *workspace = &app->workspace;
+    for (size_t i = 0; i < VIEW_COUNT; i++)
+        view_remember_cursor(app->views[i]);
+    CLEANUP(stack_copier_deinit) struct stack_copier copier;
+    stack_copier_init(&copier, profile, workspace->profile);
+    if (workspace->subject)
+        workspace->subject = copy_function(&copier, workspace->subject);
+    VEC_FOR (place, &app->history)
+        place->subject = place->subject ? copy_function(&copier, place->subject) : 0;
+    if (!workspace->profile->value_count)
+        workspace->value = profile->default_value;
+    app->content.profile = workspace->profile = profile;
+    error_destroy(workspace_apply(workspace, true)); /* its patterns were valid before */
 }

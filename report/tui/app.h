@@ -41,6 +41,8 @@ struct app {
     bool typed_is_suggestion; /* the first character typed replaces it */
     char *message;
     bool is_done;
+    const char *live_status; /* set by the owner of a live profile, who then also heeds the next */
+    enum action request;
     /* From the last paint. */
     struct area area;
     int tab_ends[VIEW_COUNT];
@@ -54,4 +56,8 @@ void app_deinit(struct app *app);
 void app_paint(struct app *app, struct grid *grid);
 
 void app_key(struct app *app, uint32_t key);
+/* The cursors, filters and open branches carry over. The old profile must still be there. */
+void app_replace_profile(struct app *app, struct profile *profile);
+
+void app_tell(struct app *app, const char *message);
 void app_click(struct app *app, int x, int y);

@@ -42,6 +42,16 @@ static void describe_filters(struct workspace *workspace, struct buf *out)
                    selection->to ? format_duration(selection->to).text : "the end");
 }
 
+static void paint_hint(struct pen *pen, struct hint hint)
+{
+    AUTO_BUF struct buf key = {0};
+    add_key_names(&key, hint.action, false);
+    if (pen->x + (int)(key.size + strlen(hint.word)) + 3 > pen->end)
+        return;
+    pen_printf(pen, STYLE_KEY, " %s", buf_text(&key));
+    pen_printf(pen, STYLE_DIM, " %s ", hint.word);
+}
+
 /* Returns the first row that is left. */
 static int paint_header(struct app *app, struct grid *grid)
 {
@@ -55,6 +65,14 @@ static int paint_header(struct app *app, struct grid *grid)
         if (i == app->content.header_lines && lines->count > shown)
             pen_printf(&pen, STYLE_WARNING, "(1 of %zu, see ?) ", lines->count - i);
         pen_text(&pen, i < app->content.header_lines ? STYLE_DIM : STYLE_WARNING, lines->items[i]);
+    }
+    if (app->live_status) {
+        struct pen pen = pen_at(grid, y++);
+        pen_text(&pen, STYLE_HEADING, app->live_status);
+        pen_text(&pen, STYLE_PLAIN, " ");
+        paint_hint(&pen, (struct hint){ACTION_FREEZE, "freeze"});
+        paint_hint(&pen, (struct hint){ACTION_RESET, "reset"});
+        paint_hint(&pen, (struct hint){ACTION_SAVE, "save"});
     }
     if (workspace->diff) {
         const struct forest *forest = workspace_functions(workspace);
@@ -73,16 +91,6 @@ static int paint_header(struct app *app, struct grid *grid)
                    buf_text(&filters));
     }
     return y;
-}
-
-static void paint_hint(struct pen *pen, struct hint hint)
-{
-    AUTO_BUF struct buf key = {0};
-    add_key_names(&key, hint.action, false);
-    if (pen->x + (int)(key.size + strlen(hint.word)) + 3 > pen->end)
-        return;
-    pen_printf(pen, STYLE_KEY, " %s", buf_text(&key));
-    pen_printf(pen, STYLE_DIM, " %s ", hint.word);
 }
 
 static void paint_prompt(struct app *app, struct pen pen)

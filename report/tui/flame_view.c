@@ -7,6 +7,7 @@
 /* Boxes are in order of depth, and then from the left. */
 struct box {
     uint32_t node;
+    uint64_t path; /* its key, which outlasts the tree */
     size_t parent, depth;
     double left, right; /* in columns */
 };
@@ -14,10 +15,9 @@ struct box {
 struct flame_view {
     struct view view;
     const struct forest *forest;
-    uint64_t shape;
     VEC(struct box) boxes;
-    u32_vec zooms; /* the nodes zoomed into, the latest last */
-    uint32_t wanted_node;
+    u64_vec zooms; /* the paths zoomed into, the latest last */
+    uint64_t wanted_path;
     size_t top_depth;
     int64_t matched;
 };
@@ -45,6 +45,31 @@ static int64_t cost_matching_search(const struct calltree *tree, const struct pa
     return cost;
 }
 
+static uint64_t path_to(const struct calltree *tree, uint64_t parent_path, uint32_t node)
+{
+    return calltree_path_key(parent_path, calltree_label_key(tree, tree->nodes.items[node].label));
+}
+
+/* The node of the latest zoom that has a cost. Later ones are dropped. */
+static uint32_t find_zoomed(struct flame_view *flame)
+{
+    const struct calltree *tree = &flame->forest->now;
+    if (!flame->zooms.count)
+        return 0;
+    AUTO_FREE uint64_t *labels = NEW_ARRAY(uint64_t, tree->labels.count);
+    AUTO_FREE uint64_t *paths = NEW_ARRAY(uint64_t, tree->nodes.count);
+    for (uint32_t label = 1; label < tree->labels.count; label++)
+        labels[label] = calltree_label_key(tree, label);
+    for (uint32_t node = 1; node < tree->nodes.count; node++)
+        paths[node] = calltree_path_key(paths[tree->nodes.items[node].parent],
+                                        labels[tree->nodes.items[node].label]);
+    for (; flame->zooms.count; flame->zooms.count--)
+        for (uint32_t node = 0; node < tree->nodes.count; node++)
+            if (paths[node] == VEC_LAST(&flame->zooms) && tree->nodes.items[node].total > 0)
+                return node;
+    return 0;
+}
+
 static void lay_out(struct flame_view *flame, uint32_t root)
 {
     const struct calltree *tree = &flame->forest->now;
@@ -53,9 +78,12 @@ static void lay_out(struct flame_view *flame, uint32_t root)
     for (uint32_t node = root; node; node = tree->nodes.items[node].parent)
         VEC_PUSH(&nodes, node);
     VEC_PUSH(&nodes, 0);
-    for (size_t depth = 0; depth < nodes.count; depth++)
-        VEC_PUSH(&flame->boxes, {nodes.items[nodes.count - 1 - depth], depth - (depth > 0), depth,
-                                 0, flame->view.width});
+    for (size_t depth = 0; depth < nodes.count; depth++) {
+        const uint32_t node = nodes.items[nodes.count - 1 - depth];
+        VEC_PUSH(&flame->boxes,
+                 {node, depth ? path_to(tree, VEC_LAST(&flame->boxes).path, node) : 0,
+                  depth - (depth > 0), depth, 0, flame->view.width});
+    }
     for (size_t i = flame->boxes.count - 1; i < flame->boxes.count; i++) {
         const struct box box = flame->boxes.items[i];
         calltree_children(tree, box.node, &nodes);
@@ -65,7 +93,8 @@ static void lay_out(struct flame_view *flame, uint32_t root)
                 MIN(left + (double)tree->nodes.items[*child].total * scale, box.right);
             if (right - left < 1)
                 break;
-            VEC_PUSH(&flame->boxes, {*child, i, box.depth + 1, left, right});
+            VEC_PUSH(&flame->boxes,
+                     {*child, path_to(tree, box.path, *child), i, box.depth + 1, left, right});
             left = right;
         }
     }
@@ -75,24 +104,18 @@ static void rebuild(struct view *view)
 {
     struct flame_view *flame = self(view);
     const struct forest *forest = workspace_call_paths(view->workspace);
-    uint32_t selected = flame->wanted_node ? flame->wanted_node
-                        : view->row_count  ? flame->boxes.items[view->cursor].node
-                                           : 0;
-    if (forest != flame->forest || forest->shape != flame->shape)
-        selected = flame->zooms.count = 0;
+    const uint64_t selected = flame->wanted_path ? flame->wanted_path
+                              : view->row_count  ? flame->boxes.items[view->cursor].path
+                                                 : 0;
     flame->forest = forest;
-    flame->shape = forest->shape;
-    flame->wanted_node = 0;
-    const struct call_node *nodes = forest->now.nodes.items;
-    while (flame->zooms.count && nodes[VEC_LAST(&flame->zooms)].total <= 0)
-        flame->zooms.count--;
+    flame->wanted_path = 0;
     flame->boxes.count = 0;
-    if (nodes[0].total > 0)
-        lay_out(flame, flame->zooms.count ? VEC_LAST(&flame->zooms) : 0);
+    if (forest->now.nodes.items[0].total > 0)
+        lay_out(flame, find_zoomed(flame));
     view->row_count = flame->boxes.count;
     view->cursor = 0;
     for (size_t i = 0; i < view->row_count; i++)
-        view->cursor = flame->boxes.items[i].node == selected ? i : view->cursor;
+        view->cursor = flame->boxes.items[i].path == selected ? i : view->cursor;
     flame->matched = view->workspace->search.is_set
                          ? cost_matching_search(&forest->now, &view->workspace->search)
                          : 0;
@@ -202,11 +225,11 @@ static bool act(struct view *view, enum action action)
         for (int i = 0; i < repeats; i++)
             move_down(view);
     } else if (action == ACTION_OPEN) {
-        if (box->node != (flame->zooms.count ? VEC_LAST(&flame->zooms) : 0))
-            VEC_PUSH(&flame->zooms, box->node);
+        if (box->path != (flame->zooms.count ? VEC_LAST(&flame->zooms) : 0))
+            VEC_PUSH(&flame->zooms, box->path);
         view->is_stale = true;
     } else if (action == ACTION_BACK && flame->zooms.count) {
-        flame->wanted_node = flame->zooms.items[--flame->zooms.count];
+        flame->wanted_path = flame->zooms.items[--flame->zooms.count];
         view->is_stale = true;
     } else {
         return false;

@@ -137,6 +137,16 @@ static uint32_t row_function(const struct view *view, size_t row)
     return label_of(view, row)->frame.function;
 }
 
+static uint64_t row_key(const struct view *view, size_t row)
+{
+    const struct function_view *function = self(view);
+    const struct row *found = &function->rows.items[row];
+    return found->title
+               ? 0
+               : calltree_path_key((uint64_t)COMPARE(row, function->own_row),
+                                   calltree_label_key(&function->forest->now, found->change.label));
+}
+
 static void deinit(struct view *view)
 {
     VEC_FREE(&self(view)->rows);
@@ -155,6 +165,7 @@ struct view *function_view_create(void)
                                         .paint_row = paint_row,
                                         .act = act,
                                         .row_text = row_text,
+                                        .row_key = row_key,
                                         .row_function = row_function,
                                         .deinit = deinit};
     struct function_view *function = NEW(struct function_view);

@@ -93,6 +93,13 @@ static uint32_t row_function(const struct view *view, size_t row)
     return self(view)->key <= KEY_LINE ? label_of(view, row)->frame.function : 0;
 }
 
+static uint64_t row_key(const struct view *view, size_t row)
+{
+    return row || view->wanted_key
+               ? calltree_label_key(&self(view)->forest->now, self(view)->rows.items[row].label)
+               : 0;
+}
+
 static void deinit(struct view *view)
 {
     forest_deinit(&self(view)->other);
@@ -115,6 +122,7 @@ struct view *functions_view_create(void)
                                         .paint_row = paint_row,
                                         .act = act,
                                         .row_text = row_text,
+                                        .row_key = row_key,
                                         .row_function = row_function,
                                         .deinit = deinit};
     struct functions_view *functions = NEW(struct functions_view);

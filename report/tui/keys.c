@@ -37,6 +37,9 @@ const struct binding bindings[ACTION_COUNT] = {
     [ACTION_TOGGLE] = {{' '}, "Threads: choose the thread, or drop it again"},
     [ACTION_RANGE_FROM] = {{'['}, "Threads: begin the time range at the cursor"},
     [ACTION_RANGE_TO] = {{']'}, "Threads: end it there"},
+    [ACTION_FREEZE] = {{'p'}, "top: freeze what is shown, or let it go on"},
+    [ACTION_RESET] = {{'R'}, "top: forget the samples so far"},
+    [ACTION_SAVE] = {{'w'}, "top: save what is shown as a packed file"},
     [ACTION_HELP] = {{'?'}, "Show this help, and all notes on the profile's quality"},
     [ACTION_QUIT] = {{'q'}, "Quit"},
 };

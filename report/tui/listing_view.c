@@ -111,6 +111,12 @@ static const char *row_text(const struct view *view, size_t row)
     return self(view)->listing.rows.items[row].text;
 }
 
+static uint64_t row_key(const struct view *view, size_t row)
+{
+    const struct listing_row *found = &self(view)->listing.rows.items[row];
+    return found->kind == ROW_CODE ? found->position : 0;
+}
+
 static void deinit(struct view *view)
 {
     listing_deinit(&self(view)->listing);
@@ -124,7 +130,8 @@ struct view *listing_view_create(bool assembly)
 #define LISTING_OPS(title)                                                                         \
     {                                                                                              \
         .name = (title), .hints = hints, .rebuild = rebuild, .paint_heading = paint_heading,       \
-        .paint_row = paint_row, .act = act, .row_text = row_text, .deinit = deinit                 \
+        .paint_row = paint_row, .act = act, .row_text = row_text, .row_key = row_key,              \
+        .deinit = deinit                                                                           \
     }
     static const struct view_ops ops[] = {LISTING_OPS("Source"), LISTING_OPS("Assembly")};
     struct listing_view *listed = NEW(struct listing_view);

@@ -55,7 +55,7 @@ static void note_signal(int number)
     arrived_signal = number;
 }
 
-static void restore(void)
+void terminal_leave(void)
 {
     if (screen && !isendwin())
         endwin();
@@ -64,7 +64,7 @@ static void restore(void)
 /* Not safe in a handler, but the alternative is a terminal that the user must reset blind. */
 static void restore_and_die(int number)
 {
-    restore();
+    terminal_leave();
     raise(number);
 }
 
@@ -78,7 +78,7 @@ static void catch_signals(void)
         sigaction(faults[i],
                   &(struct sigaction){.sa_handler = restore_and_die, .sa_flags = SA_RESETHAND},
                   NULL);
-    atexit(restore);
+    atexit(terminal_leave);
 }
 
 static void set_up_colours(void)
@@ -94,7 +94,7 @@ static void set_up_colours(void)
     }
 }
 
-static bool can_be_drawn_on(void)
+bool terminal_is_usable(void)
 {
     int status;
     if (!isatty(STDOUT_FILENO) || setupterm(NULL, STDOUT_FILENO, &status) != OK)
@@ -106,7 +106,7 @@ static bool can_be_drawn_on(void)
 
 bool terminal_open(void)
 {
-    if (!can_be_drawn_on())
+    if (!terminal_is_usable())
         return false;
     keyboard = isatty(STDIN_FILENO)
                    ? stdin
@@ -130,7 +130,7 @@ bool terminal_open(void)
 
 void terminal_close(void)
 {
-    restore();
+    terminal_leave();
     delscreen(TAKE(screen));
     if (keyboard != stdin)
         fclose(keyboard);

@@ -19,6 +19,12 @@ struct terminal_input {
 /* False if standard output is no terminal that can be drawn on. It is restored however sprof ends.
  */
 bool terminal_open(void);
+
+/* Whether it would be true. */
+bool terminal_is_usable(void);
+
+/* Gives the terminal back until the next terminal_show. */
+void terminal_leave(void);
 void terminal_close(void);
 
 /* Gives the grid the terminal's size and character set, and blanks it. */

@@ -211,6 +211,11 @@ static void click(struct view *view, int x, int y __attribute__((unused)))
         self(view)->time_cursor = MIN(x - LABEL_WIDTH, self(view)->columns - 1);
 }
 
+static uint64_t row_key(const struct view *view, size_t row)
+{
+    return self(view)->rows.items[row].tid;
+}
+
 static void deinit(struct view *view)
 {
     VEC_FREE(&self(view)->rows);
@@ -234,6 +239,7 @@ struct view *threads_view_create(void)
                                         .act = act,
                                         .click = click,
                                         .row_text = row_text,
+                                        .row_key = row_key,
                                         .deinit = deinit};
     struct threads_view *threads = NEW(struct threads_view);
     threads->view.ops = &ops;

@@ -83,11 +83,9 @@ static int compare_cheapest_first(const void *a, const void *b, void *context)
     return order ? order : strcmp(labels[right->label].text, labels[left->label].text);
 }
 
-static uint64_t path_to(uint64_t parent, const struct label *label)
+static uint64_t path_to(const struct calltree *tree, uint64_t parent, uint64_t label)
 {
-    return (parent * 0x9e3779b97f4a7c15U + hash_bytes(label->text, strlen(label->text)) +
-            2 * (uint64_t)label->module) |
-           1;
+    return calltree_path_key(parent, calltree_label_key(tree, (uint32_t)label));
 }
 
 /* The dearest ends up last, which is the next to be taken. */
@@ -103,7 +101,7 @@ static void push_children(struct tree_view *tree, const struct row *parent, row_
     for (size_t i = first; i < tree->members.count; i++) {
         const struct member *member = &tree->members.items[i];
         if (i == first || member->label != member[-1].label) {
-            const uint64_t path = path_to(parent->path, &labels[member->label]);
+            const uint64_t path = path_to(&tree->forest->now, parent->path, member->label);
             VEC_PUSH(pending, {.path = path,
                                .label = (uint32_t)member->label,
                                .depth = parent->depth + 1,
@@ -249,7 +247,7 @@ static void reveal_match(struct view *view)
     for (uint32_t node = now->nodes.items[best].parent; node; node = now->nodes.items[node].parent)
         VEC_PUSH(&way, node);
     for (uint64_t path = 0; way.count;) {
-        path = path_to(path, calltree_label(now, way.items[--way.count]));
+        path = path_to(now, path, now->nodes.items[way.items[--way.count]].label);
         idmap_put(&tree->open_paths, path, true);
     }
     view->is_stale = true;

@@ -20,6 +20,21 @@ void view_refresh(struct view *view, int width)
     view->is_stale = false;
     view->weights = view->workspace->weights;
     view->cursor = MIN(view->cursor, view->row_count ? view->row_count - 1 : 0);
+    for (size_t row = 0; view->wanted_key && row < view->row_count; row++) {
+        if (view->ops->row_key(view, row) == view->wanted_key) {
+            view->cursor = row;
+            break;
+        }
+    }
+    view->wanted_key = 0;
+}
+
+void view_remember_cursor(struct view *view)
+{
+    /* Rows that are out of date may point into a tree that is gone. */
+    if (view->ops->row_key && view->row_count && view->weights == view->workspace->weights &&
+        !view->is_stale)
+        view->wanted_key = view->ops->row_key(view, view->cursor);
 }
 
 /* The least scrolling that shows the cursor; after a jump, it goes to the middle. */

@@ -36,6 +36,9 @@ struct view_ops {
     const char *(*row_text)(const struct view *view, size_t row);
     /* The profile's function in that row, or 0. */
     uint32_t (*row_function)(const struct view *view, size_t row);
+    /* What tells the row after the profile has been replaced, or 0 if the cursor is not to follow
+     * it. */
+    uint64_t (*row_key)(const struct view *view, size_t row);
     /* Makes a row of something that a new search matches, if it can. */
     void (*reveal_match)(struct view *view);
     void (*deinit)(struct view *view);
@@ -48,8 +51,9 @@ struct view {
     size_t row_count, cursor, first_shown;
     int width;
     bool is_stale;
-    uint64_t weights; /* the workspace's count at the last rebuild */
-    char *notice;     /* shown instead of rows, when there are none */
+    uint64_t weights;    /* the workspace's count at the last rebuild */
+    uint64_t wanted_key; /* of the row that the next rebuild puts the cursor on, or 0 */
+    char *notice;        /* shown instead of rows, when there are none */
 };
 
 struct view *functions_view_create(void);
@@ -62,6 +66,8 @@ struct view *help_view_create(const text_vec *quality_lines);
 void view_destroy(struct view *view);
 
 void view_refresh(struct view *view, int width);
+/* Call it before the profile is replaced. */
+void view_remember_cursor(struct view *view);
 void view_paint(struct view *view, struct area area);
 
 /* The view's own actions, and then moving the cursor. False if it is neither. */

@@ -6,6 +6,8 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
+from pathlib import Path
 
 from measure import (COMPILES, PERF_RECORD, RUNS, SHALLOW, SPROF, WORKLOADS, info, measure, median,
                      require, row)
@@ -125,6 +127,30 @@ def script_times(command):
     phases = json.loads(found[0])
     wall, cpu = (phases["split"][i] + phases["chains"][i] for i in (0, 1))
     return wall / cpu, wall
+
+
+def bench_agent():
+    """Ten minutes over a shell that keeps one core busy with processes of 20 ms."""
+    seconds = 60 * float(os.environ.get("BENCH_MINUTES", 10))
+    subprocess.run(["gcc", "-O2", "-g", f"-I{WORKLOADS.parent / 'cases'}",
+                    WORKLOADS.parent / "programs/spin.c", "-o", "spin"], check=True)
+    agent = subprocess.Popen([SPROF, "agent", "-q", "sh", "-c", "while ./spin 20; do :; done"],
+                             stdout=subprocess.DEVNULL)
+    readings = []
+    for _ in range(20):
+        time.sleep(seconds / 20)
+        status = Path(f"/proc/{agent.pid}/status").read_text()
+        fields = Path(f"/proc/{agent.pid}/stat").read_text().rsplit(")", 1)[1].split()
+        readings.append((int(re.search(r"VmRSS:\s*(\d+)", status)[1]) / 1000,
+                         len(os.listdir(f"/proc/{agent.pid}/fd")),
+                         sum(map(int, fields[11:13])) / os.sysconf("SC_CLK_TCK")))
+    agent.terminate()
+    agent.wait()
+    early, last = readings[1], readings[-1]
+    row("agent: memory, after a tenth and at the end", f"{early[0]:.1f} MB; {last[0]:.1f} MB",
+        "flat, under 100 MB")
+    row("agent: descriptors, likewise", f"{early[1]}; {last[1]}", "flat")
+    row("agent: CPU, of the target's", f"{last[2] / info('sprof.d')['cpu_seconds']:.2%}", "1%")
 
 
 def bench_views():

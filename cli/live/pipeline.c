@@ -1,0 +1,155 @@
+#include "cli/live/pipeline.h"
+
+#include "cli/messages.h"
+#include "format/base/clock.h"
+#include "format/reader.h"
+#include "record/recorder.h"
+#include "report/resolver.h"
+
+/* A short-lived program's files should still be there when the resolver wants them. */
+#define RELAY_INTERVAL SECOND
+/* When the resolver is this far behind, samples are dropped, and count as lost. */
+#define MAX_BACKLOG (64 * MIB)
+
+/* Some records, or the end of a window. */
+struct parcel {
+    struct job job;
+    struct pipeline *pipeline;
+    struct buf records;
+    uint64_t cut_time, cut_unix_time;
+};
+
+struct pipeline {
+    struct pipeline_options options;
+    struct recorder recorder;
+    struct chunk_sink relay;
+    struct pool *pool; /* of one thread, so that parcels are taken in order */
+    size_t backlog;    /* atomic */
+    struct download_status downloads;
+
+    /* The resolver's thread's. */
+    struct resolver *resolver;
+    struct profile *window;
+};
+
+static void resolve_parcel(struct job *job)
+{
+    struct parcel *parcel = CONTAINER_OF(job, struct parcel, job);
+    struct pipeline *pipeline = parcel->pipeline;
+    /* A binary in a container can be reached only through its copy. */
+    keeper_wait(&pipeline->recorder.keeper);
+    error_destroy(
+        recording_read_relayed(&parcel->records, arch_native(), resolver_sink(pipeline->resolver)));
+    if (parcel->cut_time) {
+        struct profile *done = pipeline->window;
+        pipeline->window = profile_create(true);
+        resolver_cut(pipeline->resolver, parcel->cut_time, pipeline->window);
+        pipeline->window->origin.unix_time = parcel->cut_unix_time;
+        pipeline->options.sink->take(pipeline->options.sink, done);
+    }
+    __atomic_sub_fetch(&pipeline->backlog, parcel->records.size, __ATOMIC_RELAXED);
+    buf_deinit(&parcel->records);
+    free(parcel);
+}
+
+static void send_parcel(struct pipeline *pipeline, struct parcel contents)
+{
+    struct parcel *parcel = xcopy(&contents, sizeof contents);
+    parcel->job.run = resolve_parcel;
+    parcel->pipeline = pipeline;
+    const size_t backlog =
+        __atomic_add_fetch(&pipeline->backlog, contents.records.size, __ATOMIC_RELAXED);
+    pipeline->recorder.drops_samples = backlog > MAX_BACKLOG;
+    pool_submit(pipeline->pool, &parcel->job);
+}
+
+static void relay_chunk(struct chunk_sink *sink, struct buf *records)
+{
+    send_parcel(CONTAINER_OF(sink, struct pipeline, relay), (struct parcel){.records = *records});
+    *records = (struct buf){0};
+}
+
+struct error *pipeline_start(const struct pipeline_options *options, struct pipeline **pipeline)
+{
+    struct pipeline *created = *pipeline = NEW(struct pipeline);
+    created->options = *options;
+    created->options.search.downloads = &created->downloads;
+    created->relay.take = relay_chunk;
+    created->pool = pool_create(1);
+    created->window = profile_create(true);
+    created->resolver =
+        resolver_create(created->window, arch_native(),
+                        &(struct resolver_options){true, created->options.search, true});
+    recorder_init(&created->recorder, options->session, 0);
+    return recorder_start_relayed(&created->recorder, &created->relay);
+}
+
+void pipeline_destroy(struct pipeline *pipeline)
+{
+    if (!pipeline)
+        return;
+    pool_destroy(pipeline->pool);
+    resolver_destroy(pipeline->resolver);
+    profile_destroy(pipeline->window);
+    recorder_deinit(&pipeline->recorder);
+    free(pipeline);
+}
+
+struct session *pipeline_session(struct pipeline *pipeline)
+{
+    return pipeline->recorder.session;
+}
+
+/*
+ * The end of the window that begins at `start`. Windows are timed by the steady clock, so a step of
+ * the wall clock only makes one of them up to half as long again, or half as short.
+ */
+static struct parcel next_cut(uint64_t start, uint64_t window, bool is_first)
+{
+    const uint64_t unix_start = clock_read(CLOCK_REALTIME) - (clock_now() - start);
+    const uint64_t unix_end = ((unix_start + (is_first ? 0 : window / 2)) / window + 1) * window;
+    return (struct parcel){.cut_time = start + (unix_end - unix_start), .cut_unix_time = unix_end};
+}
+
+static struct error *sample_until_over(struct pipeline *pipeline, enum session_state *state)
+{
+    struct session *session = pipeline_session(pipeline);
+    struct parcel cut = next_cut(session_start_time(session), pipeline->options.window, true);
+    for (uint64_t next_relay = 0; *state == SESSION_RUNNING || *state == SESSION_AT_MARK;) {
+        session_set_mark(session, cut.cut_time);
+        TRY(session_step(session, state));
+        if (*state == SESSION_AT_MARK || clock_now() >= next_relay) {
+            next_relay = clock_now() + RELAY_INTERVAL;
+            TRY(recorder_flush(&pipeline->recorder));
+        }
+        if (*state == SESSION_AT_MARK) {
+            send_parcel(pipeline, cut);
+            cut = next_cut(cut.cut_time, pipeline->options.window, false);
+            /* After a suspension, one long window stands for all that were missed. */
+            if (cut.cut_time + pipeline->options.window < clock_now())
+                cut = next_cut(clock_now(), pipeline->options.window, true);
+        }
+    }
+    return NULL;
+}
+
+struct error *pipeline_run(struct pipeline *pipeline, enum session_state *state)
+{
+    *state = SESSION_RUNNING;
+    struct error *error = sample_until_over(pipeline, state);
+    const uint64_t end = clock_now();
+    error = error_first(error, session_stop(pipeline_session(pipeline), true));
+    error = error_first(error, recorder_flush(&pipeline->recorder));
+    send_parcel(pipeline, (struct parcel){.cut_time = end});
+    if (*state == SESSION_INTERRUPTED)
+        __atomic_store_n(&pipeline->downloads.skip, true, __ATOMIC_RELAXED);
+    pool_wait_in_order(pipeline->pool);
+    return error;
+}
+
+int pipeline_status(struct pipeline *pipeline, struct error *error)
+{
+    const bool failed = fail(error, EXIT_FAILURE);
+    const int status = pipeline ? session_command_status(pipeline_session(pipeline)) : 0;
+    return failed && !status ? EXIT_RECORD_FAILED : status;
+}

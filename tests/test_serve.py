@@ -1,0 +1,145 @@
+"""The server, and top."""
+import concurrent.futures
+import http.client
+import json
+import os
+import re
+import signal
+import socket
+import urllib.parse
+
+import pytest
+
+from harness import HANG, Folded, require, stat_fields, wait_for
+
+
+class Server:
+    def __init__(self, sprof, *arguments):
+        self.process = sprof.start("serve", "--listen", "127.0.0.1:0", *arguments)
+        lines = self.process.stderr if "--" in arguments else self.process.stdout
+        self.page, self.firefox, self.pprof = (lines.readline().split()[-1] for _ in range(3))
+        self.address = urllib.parse.urlsplit(self.page)
+
+    def get(self, path, method="GET", **headers):
+        connection = http.client.HTTPConnection(self.address.netloc, timeout=HANG)
+        connection.request(method, path if path[:1] == "/" else self.address.path + path, headers=headers)
+        reply = connection.getresponse()
+        reply.body = reply.read()
+        connection.close()
+        return reply
+
+
+def test_a_file_and_the_guards(sprof, program):
+    sprof.record(program("spin"), 100)
+    server = Server(sprof, "sprof.data", "--allow-host", "box.example")
+    assert re.fullmatch(r"http://127\.0\.0\.1:\d+/[a-z2-7]{24}/", server.page)
+    assert b"leaf" in server.get("").body
+    link = urllib.parse.unquote(server.firefox.removeprefix("https://profiler.firefox.com/from-url/"))
+    assert link == server.page + "profile.json"
+    firefox = server.get("profile.json")
+    assert json.loads(firefox.body)["threads"][0]["name"] == "spin"
+    assert firefox.headers["Access-Control-Allow-Origin"] == "https://profiler.firefox.com"
+    for path in "", "debug/pprof/profile", "missing":
+        assert "Access-Control-Allow-Origin" not in server.get(path, Origin="http://localhost").headers
+    for path in "/", "/debug/pprof/profile", "sprof.data", "../sprof.data", server.address.path[:-2] + "/":
+        assert server.get(path).status == 404
+    assert [server.get("", Host=host).status for host in (
+        "evil.example", "localhost.evil.example:80", "localhost:1", "[::1]:1", "box.example")] == [
+            403, 403, 200, 200, 200]
+    assert server.get("", "POST").status == 405
+    assert "already in use" in sprof.run("serve", "--listen", server.address.netloc, status=1).stderr
+
+    idle = [socket.create_connection((server.address.hostname, server.address.port)) for _ in range(60)]
+    wait_for(lambda: len(os.listdir(f"/proc/{server.process.pid}/task")) >= 32, "connections")
+    assert len(os.listdir(f"/proc/{server.process.pid}/task")) <= 36
+    for connection in idle:
+        connection.close()
+    server.process.terminate()
+    sprof.finish(server.process)
+
+
+def test_go_tool_pprof_pulls_from_a_live_target(sprof, program, sampler):
+    require("go")
+    target = sprof.spawn(program("spin"), 600000)
+    server = Server(sprof, "--token", "", "--sampler", sampler, "-F", 499, "-p", target.pid)
+    assert server.pprof == server.page + "debug/pprof/profile?seconds=10"
+    pull = f"no_proxy=127.0.0.1 PPROF_TMPDIR=. go tool pprof -top '{server.page}debug/pprof/profile?seconds="
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        replies = [pool.submit(server.get, f"debug/pprof/profile?seconds={n}") for n in (1, 2, 1)]
+        assert re.search(r"Duration: (1(\.0\d)?s|99\d(\.\d+)?ms|1000ms).*\n(.*\n)*.* leaf", sprof.shell(pull + "1'"))
+    for seconds, reply in zip((1, 2, 1), replies):
+        (sprof.dir / "pulled").write_bytes(reply.result().body)
+        assert sprof.info("pulled")["wall_seconds"] == pytest.approx(seconds, abs=0.06)
+        assert sprof.folded("pulled").share("^_start;.*leaf") > 0.95
+    assert "at most 300" in sprof.shell(pull + "301' 2>&1 || true")
+    assert b"leaf" in server.get("").body
+
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        pending = pool.submit(server.get, "debug/pprof/profile?seconds=200")
+        server.get("debug/pprof/profile?seconds=1")
+        target.kill()
+        assert pending.result().status == 200
+    sprof.finish(server.process)
+
+
+def test_a_launched_script_with_waiting(sprof):
+    code = "import time\ndef nap(): time.sleep(0.01)\nwhile True: nap()"
+    server = Server(sprof, "--wall", "--", "/usr/bin/python3", "-c", code)
+    server.get("debug/pprof/profile?seconds=1")
+    (sprof.dir / "pulled").write_bytes(server.get("debug/pprof/profile?seconds=1").body)
+    assert sprof.folded("pulled").share(r"nap \(<string>\);.*\[blocked\]$") > 0.5
+    server.process.terminate()
+    sprof.finish(server.process, 128 + signal.SIGTERM)
+
+
+TWO_PHASES = """import os
+def spin():
+    for _ in range(10000): pass
+def first(): spin()
+def second(): spin()
+def third(): spin()
+while not os.path.exists("go-on"): first(); first(); first(); second()
+while True: second(); third(); third(); third()
+"""
+
+
+def test_top_refreshes_and_keeps_its_place(sprof, terminal):
+    (sprof.dir / "app.py").write_text(TWO_PHASES)
+    terminal.start("top", "--window", "2s", "--frames", "script", "--", "/usr/bin/python3", "app.py")
+    terminal.shows(r"Live: the last 2.*\n(.*\n)*.* spin \(app.py\)")
+    terminal.send("3", "/", "^second", "Enter", "Enter")
+    terminal.shows(r"[▾-] second \(app.py\)\n.* spin \(app.py\)")
+    (sprof.dir / "go-on").touch()
+    terminal.shows(r"third \(app.py\)\n.*[▾-] second \(app.py\)\n.* spin \(app.py\)")
+    terminal.send("c")
+    terminal.shows(r"^Function\n.* second \(app.py\)")
+    terminal.send("Escape", "1")
+    terminal.shows(r"\A(?![\s\S]*first)[\s\S]*third")
+
+    terminal.send("p", "f", "third", "Enter", "w")
+    frozen = terminal.shows(r"Frozen.*\nFiltered to ([\d.]+) (m?s)(.*\n)*Saved sprof-top-1.packed")
+    saved = Folded(sprof.run("report", "--folded", "sprof-top-1.packed").stdout)
+    assert saved.share("third") == 1
+    assert saved.count() / 999 == pytest.approx(float(frozen[1]) / (1000 if frozen[2] == "ms" else 1), rel=0.02)
+    terminal.send("x", "R")
+    terminal.shows(r"(\d+ ms|0 s|1\.\d+ s) of wall time(.*\n)*Live")
+    top = terminal.program_pid()
+    command = int(open(f"/proc/{top}/task/{top}/children").read())
+    terminal.send("q")
+    terminal.check_restored(0)
+    assert not os.path.exists(f"/proc/{command}")
+
+
+def test_top_leaves_an_attached_target_alone(sprof, program, terminal):
+    target = sprof.spawn(program("spin"), 600000)
+    terminal.start("top", "--sampler", "ptrace", "-p", target.pid)
+    terminal.shows("leaf")
+    terminal.send("C-z")
+    terminal.shows("Stopped")
+    assert stat_fields(target.pid)[0] == "R"
+    terminal.send("clear; fg", "Enter")
+    terminal.shows("Live.*\n(.*\n)*.*leaf")
+    terminal.send("C-c")
+    terminal.check_restored(0)
+    assert target.poll() is None
+    assert "needs a terminal" in sprof.run("top", "-p", target.pid, status=125).stderr
