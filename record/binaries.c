@@ -30,7 +30,8 @@ struct binaries {
     struct strtab paths;
     struct strtab versions; /* of files: device, inode, size and time */
     VEC(struct binary) by_version;
-    u32_vec open_versions; /* the oldest first */
+    struct idmap by_build_id; /* versions, by a hash of the ID and the path */
+    u32_vec open_versions;    /* the oldest first */
 };
 
 struct binaries *binaries_create(void)
@@ -47,6 +48,7 @@ void binaries_destroy(struct binaries *binaries)
     VEC_FOR (version, &binaries->open_versions)
         fd_close(&binaries->by_version.items[*version].fd);
     VEC_FREE(&binaries->open_versions);
+    idmap_deinit(&binaries->by_build_id);
     strtab_deinit(&binaries->paths);
     strtab_deinit(&binaries->versions);
     VEC_FREE(&binaries->by_version);
@@ -186,6 +188,21 @@ static struct binary *find_through_process(struct binaries *binaries, const stru
                   : try_path(binaries, mapping, xasprintf("/proc/%u/exe", mapping->tid), false);
 }
 
+static uint64_t key_of(const struct map_event *map)
+{
+    const struct build_id *id = &map->identity.build_id;
+    return hash_bytes(id->bytes, id->size) ^ hash_bytes(map->path, strlen(map->path));
+}
+
+/* Where the kernel gives the build ID, a file that has been seen need not be looked for again. */
+static const struct binary *find_known(const struct binaries *binaries, const struct map_event *map)
+{
+    const size_t version =
+        map->identity.build_id.size ? idmap_get(&binaries->by_build_id, key_of(map)) : 0;
+    const struct binary *binary = version ? &binaries->by_version.items[version] : NULL;
+    return binary && (binary->is_open || binary->was_taken) ? binary : NULL;
+}
+
 void binaries_identify(struct binaries *binaries, struct event *mapping)
 {
     struct map_event *map = &mapping->map;
@@ -195,7 +212,10 @@ void binaries_identify(struct binaries *binaries, struct event *mapping)
     }
     pthread_mutex_lock(&binaries->lock);
     size_t length = strlen(map->path);
-    const struct binary *binary = find_by_name(binaries, mapping);
+    const struct binary *binary = find_known(binaries, map);
+    if (!binary && (binary = find_by_name(binaries, mapping)) && map->identity.build_id.size)
+        idmap_put(&binaries->by_build_id, key_of(map),
+                  (size_t)(binary - binaries->by_version.items));
     if (!binary) {
         length -= text_ends_with(map->path, DELETED_SUFFIX) ? strlen(DELETED_SUFFIX) : 0;
         binary = find_through_process(binaries, mapping);

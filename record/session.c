@@ -18,6 +18,7 @@
 
 #define STEP_TIME (50 * MILLISECOND)
 #define STEP_TIME_AT_MARK (4 * MILLISECOND)
+#define LONGEST_REST (5 * MILLISECOND)
 #define TOTALS_INTERVAL (500 * MILLISECOND)
 
 struct session {
@@ -39,7 +40,7 @@ struct session {
     struct buf description;
     bool start_sent;
     uint64_t next_totals;
-    uint64_t mark;
+    uint64_t mark, rest_until;
     uint64_t end_time;
     uint64_t lost_records;
 };
@@ -290,16 +291,24 @@ static struct error *wait_until(struct session *session, uint64_t deadline,
         [CONTROL] = {.fd = session->control.fd, .events = POLLIN},
         [COMMAND] = {.fd = session->command.pid ? session->command.exit_fd : -1, .events = POLLIN},
     };
+    /* A process starts with a burst of records, and waking for each costs more than they do. */
+    const uint64_t rest = MIN(SECOND / session->options->sampling.frequency / 2, LONGEST_REST);
     do {
-        const struct timespec timeout = clock_timespec(excess(deadline, clock_now()));
+        const uint64_t now = clock_now();
+        const bool rests = now < session->rest_until;
+        watched[SAMPLER].fd = rests ? -1 : session->sampler->urgent_fd;
+        const struct timespec timeout =
+            clock_timespec(excess(rests ? MIN(session->rest_until, deadline) : deadline, now));
         if (ppoll(watched, ARRAY_SIZE(watched), &timeout, NULL) <= 0)
             continue;
         if (watched[SIGNALS].revents)
             *state = take_signals(session);
         if (watched[CONTROL].revents)
             TRY(take_commands(session, state));
-        if (watched[SAMPLER].revents)
+        if (watched[SAMPLER].revents) {
             session->sampler->ops->attend(session->sampler);
+            session->rest_until = clock_now() + rest;
+        }
     } while (*state == SESSION_RUNNING && !watched[COMMAND].revents && clock_now() < deadline);
     return NULL;
 }

@@ -170,7 +170,7 @@ def test_rotation_and_what_ran_when(sprof, program):
     before, after = (sprof.folded("sprof.d", "--time", stretch) for stretch in (f",{moment}", f"{moment},"))
     assert before.count("leaf") > 20 == 20 + before.count("steady")
     assert after.count("steady") > 20 == 20 + after.count("leaf")
-    assert after.count(r"^_start;.*wait\w*;.*\[blocked\]") > 100
+    assert after.count(r";sys_wait4_\[k\];\[blocked\]") > 100
     assert sprof.folded("sprof.d", "--time", "2s,").count("leaf") == 0
     assert sprof.folded("sprof.d", "--time", "-1h,") == sprof.folded("sprof.d")
     assert sprof.folded("sprof.d", "--time", "2001-01-01,2001-01-02T03:00Z") == Folded("")

@@ -1,12 +1,11 @@
 """The terminal UI, driven in tmux."""
 import os
 import re
-import shlex
 import signal
 
 import pytest
 
-from harness import TESTS, require, wait_for
+from harness import TESTS
 
 
 @pytest.fixture
