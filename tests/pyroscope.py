@@ -14,8 +14,12 @@ from harness import TESTS
 
 def decode(message, data):
     """Every field as a list. protoc refuses a string that is not UTF-8."""
-    text = subprocess.run(["protoc", f"--decode={message}", f"-I{TESTS / 'data'}", "pyroscope.proto"],
-                          input=data, capture_output=True, check=True).stdout.decode()
+    text = subprocess.run(
+        ["protoc", f"--decode={message}", f"-I{TESTS / 'data'}", "pyroscope.proto"],
+        input=data,
+        capture_output=True,
+        check=True,
+    ).stdout.decode()
     path = [collections.defaultdict(list)]
     for line in map(str.strip, text.splitlines()):
         if line == "}":
@@ -25,7 +29,9 @@ def decode(message, data):
             path.append(path[-1][line[:-2]][-1])
         else:
             key, value = line.split(": ", 1)
-            path[-1][key].append(ast.literal_eval("b" + value) if value[0] == '"' else int(value, 0))
+            path[-1][key].append(
+                ast.literal_eval("b" + value) if value[0] == '"' else int(value, 0)
+            )
     return path[0]
 
 
@@ -35,7 +41,9 @@ class Push:
         series, = decode("PushRequest", body)["series"]
         pairs = [(pair["name"][0].decode(), pair["value"][0].decode()) for pair in series["labels"]]
         self.labels = dict(pairs)
-        assert len(self.labels) == len(pairs) <= 30 and {"__name__", "service_name"} <= set(self.labels)
+        assert len(self.labels) == len(pairs) <= 30 and {"__name__", "service_name"} <= set(
+            self.labels
+        )
         assert all(re.fullmatch(r"[A-Za-z_][\w.]{0,1023}", name) and len(value.encode()) <= 2048
                    for name, value in pairs)
         sample, = series["samples"]

@@ -27,7 +27,9 @@ def push_to(server):
 
 
 def counts(said):
-    found = re.search(r"took ([\d,]+) samples.*pushed ([\d,]+), ([\d,]+) refused, ([\d,]+) dropped", said)
+    found = re.search(
+        r"took ([\d,]+) samples.*pushed ([\d,]+), ([\d,]+) refused, ([\d,]+) dropped", said
+    )
     return [int(number.replace(",", "")) for number in found.groups()]
 
 
@@ -47,11 +49,22 @@ def test_windows_are_aligned_and_hold_each_sample_once(sprof, program, server, s
                                     "--", program("spin"), 900).stderr
     taken, pushed, *failed = counts(said)
     assert taken == pushed == server.stacks().total() and failed == [0, 0]
-    assert taken == pytest.approx(900, rel=0.05) and sprof.folded("kept").count() == pytest.approx(taken, abs=1)
-    assert sum(count for stack, count in server.stacks().items() if re.match("_start;.*leaf", stack)) > 800
-    assert server.pushes[0].labels == {"__name__": "process_cpu", "service_name": "shop", "zone": "zürich"}
+    assert taken == pytest.approx(900, rel=0.05) and sprof.folded("kept").count() == pytest.approx(
+        taken, abs=1
+    )
+    assert (
+        sum(count for stack, count in server.stacks().items() if re.match("_start;.*leaf", stack))
+        > 800
+    )
+    assert server.pushes[0].labels == {
+        "__name__": "process_cpu",
+        "service_name": "shop",
+        "zone": "zürich",
+    }
     assert server.pushes[0].headers["X-Scope-OrgID"] == "team"
-    assert len(server.pushes) >= 4 and all(push.start % 200_000_000 == 0 for push in server.pushes[1:])
+    assert len(server.pushes) >= 4 and all(
+        push.start % 200_000_000 == 0 for push in server.pushes[1:]
+    )
     assert all(push.duration == pytest.approx(2e8, rel=0.01) for push in server.pushes[1:-1])
 
 
@@ -60,12 +73,25 @@ def test_every_page_fault_is_in_exactly_one_window(sprof):
     code = ("import mmap, time\n"
             "def touch(page): page[0] = 1\n"
             "for i in range(3000): touch(mmap.mmap(-1, 4096)); i % 5 or time.sleep(0.001)")
-    sprof.run("agent", "--window", "100ms", "-e", "page-faults", "-F", 20000, "/usr/bin/python3", "-c", code)
+    sprof.run(
+        "agent",
+        "--window",
+        "100ms",
+        "-e",
+        "page-faults",
+        "-F",
+        20000,
+        "/usr/bin/python3",
+        "-c",
+        code,
+    )
     files = windows(sprof)
     assert len(files) > 5
     assert sprof.info("sprof.d")["samples"] == sum(sprof.info(file)["samples"] for file in files)
     rows = sprof.run("report", "--focus", "^touch", "--by", "module", "sprof.d").stdout
-    assert int(re.search(r"([\d,]+) +\[python\]", rows)[1].replace(",", "")) == pytest.approx(3000, rel=0.03)
+    assert int(re.search(r"([\d,]+) +\[python\]", rows)[1].replace(",", "")) == pytest.approx(
+        3000, rel=0.03
+    )
 
 
 def test_outage_and_recovery(sprof, program, server):
@@ -78,18 +104,27 @@ def test_outage_and_recovery(sprof, program, server):
     target.send_signal(signal.SIGSTOP)
     wait_for_line(agent, "works again")
     quiet = []
-    wait_for(lambda: quiet.append(len(server.pushes)) or quiet[-100:] == [quiet[-1]] * 100, "the backlog")
+    wait_for(
+        lambda: quiet.append(len(server.pushes)) or quiet[-100:] == [quiet[-1]] * 100, "the backlog"
+    )
     agent.terminate()
     taken, pushed, *failed = counts(sprof.finish(agent).stderr)
     assert 0 < taken == pushed == server.stacks().total() and failed == [0, 0]
 
 
 def test_retry_after_is_heeded_and_a_refusal_is_not_retried(sprof, program, server):
-    server.script = [(429, "slow down", ("Retry-After", 2)), (408, ""), (400, "no such label \x1b[31m")]
+    server.script = [
+        (429, "slow down", ("Retry-After", 2)),
+        (408, ""),
+        (400, "no such label \x1b[31m"),
+    ]
     server.start()
     said = sprof.run(*push_to(server), "--timeout", "100s", program("spin"), 500).stderr
     taken, pushed, refused, dropped = counts(said)
-    assert server.attempts[1] - server.attempts[0] >= 2 and len(server.attempts) == len(server.pushes) + 3
+    assert (
+        server.attempts[1] - server.attempts[0] >= 2
+        and len(server.attempts) == len(server.pushes) + 3
+    )
     assert "HTTP 429: slow down" in said and r"HTTP 400: no such label \x1b[31m" in said
     assert (pushed, dropped) == (server.stacks().total(), 0) and pushed + refused == taken > pushed
 
@@ -106,8 +141,10 @@ def test_a_hung_server_holds_up_neither_sampling_nor_the_end(sprof, program, ser
 
 def test_tls_credentials_and_the_environment(sprof, program, server):
     require("openssl")
-    sprof.shell("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test "
-                "-addext subjectAltName=IP:127.0.0.1 -keyout key -out ca && cat key ca >both")
+    sprof.shell(
+        "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test "
+        "-addext subjectAltName=IP:127.0.0.1 -keyout key -out ca && cat key ca >both"
+    )
     server.start(sprof.dir / "both")
     command = ["sh", "-c", f"{program('spin')} 300; env"]
     said = sprof.run(*push_to(server), "--timeout", "500ms", *command).stderr
@@ -115,40 +152,65 @@ def test_tls_credentials_and_the_environment(sprof, program, server):
 
     (sprof.dir / "secret").write_text("me:hunter2\r\n")
     server.script = [(401, "CREDENTIAL is wrong, and so is hunter2")]
-    said = sprof.run(*push_to(server), "--ca-file", "ca", "--basic-auth-file", "secret", *command).stderr
+    said = sprof.run(
+        *push_to(server), "--ca-file", "ca", "--basic-auth-file", "secret", *command
+    ).stderr
     encoded = base64.b64encode(b"me:hunter2").decode()
     assert server.pushes[-1].headers["Authorization"] == f"Basic {encoded}"
     assert "HTTP 401" in said and "hunter2" not in said and encoded not in said
 
     server.script = [(401, "CREDENTIAL is wrong")]
-    sprof.env.update(SPROF_PYROSCOPE=server.url, SPROF_SERVICE="ignored", SPROF_BEARER="t0ken",
-                     SPROF_CA_FILE="ca", SPROF_LABEL="a=1,b=2", SPROF_WINDOW="200ms", SPROF_WALL="1")
+    sprof.env.update(
+        SPROF_PYROSCOPE=server.url,
+        SPROF_SERVICE="ignored",
+        SPROF_BEARER="t0ken",
+        SPROF_CA_FILE="ca",
+        SPROF_LABEL="a=1,b=2",
+        SPROF_WINDOW="200ms",
+        SPROF_WALL="1",
+    )
     result = sprof.run("agent", "--service", "given", *command)
     last = server.pushes[-1]
-    assert last.headers["Authorization"] == "Bearer t0ken" and "t0ken" not in result.stdout + result.stderr
+    assert (
+        last.headers["Authorization"] == "Bearer t0ken"
+        and "t0ken" not in result.stdout + result.stderr
+    )
     assert (last.labels["service_name"], last.labels["b"], last.types[-1]) == ("given", "2", "wall")
 
 
 def test_through_a_proxy(sprof, program, server):
     server.start()
     sprof.env["http_proxy"] = server.url
-    sprof.run("agent", "--pyroscope", "http://pyroscope.invalid", "--service", "s", program("spin"), 100)
+    sprof.run(
+        "agent", "--pyroscope", "http://pyroscope.invalid", "--service", "s", program("spin"), 100
+    )
     assert server.pushes[0].headers["Host"] == "pyroscope.invalid"
 
 
 def test_deep_and_large_profiles_stay_within_the_limits(sprof, server):
     server.start()
-    code = ("import sys, time; sys.setrecursionlimit(3000)\n"
-            "def burn(seconds):\n"
-            "    end = time.process_time() + seconds\n"
-            "    while time.process_time() < end: pass\n"
-            "def down(n): down(n - 1) if n else burn(0.1)\n"
-            "down(2000)\n"
-            "for i in range(300): exec(f'def f{i}_{\"x\" * 8000}(): burn(0.002)\\nf{i}_{\"x\" * 8000}()')")
-    said = sprof.run(*push_to(server), "--window", "30m", "--timeout", "100s", "/usr/bin/python3", "-c", code).stderr
+    code = (
+        "import sys, time; sys.setrecursionlimit(3000)\n"
+        "def burn(seconds):\n"
+        "    end = time.process_time() + seconds\n"
+        "    while time.process_time() < end: pass\n"
+        "def down(n): down(n - 1) if n else burn(0.1)\n"
+        "down(2000)\n"
+        'for i in range(300): exec(f\'def f{i}_{"x" * 8000}(): burn(0.002)\\nf{i}_{"x" * 8000}()\')'
+    )
+    said = sprof.run(
+        *push_to(server), "--window", "30m", "--timeout", "100s", "/usr/bin/python3", "-c", code
+    ).stderr
     taken, pushed, *_ = counts(said)
     assert taken == pushed == server.stacks().total() and len(server.pushes) > 2, said
-    assert sum(count for stack, count in server.stacks().items() if re.match(r"\[truncated\];down.*burn", stack)) > 50
+    assert (
+        sum(
+            count
+            for stack, count in server.stacks().items()
+            if re.match(r"\[truncated\];down.*burn", stack)
+        )
+        > 50
+    )
 
 
 @pytest.mark.parametrize("arguments, message", [
@@ -166,8 +228,12 @@ def test_bad_options_stop_it_before_the_command_runs(sprof, arguments, message):
 def test_rotation_and_what_ran_when(sprof, program):
     script = f"{program('spin')} 300; sleep 2.2; date +%T; sleep 1; {program('phases')} 0 300"
     sprof.env["TZ"] = "Asia/Tokyo"
-    moment = sprof.run("agent", "--window", "500ms", "--wall", "sh", "-c", script).stdout.split()[-1]
-    before, after = (sprof.folded("sprof.d", "--time", stretch) for stretch in (f",{moment}", f"{moment},"))
+    moment = sprof.run("agent", "--window", "500ms", "--wall", "sh", "-c", script).stdout.split()[
+        -1
+    ]
+    before, after = (
+        sprof.folded("sprof.d", "--time", stretch) for stretch in (f",{moment}", f"{moment},")
+    )
     assert before.count("leaf") > 20 == 20 + before.count("steady")
     assert after.count("steady") > 20 == 20 + after.count("leaf")
     assert after.count(r";sys_wait4_\[k\];\[blocked\]") > 100
@@ -192,9 +258,13 @@ def test_a_step_of_the_clock_loses_nothing(sprof, program):
         wait_for(lambda: len(windows(sprof)) >= goal, "more windows")
     wait_for_cpu(target.pid, 0.1)
     agent.terminate()
-    taken, count = re.search(r"took ([\d,]+) samples in (\d+) windows", sprof.finish(agent).stderr).groups()
+    taken, count = re.search(
+        r"took ([\d,]+) samples in (\d+) windows", sprof.finish(agent).stderr
+    ).groups()
     recorded = [sprof.info(file) for file in windows(sprof)]
-    assert len(recorded) == int(count) and sum(each["samples"] for each in recorded) == int(taken.replace(",", ""))
+    assert len(recorded) == int(count) and sum(each["samples"] for each in recorded) == int(
+        taken.replace(",", "")
+    )
     assert max(each["wall_seconds"] for each in recorded) < 0.31
     days = sorted(datetime.datetime.fromisoformat(each["started"][:-1]) for each in recorded)
     assert (days[-1] - days[0]).days >= 1

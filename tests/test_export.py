@@ -21,10 +21,17 @@ def boxes(sprof, *arguments):
 def test_flame_graph_geometry(sprof):
     (sprof.dir / "in").write_text("main;b;leaf 2\nmain;a;leaf 5\nmain;a;read_[k] 1\nmain 2\n")
     graph = boxes(sprof, "convert", "in")
-    assert {name: (float(box["x"][:-1]), float(box["width"][:-1])) for name, box in graph.items()} == {
-        "all (10, 100.0%)": (0, 100), "main (10, 100.0%)": (0, 100), "a (6, 60.0%)": (0, 60),
-        "leaf (5, 50.0%)": (0, 50), "read_[k] (1, 10.0%)": (50, 10), "b (2, 20.0%)": (60, 20),
-        "leaf (2, 20.0%)": (60, 20)}
+    assert {
+        name: (float(box["x"][:-1]), float(box["width"][:-1])) for name, box in graph.items()
+    } == {
+        "all (10, 100.0%)": (0, 100),
+        "main (10, 100.0%)": (0, 100),
+        "a (6, 60.0%)": (0, 60),
+        "leaf (5, 50.0%)": (0, 50),
+        "read_[k] (1, 10.0%)": (50, 10),
+        "b (2, 20.0%)": (60, 20),
+        "leaf (2, 20.0%)": (60, 20),
+    }
     for flags, rises in ([], True), (["--inverted"], False):
         graph = boxes(sprof, "convert", "in", *flags)
         assert (int(graph["a (6, 60.0%)"]["y"]) < int(graph["all (10, 100.0%)"]["y"])) == rises
@@ -91,8 +98,17 @@ def test_speedscope_lists_each_thread_in_time_order(sprof, timed):
     ("out.folded", b"_start;"), ("out.speedscope.json", b'{"$schema"'),
 ])
 def test_the_extension_chooses_the_format(sprof, program, name, start):
-    sprof.run("record", "--no-kernel", "-o", name, "--", "sh", "-c", f"{program('spin')} 30; exit 3",
-              status=3)
+    sprof.run(
+        "record",
+        "--no-kernel",
+        "-o",
+        name,
+        "--",
+        "sh",
+        "-c",
+        f"{program('spin')} 30; exit 3",
+        status=3,
+    )
     made = (sprof.dir / name).read_bytes()
     assert start in made[:20] or b"\n" + start in made
     sprof.run("convert", "-o", f"again-{name}")

@@ -21,7 +21,9 @@ def perf_record(sprof, flags, command):
 def perfs_counts(sprof, event):
     rows = sprof.shell("perf script -G -F tid,event -i - <perf.data 2>/dev/null || "
                        "perf script -G -F tid,event -i perf.data").split()
-    return collections.Counter(int(tid) for tid, name in zip(rows[::2], rows[1::2]) if event in name)
+    return collections.Counter(
+        int(tid) for tid, name in zip(rows[::2], rows[1::2]) if event in name
+    )
 
 
 def own_counts(sprof, *arguments):
@@ -59,7 +61,9 @@ def test_each_of_several_events(sprof, program, events):
     perf_record(sprof, f"-e {events} -g -o perf.data", f"{program('spin')} 100")
     assert own_counts(sprof) == perfs_counts(sprof, "cpu-clock")
     assert own_counts(sprof, "--value", "page-faults") == perfs_counts(sprof, "page-faults") != {}
-    assert re.search(r"also has \d+ samples of page-faults", sprof.run("report", "perf.data").stdout)
+    assert re.search(
+        r"also has \d+ samples of page-faults", sprof.run("report", "perf.data").stdout
+    )
 
 
 def test_the_kernel_the_build_id_cache_and_damage(sprof, program):

@@ -190,7 +190,9 @@ def test_choosing_frames_and_every_view(sprof):
     sprof.record(*command, flags=["--no-kernel"])
     loop = "_PyEval_EvalFrameDefault"
     default, everything, script, native = (
-        sprof.folded(*flags) for flags in ([], *(["--frames", x] for x in ("all", "script", "native"))))
+        sprof.folded(*flags)
+        for flags in ([], *(["--frames", x] for x in ("all", "script", "native")))
+    )
     assert default.count(rf"\.py\).*{loop}") == 0 and default.count(r"脚本.py\);.*;deflate") > 50
     assert everything.count(rf"{loop};(.*;)?squeeze \(脚本.py\);.*;deflate") > 50
     assert all(re.fullmatch(r"([^;]* \([^;]*\);?)+|\[native\]", stack) for stack in script)

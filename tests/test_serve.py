@@ -22,7 +22,9 @@ class Server:
 
     def get(self, path, method="GET", **headers):
         connection = http.client.HTTPConnection(self.address.netloc, timeout=HANG)
-        connection.request(method, path if path[:1] == "/" else self.address.path + path, headers=headers)
+        connection.request(
+            method, path if path[:1] == "/" else self.address.path + path, headers=headers
+        )
         reply = connection.getresponse()
         reply.body = reply.read()
         connection.close()
@@ -34,22 +36,36 @@ def test_a_file_and_the_guards(sprof, program):
     server = Server(sprof, "sprof.data", "--allow-host", "box.example")
     assert re.fullmatch(r"http://127\.0\.0\.1:\d+/[a-z2-7]{24}/", server.page)
     assert b"leaf" in server.get("").body
-    link = urllib.parse.unquote(server.firefox.removeprefix("https://profiler.firefox.com/from-url/"))
+    link = urllib.parse.unquote(
+        server.firefox.removeprefix("https://profiler.firefox.com/from-url/")
+    )
     assert link == server.page + "profile.json"
     firefox = server.get("profile.json")
     assert json.loads(firefox.body)["threads"][0]["name"] == "spin"
     assert firefox.headers["Access-Control-Allow-Origin"] == "https://profiler.firefox.com"
     for path in "", "debug/pprof/profile", "missing":
-        assert "Access-Control-Allow-Origin" not in server.get(path, Origin="http://localhost").headers
-    for path in "/", "/debug/pprof/profile", "sprof.data", "../sprof.data", server.address.path[:-2] + "/":
+        assert (
+            "Access-Control-Allow-Origin" not in server.get(path, Origin="http://localhost").headers
+        )
+    for path in (
+        "/",
+        "/debug/pprof/profile",
+        "sprof.data",
+        "../sprof.data",
+        server.address.path[:-2] + "/",
+    ):
         assert server.get(path).status == 404
     assert [server.get("", Host=host).status for host in (
         "evil.example", "localhost.evil.example:80", "localhost:1", "[::1]:1", "box.example")] == [
             403, 403, 200, 200, 200]
     assert server.get("", "POST").status == 405
-    assert "already in use" in sprof.run("serve", "--listen", server.address.netloc, status=1).stderr
+    assert (
+        "already in use" in sprof.run("serve", "--listen", server.address.netloc, status=1).stderr
+    )
 
-    idle = [socket.create_connection((server.address.hostname, server.address.port)) for _ in range(60)]
+    idle = [
+        socket.create_connection((server.address.hostname, server.address.port)) for _ in range(60)
+    ]
     wait_for(lambda: len(os.listdir(f"/proc/{server.process.pid}/task")) >= 32, "connections")
     assert len(os.listdir(f"/proc/{server.process.pid}/task")) <= 36
     for connection in idle:
@@ -66,7 +82,10 @@ def test_go_tool_pprof_pulls_from_a_live_target(sprof, program, sampler):
     pull = f"no_proxy=127.0.0.1 PPROF_TMPDIR=. go tool pprof -top '{server.page}debug/pprof/profile?seconds="
     with concurrent.futures.ThreadPoolExecutor() as pool:
         replies = [pool.submit(server.get, f"debug/pprof/profile?seconds={n}") for n in (1, 2, 1)]
-        assert re.search(r"Duration: (1(\.0\d)?s|99\d(\.\d+)?ms|1000ms).*\n(.*\n)*.* leaf", sprof.shell(pull + "1'"))
+        assert re.search(
+            r"Duration: (1(\.0\d)?s|99\d(\.\d+)?ms|1000ms).*\n(.*\n)*.* leaf",
+            sprof.shell(pull + "1'"),
+        )
     for seconds, reply in zip((1, 2, 1), replies):
         (sprof.dir / "pulled").write_bytes(reply.result().body)
         assert sprof.info("pulled")["wall_seconds"] == pytest.approx(seconds, abs=0.06)
@@ -105,7 +124,9 @@ while True: second(); third(); third(); third()
 
 def test_top_refreshes_and_keeps_its_place(sprof, terminal):
     (sprof.dir / "app.py").write_text(TWO_PHASES)
-    terminal.start("top", "--window", "2s", "--frames", "script", "--", "/usr/bin/python3", "app.py")
+    terminal.start(
+        "top", "--window", "2s", "--frames", "script", "--", "/usr/bin/python3", "app.py"
+    )
     terminal.shows(r"Live: the last 2.*\n(.*\n)*.* spin \(app.py\)")
     terminal.send("3", "/", "^second", "Enter", "Enter")
     terminal.shows(r"[▾-] second \(app.py\)\n.* spin \(app.py\)")
@@ -120,7 +141,9 @@ def test_top_refreshes_and_keeps_its_place(sprof, terminal):
     frozen = terminal.shows(r"Frozen.*\nFiltered to ([\d.]+) (m?s)(.*\n)*Saved sprof-top-1.packed")
     saved = Folded(sprof.run("report", "--folded", "sprof-top-1.packed").stdout)
     assert saved.share("third") == 1
-    assert saved.count() / 999 == pytest.approx(float(frozen[1]) / (1000 if frozen[2] == "ms" else 1), rel=0.02)
+    assert saved.count() / 999 == pytest.approx(
+        float(frozen[1]) / (1000 if frozen[2] == "ms" else 1), rel=0.02
+    )
     terminal.send("x", "R")
     terminal.shows(r"(\d+ ms|0 s|1\.\d+ s) of wall time(.*\n)*Live")
     top = terminal.program_pid()

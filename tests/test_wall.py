@@ -38,7 +38,9 @@ def test_short_waits_and_awkward_frames(sprof, program, flags):
     for function, truth in map(str.split, truths):
         # The naps' thousands of system calls use CPU time that this user may not sample.
         in_kernel = r"|^\[not sampled\]$" if function == "short_naps" else ""
-        assert seconds(stacks, ROOTED + function + in_kernel) == pytest.approx(float(truth), rel=0.1)
+        assert seconds(stacks, ROOTED + function + in_kernel) == pytest.approx(
+            float(truth), rel=0.1
+        )
     assert seconds(stacks, r"short_naps;.*\[blocked\]") > 0.5
     assert stacks.count(r"litter.*\[blocked\]") == 0
 

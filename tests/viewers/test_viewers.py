@@ -39,7 +39,8 @@ def open_export(browser, sprof, name, *arguments):
 
 def text_of(browser, selector):
     return browser.execute_script(
-        "return Array.from(document.querySelectorAll(arguments[0]), (e) => e.textContent)", selector)
+        "return Array.from(document.querySelectorAll(arguments[0]), (e) => e.textContent)", selector
+    )
 
 
 def test_svg_zooms_and_searches(browser, sprof):
@@ -49,7 +50,8 @@ def test_svg_zooms_and_searches(browser, sprof):
     def shown():
         return browser.execute_script(
             "return Array.from(document.querySelectorAll('#frames g:not(.hidden)'), (g) => "
-            "[g.children[2].textContent, Math.round(parseFloat(g.children[1].getAttribute('width')))])")
+            "[g.children[2].textContent, Math.round(parseFloat(g.children[1].getAttribute('width')))])"
+        )
 
     whole = shown()
     assert whole == [["all", 100], ["main", 100], ["emit", 60], ["parse", 40], ["lex", 30],
