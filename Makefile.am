@@ -1,9 +1,9 @@
 AM_CPPFLAGS = -D_GNU_SOURCE $(REQUIRED_CFLAGS) $(LZMA_CFLAGS) $(ZSTD_CFLAGS) $(DEBUGINFOD_CFLAGS) \
-	$(CAPSTONE_CFLAGS) $(CURL_CFLAGS) $(MICROHTTPD_CFLAGS)
+	$(LIBDEFLATE_CFLAGS) $(CAPSTONE_CFLAGS) $(CURL_CFLAGS) $(MICROHTTPD_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wwrite-strings $(EXTRA_CFLAGS)
 ARFLAGS = cr
-LDADD = libsprof.a $(REQUIRED_LIBS) $(LZMA_LIBS) $(ZSTD_LIBS)
+LDADD = libsprof.a $(REQUIRED_LIBS) $(LIBDEFLATE_LIBS) $(LZMA_LIBS) $(ZSTD_LIBS)
 
 bin_PROGRAMS = sprof
 noinst_LIBRARIES = libsprof.a
@@ -39,6 +39,7 @@ libsprof_a_SOURCES = \
 	format/arch.c format/arch.h \
 	format/build_id.c format/build_id.h \
 	format/container.c format/container.h \
+	format/eh_frame.c format/eh_frame.h \
 	format/event.h \
 	format/event_codec.c format/event_codec.h \
 	format/event_copy.c format/event_copy.h \
@@ -100,6 +101,7 @@ libsprof_a_SOURCES = \
 	symbol/dwarf_file.c symbol/dwarf_file.h \
 	symbol/elf_file.c symbol/elf_file.h \
 	symbol/elf_symbols.c symbol/elf_symbols.h \
+	symbol/file_trail.c symbol/file_trail.h \
 	symbol/go_table.c symbol/go_table.h \
 	symbol/inlines.c symbol/inlines.h \
 	symbol/interpreter.c symbol/interpreter.h \
@@ -119,6 +121,7 @@ libsprof_a_SOURCES = \
 	unwind/expr.c unwind/expr.h \
 	unwind/frame_state.h \
 	unwind/rule.c unwind/rule.h \
+	unwind/simple_cfi.c unwind/simple_cfi.h \
 	unwind/walk.c unwind/walk.h \
 	unwind/x86_64.c \
 	unwind/x86_64_decode.c unwind/x86_64_decode.h \
@@ -198,6 +201,7 @@ libsprof_a_SOURCES = \
 	report/moment.c report/moment.h \
 	report/naming.c report/naming.h \
 	report/pattern.c report/pattern.h \
+	report/profile_cache.c report/profile_cache.h \
 	report/quality_text.c report/quality_text.h \
 	report/resolver.c report/resolver.h \
 	report/selection.c report/selection.h \
@@ -263,6 +267,7 @@ endif
 unit_tests_LDADD = $(LDADD) $(CMOCKA_LIBS)
 unit_tests_SOURCES = \
 	tests/unit/base_test.c \
+	tests/unit/cfi_test.c \
 	tests/unit/main.c \
 	tests/unit/recording_test.c \
 	tests/unit/script_test.c \
@@ -271,7 +276,8 @@ unit_tests_SOURCES = \
 	tests/unit/views_test.c \
 	tests/unit/walk_test.c
 
-EXTRA_PROGRAMS = bench-views
+EXTRA_PROGRAMS = bench-unwind bench-views
+bench_unwind_SOURCES = tests/bench/unwind.c
 bench_views_SOURCES = tests/bench/views.c
 CLEANFILES = $(EXTRA_PROGRAMS) $(BUILT_SOURCES)
 
@@ -290,7 +296,7 @@ endif
 		$(srcdir)/tests --ignore $(srcdir)/tests/viewers $(PYTEST_FLAGS)
 
 # BENCH='size report' chooses benchmarks.
-bench: sprof bench-views
+bench: sprof $(EXTRA_PROGRAMS)
 	SPROF=$(abs_builddir)/sprof $(PYTHON) -B $(srcdir)/tests/bench/bench.py $(BENCH)
 
 .PHONY: bench

@@ -29,6 +29,7 @@ AC_DEFUN([SPROF_OPTIONAL], [
     [PKG_CHECK_MODULES([$2], [$3],
       [with_$1=yes; AC_DEFINE([HAVE_$2], [1], [$4])],
       [AS_IF([test "$with_$1" = yes], [AC_MSG_ERROR([--with-$1 needs $3])], [with_$1=no])])])])
+SPROF_OPTIONAL([libdeflate], [LIBDEFLATE], [libdeflate >= 1.9], [inflate and deflate faster])
 SPROF_OPTIONAL([lzma], [LZMA], [liblzma], [read MiniDebugInfo])
 SPROF_OPTIONAL([zstd], [ZSTD], [libzstd], [read zstd-compressed debug sections])
 SPROF_OPTIONAL([capstone], [CAPSTONE], [capstone], [show assembly])
@@ -61,6 +62,7 @@ AC_OUTPUT
 AC_MSG_NOTICE([sprof $PACKAGE_VERSION
   prefix:      $prefix
   compiler:    $CC $CFLAGS $EXTRA_CFLAGS
+  libdeflate:  $with_libdeflate
   lzma:        $with_lzma
   zstd:        $with_zstd
   capstone:    $with_capstone

@@ -157,7 +157,7 @@ static struct error *save(const struct top *top, const char *path)
     selected.default_value = top->app.workspace.value;
     struct destination destination;
     TRY(destination_open(&destination, path, &(text_vec){0}));
-    packed_write(&selected, &destination.out);
+    packed_write(&selected, PACKED_SMALL, &destination.out);
     return destination_finish(&destination, NULL);
 }
 

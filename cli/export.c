@@ -60,7 +60,7 @@ static void write_pprof(const struct export_job *job)
 
 static void write_packed(const struct export_job *job)
 {
-    packed_write(job->profile, job->out);
+    packed_write(job->profile, PACKED_SMALL, job->out);
 }
 
 static void write_svg(const struct export_job *job)

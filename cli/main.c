@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "config.h"
+#include "format/base/alloc.h"
 #include "format/base/spelling.h"
 
 static const struct command_spec *const commands[] = {
@@ -47,6 +48,7 @@ static void reserve_standard_streams(void)
 int main(int argc, char **argv)
 {
     reserve_standard_streams();
+    keep_freed_memory();
     if (argc < 2) {
         print_overview(stderr);
         return EXIT_USAGE;

@@ -188,7 +188,7 @@ static bool read_records(struct unpacker *unpacker)
     return true;
 }
 
-struct error *packed_read(struct input *input, struct profile *profile)
+struct error *packed_read(struct input *input, enum unpacking unpacking, struct profile *profile)
 {
     CLEANUP(unpacker_deinit) struct unpacker unpacker = {.profile = profile};
     VEC_PUSH(&unpacker.strings, 0);
@@ -205,6 +205,8 @@ struct error *packed_read(struct input *input, struct profile *profile)
         return error_new("the file is cut short before its first sample");
     uint64_t *figures = profile->quality.figures;
     const uint64_t missing = excess(unpacker.samples_expected, unpacker.samples_read);
+    if (unpacking == PACKED_WHOLE_ONLY && (missing || damaged))
+        return error_new("the file is damaged");
     figures[QUALITY_DAMAGED_BYTES] += damaged;
     figures[QUALITY_CUT_BYTES] += skipped;
     figures[QUALITY_DAMAGED_SAMPLES] += missing;

@@ -5,10 +5,10 @@
 
 #define BATCH_BYTES MIB
 #define BATCH_SAMPLES 65536
-#define ZLIB_LEVEL 6
 
 struct packer {
     const struct profile *profile;
+    enum packing packing;
     struct output *out;
     struct chunk chunk;
     struct buf batch;
@@ -16,7 +16,7 @@ struct packer {
 
 static void end_chunk(struct packer *packer)
 {
-    container_add_chunk(&packer->out->buf, &packer->chunk, ZLIB_LEVEL);
+    container_add_chunk(&packer->out->buf, &packer->chunk, (int)packer->packing);
     output_spill(packer->out);
     packer->chunk.records.size = 0;
 }
@@ -138,9 +138,9 @@ static void write_samples(struct packer *packer, size_t first, size_t count)
     end_batch(packer, PACKED_SAMPLES);
 }
 
-void packed_write(const struct profile *profile, struct output *out)
+void packed_write(const struct profile *profile, enum packing packing, struct output *out)
 {
-    struct packer packer = {.profile = profile, .out = out};
+    struct packer packer = {.profile = profile, .packing = packing, .out = out};
     container_add_header(&out->buf, CONTENT_PACKED, arch_native());
     write_table(&packer, PACKED_STRINGS, strtab_count(&profile->strings));
     write_table(&packer, PACKED_MODULES, profile->modules.count);

@@ -18,6 +18,14 @@ void profile_init(struct profile *profile, bool timed)
     VEC_EXTEND_TO(&profile->keyed_locations, 1);
 }
 
+void profile_drop_stack_index(struct profile *profile)
+{
+    VEC_FREE(&profile->first_children);
+    VEC_FREE(&profile->first_samples);
+    idmap_deinit(&profile->stack_ids);
+    idmap_deinit(&profile->sample_ids);
+}
+
 void profile_deinit(struct profile *profile)
 {
     strtab_deinit(&profile->strings);
@@ -35,8 +43,7 @@ void profile_deinit(struct profile *profile)
     strtab_deinit(&profile->function_keys);
     strtab_deinit(&profile->location_keys);
     VEC_FREE(&profile->keyed_locations);
-    idmap_deinit(&profile->stack_ids);
-    idmap_deinit(&profile->sample_ids);
+    profile_drop_stack_index(profile);
     idmap_deinit(&profile->process_ids);
     strtab_deinit(&profile->thread_keys);
     VEC_FREE(&profile->keyed_threads);
@@ -132,13 +139,21 @@ uint32_t profile_gap(struct profile *profile, enum function_role role)
 
 uint32_t profile_stack(struct profile *profile, uint32_t parent, uint32_t location)
 {
+    /* Most stacks have one child or none, so only the children after the first are hashed. */
+    VEC_EXTEND_TO(&profile->first_children, profile->stacks.count);
+    uint32_t *first = &profile->first_children.items[parent];
+    if (*first && profile->stacks.items[*first].location == location)
+        return *first;
     const uint64_t key = idmap_pair(parent, location);
-    uint32_t id = (uint32_t)idmap_get(&profile->stack_ids, key);
-    if (!id) {
-        VEC_PUSH(&profile->stacks, {parent, location});
-        id = last_index(profile->stacks.count);
+    uint32_t id = *first ? (uint32_t)idmap_get(&profile->stack_ids, key) : 0;
+    if (id)
+        return id;
+    VEC_PUSH(&profile->stacks, {parent, location});
+    id = last_index(profile->stacks.count);
+    if (*first)
         idmap_put(&profile->stack_ids, key, id);
-    }
+    else
+        *first = id;
     return id;
 }
 
@@ -175,18 +190,32 @@ void profile_add_value_type(struct profile *profile, const char *name, const cha
         (struct value_type){profile_string(profile, name), profile_string(profile, unit)};
 }
 
+/* The number of the sample that sums this thread and stack: `unused`, if there is none yet. */
+static uint32_t claim_sum(struct profile *profile, struct profile_sample sample, uint32_t unused)
+{
+    /* Most stacks belong to one thread, so only the others are hashed. */
+    VEC_EXTEND_TO(&profile->first_samples, profile->stacks.count);
+    uint32_t *first = &profile->first_samples.items[sample.stack];
+    if (!*first)
+        return *first = unused;
+    if (profile->samples.items[*first - 1].thread == sample.thread)
+        return *first;
+    const uint64_t key = idmap_pair(sample.thread, sample.stack);
+    const uint32_t known = (uint32_t)idmap_get(&profile->sample_ids, key);
+    if (!known)
+        idmap_put(&profile->sample_ids, key, unused);
+    return known ? known : unused;
+}
+
 void profile_add_sample(struct profile *profile, struct profile_sample sample,
                         const int64_t *values)
 {
-    const uint64_t key = idmap_pair(sample.thread, sample.stack);
-    size_t number = profile->timed ? 0 : idmap_get(&profile->sample_ids, key);
-    if (!number) {
+    const uint32_t unused = last_index(profile->samples.count + 2);
+    const size_t number = profile->timed ? unused : claim_sum(profile, sample, unused);
+    if (number == unused) {
         sample.time = profile->timed ? sample.time : 0;
         VEC_PUSH(&profile->samples, sample);
-        number = profile->samples.count;
         VEC_EXTEND_TO(&profile->values, number * profile->value_count);
-        if (!profile->timed)
-            idmap_put(&profile->sample_ids, key, number);
     }
     int64_t *sums = &profile->values.items[(number - 1) * profile->value_count];
     for (size_t i = 0; i < profile->value_count; i++)

@@ -143,6 +143,7 @@ struct profile {
 
     struct strtab module_keys, function_keys, location_keys;
     u32_vec keyed_locations;
+    u32_vec first_children, first_samples; /* by stack */
     struct idmap stack_ids, sample_ids, process_ids;
     struct strtab thread_keys;
     u32_vec keyed_threads;
@@ -192,6 +193,9 @@ uint32_t profile_gap(struct profile *profile, enum function_role role); /* [trun
 uint32_t profile_stack(struct profile *profile, uint32_t parent, uint32_t location);
 uint32_t profile_thread(struct profile *profile, struct profile_process process, uint32_t tid,
                         uint32_t name);
+
+/* Frees what finds stacks and samples again. Those added later are not merged with the earlier. */
+void profile_drop_stack_index(struct profile *profile);
 
 /* A location to be named later. It needs at least one frame before anything reads the profile. */
 uint32_t profile_add_location(struct profile *profile, uint32_t module, uint64_t file_offset);

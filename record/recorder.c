@@ -1,7 +1,5 @@
 #include "record/recorder.h"
 
-#include <malloc.h>
-
 #include "format/base/clock.h"
 
 /* With the time that events wait to be sorted, a killed recorder loses less than a second. */
@@ -79,10 +77,6 @@ void recorder_init(struct recorder *recorder, const struct session_options *opti
 {
     *recorder = (struct recorder){
         .sink.accept = accept, .filter.is_code = is_code, .file.fd = -1, .max_size = max_size};
-    /* Stack copies come and go all the time; returning their memory would only mean faulting it in
-     * again. */
-    mallopt(M_MMAP_THRESHOLD, 16 * MIB);
-    mallopt(M_TRIM_THRESHOLD, 64 * MIB);
     keeper_init(&recorder->keeper);
     recorder->session = session_create(options, &recorder->sink);
     recorder->binaries = session_binaries(recorder->session);

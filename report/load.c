@@ -8,6 +8,7 @@
 #include "format/reader.h"
 #include "report/import/perf_import.h"
 #include "report/merge.h"
+#include "report/profile_cache.h"
 #include "symbol/demangle.h"
 
 /* Of a pprof profile, and of anything that comes gzipped. */
@@ -86,6 +87,20 @@ static struct error *load_recording(struct profile *profile, struct input *input
     return error;
 }
 
+static struct error *load_recording_once(struct profile *profile, struct input *input,
+                                         const struct container_header *header,
+                                         struct load_options options)
+{
+    CLEANUP(profile_cache_deinit) struct profile_cache cache;
+    profile_cache_init(&cache, input, profile->timed, &options.resolver);
+    if (profile_cache_fetch(&cache, profile))
+        return NULL;
+    TRY(load_recording(profile, input, header, &options));
+    profile_drop_stack_index(profile);
+    profile_cache_keep(&cache, profile);
+    return NULL;
+}
+
 /* pprof itself demangles a name that is the same as its system name. */
 static void demangle_names(struct profile *profile)
 {
@@ -130,8 +145,8 @@ static struct error *load_own(struct profile *profile, struct input *input,
 {
     struct container_header header;
     TRY(container_read_header(input, &header));
-    TRY(header.content == CONTENT_PACKED ? packed_read(input, profile)
-                                         : load_recording(profile, input, &header, options));
+    TRY(header.content == CONTENT_PACKED ? packed_read(input, PACKED_WHAT_IS_LEFT, profile)
+                                         : load_recording_once(profile, input, &header, *options));
     profile->origin.format_version = header.version;
     return NULL;
 }

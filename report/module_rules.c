@@ -2,16 +2,17 @@
 
 #include "format/base/text.h"
 #include "report/inferred_rules.h"
+#include "symbol/unwind_ranges.h"
 #include "unwind/cfi.h"
 #include "unwind/cpu.h"
+#include "unwind/simple_cfi.h"
 
 void module_rules_init(struct module_rules *rules, struct module *module, const struct arch *arch,
                        struct arena *arena)
 {
     *rules = (struct module_rules){
         .module = module, .binary = module_binary(module), .arch = arch, .arena = arena};
-    rules->elf = elf_file_handle(rules->binary);
-    rules->eh_frame = rules->elf ? dwarf_getcfi_elf(rules->elf) : NULL;
+    rules->frame_index = frame_index_of(rules->binary);
 }
 
 void module_rules_deinit(struct module_rules *rules)
@@ -35,10 +36,28 @@ static Dwarf_CFI *debug_frame(struct module_rules *rules)
     return rules->debug_frame.dwarf ? dwarf_getcfi(rules->debug_frame.dwarf) : NULL;
 }
 
+static const struct unwind_rule *eh_frame_rule(struct module_rules *rules, uint64_t elf_address)
+{
+    struct frame_commons commons;
+    struct frame_entry entry;
+    const enum frame_search search =
+        frame_entry_find(rules->binary, &rules->frame_index, elf_address, &commons, &entry);
+    const struct unwind_rule *rule =
+        search == FRAME_FOUND
+            ? simple_cfi_rule(&commons, &entry, elf_address, rules->arch, rules->arena)
+            : NULL;
+    if (rule || search == FRAME_ABSENT)
+        return rule;
+    if (!rules->elf) {
+        rules->elf = elf_file_handle(rules->binary);
+        rules->eh_frame = rules->elf ? dwarf_getcfi_elf(rules->elf) : NULL;
+    }
+    return cfi_rule(rules->eh_frame, elf_address, rules->arch, rules->arena);
+}
+
 static const struct unwind_rule *recorded_rule(struct module_rules *rules, uint64_t elf_address)
 {
-    const struct unwind_rule *rule =
-        cfi_rule(rules->eh_frame, elf_address, rules->arch, rules->arena);
+    const struct unwind_rule *rule = eh_frame_rule(rules, elf_address);
     return rule ? rule : cfi_rule(debug_frame(rules), elf_address, rules->arch, rules->arena);
 }
 
@@ -120,6 +139,7 @@ void module_rules_describe(struct module_rules *rules, uint64_t elf_address, enu
     site->keeps_frame_pointer = !site->rule || site->rule->cfa.base == rules->arch->fp ||
                                 (module_go_table(rules->module) && after_call);
     site->follows_call = after_call;
+    site->plain = rule_as_plain(site->has_code ? site->rule : NULL, rules->arch);
 }
 
 bool module_rules_is_entry(struct module_rules *rules, uint64_t elf_address)

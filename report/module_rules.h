@@ -1,6 +1,7 @@
 /* Decides how to unwind at each address of one module, from the best source that it has. */
 #pragma once
 
+#include "format/eh_frame.h"
 #include "symbol/dwarf_file.h"
 #include "symbol/module.h"
 #include "unwind/walk.h"
@@ -10,7 +11,8 @@ struct module_rules {
     const struct elf_file *binary;
     const struct arch *arch;
     struct arena *arena; /* holds the rules */
-    Elf *elf;
+    struct frame_index frame_index;
+    Elf *elf; /* NULL until libdw is needed */
     Dwarf_CFI *eh_frame;
     bool debug_frame_sought;
     struct dwarf_file debug_frame;

@@ -55,15 +55,26 @@ static void keep_answers(struct sites *sites, struct module_sites *home)
     symbol_batch_deinit(&home->batch);
 }
 
-static void name_by_answer(struct profile *profile, struct site *site)
+/* Names are long and repeat a great deal, so they are looked up by their address first. */
+static uint32_t string_at(struct profile *profile, struct idmap *known, const char *text)
+{
+    uint32_t string = text[0] ? (uint32_t)idmap_get(known, (uintptr_t)text) : 0;
+    if (!string && text[0]) {
+        string = profile_string(profile, text);
+        idmap_put(known, (uintptr_t)text, string);
+    }
+    return string;
+}
+
+static void name_by_answer(struct profile *profile, struct idmap *strings, struct site *site)
 {
     AUTO_VEC VEC(struct profile_frame) frames = {0};
     for (size_t i = 0; i < site->frame_count; i++) {
         const struct source_frame *frame = &site->frames[i].source;
         const struct profile_function function = {
-            .name = profile_string(profile, frame->name),
-            .system_name = profile_string(profile, frame->system_name),
-            .file = profile_string(profile, frame->file),
+            .name = string_at(profile, strings, frame->name),
+            .system_name = string_at(profile, strings, frame->system_name),
+            .file = string_at(profile, strings, frame->file),
             .start_line = frame->start_line,
             .module = site->home->profile_module,
             .kind = frame->unnamed ? FUNCTION_UNNAMED : FUNCTION_NATIVE,
@@ -124,10 +135,11 @@ static void leave_profile(struct module_sites *home)
 
 static void finish_module(struct sites *sites, struct module_sites *home)
 {
+    CLEANUP(idmap_deinit) struct idmap strings = {0};
     keep_answers(sites, home);
     VEC_FOR (site, &home->located) {
         if ((*site)->frames)
-            name_by_answer(sites->profile, *site);
+            name_by_answer(sites->profile, &strings, *site);
         else
             name_without_binary(sites, *site);
     }

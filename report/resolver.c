@@ -4,6 +4,7 @@
 #include "report/naming.h"
 #include "report/stack_builder.h"
 #include "symbol/address_spaces.h"
+#include "symbol/file_trail.h"
 
 /* What a live resolver has cached is dropped when this much of it may be for code that is gone. */
 #define SPARE_BINARIES 32
@@ -84,7 +85,7 @@ static struct resolved_stack find_stack(struct resolver *resolver, struct live_t
                                        profile_marker(resolver->profile, "[not sampled]"))};
         return earlier;
     }
-    resolver->sites.maps = &address_space_of(&resolver->spaces, event->pid)->maps;
+    resolver->sites.space = address_space_of(&resolver->spaces, event->pid);
     resolver->sites.pid = event->pid;
     resolver->sites.time = event->time;
     thread->last = stack_builder_build(&resolver->builder, thread, &event->sample);
@@ -268,6 +269,9 @@ void resolver_finish(struct resolver *resolver)
     begin_unannounced(resolver, resolver->latest_time);
     symtab_finish(&resolver->kernel_symbols);
     resolver->sites.has_scripts |= resolver->builder.scripts.functions.count > 0;
+    IDMAP_FOR (source, &resolver->builder.scripts.scopes)
+        file_trail_add(resolver->spaces.modules.search.trail,
+                       profile_text(profile, (uint32_t)source->key));
     name_sites(&resolver->sites, &resolver->kernel_symbols);
     take_totals(resolver);
     figures[QUALITY_WALL_TIME] =

@@ -91,10 +91,10 @@ static uint32_t find_jit_symbol(const struct sites *sites, const struct module *
                : jit_table_find(sites->jit, module->pid, address, sites->time);
 }
 
-static const struct code_site *find(struct code_map *map, uint64_t address, enum address_kind kind)
+static struct site *look_up(struct sites *sites, uint64_t address, enum address_kind kind)
 {
-    struct sites *sites = CONTAINER_OF(map, struct sites, code_map);
-    const struct mapping *mapping = maps_find(sites->maps, address - (kind == ADDRESS_RETURN));
+    const struct mapping *mapping =
+        maps_find(&sites->space->maps, address - (kind == ADDRESS_RETURN));
     if (!mapping)
         return NULL;
     VEC_EXTEND_TO(&sites->by_module, mapping->module->index + 1);
@@ -115,7 +115,21 @@ static const struct code_site *find(struct code_map *map, uint64_t address, enum
         describe(site, kind);
         site->jit_symbol = jit_symbol;
     }
-    return &site->code;
+    return site;
+}
+
+static const struct code_site *find(struct code_map *map, uint64_t address, enum address_kind kind)
+{
+    struct sites *sites = CONTAINER_OF(map, struct sites, code_map);
+    const uint64_t state = sites->space->generation << 1 | kind;
+    struct recent_site *recent =
+        &sites->recent[(address ^ state << 20) * 0x9e3779b97f4a7c15U >> (64 - RECENT_SITE_BITS)];
+    if (recent->address == address && recent->state == state)
+        return &recent->site->code;
+    struct site *site = look_up(sites, address, kind);
+    if (site && site->home->has_binary)
+        *recent = (struct recent_site){address, state, site};
+    return site ? &site->code : NULL;
 }
 
 struct site *sites_kernel_site(struct sites *sites, uint64_t address)
@@ -198,6 +212,7 @@ void sites_init(struct sites *sites, struct profile *profile, const struct jit_t
                             .profile = profile,
                             .jit = jit,
                             .with_lines = with_lines,
+                            .recent = NEW_ARRAY(struct recent_site, 1 << RECENT_SITE_BITS),
                             .pool = pool_create(MIN(helpers, (size_t)MAX_HELPERS))};
 }
 
@@ -210,5 +225,6 @@ void sites_deinit(struct sites *sites)
     home_deinit(&sites->kernel);
     VEC_FREE(&sites->by_module);
     idmap_deinit(&sites->call_verdicts);
+    free(sites->recent);
     arena_deinit(&sites->arena);
 }

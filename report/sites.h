@@ -9,7 +9,7 @@
 #include "report/jit_table.h"
 #include "report/module_rules.h"
 #include "report/script/roles.h"
-#include "symbol/maps.h"
+#include "symbol/address_spaces.h"
 #include "symbol/symbolizer.h"
 
 /* The function that holds a site, as far as the unwind data tells. */
@@ -25,6 +25,7 @@ struct named_frame {
 
 struct site {
     struct code_site code;
+    uint32_t location; /* in the profile, once a stack has used it */
     struct module_sites *home;
     uint64_t file_offset; /* where it is named; for the kernel, the address */
 
@@ -35,7 +36,6 @@ struct site {
     struct frame_size frame_size;
     const struct named_frame *frames; /* the symbolizer's answer, which outlasts a profile */
     uint32_t frame_count;
-    uint32_t location;     /* in the profile, once a stack has used it */
     uint64_t leaf_samples; /* in periods, since it was last counted in the profile's quality */
 };
 
@@ -59,9 +59,18 @@ struct module_sites {
     struct job prepare_job, name_job;
 };
 
+#define RECENT_SITE_BITS 14
+
+/* A short cut from a runtime address, past the maps. */
+struct recent_site {
+    uint64_t address;
+    uint64_t state; /* the generation of the maps, and the kind of address */
+    struct site *site;
+};
+
 struct sites {
-    struct code_map code_map; /* of the process whose `maps`, `pid` and `time` are set */
-    struct maps *maps;
+    struct code_map code_map; /* of the process whose `space`, `pid` and `time` are set */
+    struct address_space *space;
     uint32_t pid;
     uint64_t time;
     const struct jit_table *jit;
@@ -70,6 +79,7 @@ struct sites {
     bool with_lines, has_scripts;
     VEC(struct module_sites *) by_module; /* by the module's index; NULL until it is hit */
     struct module_sites kernel;
+    struct recent_site *recent;
     struct arena arena;
     uint32_t site_count;
     struct idmap call_verdicts; /* by the numbers of two sites: one more than the likelihood */

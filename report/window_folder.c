@@ -95,7 +95,7 @@ struct error *window_folder_add(struct window_folder *folder, const struct profi
     struct outfile file;
     TRY(outfile_open(&file, path, 0600));
     struct output out = {.fd = file.fd};
-    packed_write(window, &out);
+    packed_write(window, PACKED_SMALL, &out);
     const int code = output_finish(&out);
     remove_old(folder, !code);
     struct error *error =

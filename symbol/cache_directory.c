@@ -1,10 +1,18 @@
 #include "symbol/cache_directory.h"
 
+#include <dirent.h>
+#include <fcntl.h>
 #include <pwd.h>
-#include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "format/base/clock.h"
+#include "format/base/file.h"
+#include "format/base/strtab.h"
 #include "format/base/text.h"
+
+/* Neither a recording nor a target is to find the disk full because of the cache. */
+#define SPARE_DISK_SPACE (128 * MIB)
 
 static bool belongs_to_another(const char *path)
 {
@@ -44,4 +52,49 @@ char *cache_directory(const char *name, bool create)
     AUTO_FREE char *own = xasprintf("%s/sprof", base);
     AUTO_FREE char *path = xasprintf("%s/%s", own, name);
     return is_private(own, create) && is_private(path, create) ? TAKE(path) : NULL;
+}
+
+uint64_t cache_size_setting(const char *variable, uint64_t default_mib)
+{
+    const char *text = getenv(variable);
+    char *end;
+    const uint64_t chosen = text ? strtoull(text, &end, 10) : 0;
+    return (text && end != text && !*end && chosen < UINT32_MAX ? chosen : default_mib) * MIB;
+}
+
+static void evict_down_to(const char *directory, uint64_t limit)
+{
+    struct entry {
+        uint64_t last_use, size;
+        const char *name;
+    };
+    DIR *listing = opendir(directory);
+    if (!listing)
+        return;
+    CLEANUP(strtab_deinit) struct strtab names = {0};
+    AUTO_VEC VEC(struct entry) entries = {0};
+    uint64_t total = 0;
+    for (const struct dirent *found; (found = readdir(listing));) {
+        struct stat status;
+        if (fstatat(dirfd(listing), found->d_name, &status, AT_SYMLINK_NOFOLLOW) ||
+            !S_ISREG(status.st_mode))
+            continue;
+        VEC_PUSH(&entries, {file_mtime(&status), (uint64_t)status.st_size,
+                            strtab_keep(&names, found->d_name)});
+        total += (uint64_t)status.st_size;
+    }
+    VEC_SORT_BY(&entries, last_use);
+    for (size_t i = 0; i < entries.count && total > limit; i++) {
+        unlinkat(dirfd(listing), entries.items[i].name, 0);
+        total -= entries.items[i].size;
+    }
+    closedir(listing);
+}
+
+bool cache_make_room(const char *directory, uint64_t cap, uint64_t size)
+{
+    evict_down_to(directory, excess(cap, size));
+    struct statvfs disk;
+    return statvfs(directory, &disk) ||
+           (uint64_t)disk.f_bavail * disk.f_frsize >= size + SPARE_DISK_SPACE;
 }

@@ -2,7 +2,7 @@
 
 #include "config.h"
 
-static bool has_servers(void)
+bool download_has_servers(void)
 {
     const char *urls = getenv("DEBUGINFOD_URLS");
     return urls && urls[strspn(urls, " ")];
@@ -39,7 +39,7 @@ static void load_library(void)
 const char *download_obstacle(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (!has_servers())
+    if (!download_has_servers())
         return NULL;
     pthread_once(&once, load_library);
     return library.is_complete ? NULL
@@ -56,7 +56,7 @@ static int on_progress(debuginfod_client *client, long done, long total)
 
 char *download(enum download_kind kind, const struct build_id *id, struct download_status *status)
 {
-    if (!status || !id->size || !has_servers() || download_obstacle() ||
+    if (!status || !id->size || !download_has_servers() || download_obstacle() ||
         __atomic_load_n(&status->skip, __ATOMIC_RELAXED))
         return NULL;
     debuginfod_client *client = library.begin();
@@ -80,8 +80,9 @@ char *download(enum download_kind kind, const struct build_id *id, struct downlo
 
 const char *download_obstacle(void)
 {
-    return has_servers() ? "DEBUGINFOD_URLS is set, but this sprof was built without libdebuginfod"
-                         : NULL;
+    return download_has_servers()
+               ? "DEBUGINFOD_URLS is set, but this sprof was built without libdebuginfod"
+               : NULL;
 }
 
 char *download(enum download_kind kind __attribute__((unused)),

@@ -15,3 +15,5 @@ char *download(enum download_kind kind, const struct build_id *id, struct downlo
 
 /* Why DEBUGINFOD_URLS cannot be honoured, or NULL. */
 const char *download_obstacle(void);
+
+bool download_has_servers(void);

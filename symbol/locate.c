@@ -3,6 +3,7 @@
 #include "format/base/compress.h"
 #include "format/base/text.h"
 #include "symbol/download.h"
+#include "symbol/file_trail.h"
 #include "symbol/store.h"
 
 #define SYSTEM_DEBUG_DIRECTORY "/usr/lib/debug"
@@ -78,22 +79,26 @@ static bool is_wanted(const struct elf_file *file, const struct wanted *wanted)
 }
 
 /* `path` may be NULL. */
-static struct elf_file *open_if_wanted(const char *path, const struct wanted *wanted)
+static struct elf_file *open_if_wanted(const struct search *search, const char *path,
+                                       const struct wanted *wanted)
 {
     struct elf_file *file = NULL;
-    if (path)
-        error_destroy(elf_file_open(path, &file));
+    if (!path)
+        return NULL;
+    file_trail_add(search->trail, path);
+    error_destroy(elf_file_open(path, &file));
     if (file && !is_wanted(file, wanted))
         elf_file_destroy(TAKE(file));
     return file;
 }
 
 /* One with DWARF is better than one with symbols alone, wherever it comes in the list. */
-static struct elf_file *open_best(const candidate_vec *candidates, const struct wanted *wanted)
+static struct elf_file *open_best(const struct search *search, const candidate_vec *candidates,
+                                  const struct wanted *wanted)
 {
     struct elf_file *best = NULL;
     VEC_FOR (path, candidates) {
-        struct elf_file *file = open_if_wanted(*path, wanted);
+        struct elf_file *file = open_if_wanted(search, *path, wanted);
         if (file && (!wanted->is_debug_file || elf_file_debug_section(file, "info"))) {
             elf_file_destroy(best);
             return file;
@@ -108,7 +113,9 @@ static struct elf_file *open_download(const struct search *search, const struct 
 {
     AUTO_FREE char *path = download(wanted->is_debug_file ? DOWNLOAD_DEBUG_FILE : DOWNLOAD_BINARY,
                                     &wanted->identity.build_id, search->downloads);
-    return open_if_wanted(path, wanted);
+    if (!path && wanted->identity.build_id.size && download_has_servers())
+        file_trail_break(search->trail); /* the next try may succeed */
+    return open_if_wanted(search, path, wanted);
 }
 
 static struct error *explain_missing(const char *path, const struct file_identity *identity)
@@ -136,11 +143,11 @@ struct error *locate_binary(const struct search *search, const text_vec *paths,
     add_by_build_id(search, &identity->build_id, "", &candidates);
     VEC_PUSH(&candidates, perf_cache_path(&identity->build_id, "elf"));
     struct wanted wanted = {.identity = *identity};
-    *binary = open_best(&candidates, &wanted);
+    *binary = open_best(search, &candidates, &wanted);
     if (!*binary) {
         AUTO_FREE char *copy = store_path(identity, paths->items[0]);
         wanted.identity.mtime = 0; /* the copy's name holds the original's */
-        *binary = open_if_wanted(copy, &wanted);
+        *binary = open_if_wanted(search, copy, &wanted);
     }
     if (!*binary)
         *binary = open_download(search, &wanted);
@@ -189,7 +196,7 @@ struct elf_file *locate_debug_file(const struct search *search, const struct elf
         VEC_PUSH(&candidates, store_path(&binary->identity, path));
         VEC_PUSH(&candidates, perf_cache_path(id, "debug"));
     }
-    struct elf_file *file = open_best(&candidates, &wanted);
+    struct elf_file *file = open_best(search, &candidates, &wanted);
     struct elf_file *downloaded =
         file && elf_file_debug_section(file, "info") ? NULL : open_download(search, &wanted);
     elf_file_destroy(downloaded ? file : NULL);
@@ -218,6 +225,6 @@ struct elf_file *locate_common_file(const struct search *search, const struct el
                            is_system ? name + strlen(SYSTEM_DEBUG_DIRECTORY) : path_base(name)));
     }
     add_by_build_id(search, &wanted.identity.build_id, ".debug", &candidates);
-    struct elf_file *file = open_best(&candidates, &wanted);
+    struct elf_file *file = open_best(search, &candidates, &wanted);
     return file ? file : open_download(search, &wanted);
 }

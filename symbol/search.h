@@ -15,6 +15,7 @@ struct search {
     text_vec debug_dirs;
     const char *sysroot;
     struct download_status *downloads;
+    struct file_trail *trail; /* told of every path that is tried; may be NULL */
 };
 
 /* False if there was nothing to skip, or it had been asked for already. Safe in a signal handler.

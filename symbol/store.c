@@ -1,13 +1,11 @@
 #include "symbol/store.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/fs.h>
 #include <sys/ioctl.h>
 #include <sys/sendfile.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "format/base/file.h"
@@ -19,17 +17,6 @@
 #define FOLDER "binaries"
 #define DEFAULT_CAP_MIB 2048
 
-/* Neither the recording nor the target is to find the disk full because of the store. */
-#define SPARE_DISK_SPACE (128 * MIB)
-
-static uint64_t store_cap(void)
-{
-    const char *text = getenv("SPROF_STORE_MB");
-    char *end;
-    const uint64_t chosen = text ? strtoull(text, &end, 10) : 0;
-    return (text && end != text && !*end && chosen < UINT32_MAX ? chosen : DEFAULT_CAP_MIB) * MIB;
-}
-
 static char *entry_path(const char *directory, const struct file_identity *identity,
                         const char *original_path)
 {
@@ -40,39 +27,16 @@ static char *entry_path(const char *directory, const struct file_identity *ident
                      identity->mtime);
 }
 
+bool store_exists(void)
+{
+    AUTO_FREE char *directory = cache_directory(FOLDER, false);
+    return directory != NULL;
+}
+
 char *store_path(const struct file_identity *identity, const char *original_path)
 {
     AUTO_FREE char *directory = cache_directory(FOLDER, false);
     return directory ? entry_path(directory, identity, original_path) : NULL;
-}
-
-static void evict_down_to(const char *directory, uint64_t limit)
-{
-    struct entry {
-        uint64_t last_use, size;
-        const char *name;
-    };
-    DIR *listing = opendir(directory);
-    if (!listing)
-        return;
-    CLEANUP(strtab_deinit) struct strtab names = {0};
-    AUTO_VEC VEC(struct entry) entries = {0};
-    uint64_t total = 0;
-    for (const struct dirent *found; (found = readdir(listing));) {
-        struct stat status;
-        if (fstatat(dirfd(listing), found->d_name, &status, AT_SYMLINK_NOFOLLOW) ||
-            !S_ISREG(status.st_mode))
-            continue;
-        VEC_PUSH(&entries, {file_mtime(&status), (uint64_t)status.st_size,
-                            strtab_keep(&names, found->d_name)});
-        total += (uint64_t)status.st_size;
-    }
-    VEC_SORT_BY(&entries, last_use);
-    for (size_t i = 0; i < entries.count && total > limit; i++) {
-        unlinkat(dirfd(listing), entries.items[i].name, 0);
-        total -= entries.items[i].size;
-    }
-    closedir(listing);
 }
 
 /* A hard link would be free, but would change with a file that is rewritten in place. */
@@ -102,7 +66,7 @@ static struct error *copy_file(int fd, const struct file_identity *identity, con
 
 struct error *store_add(int fd, const struct file_identity *identity, const char *original_path)
 {
-    const uint64_t cap = store_cap();
+    const uint64_t cap = cache_size_setting("SPROF_STORE_MB", DEFAULT_CAP_MIB);
     if (!cap)
         return NULL;
     AUTO_FREE char *directory = cache_directory(FOLDER, true);
@@ -118,10 +82,7 @@ struct error *store_add(int fd, const struct file_identity *identity, const char
     if (identity->size > cap / 2)
         return error_new("it is over half of the store's %s; raise SPROF_STORE_MB",
                          format_size(cap).text);
-    evict_down_to(directory, cap - identity->size);
-    struct statvfs disk;
-    if (statvfs(directory, &disk) == 0 &&
-        (uint64_t)disk.f_bavail * disk.f_frsize < identity->size + SPARE_DISK_SPACE)
+    if (!cache_make_room(directory, cap, identity->size))
         return error_new("the cache's disk is nearly full");
     return copy_file(fd, identity, path);
 }

@@ -14,3 +14,5 @@ char *store_path(const struct file_identity *identity, const char *original_path
  */
 MUST_CHECK struct error *store_add(int fd, const struct file_identity *identity,
                                    const char *original_path);
+
+bool store_exists(void);

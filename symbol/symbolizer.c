@@ -7,6 +7,7 @@
 #include "symbol/debug_units.h"
 #include "symbol/demangle.h"
 #include "symbol/die_names.h"
+#include "symbol/file_trail.h"
 #include "symbol/inlines.h"
 
 struct symbolizer {
@@ -228,6 +229,14 @@ struct placed_query {
     struct symbol_query *query;
 };
 
+static void note_missing_unit(struct symbolizer *symbolizer)
+{
+    file_trail_break(symbolizer->module->search->trail); /* only libdw knows where it looked */
+    if (!symbolizer->problem)
+        symbolizer->problem =
+            error_new("a .dwo file is not where it was built, or beside the binary");
+}
+
 static void answer_unit(struct symbolizer *symbolizer, const struct placed_query *placed,
                         size_t count, struct symbol_batch *batch)
 {
@@ -238,9 +247,8 @@ static void answer_unit(struct symbolizer *symbolizer, const struct placed_query
     Dwarf_Die contents;
     if (found.unit && debug_unit_contents(found.unit, &contents))
         inlines_find(&contents, addresses, count, &found.scopes);
-    else if (found.unit && !symbolizer->problem)
-        symbolizer->problem =
-            error_new("a .dwo file is not where it was built, or beside the binary");
+    else if (found.unit)
+        note_missing_unit(symbolizer);
     found.frames = NEW_ARRAY(struct source_frame, found.scopes.count);
     for (size_t i = 0; i < found.scopes.count; i++)
         found.frames[i] = frame_from_die(symbolizer, &found.scopes.items[i].die);

@@ -275,7 +275,8 @@ def test_binaries_that_come_and_go_are_forgotten(sprof, program):
     spin = program("spin", "-Wl,--build-id=0x" + "5a" * 20).read_bytes()
     for i in range(120):
         (sprof.dir / f"copy{i}").write_bytes(spin.replace(b"\x5a" * 20, b"%020d" % i))
-    script = "chmod +x copy*; for copy in copy*; do ./$copy 10 >/dev/null; rm $copy; done; sleep 0.5; ls /proc/$PPID/fd"
+    script = ("chmod +x copy*; for copy in copy*; do ./$copy 10 >/dev/null; rm $copy; done; "
+              "sleep 0.5; ls /proc/$PPID/fd")
     descriptors = sprof.run("agent", *QUICK, "sh", "-c", script).stdout.split()
     assert len(descriptors) < 80 + 8 * os.cpu_count()
     assert sprof.folded("sprof.d").count("^_start;.*;leaf") > 800

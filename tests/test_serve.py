@@ -79,7 +79,8 @@ def test_go_tool_pprof_pulls_from_a_live_target(sprof, program, sampler):
     target = sprof.spawn(program("spin"), 600000)
     server = Server(sprof, "--token", "", "--sampler", sampler, "-F", 499, "-p", target.pid)
     assert server.pprof == server.page + "debug/pprof/profile?seconds=10"
-    pull = f"no_proxy=127.0.0.1 PPROF_TMPDIR=. go tool pprof -top '{server.page}debug/pprof/profile?seconds="
+    route = f"{server.page}debug/pprof/profile"
+    pull = f"no_proxy=127.0.0.1 PPROF_TMPDIR=. go tool pprof -top '{route}?seconds="
     with concurrent.futures.ThreadPoolExecutor() as pool:
         replies = [pool.submit(server.get, f"debug/pprof/profile?seconds={n}") for n in (1, 2, 1)]
         assert re.search(

@@ -6,3 +6,24 @@ const struct unwind_rule *rule_keep(const struct unwind_rule *rule, struct arena
 {
     return arena_copy(arena, rule, sizeof *rule + rule->recipe_count * sizeof *rule->recipes);
 }
+
+struct plain_rule rule_as_plain(const struct unwind_rule *rule, const struct arch *arch)
+{
+    const struct plain_rule none = {0};
+    if (!rule || rule->outermost || rule->signal_frame || rule->guessed || rule->cfa.load ||
+        rule->cfa.offset <= 0 || (rule->cfa.base != arch->sp && rule->cfa.base != arch->fp))
+        return none;
+    struct plain_rule plain = {(uint32_t)rule->cfa.offset, 0, rule->cfa.base == arch->fp};
+    bool has_return_address = false;
+    for (size_t i = 0; i < rule->recipe_count; i++) {
+        const struct recipe *recipe = &rule->recipes[i];
+        const bool is_saved = recipe->base == BASE_CFA && recipe->load && recipe->offset < 0 &&
+                              recipe->offset >= INT16_MIN;
+        if (recipe->target == arch->sp || (recipe->target == arch->fp && !is_saved))
+            return none;
+        if (recipe->target == arch->fp)
+            plain.fp_offset = (int16_t)recipe->offset;
+        has_return_address |= recipe->target == arch->pc && is_saved && recipe->offset == -8;
+    }
+    return has_return_address ? plain : none;
+}

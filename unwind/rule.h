@@ -39,6 +39,16 @@ struct unwind_rule {
     struct recipe recipes[]; /* for the return address and each register that changes */
 };
 
+/* Nearly every rule is of this form, as far as the stack and frame pointers go. */
+struct plain_rule {
+    uint32_t cfa_offset; /* 0 if the rule is of another form */
+    int16_t fp_offset;   /* from the CFA to the saved frame pointer; 0 if that is unchanged */
+    bool from_fp;        /* the CFA is above the frame pointer, and not the stack pointer */
+};
+
+/* `rule` may be NULL. */
+struct plain_rule rule_as_plain(const struct unwind_rule *rule, const struct arch *arch);
+
 /* Room for any rule, to build one in. */
 union rule_draft {
     struct unwind_rule rule;

@@ -334,6 +334,35 @@ static enum walk_stop walk_to_end(struct walker *walker, const struct address_ch
     }
 }
 
+/*
+ * Most stacks have only plain rules, which need no registers but two. If this one turns out to need
+ * more, or ends anywhere but at its root, it is left to the full walk.
+ */
+static bool walk_plainly(const struct walker *walker)
+{
+    const struct frame_state *state = &walker->state;
+    struct walk *walk = walker->walk;
+    uint64_t sp = state->registers[state->arch->sp], fp = state->registers[state->arch->fp];
+    const struct code_site *site = walk->frames.items[0].site;
+    while (site && site->plain.cfa_offset) {
+        const struct plain_rule rule = site->plain;
+        const uint64_t base = rule.from_fp ? fp : sp, cfa = base + rule.cfa_offset;
+        const uint64_t fp_slot = cfa + (uint64_t)(int64_t)rule.fp_offset;
+        uint64_t address;
+        if (!base || cfa <= sp || !stack_read(state, cfa - 8, &address))
+            break;
+        if (rule.fp_offset && !stack_read(state, fp_slot, &fp) && fp_slot >= sp)
+            fp = 0;
+        sp = cfa;
+        site = walker->code->find(walker->code, address, ADDRESS_RETURN);
+        VEC_PUSH(&walk->frames, {address, ADDRESS_RETURN, sp, site});
+    }
+    if (site && site->rule && site->rule->outermost)
+        return true;
+    walk->frames.count = 1;
+    return false;
+}
+
 void walk_stack(const struct arch *arch, const struct sample_event *sample, struct code_map *code,
                 struct walk *walk)
 {
@@ -356,6 +385,10 @@ void walk_stack(const struct arch *arch, const struct sample_event *sample, stru
     if (!site)
         return;
     VEC_PUSH(&walk->frames, {.address = pc, .sp = sample->registers[arch->sp], .site = site});
+    if (!sample->user_chain.count && walk_plainly(&walker)) {
+        walk->stop = STOP_ROOT;
+        return;
+    }
     struct step step;
     if (!site->rule && sample->flags & (SAMPLE_RETURN_AT_SP | SAMPLE_RETURN_ABOVE_SP) &&
         plan_step(&walker,

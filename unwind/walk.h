@@ -13,6 +13,7 @@ enum address_kind {
 /* What is known of one address of code. */
 struct code_site {
     const struct unwind_rule *rule; /* NULL if there is none */
+    struct plain_rule plain;        /* the same, where it can be; it only saves time */
     bool keeps_frame_pointer;       /* as far as is known, a chain of them is sound here */
     bool follows_call;              /* its frame is named one byte back */
     bool has_code;                  /* its instructions can be looked at */

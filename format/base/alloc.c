@@ -1,7 +1,10 @@
 #include "format/base/alloc.h"
 
+#include <malloc.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 
 void out_of_memory(void)
 {
@@ -29,6 +32,20 @@ void *xcalloc(size_t count, size_t size)
 void *xreallocarray(void *block, size_t count, size_t size)
 {
     return checked(reallocarray(block, count ? count : 1, size ? size : 1));
+}
+
+void keep_freed_memory(void)
+{
+    mallopt(M_MMAP_THRESHOLD, 16 * MIB);
+    mallopt(M_TRIM_THRESHOLD, 64 * MIB);
+    mallopt(M_TOP_PAD, 4 * MIB);
+}
+
+void prefer_huge_pages(void *block, size_t size)
+{
+    const size_t page_offset = (uintptr_t)block % (4 * KIB);
+    if (size >= 4 * MIB)
+        madvise((char *)block - page_offset, size + page_offset, MADV_HUGEPAGE);
 }
 
 void *xcopy(const void *source, size_t size)

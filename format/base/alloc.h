@@ -17,6 +17,12 @@ char *xstrndup(const char *text, size_t length);
 char *xasprintf(const char *format, ...) PRINTF_LIKE(1);
 char *xvasprintf(const char *format, va_list arguments) __attribute__((format(printf, 1, 0)));
 
+/* Has malloc keep what is freed: giving it back would only mean faulting it in again. */
+void keep_freed_memory(void);
+
+/* For a block that will be filled, and read in no order. It does nothing to a small one. */
+void prefer_huge_pages(void *block, size_t size);
+
 /* Zeroed objects. */
 #define NEW(type) ((type *)xcalloc(1, sizeof(type)))
 #define NEW_ARRAY(type, count) ((type *)xcalloc(count, sizeof(type)))

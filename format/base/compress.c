@@ -5,6 +5,9 @@
 
 #include "config.h"
 
+#ifdef HAVE_LIBDEFLATE
+#include <libdeflate.h>
+#endif
 #ifdef HAVE_LZMA
 #include <lzma.h>
 #endif
@@ -14,6 +17,34 @@
 
 #define STEP (256 * KIB)
 
+#ifdef HAVE_LIBDEFLATE
+void deflate_all(const struct buf *source, enum deflate_wrapper wrapper, int level, struct buf *out)
+{
+    struct libdeflate_compressor *state = libdeflate_alloc_compressor(level);
+    if (!state)
+        out_of_memory();
+    const size_t room = libdeflate_gzip_compress_bound(state, source->size);
+    out->size += (wrapper == WRAP_GZIP ? libdeflate_gzip_compress : libdeflate_zlib_compress)(
+        state, source->bytes, source->size, buf_room(out, room), room);
+    libdeflate_free_compressor(state);
+}
+
+bool inflate_exact(struct cursor source, uint8_t *out, size_t size)
+{
+    struct libdeflate_decompressor *state = libdeflate_alloc_decompressor();
+    if (!state)
+        out_of_memory();
+    const bool is_sound = libdeflate_zlib_decompress(state, source.at, source.left, out, size,
+                                                     NULL) == LIBDEFLATE_SUCCESS;
+    libdeflate_free_decompressor(state);
+    return is_sound;
+}
+
+uint32_t checksum(uint32_t crc, const uint8_t *bytes, size_t size)
+{
+    return size ? libdeflate_crc32(crc, bytes, size) : crc;
+}
+#else
 void deflate_all(const struct buf *source, enum deflate_wrapper wrapper, int level, struct buf *out)
 {
     const int window_bits = wrapper == WRAP_GZIP ? MAX_WBITS + 16 : MAX_WBITS;
@@ -37,6 +68,12 @@ bool inflate_exact(struct cursor source, uint8_t *out, size_t size)
     uLongf produced = size;
     return uncompress(out, &produced, source.at, source.left) == Z_OK && produced == size;
 }
+
+uint32_t checksum(uint32_t crc, const uint8_t *bytes, size_t size)
+{
+    return size ? (uint32_t)crc32_z(crc, bytes, size) : crc;
+}
+#endif
 
 #ifdef HAVE_ZSTD
 struct unzstd_stream {
@@ -117,9 +154,4 @@ struct error *unxz_all(struct cursor source, size_t limit, struct buf *out)
     (void)source, (void)limit, (void)out;
     return error_new("it needs liblzma, which this sprof was built without");
 #endif
-}
-
-uint32_t checksum(uint32_t crc, const uint8_t *bytes, size_t size)
-{
-    return size ? (uint32_t)crc32_z(crc, bytes, size) : crc;
 }

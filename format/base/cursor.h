@@ -8,6 +8,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "format/base/macros.h"
+
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "sprof needs a little-endian host");
 
 struct cursor {
@@ -87,6 +89,10 @@ static inline uint64_t cursor_u64(struct cursor *cursor)
 /* Unsigned LEB128. */
 static inline uint64_t cursor_varint(struct cursor *cursor)
 {
+    if (cursor->left && *cursor->at < 0x80) {
+        cursor->left--;
+        return *cursor->at++;
+    }
     uint64_t value = 0;
     for (unsigned shift = 0; shift < 64 && cursor->left; shift += 7) {
         const uint8_t byte = *cursor->at++;
@@ -97,6 +103,15 @@ static inline uint64_t cursor_varint(struct cursor *cursor)
     }
     cursor_fail(cursor);
     return 0;
+}
+
+/* Signed LEB128. */
+static inline int64_t cursor_signed_varint(struct cursor *cursor)
+{
+    const size_t left = cursor->left;
+    const uint64_t value = cursor_varint(cursor);
+    const unsigned spare_bits = 64 - 7 * (unsigned)CLAMP(left - cursor->left, (size_t)1, (size_t)9);
+    return (int64_t)(value << spare_bits) >> spare_bits;
 }
 
 /* A varint that must not exceed `limit`. */

@@ -21,6 +21,7 @@ static void grow(struct idmap *map)
 {
     struct idmap larger = {.capacity = MAX(map->capacity * 2, (size_t)16), .count = map->count};
     larger.entries = NEW_ARRAY(struct idmap_entry, larger.capacity);
+    prefer_huge_pages(larger.entries, larger.capacity * sizeof *larger.entries);
     for (size_t i = 0; i < map->capacity; i++)
         if (map->entries[i].number)
             *idmap_slot(&larger, map->entries[i].key) = map->entries[i];

@@ -6,7 +6,9 @@ void *vec_grow(void *items, size_t *capacity, size_t needed, size_t item_size)
 {
     const size_t doubled = *capacity > SIZE_MAX / 2 ? SIZE_MAX : MAX(*capacity * 2, (size_t)8);
     *capacity = MAX(doubled, needed);
-    return xreallocarray(items, *capacity, item_size);
+    void *larger = xreallocarray(items, *capacity, item_size);
+    prefer_huge_pages(larger, *capacity * item_size);
+    return larger;
 }
 
 struct keyed {
@@ -46,29 +48,45 @@ static struct keyed *radix_sort(struct keyed *keys, struct keyed *spare, size_t 
     return keys;
 }
 
+static uint64_t key_at(const char *items, size_t index, size_t item_size, size_t key_offset)
+{
+    uint64_t key;
+    memcpy(&key, items + index * item_size + key_offset, sizeof key);
+    return key;
+}
+
 void sort_by_key(void *items, size_t count, size_t item_size, size_t key_offset)
 {
-    if (count < 2)
-        return;
+    /* Often a few items have been added to a sorted table, and only those need sorting. */
     char *bytes = items;
-    AUTO_FREE struct keyed *keys = xreallocarray(NULL, count, 2 * sizeof *keys);
-    uint64_t varying_bits = 0;
-    bool in_order = true;
-    for (size_t i = 0; i < count; i++) {
-        memcpy(&keys[i].key, bytes + i * item_size + key_offset, sizeof keys[i].key);
-        keys[i].index = i;
-        varying_bits |= keys[i].key ^ keys[0].key;
-        in_order &= i == 0 || keys[i - 1].key <= keys[i].key;
-    }
-    if (in_order)
+    size_t in_order = MIN(count, (size_t)1);
+    while (in_order < count && key_at(bytes, in_order - 1, item_size, key_offset) <=
+                                   key_at(bytes, in_order, item_size, key_offset))
+        in_order++;
+    size_t rest = count - in_order;
+    if (!rest)
         return;
 
+    AUTO_FREE char *unsorted = xcopy(bytes + in_order * item_size, rest * item_size);
+    AUTO_FREE struct keyed *keys = xreallocarray(NULL, rest, 2 * sizeof *keys);
+    uint64_t varying_bits = 0;
+    for (size_t i = 0; i < rest; i++) {
+        keys[i] = (struct keyed){key_at(unsorted, i, item_size, key_offset), i};
+        varying_bits |= keys[i].key ^ keys[0].key;
+    }
     const struct keyed *sorted = keys;
-    if (count < 48)
-        insertion_sort(keys, count);
+    if (rest < 48)
+        insertion_sort(keys, rest);
     else
-        sorted = radix_sort(keys, keys + count, count, varying_bits);
-    AUTO_FREE char *original = xcopy(items, count * item_size);
-    for (size_t i = 0; i < count; i++)
-        memcpy(bytes + i * item_size, original + sorted[i].index * item_size, item_size);
+        sorted = radix_sort(keys, keys + rest, rest, varying_bits);
+
+    while (rest) {
+        const bool moves_old =
+            in_order && key_at(bytes, in_order - 1, item_size, key_offset) > sorted[rest - 1].key;
+        char *to = bytes + (in_order + rest - 1) * item_size;
+        memcpy(to,
+               moves_old ? bytes + --in_order * item_size
+                         : unsorted + sorted[--rest].index * item_size,
+               item_size);
+    }
 }

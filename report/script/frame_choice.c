@@ -158,8 +158,7 @@ void profile_choose_frames(struct profile *profile, enum frame_choice choice)
                               .rewritten = NEW_ARRAY(struct rewritten, profile->stacks.count)};
     memset(&profile->stacks, 0, sizeof profile->stacks);
     VEC_EXTEND_TO(&profile->stacks, 1);
-    idmap_deinit(&profile->stack_ids);
-    idmap_deinit(&profile->sample_ids);
+    profile_drop_stack_index(profile);
     rewrite_script_stacks(&chooser);
 
     AUTO_FREE uint32_t *copies = NEW_ARRAY(uint32_t, chooser.old_stacks.count);

@@ -36,7 +36,7 @@ struct code_key {
 
 static struct code_key key_of(const struct placer *placer, uint64_t address)
 {
-    const struct mapping *mapping = maps_find(placer->sites->maps, address);
+    const struct mapping *mapping = maps_find(&placer->sites->space->maps, address);
     return mapping ? (struct code_key){mapping->module, mapping_file_offset(mapping, address)}
                    : (struct code_key){0};
 }

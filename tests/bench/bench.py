@@ -9,88 +9,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from measure import (COMPILES, PERF_RECORD, RUNS, SHALLOW, SPROF, WORKLOADS, info, measure, median,
-                     require, row)
-
-
-def sprof_record(command, *flags):
-    return measure([SPROF, "record", "-q", *flags, "-o", "sprof.data", "--", *command])
-
-
-def perf_record(command, *flags):
-    return measure([*PERF_RECORD, *flags, "-o", "perf.data", "--", *command])
-
-
-def bench_record():
-    """Whole stacks, recorder CPU and file size."""
-    require("perf", "g++", "rustc")
-    sprof_record(SHALLOW)  # fills the cache of kernel symbols
-    for name, command in {"stdlib.py": SHALLOW, **COMPILES}.items():
-        shares, whole = [], []
-        for _ in range(RUNS):
-            usage = sprof_record(command)
-            recorded = info("sprof.data")
-            shares.append(usage.own_cpu / usage.child_cpu)
-            whole.append(1 - recorded["quality"]["truncated"])
-        perf = perf_record(command)
-        size, perf_size = os.path.getsize("sprof.data"), os.path.getsize("perf.data")
-        row(f"{name}: stacks that reach their root", f"{statistics.median(whole):.2%}", "99%")
-        row(f"{name}: recorder CPU, of the target's",
-            f"{statistics.median(shares):.1%}; perf {perf.own_cpu / perf.child_cpu:.1%}",
-            "3%" if command is SHALLOW else "8%")
-        row(f"{name}: file size",
-            f"{perf_size / size:.0f}x smaller; {size / recorded['samples']:.0f} bytes a sample",
-            "100x")
-
-
-def bench_report():
-    """A folded report with inlined calls and a cold cache, against perf's without either."""
-    require("perf", "g++")
-    sprof_record(COMPILES["regex.cpp"])
-    perf_record(COMPILES["regex.cpp"])
-    ours = [measure([SPROF, "report", "--folded", "sprof.data"], cold=True) for _ in range(7)]
-    seconds = statistics.median(usage.wall for usage in ours)
-    perf = median(lambda: measure(["perf", "script", "--no-inline", "-i", "perf.data"]).wall)
-    row("regex.cpp: report --folded against perf script",
-        f"{perf / seconds:.1f}x faster; {seconds * 1000:.0f} ms against {perf * 1000:.0f} ms", "4x")
-    row("regex.cpp: report --folded, peak memory",
-        f"{max(usage.peak_mb for usage in ours):.0f} MB", "100 MB")
-
-
-def bench_import():
-    """Folding a perf.data with DWARF stacks, against perf on the same file."""
-    require("perf", "g++")
-    perf_record(COMPILES["regex.cpp"])
-    ours = median(lambda: measure([SPROF, "report", "--folded", "perf.data"], cold=True).wall)
-    perf = median(lambda: measure(["perf", "script", "--no-inline", "-i", "perf.data"]).wall)
-    row("regex.cpp: folding perf.data against perf script",
-        f"{perf / ours:.1f}x faster; {ours * 1000:.0f} ms against {perf * 1000:.0f} ms", "3x")
-
-
-def slowdown(arguments, *flags):
-    """How much longer a fixed amount of work takes under sprof, as medians of paired runs.
-
-    A shared machine's speed drifts by more than the effect, so it is also measured by the gaps in
-    the work's progress, which is steady but misses what colder caches cost.
-    """
-    def run(*prefix):
-        output = subprocess.check_output([*prefix, "./crowd", *map(str, arguments)])
-        seconds, gaps = map(float, output.split())
-        return seconds, seconds / (seconds - gaps)
-
-    pairs = [(run(SPROF, "record", "-q", *flags, "--"), run()) for _ in range(3 * RUNS)]
-    by_time, by_gaps = (statistics.median(watched[i] / alone[i] - 1 for watched, alone in pairs)
-                        for i in (0, 1))
-    return f"{by_gaps:.1%} by gaps; {by_time:.1%} by run time"
-
-
-def bench_slowdown():
-    """What each way of sampling costs the target."""
-    subprocess.run(["gcc", "-O2", "-pthread", WORKLOADS / "crowd.c", "-o", "crowd"], check=True)
-    row("perf_event: one thread, slowdown", slowdown([1, 0]))
-    row("ptrace: one thread, slowdown", slowdown([1, 0], "--sampler", "ptrace"), "8%")
-    row("ptrace: 200 threads, 2 busy, slowdown", slowdown([2, 198], "--sampler", "ptrace"), "10%")
-    row("perf_event --wall: 200 threads, 2 busy, slowdown", slowdown([2, 198], "--wall"))
+import growth
+import speed
+from measure import RUNS, SPROF, WORKLOADS, built, info, require, row
 
 
 def bench_scripts():
@@ -155,7 +76,7 @@ def bench_agent():
 
 def bench_views():
     """The UI's slowest answers, on a million samples of 100,000 distinct stacks."""
-    program = os.path.join(os.path.dirname(SPROF), "bench-views")
+    program = built("bench-views")
     runs = [subprocess.check_output([program], text=True).splitlines() for _ in range(RUNS)]
     steps = [(statistics.median(float(line.split("\t")[0]) for line in lines),
               *lines[0].split("\t")[1:]) for lines in zip(*runs)]
@@ -165,7 +86,8 @@ def bench_views():
         row(f"UI: slowest {name}", f"{time:.1f} ms ({what})", target)
 
 
-BENCHMARKS = {name.removeprefix("bench_"): function for name, function in globals().items()
+BENCHMARKS = {name.removeprefix("bench_"): function
+              for name, function in {**vars(speed), **globals(), **vars(growth)}.items()
               if name.startswith("bench_")}
 
 
@@ -177,6 +99,7 @@ def main():
     row("Measure", "Result", "Target")
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
+        os.environ["XDG_CACHE_HOME"] = os.path.join(scratch, "cache")
         for name in names:
             BENCHMARKS[name]()
 

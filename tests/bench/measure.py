@@ -32,6 +32,10 @@ class Usage:
     child_cpu: float  # of those that it waited for
     peak_mb: float
 
+    @property
+    def cpu_share(self):
+        return self.own_cpu / self.child_cpu
+
 
 def measure(command, cold=False):
     """Run a command to its end. With `cold`, sprof's cache is empty."""
@@ -52,8 +56,44 @@ def measure(command, cold=False):
     return Usage(wall, own, children, usage.ru_maxrss / 1000)
 
 
-def median(function, runs=RUNS):
-    return statistics.median(function() for _ in range(runs))
+def paired(*functions, runs=RUNS):
+    """The median of each, taken in turns, since a shared machine's speed drifts."""
+    rounds = [[function() for function in functions] for _ in range(runs)]
+    return [statistics.median(results) for results in zip(*rounds)]
+
+
+def sprof_record(command, *flags):
+    return measure([SPROF, "record", "-q", *flags, "-o", "sprof.data", "--", *command])
+
+
+def perf_record(command, *flags):
+    Path("perf.data").unlink(missing_ok=True)
+    return measure([*PERF_RECORD, *flags, "-o", "perf.data", "--", *command])
+
+
+def built(name):
+    return os.path.join(os.path.dirname(SPROF), name)
+
+
+def compile_workload(name):
+    subprocess.run(["gcc", "-O2", "-pthread", WORKLOADS / f"{name}.c", "-o", name], check=True)
+
+
+def slowdown(arguments, *flags):
+    """How much longer a fixed amount of work takes under sprof, as medians of paired runs.
+
+    A shared machine's speed drifts by more than the effect, so it is also measured by the gaps in
+    the work's progress, which is steady but misses what colder caches cost.
+    """
+    def run(*prefix):
+        output = subprocess.check_output([*prefix, "./crowd", *map(str, arguments)])
+        seconds, gaps = map(float, output.split())
+        return seconds, seconds / (seconds - gaps)
+
+    pairs = [(run(SPROF, "record", "-q", *flags, "--"), run()) for _ in range(3 * RUNS)]
+    by_time, by_gaps = (statistics.median(watched[i] / alone[i] - 1 for watched, alone in pairs)
+                        for i in (0, 1))
+    return f"{by_gaps:.1%} by gaps; {by_time:.1%} by run time"
 
 
 def info(path):

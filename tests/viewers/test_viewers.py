@@ -50,7 +50,8 @@ def test_svg_zooms_and_searches(browser, sprof):
     def shown():
         return browser.execute_script(
             "return Array.from(document.querySelectorAll('#frames g:not(.hidden)'), (g) => "
-            "[g.children[2].textContent, Math.round(parseFloat(g.children[1].getAttribute('width')))])"
+            "[g.children[2].textContent, "
+            "Math.round(parseFloat(g.children[1].getAttribute('width')))])"
         )
 
     whole = shown()

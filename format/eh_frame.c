@@ -1,0 +1,104 @@
+#include "format/eh_frame.h"
+
+#include <dwarf.h>
+
+enum {
+    TABLE_ROW_SIZE = 8
+};
+
+static uint64_t read_encoded(const struct placed_bytes *section, struct cursor *in,
+                             uint8_t encoding)
+{
+    const bool relative = (encoding & 0x70) == DW_EH_PE_pcrel && in->at;
+    const uint64_t base = relative ? section->address + (uint64_t)(in->at - section->bytes.at) : 0;
+    const uint8_t format = encoding & 0x07;
+    if (format == DW_EH_PE_uleb128)
+        return base + cursor_varint(in);
+    const size_t width = format == DW_EH_PE_udata2 ? 2 : format == DW_EH_PE_udata4 ? 4 : 8;
+    return base + (encoding & DW_EH_PE_signed ? (uint64_t)cursor_signed(in, width)
+                                              : cursor_fixed(in, width));
+}
+
+bool frame_commons_parse(const struct placed_bytes *section, struct cursor in,
+                         struct frame_commons *commons)
+{
+    const uint8_t version = cursor_u8(&in);
+    const char *augmentation = cursor_string(&in);
+    *commons = (struct frame_commons){.has_augmentation = augmentation[0] == 'z'};
+    commons->code_alignment = cursor_varint(&in);
+    commons->data_alignment = cursor_signed_varint(&in);
+    commons->return_column = version == 1 ? cursor_u8(&in) : cursor_varint(&in);
+    struct cursor data = cursor_part(&in, commons->has_augmentation ? cursor_varint(&in) : 0);
+    for (const char *letter = augmentation; commons->has_augmentation && *letter; letter++) {
+        if (*letter == 'R')
+            commons->address_encoding = cursor_u8(&data);
+        else if (*letter == 'P')
+            read_encoded(section, &data, cursor_u8(&data));
+        else if (*letter == 'L')
+            cursor_u8(&data);
+        commons->is_signal_frame |= *letter == 'S';
+    }
+    commons->instructions = in;
+    return !data.failed && (commons->has_augmentation || !augmentation[0]);
+}
+
+bool frame_entry_parse(const struct placed_bytes *section, struct cursor in,
+                       const struct frame_commons *commons, struct frame_entry *entry)
+{
+    entry->start = read_encoded(section, &in, commons->address_encoding);
+    entry->size = read_encoded(section, &in, commons->address_encoding & 0x0f);
+    if (commons->has_augmentation)
+        cursor_sized(&in);
+    entry->instructions = in;
+    return !in.failed;
+}
+
+struct frame_index frame_index_parse(const struct placed_bytes *header)
+{
+    struct cursor in = header->bytes;
+    const uint8_t version = cursor_u8(&in), pointer_encoding = cursor_u8(&in);
+    const uint8_t count_encoding = cursor_u8(&in), table_encoding = cursor_u8(&in);
+    struct frame_index index = {header->address, read_encoded(header, &in, pointer_encoding), {0}};
+    if (version == 1 && count_encoding == DW_EH_PE_udata4 &&
+        table_encoding == (DW_EH_PE_datarel | DW_EH_PE_sdata4))
+        index.table = cursor_part(&in, (uint64_t)cursor_u32(&in) * TABLE_ROW_SIZE);
+    return index;
+}
+
+static uint64_t table_field(const struct frame_index *index, size_t row, size_t offset)
+{
+    int32_t field;
+    memcpy(&field, index->table.at + row * TABLE_ROW_SIZE + offset, sizeof field);
+    return index->address + (uint64_t)(int64_t)field;
+}
+
+uint64_t frame_index_find(const struct frame_index *index, uint64_t elf_address)
+{
+    size_t low = 0, high = index->table.left / TABLE_ROW_SIZE;
+    while (low < high) {
+        const size_t middle = (low + high) / 2;
+        if (table_field(index, middle, 0) <= elf_address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low ? table_field(index, low - 1, 4) : 0;
+}
+
+static struct cursor body_at(const struct placed_bytes *section, uint64_t address, uint32_t *id)
+{
+    struct cursor rest = cursor_at(section->bytes, address - section->address);
+    struct cursor body = cursor_part(&rest, cursor_u32(&rest));
+    *id = cursor_u32(&body);
+    return body;
+}
+
+bool frame_entry_at(const struct placed_bytes *section, uint64_t address,
+                    struct frame_commons *commons, struct frame_entry *entry)
+{
+    uint32_t distance_to_cie, cie_id;
+    const struct cursor fde = body_at(section, address, &distance_to_cie);
+    const struct cursor cie = body_at(section, address + 4 - distance_to_cie, &cie_id);
+    return distance_to_cie && !cie_id && frame_commons_parse(section, cie, commons) &&
+           frame_entry_parse(section, fde, commons, entry);
+}

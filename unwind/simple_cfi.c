@@ -1,0 +1,122 @@
+#include "unwind/simple_cfi.h"
+
+#include <dwarf.h>
+
+#define MAX_REMEMBERED 8
+#define OPERAND_BITS 0x3f
+
+struct row {
+    uint64_t cfa_base, cfa_offset;
+    uint32_t saved_mask;
+    int32_t saved[MAX_REGISTERS]; /* offsets from the CFA */
+};
+
+struct machine {
+    const struct frame_commons *commons;
+    uint64_t address, wanted;
+    struct row row, initial, remembered[MAX_REMEMBERED];
+    size_t remembered_count;
+};
+
+static bool save(struct machine *machine, uint64_t number, uint64_t factored)
+{
+    const int64_t offset = (int64_t)(factored * (uint64_t)machine->commons->data_alignment);
+    if (number >= MAX_REGISTERS || offset != (int32_t)offset)
+        return false;
+    machine->row.saved_mask |= 1U << number;
+    machine->row.saved[number] = (int32_t)offset;
+    return true;
+}
+
+static bool restore(struct machine *machine, uint64_t number)
+{
+    if (number >= MAX_REGISTERS)
+        return false;
+    machine->row.saved_mask &= ~(1U << number);
+    machine->row.saved_mask |= machine->initial.saved_mask & 1U << number;
+    machine->row.saved[number] = machine->initial.saved[number];
+    return true;
+}
+
+static bool advance(struct machine *machine, uint64_t factored)
+{
+    machine->address += factored * machine->commons->code_alignment;
+    return true;
+}
+
+static bool execute(struct machine *machine, struct cursor *in)
+{
+    struct row *row = &machine->row;
+    const uint8_t code = cursor_u8(in);
+    switch (code > OPERAND_BITS ? code & ~OPERAND_BITS : code) {
+    case DW_CFA_advance_loc:
+        return advance(machine, code & OPERAND_BITS);
+    case DW_CFA_advance_loc1:
+    case DW_CFA_advance_loc2:
+    case DW_CFA_advance_loc4:
+        return advance(machine, cursor_fixed(in, (size_t)1 << (code - DW_CFA_advance_loc1)));
+    case DW_CFA_offset:
+        return save(machine, code & OPERAND_BITS, cursor_varint(in));
+    case DW_CFA_restore:
+        return restore(machine, code & OPERAND_BITS);
+    case DW_CFA_def_cfa:
+        row->cfa_base = cursor_varint(in);
+        row->cfa_offset = cursor_varint(in);
+        return true;
+    case DW_CFA_def_cfa_register:
+        row->cfa_base = cursor_varint(in);
+        return true;
+    case DW_CFA_def_cfa_offset:
+        row->cfa_offset = cursor_varint(in);
+        return true;
+    case DW_CFA_remember_state:
+        if (machine->remembered_count == MAX_REMEMBERED)
+            return false;
+        machine->remembered[machine->remembered_count++] = *row;
+        return true;
+    case DW_CFA_restore_state:
+        if (!machine->remembered_count)
+            return false;
+        *row = machine->remembered[--machine->remembered_count];
+        return true;
+    case DW_CFA_GNU_args_size:
+        cursor_varint(in);
+        return true;
+    default:
+        return code == DW_CFA_nop;
+    }
+}
+
+static bool run(struct machine *machine, struct cursor in)
+{
+    while (in.left && machine->address <= machine->wanted)
+        if (!execute(machine, &in))
+            return false;
+    return !in.failed;
+}
+
+const struct unwind_rule *simple_cfi_rule(const struct frame_commons *commons,
+                                          const struct frame_entry *entry, uint64_t elf_address,
+                                          const struct arch *arch, struct arena *arena)
+{
+    struct machine machine = {.commons = commons,
+                              .address = entry->start,
+                              .wanted = elf_address,
+                              .row.cfa_base = MAX_REGISTERS};
+    if (commons->is_signal_frame || commons->return_column != arch->pc ||
+        !run(&machine, commons->instructions))
+        return NULL;
+    machine.initial = machine.row;
+    const struct row *row = &machine.row;
+    if (!run(&machine, entry->instructions) || row->cfa_base >= MAX_REGISTERS ||
+        row->cfa_offset > INT32_MAX || !(row->saved_mask >> arch->pc & 1))
+        return NULL;
+
+    union rule_draft draft = {
+        .rule.cfa = {.base = (uint8_t)row->cfa_base, .offset = (int32_t)row->cfa_offset}};
+    rule_add_saved(&draft.rule, arch->pc, row->saved[arch->pc]);
+    for (uint8_t number = 0; number < arch->register_count; number++)
+        if (number != arch->pc && row->saved_mask >> number & 1)
+            rule_add_saved(&draft.rule, number, row->saved[number]);
+    return rule_keep(&draft.rule, arena);
+}

@@ -1,0 +1,13 @@
+/*
+ * Rules from the call frame instructions that compilers write for ordinary functions. libdw knows
+ * them all, but takes ten times as long, and for some large libraries first indexes every function.
+ */
+#pragma once
+
+#include "format/eh_frame.h"
+#include "unwind/rule.h"
+
+/* NULL if the entry uses anything less usual. The rule lives in `arena`. */
+const struct unwind_rule *simple_cfi_rule(const struct frame_commons *commons,
+                                          const struct frame_entry *entry, uint64_t elf_address,
+                                          const struct arch *arch, struct arena *arena);
