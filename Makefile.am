@@ -162,6 +162,7 @@ libsprof_a_SOURCES = \
 	record/interp/script_walk.c record/interp/script_walk.h \
 	record/jit/jit_watch.c record/jit/jit_watch.h \
 	record/jit/launch_flags.c record/jit/launch_flags.h \
+	record/perf/alerts.c record/perf/alerts.h \
 	record/perf/attributes.c record/perf/attributes.h \
 	record/perf/counters.c record/perf/counters.h \
 	record/perf/cpu_reader.c record/perf/cpu_reader.h \

@@ -103,6 +103,16 @@ void profile_set_frames(struct profile *profile, uint32_t location,
         VEC_PUSH(&profile->frames, frames[i]);
 }
 
+void profile_order_frames(struct profile *profile)
+{
+    AUTO_FREE struct profile_frame *old = TAKE(profile->frames.items);
+    profile->frames.count = profile->frames.capacity = 0;
+    VEC_EXTEND_TO(&profile->frames, 1);
+    for (uint32_t i = 1; i < profile->locations.count; i++)
+        profile_set_frames(profile, i, &old[profile->locations.items[i].first_frame],
+                           profile->locations.items[i].frame_count);
+}
+
 uint32_t profile_location(struct profile *profile, uint32_t module, uint64_t file_offset,
                           const struct profile_frame *frames, size_t frame_count)
 {

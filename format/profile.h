@@ -202,6 +202,9 @@ uint32_t profile_add_location(struct profile *profile, uint32_t module, uint64_t
 void profile_set_frames(struct profile *profile, uint32_t location,
                         const struct profile_frame *frames, size_t frame_count);
 
+/* Puts the frames in the order of their locations, as a trip through a packed file would. */
+void profile_order_frames(struct profile *profile);
+
 uint32_t profile_add_process(struct profile *profile, uint32_t pid, uint32_t name);
 uint32_t profile_add_thread(struct profile *profile, uint32_t process, uint32_t tid, uint32_t name);
 void profile_add_value_type(struct profile *profile, const char *name, const char *unit);

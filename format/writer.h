@@ -1,12 +1,24 @@
 /* Writes a recording. Whatever has been flushed can be read, whatever happens next. */
 #pragma once
 
+#include "format/base/pool.h"
 #include "format/container.h"
 #include "format/event_codec.h"
 
 /* Takes chunks in place of a file, with their records. Embed it in the implementation. */
 struct chunk_sink {
     void (*take)(struct chunk_sink *sink, struct buf *records);
+};
+
+/* A chunk on its way to the file. */
+struct chunk_job {
+    struct job job;
+    int fd;
+    const struct arch *header_arch; /* NULL unless it is the first */
+    uint64_t room, samples;
+    struct chunk chunk;
+    struct buf packed; /* empty unless it has been written */
+    int write_error;
 };
 
 struct writer {
@@ -18,7 +30,8 @@ struct writer {
     uint64_t pending_samples;
     struct chunk chunk;
     struct event_codec codec;
-    struct buf packed;
+    struct pool *pool;
+    struct chunk_job leaving;
 };
 
 void writer_init(struct writer *writer, int fd, const struct arch *arch);
@@ -28,5 +41,5 @@ void writer_deinit(struct writer *writer);
 MUST_CHECK struct error *writer_add(struct writer *writer, const struct event *event,
                                     struct code_filter *filter);
 
-/* Ends the chunk and writes it. */
+/* Ends the chunk, and returns when all is written. Only then are the counts up to date. */
 MUST_CHECK struct error *writer_flush(struct writer *writer);

@@ -7,13 +7,14 @@ struct keep_job {
     struct job job;
     const struct module *module;
     int fd;
+    uint64_t *allowance;
     struct error *error;
 };
 
 static void copy(struct job *job)
 {
     struct keep_job *keep = CONTAINER_OF(job, struct keep_job, job);
-    keep->error = store_add(keep->fd, &keep->module->identity, keep->module->path);
+    keep->error = store_add(keep->fd, &keep->module->identity, keep->module->path, keep->allowance);
     fd_close(&keep->fd);
 }
 
@@ -24,6 +25,7 @@ void keeper_start_copy(struct keeper *keeper, struct binaries *binaries,
     *keep = (struct keep_job){
         .job.run = copy,
         .module = module,
+        .allowance = &keeper->allowance,
         .fd = module->kind == MODULE_FILE ? binaries_take_file(binaries, &module->identity) : -1};
     VEC_EXTEND_TO(&keeper->jobs, module->index + 1);
     keeper->jobs.items[module->index] = keep;
@@ -56,7 +58,7 @@ bool keeper_forget(struct keeper *keeper)
 
 void keeper_wait(const struct keeper *keeper)
 {
-    pool_wait(keeper->pool);
+    pool_wait_in_order(keeper->pool);
 }
 
 struct error *keeper_finish(struct keeper *keeper)

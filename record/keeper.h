@@ -7,6 +7,7 @@
 
 struct keeper {
     struct pool *pool;
+    uint64_t allowance;          /* in the store, for one job at a time */
     struct error *problem;       /* the first, of jobs that have been forgotten */
     VEC(struct keep_job *) jobs; /* by the module's index; NULL until it is touched */
 };

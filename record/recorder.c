@@ -140,7 +140,7 @@ struct error *recorder_run(struct recorder *recorder, enum session_state *state)
     *state = SESSION_RUNNING;
     struct error *error = record_until_over(recorder, state);
     error = error_first(error, session_stop(recorder->session, !error));
-    error = error ? error : writer_flush(&recorder->writer);
+    error = error_first(error, writer_flush(&recorder->writer));
     outfile_close(&recorder->file);
     recorder->store_problem = keeper_finish(&recorder->keeper);
     return error;

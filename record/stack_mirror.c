@@ -5,7 +5,6 @@
 
 /* Forgetting everything now and then bounds the memory, whatever becomes of the threads. */
 #define RESTART_INTERVAL (5 * SECOND)
-#define IMAGE_BUDGET (128 * MIB)
 
 struct mirror {
     struct stack_image image;
@@ -84,7 +83,8 @@ struct stack_patch mirror_send(struct mirror_sender *sender, struct event *sampl
     struct stack_region *region = &sample->sample.regions[0];
     struct stack_patch patch = {
         .is_used = true, .word_count = region->word_count, .fresh_count = region->word_count};
-    if (sample->time > sender->next_restart || sender->bytes > IMAGE_BUDGET) {
+    if (sample->time > sender->next_restart ||
+        sender->bytes > (sender->budget ? sender->budget : MAX_MIRROR_BYTES)) {
         forget_all(&sender->by_tid);
         sender->bytes = 0;
         sender->next_restart = sample->time + RESTART_INTERVAL;

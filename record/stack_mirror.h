@@ -18,7 +18,10 @@ struct stack_patch {
     size_t change_count;
 };
 
+#define MAX_MIRROR_BYTES (128 * MIB)
+
 struct mirror_sender {
+    size_t budget; /* in bytes; 0 for the most */
     struct idmap by_tid;
     size_t bytes;
     uint64_t next_restart;

@@ -97,6 +97,7 @@ static struct error *load_recording_once(struct profile *profile, struct input *
         return NULL;
     TRY(load_recording(profile, input, header, &options));
     profile_drop_stack_index(profile);
+    profile_order_frames(profile);
     profile_cache_keep(&cache, profile);
     return NULL;
 }

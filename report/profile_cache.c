@@ -125,7 +125,7 @@ void profile_cache_keep(const struct profile_cache *cache, const struct profile 
     if (!cache->key.size || cache->trail.is_broken || rough_size > cap / 2)
         return;
     AUTO_FREE char *directory = cache_directory(FOLDER, true);
-    if (!directory || !cache_make_room(directory, cap, rough_size))
+    if (!directory || !cache_make_room(directory, cap, rough_size, &(uint64_t){0}))
         return;
     AUTO_FREE char *path = entry_path(directory, &cache->key);
     error_destroy(write_entry(path, cache, profile));

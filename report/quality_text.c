@@ -163,7 +163,8 @@ static void explain_losses(struct quality_text *text, const struct profile *prof
                     format_count(figures[QUALITY_THROTTLES]).text);
     if (shares->not_sampled < NOTABLE_UNSAMPLED_SHARE || figures[QUALITY_THROTTLES])
         return;
-    const char *cause = "threads that run for less than one period escape; raise -F";
+    const char *cause = "threads that run for less than one period escape, so raise -F; or the "
+                        "timer fires late, as in a busy virtual machine";
     if (profile->origin.flags & RECORDED_KERNEL_DENIED)
         cause =
             "time in the kernel, which needs sudo to sample, or threads shorter than one period";

@@ -14,6 +14,9 @@
 /* Neither a recording nor a target is to find the disk full because of the cache. */
 #define SPARE_DISK_SPACE (128 * MIB)
 
+/* What even a tiny file counts as, so that a folder stays quick to list. */
+#define LEAST_CHARGE (64 * KIB)
+
 static bool belongs_to_another(const char *path)
 {
     struct stat status;
@@ -79,9 +82,9 @@ static void evict_down_to(const char *directory, uint64_t limit)
         if (fstatat(dirfd(listing), found->d_name, &status, AT_SYMLINK_NOFOLLOW) ||
             !S_ISREG(status.st_mode))
             continue;
-        VEC_PUSH(&entries, {file_mtime(&status), (uint64_t)status.st_size,
-                            strtab_keep(&names, found->d_name)});
-        total += (uint64_t)status.st_size;
+        const uint64_t size = MAX((uint64_t)status.st_size, LEAST_CHARGE);
+        VEC_PUSH(&entries, {file_mtime(&status), size, strtab_keep(&names, found->d_name)});
+        total += size;
     }
     VEC_SORT_BY(&entries, last_use);
     for (size_t i = 0; i < entries.count && total > limit; i++) {
@@ -91,10 +94,18 @@ static void evict_down_to(const char *directory, uint64_t limit)
     closedir(listing);
 }
 
-bool cache_make_room(const char *directory, uint64_t cap, uint64_t size)
+bool cache_make_room(const char *directory, uint64_t cap, uint64_t size, uint64_t *allowance)
 {
-    evict_down_to(directory, excess(cap, size));
+    size = MAX(size, LEAST_CHARGE);
+    if (size <= *allowance) {
+        *allowance -= size;
+        return true;
+    }
+    const uint64_t extra = MIN(cap / 16, SPARE_DISK_SPACE / 2);
+    evict_down_to(directory, excess(cap, size + extra));
     struct statvfs disk;
-    return statvfs(directory, &disk) ||
-           (uint64_t)disk.f_bavail * disk.f_frsize >= size + SPARE_DISK_SPACE;
+    const bool fits = statvfs(directory, &disk) ||
+                      (uint64_t)disk.f_bavail * disk.f_frsize >= size + SPARE_DISK_SPACE;
+    *allowance = fits ? extra : 0;
+    return fits;
 }

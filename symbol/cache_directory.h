@@ -13,5 +13,8 @@ char *cache_directory(const char *name, bool create);
 /* In bytes, from an environment variable in MiB. */
 uint64_t cache_size_setting(const char *variable, uint64_t default_mib);
 
-/* Removes the least recently used files until `size` more fit. False if the disk is nearly full. */
-bool cache_make_room(const char *directory, uint64_t cap, uint64_t size);
+/*
+ * Removes the least recently used files until `size` more fit. False if the disk is nearly full.
+ * `allowance` starts at 0, and is how much this caller may add before the folder is listed again.
+ */
+bool cache_make_room(const char *directory, uint64_t cap, uint64_t size, uint64_t *allowance);

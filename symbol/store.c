@@ -64,7 +64,8 @@ static struct error *copy_file(int fd, const struct file_identity *identity, con
     return code ? error_os(code, "cannot write to the cache") : outfile_commit(&copy, false);
 }
 
-struct error *store_add(int fd, const struct file_identity *identity, const char *original_path)
+struct error *store_add(int fd, const struct file_identity *identity, const char *original_path,
+                        uint64_t *allowance)
 {
     const uint64_t cap = cache_size_setting("SPROF_STORE_MB", DEFAULT_CAP_MIB);
     if (!cap)
@@ -82,7 +83,7 @@ struct error *store_add(int fd, const struct file_identity *identity, const char
     if (identity->size > cap / 2)
         return error_new("it is over half of the store's %s; raise SPROF_STORE_MB",
                          format_size(cap).text);
-    if (!cache_make_room(directory, cap, identity->size))
+    if (!cache_make_room(directory, cap, identity->size, allowance))
         return error_new("the cache's disk is nearly full");
     return copy_file(fd, identity, path);
 }

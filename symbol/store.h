@@ -11,8 +11,9 @@
 char *store_path(const struct file_identity *identity, const char *original_path);
 
 /* Copies the open file unless the store has it, and drops the least recently used beyond the cap.
+ * `allowance` is as for cache_make_room.
  */
 MUST_CHECK struct error *store_add(int fd, const struct file_identity *identity,
-                                   const char *original_path);
+                                   const char *original_path, uint64_t *allowance);
 
 bool store_exists(void);

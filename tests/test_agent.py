@@ -73,18 +73,8 @@ def test_every_page_fault_is_in_exactly_one_window(sprof):
     code = ("import mmap, time\n"
             "def touch(page): page[0] = 1\n"
             "for i in range(3000): touch(mmap.mmap(-1, 4096)); i % 5 or time.sleep(0.001)")
-    sprof.run(
-        "agent",
-        "--window",
-        "100ms",
-        "-e",
-        "page-faults",
-        "-F",
-        20000,
-        "/usr/bin/python3",
-        "-c",
-        code,
-    )
+    sprof.run("agent", "--window", "100ms", "-e", "page-faults", "-F", 20000, "/usr/bin/python3",
+              "-c", code)
     files = windows(sprof)
     assert len(files) > 5
     assert sprof.info("sprof.d")["samples"] == sum(sprof.info(file)["samples"] for file in files)
@@ -160,15 +150,9 @@ def test_tls_credentials_and_the_environment(sprof, program, server):
     assert "HTTP 401" in said and "hunter2" not in said and encoded not in said
 
     server.script = [(401, "CREDENTIAL is wrong")]
-    sprof.env.update(
-        SPROF_PYROSCOPE=server.url,
-        SPROF_SERVICE="ignored",
-        SPROF_BEARER="t0ken",
-        SPROF_CA_FILE="ca",
-        SPROF_LABEL="a=1,b=2",
-        SPROF_WINDOW="200ms",
-        SPROF_WALL="1",
-    )
+    sprof.env.update(SPROF_PYROSCOPE=server.url, SPROF_SERVICE="ignored", SPROF_BEARER="t0ken",
+                     SPROF_CA_FILE="ca", SPROF_LABEL="a=1,b=2", SPROF_WINDOW="200ms",
+                     SPROF_WALL="1")
     result = sprof.run("agent", "--service", "given", *command)
     last = server.pushes[-1]
     assert (

@@ -98,17 +98,8 @@ def test_speedscope_lists_each_thread_in_time_order(sprof, timed):
     ("out.folded", b"_start;"), ("out.speedscope.json", b'{"$schema"'),
 ])
 def test_the_extension_chooses_the_format(sprof, program, name, start):
-    sprof.run(
-        "record",
-        "--no-kernel",
-        "-o",
-        name,
-        "--",
-        "sh",
-        "-c",
-        f"{program('spin')} 30; exit 3",
-        status=3,
-    )
+    sprof.run("record", "--no-kernel", "-o", name, "--", "sh", "-c",
+              f"{program('spin')} 30; exit 3", status=3)
     made = (sprof.dir / name).read_bytes()
     assert start in made[:20] or b"\n" + start in made
     sprof.run("convert", "-o", f"again-{name}")

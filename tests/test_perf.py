@@ -59,6 +59,14 @@ def test_threads_born_while_attaching_count_once(sprof, program):
         assert max(counts) < 32, counts
 
 
+def test_counts_and_stacks_survive_changes_between_batching_and_holding(sprof, program):
+    sprof.record(program("dives"))
+    stacks = sprof.folded()
+    assert stacks.count("main;shallow") == pytest.approx(300, rel=0.1)
+    assert stacks.count("start_thread;newborn") == pytest.approx(1000, rel=0.1)
+    assert stacks.count("main;deep") == pytest.approx(600, rel=0.1)
+
+
 def test_mappings_outlive_a_flood_of_samples(sprof, program):
     stacks = sprof.profile(program("flood"), program("library", "-shared", "-fPIC"))
     quality = sprof.info()["quality"]

@@ -109,7 +109,7 @@ def test_bad_file_is_named_for_what_it_is(sprof, spoil, message):
 def test_missing_file(sprof):
     assert "sprof record" in sprof.run("report", status=1).stderr
     assert "nothing: No such file" in sprof.run("report", "nothing", status=1).stderr
-    assert "Is a directory" in sprof.run("report", "/", status=1).stderr
+    assert "/ is a folder, and holds no files" in sprof.run("report", "/", status=1).stderr
 
 
 def test_cut_file_gives_all_that_it_holds(sprof, program):

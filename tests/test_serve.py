@@ -47,13 +47,8 @@ def test_a_file_and_the_guards(sprof, program):
         assert (
             "Access-Control-Allow-Origin" not in server.get(path, Origin="http://localhost").headers
         )
-    for path in (
-        "/",
-        "/debug/pprof/profile",
-        "sprof.data",
-        "../sprof.data",
-        server.address.path[:-2] + "/",
-    ):
+    for path in ("/", "/debug/pprof/profile", "sprof.data", "../sprof.data",
+                 server.address.path[:-2] + "/"):
         assert server.get(path).status == 404
     assert [server.get("", Host=host).status for host in (
         "evil.example", "localhost.evil.example:80", "localhost:1", "[::1]:1", "box.example")] == [

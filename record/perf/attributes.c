@@ -116,7 +116,6 @@ static void fill_sample_attributes(const struct event_type *type, struct perf_at
         PERF_SAMPLE_ID | PERF_SAMPLE_PERIOD | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attributes->sample_regs_user = PERF_X86_64_REGISTERS;
     attributes->read_format = chosen->sideband.read_format;
-    attributes->wakeup_events = 1;
 }
 
 struct error *perf_attributes_choose(const struct sampler_options *options,

@@ -9,6 +9,7 @@ struct perf_attributes {
     struct perf_event_attr sideband; /* mappings and threads, in rings that samples cannot flood */
     const char *event_name;
     uint64_t frequency;
+    bool may_be_quiet; /* some of the time, samples need not wake their reader */
     bool is_clock;
     bool kernel_denied;
 };

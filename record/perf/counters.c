@@ -13,6 +13,10 @@
  */
 #define MAX_SCANS 16
 
+/* Quiet events only save time, which is not worth running out of descriptors for. */
+#define MAX_QUIET_EVENTS 512
+#define DESCRIPTORS_PER_QUIET_EVENT 16
+
 struct attach {
     struct perf_counters *counters;
     const struct perf_attributes *attributes;
@@ -31,6 +35,26 @@ static int open_into(const struct perf_event_attr *attributes, uint32_t tid, uns
     return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) ? errno : 0;
 }
 
+static void close_all(fd_vec *fds)
+{
+    VEC_FOR (fd, fds)
+        fd_close(fd);
+    VEC_FREE(fds);
+}
+
+static void add_quiet_event(struct attach *attach, uint32_t tid, const struct perf_cpu *cpu)
+{
+    struct perf_counters *counters = attach->counters;
+    struct perf_event_attr quiet = attach->attributes->samples;
+    quiet.wakeup_events = quiet.enable_on_exec = 0;
+    const size_t affordable = (size_t)getdtablesize() / DESCRIPTORS_PER_QUIET_EVENT;
+    if (!attach->attributes->may_be_quiet ||
+        counters->quiet_samples.count + 1 != counters->samples.count ||
+        counters->samples.count > MIN(affordable, (size_t)MAX_QUIET_EVENTS) ||
+        open_into(&quiet, tid, cpu->number, &cpu->samples, &counters->quiet_samples))
+        close_all(&counters->quiet_samples);
+}
+
 /* Any thread may map code, so those that are not sampled get sideband events too. */
 static struct error *cover_thread(struct attach *attach, uint32_t pid, uint32_t tid)
 {
@@ -43,6 +67,8 @@ static struct error *cover_thread(struct attach *attach, uint32_t pid, uint32_t 
         if (sampled && !code)
             code = open_into(&attach->attributes->samples, tid, cpu->number, &cpu->samples,
                              &attach->counters->samples);
+        if (sampled && !code)
+            add_quiet_event(attach, tid, cpu);
     }
     if (!code || code == ESRCH) /* it has just exited, or is a leader that exited first */
         return NULL;
@@ -86,20 +112,17 @@ struct error *perf_counters_open(struct perf_counters *counters,
         counters->may_overlap |= attach.covered.count > known;
     }
     idmap_deinit(&attach.covered);
+    /* Duplicate samples are told by their event, of which each thread must then keep to one. */
+    if (counters->may_overlap || counters->quiet_samples.count != counters->samples.count)
+        close_all(&counters->quiet_samples);
     if (!error && !counters->samples.count)
         return error_new("the target ended while sprof was attaching");
     return error;
 }
 
-static void close_all(fd_vec *fds)
-{
-    VEC_FOR (fd, fds)
-        fd_close(fd);
-    VEC_FREE(fds);
-}
-
 void perf_counters_close(struct perf_counters *counters)
 {
+    close_all(&counters->quiet_samples);
     close_all(&counters->samples);
     close_all(&counters->sideband);
 }
@@ -111,6 +134,14 @@ void perf_counters_enable(const fd_vec *fds, bool enabled)
     for (int round = 0; round < 2; round++)
         VEC_FOR (fd, fds)
             ioctl(*fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+void perf_counters_swap(const fd_vec *stopping, const fd_vec *starting)
+{
+    for (size_t i = 0; i < stopping->count; i++) {
+        ioctl(stopping->items[i], PERF_EVENT_IOC_DISABLE, 0);
+        ioctl(starting->items[i], PERF_EVENT_IOC_ENABLE, 0);
+    }
 }
 
 struct counter_sums perf_counters_read(const fd_vec *fds)

@@ -9,7 +9,8 @@ typedef VEC(int) fd_vec;
 /* A zeroed set is empty. */
 struct perf_counters {
     fd_vec samples, sideband;
-    bool may_overlap; /* a thread born while attaching may have inherited events as well */
+    fd_vec quiet_samples; /* one for each of `samples`, or none: see alerts.h */
+    bool may_overlap;     /* a thread born while attaching may have inherited events as well */
 };
 
 /* Sideband events begin at once, or for a command when it runs. Samples begin then or when enabled.
@@ -20,6 +21,9 @@ MUST_CHECK struct error *perf_counters_open(struct perf_counters *counters,
 void perf_counters_close(struct perf_counters *counters);
 
 void perf_counters_enable(const fd_vec *fds, bool enabled);
+
+/* The two sets must match. */
+void perf_counters_swap(const fd_vec *stopping, const fd_vec *starting);
 
 struct counter_sums {
     uint64_t cpu_time;

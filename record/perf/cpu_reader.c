@@ -133,6 +133,8 @@ static bool drain(struct cpu_reader *reader)
     const uint64_t now = clock_now(), head = ring_head(reader->ring);
     uint64_t position = ring_tail(reader->ring);
     bool sampled = false;
+    if (head - position + 2 * reader->commons->window > reader->ring->size)
+        __atomic_store_n(&reader->commons->ring_was_full, true, __ATOMIC_RELAXED);
     while (position < head) {
         struct perf_record record;
         if (perf_record_parse(&reader->commons->layout, ring_next(reader->ring, &position),
@@ -160,9 +162,11 @@ static void *run(void *argument)
                                {.fd = reader->ring->fd, .events = POLLIN}};
     const struct timespec interval = clock_timespec(commons->batch_interval);
     while (!__atomic_load_n(&reader->stopping, __ATOMIC_ACQUIRE)) {
-        const bool batching =
-            drain(reader) &&
-            reader->drained_until > __atomic_load_n(&commons->hold_until, __ATOMIC_RELAXED);
+        const bool sampled = drain(reader);
+        const uint64_t held_until = __atomic_load_n(&commons->hold_until, __ATOMIC_RELAXED);
+        const bool batching = sampled && reader->drained_until > held_until;
+        if (sampled)
+            alerts_want(&commons->alerts, reader->drained_until, held_until);
         __atomic_store_n(&reader->batching, batching, __ATOMIC_RELAXED);
         eventfd_t ignored;
         if (ppoll(watched, batching ? 1 : 2, batching ? &interval : NULL, NULL) > 0 &&
@@ -180,6 +184,7 @@ int cpu_reader_start(struct reader_commons *commons, struct ring *ring, unsigned
     *created = (struct cpu_reader){.commons = commons,
                                    .ring = ring,
                                    .scripts.queue = commons->queue,
+                                   .mirror.budget = commons->mirror_budget,
                                    .cpu = cpu,
                                    .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
     const int code = created->wake_fd < 0 ? errno : thread_start(&created->thread, run, created);
@@ -211,6 +216,7 @@ uint64_t cpu_reader_progress(struct cpu_reader *reader, uint64_t now, switch_in_
 void cpu_reader_hold(struct cpu_reader *reader, uint64_t until)
 {
     hold_until(reader->commons, until);
+    alerts_want(&reader->commons->alerts, clock_now(), until);
     if (__atomic_exchange_n(&reader->batching, false, __ATOMIC_RELAXED))
         eventfd_write(reader->wake_fd, 1);
 }

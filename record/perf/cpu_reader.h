@@ -7,6 +7,7 @@
 
 #include "format/perf_record.h"
 #include "record/event_queue.h"
+#include "record/perf/alerts.h"
 #include "record/perf/ring.h"
 #include "record/poll/poller.h"
 
@@ -14,12 +15,15 @@
 struct reader_commons {
     struct event_queue *queue;
     struct perf_layout layout;
-    size_t window; /* the size of the kernel's copy */
+    size_t window;        /* the size of the kernel's copy */
+    size_t mirror_budget; /* for each */
     bool completes_stacks;
     uint64_t batch_interval;
+    struct alerts alerts;
     /* Atomic. */
     uint64_t hold_until;
     uint64_t lost, throttles;
+    bool ring_was_full;
 };
 
 struct switch_in {

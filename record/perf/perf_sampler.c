@@ -15,6 +15,8 @@
 #define SMALLEST_WINDOW (8 * KIB)
 #define FRAME_POINTER_WINDOW (2 * KIB)
 
+#define ALL_MIRRORS_BYTES (1024 * MIB)
+
 /* A ring should ride out a reader that is kept from its CPU for this long. */
 #define RING_ENDURANCE (25 * MILLISECOND)
 #define LONGEST_BATCH (12 * MILLISECOND)
@@ -55,7 +57,7 @@ static bool is_followed(const struct perf_sampler *sampler, uint32_t pid)
 static void drain_sideband(struct perf_sampler *sampler, struct ring *ring)
 {
     const struct perf_layout layout = perf_layout_of(&sampler->attributes.sideband);
-    uint64_t position = ring_tail(ring);
+    uint64_t position = ring_tail(ring), first_birth = UINT64_MAX;
     for (const uint64_t head = ring_head(ring); position < head; ring_release(ring, position)) {
         struct perf_record record;
         if (!perf_record_parse(&layout, ring_next(ring, &position), &record))
@@ -67,12 +69,16 @@ static void drain_sideband(struct perf_sampler *sampler, struct ring *ring)
             (record.event.kind == EVENT_THREAD || record.event.kind == EVENT_EXEC))
             VEC_FOR (cpu, &sampler->cpus)
                 cpu_reader_hold(cpu->reader, record.event.time + INITIAL_HOLD);
+        if (record.event.kind == EVENT_THREAD)
+            first_birth = MIN(first_birth, record.event.time);
         if (record.event.kind == EVENT_MAP)
             binaries_identify(sampler->context.binaries, &record.event);
         if (sampler->wall)
             perf_wall_notice(sampler->wall, &record.event);
         event_queue_push(&sampler->queue, &record.event, NULL);
     }
+    if (first_birth != UINT64_MAX)
+        alerts_note_births(&sampler->commons.alerts, first_birth);
 }
 
 static void attend(struct sampler *base)
@@ -172,8 +178,15 @@ static void count(struct sampler *base, struct totals *totals)
     struct perf_sampler *sampler = from_base(base);
     const struct counter_sums samples = perf_counters_read(&sampler->counters.samples);
     const struct counter_sums sideband = perf_counters_read(&sampler->counters.sideband);
-    uint64_t cpu_time = samples.cpu_time;
-    uint64_t lost = MAX(samples.lost, __atomic_load_n(&sampler->commons.lost, __ATOMIC_RELAXED));
+    const struct counter_sums quiet = perf_counters_read(&sampler->counters.quiet_samples);
+    uint64_t cpu_time = samples.cpu_time + quiet.cpu_time;
+    /*
+     * A ring tells of losses only with its next record, so the events' own count is later. But some
+     * kernels add the periods that a late timer skipped, which count as not sampled.
+     */
+    uint64_t lost = __atomic_load_n(&sampler->commons.lost, __ATOMIC_RELAXED);
+    if (__atomic_load_n(&sampler->commons.ring_was_full, __ATOMIC_RELAXED))
+        lost = MAX(lost, samples.lost + quiet.lost);
     if (sampler->attributes.is_clock) {
         cpu_time = excess(cpu_time, sampler->duplicate_weight);
         /* The kernel's count includes switch records, which stand for no time. */
@@ -198,7 +211,7 @@ static void begin(struct sampler *base)
 static void set_paused(struct sampler *base, bool paused)
 {
     struct perf_sampler *sampler = from_base(base);
-    perf_counters_enable(&sampler->counters.samples, !paused);
+    alerts_set_paused(&sampler->commons.alerts, paused);
     if (sampler->wall)
         poller_set_paused(perf_wall_poller(sampler->wall), paused);
 }
@@ -206,7 +219,7 @@ static void set_paused(struct sampler *base, bool paused)
 static void stop(struct sampler *base)
 {
     struct perf_sampler *sampler = from_base(base);
-    perf_counters_enable(&sampler->counters.samples, false);
+    alerts_set_paused(&sampler->commons.alerts, true);
     perf_counters_enable(&sampler->counters.sideband, false);
     VEC_FOR (cpu, &sampler->cpus)
         cpu_reader_stop(cpu->reader);
@@ -221,6 +234,7 @@ static void destroy(struct sampler *base)
     VEC_FOR (cpu, &sampler->cpus)
         cpu_reader_destroy(cpu->reader);
     perf_wall_destroy(sampler->wall);
+    alerts_deinit(&sampler->commons.alerts);
     perf_counters_close(&sampler->counters);
     perf_cpus_close(&sampler->cpus);
     fd_close(&base->urgent_fd);
@@ -251,6 +265,8 @@ static void size_window(struct perf_sampler *sampler)
     commons->hold_until = !sampler->attributes.is_clock ? UINT64_MAX : 0;
     sampler->attributes.samples.sample_stack_user = (uint32_t)commons->window;
     sampler->attributes.samples.context_switch = commons->completes_stacks;
+    sampler->attributes.samples.wakeup_events = commons->completes_stacks || commons->hold_until;
+    sampler->attributes.may_be_quiet = commons->completes_stacks && !commons->hold_until;
 }
 
 static void set_inheritance(struct perf_event_attr *attributes,
@@ -270,6 +286,7 @@ static void set_inheritance(struct perf_event_attr *attributes,
 static struct error *start_readers(struct perf_sampler *sampler)
 {
     sampler->commons.queue = &sampler->queue;
+    sampler->commons.mirror_budget = MIN(ALL_MIRRORS_BYTES / sampler->cpus.count, MAX_MIRROR_BYTES);
     sampler->commons.layout = perf_layout_of(&sampler->attributes.samples);
     sampler->base.urgent_fd = epoll_create1(EPOLL_CLOEXEC);
     VEC_FOR (cpu, &sampler->cpus) {
@@ -331,6 +348,8 @@ static struct error *start(struct perf_sampler *sampler)
     sampler->base.start_time = clock_now();
     if (!target->launched && !sampler->context.options->start_paused)
         perf_counters_enable(&sampler->counters.samples, true);
+    alerts_begin(&sampler->commons.alerts, &sampler->counters,
+                 sampler->context.options->start_paused);
     return NULL;
 }
 
@@ -340,6 +359,7 @@ struct error *perf_sampler_create(const struct sampler_context *context, struct 
     struct perf_sampler *created = NEW(struct perf_sampler);
     created->base = (struct sampler){.ops = &ops, .urgent_fd = -1};
     created->context = *context;
+    alerts_init(&created->commons.alerts);
     event_queue_init(&created->queue, context->interpreters);
     struct error *error = start(created);
     if (error)

@@ -12,8 +12,8 @@ int ring_open(struct ring *ring, unsigned cpu, size_t size, bool wake_at_once)
     /* An idle event of our own holds the ring: a target's would hang up when its thread exits. */
     struct perf_event_attr owner = perf_dummy_attributes();
     owner.disabled = true;
-    owner.watermark = wake_at_once;
-    owner.wakeup_watermark = wake_at_once;
+    owner.watermark = true;
+    owner.wakeup_watermark = wake_at_once ? 1 : (uint32_t)size / 3;
     *ring = (struct ring){.fd = perf_open(&owner, 0, (int)cpu), .size = size};
     if (ring->fd < 0)
         return errno;

@@ -31,6 +31,7 @@ class Usage:
     own_cpu: float  # of the process itself
     child_cpu: float  # of those that it waited for
     peak_mb: float
+    main_thread_cpu: float
 
     @property
     def cpu_share(self):
@@ -48,12 +49,13 @@ def measure(command, cold=False):
         os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
         wall = time.perf_counter() - began
         fields = Path(f"/proc/{process.pid}/stat").read_text().rsplit(")", 1)[1].split()
+        main_thread = int(Path(f"/proc/{process.pid}/schedstat").read_text().split()[0]) / 1e9
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = status
     if status:
         raise SystemExit(f"failed: {' '.join(map(str, command))}")
     own, children = (sum(map(int, fields[i:i + 2])) / os.sysconf("SC_CLK_TCK") for i in (11, 13))
-    return Usage(wall, own, children, usage.ru_maxrss / 1000)
+    return Usage(wall, own, children, usage.ru_maxrss / 1000, main_thread)
 
 
 def paired(*functions, runs=RUNS):
@@ -79,7 +81,7 @@ def compile_workload(name):
     subprocess.run(["gcc", "-O2", "-pthread", WORKLOADS / f"{name}.c", "-o", name], check=True)
 
 
-def slowdown(arguments, *flags):
+def slowdown(arguments, *flags, recorder=(SPROF, "record", "-q")):
     """How much longer a fixed amount of work takes under sprof, as medians of paired runs.
 
     A shared machine's speed drifts by more than the effect, so it is also measured by the gaps in
@@ -90,7 +92,7 @@ def slowdown(arguments, *flags):
         seconds, gaps = map(float, output.split())
         return seconds, seconds / (seconds - gaps)
 
-    pairs = [(run(SPROF, "record", "-q", *flags, "--"), run()) for _ in range(3 * RUNS)]
+    pairs = [(run(*recorder, *flags, "--"), run()) for _ in range(3 * RUNS)]
     by_time, by_gaps = (statistics.median(watched[i] / alone[i] - 1 for watched, alone in pairs)
                         for i in (0, 1))
     return f"{by_gaps:.1%} by gaps; {by_time:.1%} by run time"

@@ -3,8 +3,9 @@ import os
 import statistics
 import subprocess
 
-from measure import (COMPILES, RUNS, SHALLOW, SPROF, WORKLOADS, built, compile_workload, info,
-                     measure, paired, perf_record, require, row, slowdown, sprof_record)
+from measure import (COMPILES, PERF_RECORD, RUNS, SHALLOW, SPROF, WORKLOADS, built,
+                     compile_workload, info, measure, paired, perf_record, require, row, slowdown,
+                     sprof_record)
 
 REPORT = [SPROF, "report", "--folded", "sprof.data"]
 PERF_SCRIPT = ["perf", "script", "-i", "perf.data"]
@@ -90,6 +91,8 @@ def bench_slowdown():
     """What each way of sampling costs the target."""
     compile_workload("crowd")
     row("slowdown, shallow stacks", slowdown([1, 0]), "2%")
+    row("the same under perf", slowdown([1, 0], recorder=PERF_RECORD))
+    row("the same under perf, without stacks", slowdown([1, 0], recorder=PERF_RECORD[:-2]))
     for name, command in COMPILES.items():
         # Wall time over the CPU time of the same run cancels the machine's drift, but leaves out
         # the interrupts, which are charged to the target.
@@ -123,7 +126,11 @@ def bench_loss():
         "shallow": ["./crowd", str(min(cores, 64)), "0"],
         "templates.cpp": ["sh", "-c", f"for i in $(seq {cores}); do {compiles} & done; wait"],
     }.items():
-        sprof_record(command, "-F", "10000")
+        usage = sprof_record(command, "-F", "10000")
         recorded = info("sprof.data")
+        quality = recorded["quality"]
         row(f"lost at 10 kHz on all cores, {name}",
-            f"{recorded['quality']['lost']:.3%} of {recorded['samples']:,}", "none")
+            f"{quality['lost_samples']} of {recorded['samples']:,}; "
+            f"{quality['not_sampled']:.1%} of time not sampled", "none")
+        row("the encoding thread's CPU, a sample",
+            f"{usage.main_thread_cpu / recorded['samples'] * 1e6:.1f} us", "7.8 for 128 CPUs")

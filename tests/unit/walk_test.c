@@ -275,3 +275,44 @@ TEST(bad_expressions_fail)
     assert_false(evaluate(unknown_register, ARRAY_SIZE(unknown_register), 1, &result));
     assert_false(evaluate(outside, ARRAY_SIZE(outside), 1, &result));
 }
+
+static uint64_t random_word(uint64_t *seed, size_t stack_words)
+{
+    const uint64_t kind = random_below(seed, 10);
+    return kind < 7   ? 0x1000 * (1 + random_below(seed, FUNCTIONS - 1)) + 0x10
+           : kind < 9 ? SLOT(random_below(seed, stack_words + 2))
+                      : 0;
+}
+
+TEST(plain_rules_change_no_walk)
+{
+    size_t long_walks = 0;
+    for (uint64_t seed = 1, round = 0; round < 20000; round++) {
+        uint64_t stack[48];
+        for (size_t i = 0; i < ARRAY_SIZE(stack); i++)
+            stack[i] = random_word(&seed, ARRAY_SIZE(stack));
+        WORLD(world, 0x2000, stack);
+        world.sample.registers[X86_RBP] = random_word(&seed, ARRAY_SIZE(stack));
+        for (int function = 2; function < FUNCTIONS; function++) {
+            struct unwind_rule *rule =
+                define(&world, function, random_below(&seed, 4) ? X86_RSP : X86_RBP,
+                       8 * (int32_t)random_below(&seed, 5));
+            if (random_below(&seed, 2))
+                rule_add_saved(rule, X86_RBP, -8 * (int32_t)random_below(&seed, 6));
+        }
+        walk_stack(&arch_x86_64, &world.sample, &world.map, &world.walk);
+        for (int function = 2; function < FUNCTIONS; function++)
+            world.sites[function].plain = rule_as_plain(world.sites[function].rule, &arch_x86_64);
+        struct walk quick = {0};
+        walk_stack(&arch_x86_64, &world.sample, &world.map, &quick);
+        assert_int_equal(quick.stop, world.walk.stop);
+        assert_int_equal(quick.frames.count, world.walk.frames.count);
+        for (size_t i = 0; i < quick.frames.count; i++) {
+            assert_int_equal(quick.frames.items[i].address, world.walk.frames.items[i].address);
+            assert_int_equal(quick.frames.items[i].sp, world.walk.frames.items[i].sp);
+        }
+        long_walks += quick.stop == STOP_ROOT && quick.frames.count > 3;
+        VEC_FREE(&quick.frames);
+    }
+    assert_true(long_walks > 300);
+}
