@@ -1,4 +1,5 @@
-AM_CPPFLAGS = -D_GNU_SOURCE $(REQUIRED_CFLAGS) $(LZMA_CFLAGS) $(ZSTD_CFLAGS) $(DEBUGINFOD_CFLAGS) \
+AM_CPPFLAGS = -D_GNU_SOURCE -DDOCDIR='"$(docdir)"' \
+	$(REQUIRED_CFLAGS) $(LZMA_CFLAGS) $(ZSTD_CFLAGS) $(DEBUGINFOD_CFLAGS) \
 	$(LIBDEFLATE_CFLAGS) $(CAPSTONE_CFLAGS) $(CURL_CFLAGS) $(MICROHTTPD_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wwrite-strings $(EXTRA_CFLAGS)
@@ -30,6 +31,9 @@ sprof_SOURCES = \
 	cli/sampling.c cli/sampling.h \
 	cli/table_options.c cli/table_options.h \
 	cli/values.c cli/values.h \
+	cli/describe/completion.c \
+	cli/describe/describe.h \
+	cli/describe/manual.c \
 	cli/live/history.c cli/live/history.h \
 	cli/live/live_options.c cli/live/live_options.h \
 	cli/live/pipeline.c cli/live/pipeline.h \
@@ -85,6 +89,7 @@ libsprof_a_SOURCES = \
 	format/base/output.c format/base/output.h \
 	format/base/pool.c format/base/pool.h \
 	format/base/protobuf.h \
+	format/base/shared_path.c format/base/shared_path.h \
 	format/base/spelling.c format/base/spelling.h \
 	format/base/strtab.c format/base/strtab.h \
 	format/base/text.c format/base/text.h \
@@ -126,6 +131,7 @@ libsprof_a_SOURCES = \
 	unwind/x86_64.c \
 	unwind/x86_64_decode.c unwind/x86_64_decode.h \
 	unwind/x86_64_flow.c unwind/x86_64_flow.h \
+	record/account.c record/account.h \
 	record/binaries.c record/binaries.h \
 	record/command.c record/command.h \
 	record/control.c record/control.h \
@@ -277,14 +283,33 @@ unit_tests_SOURCES = \
 	tests/unit/views_test.c \
 	tests/unit/walk_test.c
 
-EXTRA_PROGRAMS = bench-unwind bench-views
+EXTRA_PROGRAMS = bench-unwind bench-views fuzzer
+fuzzer_SOURCES = tests/fuzz/binaries.c tests/fuzz/fuzz.h tests/fuzz/interpreters.c tests/fuzz/jit.c \
+	tests/fuzz/main.c tests/fuzz/profiles.c
+fuzzer_LDFLAGS = -fsanitize=fuzzer
 bench_unwind_SOURCES = tests/bench/unwind.c
 bench_views_SOURCES = tests/bench/views.c
-CLEANFILES = $(EXTRA_PROGRAMS) $(BUILT_SOURCES)
+CLEANFILES = $(EXTRA_PROGRAMS) $(BUILT_SOURCES) $(DESCRIPTIONS)
 
-dist_doc_DATA = docs/sprof-agent.service
+dist_doc_DATA = docs/architecture.md docs/contributing.md docs/figures.md docs/file-format.md \
+	docs/formats.md docs/from-perf.md docs/guide.md docs/limits.md docs/live.md docs/permissions.md \
+	docs/recording.md docs/reporting.md docs/scripts.md docs/sprof-agent.service docs/ui.md
 
-EXTRA_DIST = $(ASSETS) bootstrap docs record/interp/layouts tests
+man1_MANS = share/sprof.1 share/sprof-agent.1 share/sprof-annotate.1 share/sprof-convert.1 \
+	share/sprof-diff.1 share/sprof-info.1 share/sprof-record.1 share/sprof-report.1 \
+	share/sprof-serve.1 share/sprof-top.1
+bashdir = $(datadir)/bash-completion/completions
+bash_DATA = share/sprof
+zshdir = $(datadir)/zsh/site-functions
+zsh_DATA = share/_sprof
+fishdir = $(datadir)/fish/vendor_completions.d
+fish_DATA = share/sprof.fish
+DESCRIPTIONS = $(man1_MANS) $(bash_DATA) $(zsh_DATA) $(fish_DATA)
+
+$(DESCRIPTIONS): sprof$(EXEEXT)
+	$(AM_V_at)$(MKDIR_P) $(@D) && ./sprof --describe $(@F) >$@.new && mv $@.new $@
+
+EXTRA_DIST = $(ASSETS) README.md bootstrap record/interp/layouts tests
 
 # PYTEST_FLAGS='-k pprof' chooses tests.
 check-local: $(check_PROGRAMS)
@@ -297,7 +322,17 @@ endif
 		$(srcdir)/tests --ignore $(srcdir)/tests/viewers $(PYTEST_FLAGS)
 
 # BENCH='size report' chooses benchmarks.
-bench: sprof $(EXTRA_PROGRAMS)
+bench: sprof bench-unwind bench-views
 	SPROF=$(abs_builddir)/sprof $(PYTHON) -B $(srcdir)/tests/bench/bench.py $(BENCH)
 
-.PHONY: bench
+# FUZZ='--seconds 10 pprof' chooses the time and the targets.
+fuzz: sprof
+	$(MKDIR_P) fuzzing && cd fuzzing && { test -f Makefile || $(abs_srcdir)/configure --quiet \
+		--enable-werror --enable-sanitizers=fuzzer CC=clang CFLAGS='-O1 -g'; }
+	$(MAKE) -C fuzzing fuzzer
+	SPROF=$(abs_builddir)/sprof $(PYTHON) -B $(srcdir)/tests/fuzz/run.py fuzzing $(FUZZ)
+
+distclean-local:
+	rm -rf fuzzing
+
+.PHONY: bench fuzz

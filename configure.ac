@@ -28,7 +28,9 @@ AC_DEFUN([SPROF_OPTIONAL], [
   AS_IF([test "$with_$1" != no],
     [PKG_CHECK_MODULES([$2], [$3],
       [with_$1=yes; AC_DEFINE([HAVE_$2], [1], [$4])],
-      [AS_IF([test "$with_$1" = yes], [AC_MSG_ERROR([--with-$1 needs $3])], [with_$1=no])])])])
+      [AS_IF([test "$with_$1" = yes], [AC_MSG_ERROR([--with-$1 needs $3])], [with_$1=no])])])
+  AS_IF([test "$with_$1" = yes], [built="$built $1"], [missing="$missing $1"])])
+built= missing=
 SPROF_OPTIONAL([libdeflate], [LIBDEFLATE], [libdeflate >= 1.9], [inflate and deflate faster])
 SPROF_OPTIONAL([lzma], [LZMA], [liblzma], [read MiniDebugInfo])
 SPROF_OPTIONAL([zstd], [ZSTD], [libzstd], [read zstd-compressed debug sections])
@@ -36,6 +38,9 @@ SPROF_OPTIONAL([capstone], [CAPSTONE], [capstone], [show assembly])
 SPROF_OPTIONAL([debuginfod], [DEBUGINFOD], [libdebuginfod >= 0.179], [download debug files])
 SPROF_OPTIONAL([curl], [CURL], [libcurl >= 7.66], [push to Pyroscope])
 SPROF_OPTIONAL([microhttpd], [MICROHTTPD], [libmicrohttpd >= 0.9.71], [serve profiles])
+
+AC_DEFINE_UNQUOTED([FEATURES_BUILT], ["$built"], [For --version.])
+AC_DEFINE_UNQUOTED([FEATURES_MISSING], ["$missing"], [For --version.])
 
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes], [have_cmocka=no])
 AM_CONDITIONAL([HAVE_CMOCKA], [test "$have_cmocka" = yes])
@@ -50,10 +55,15 @@ AC_SUBST([PYTHON], [$ac_cv_path_PYTHON])
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])],
               [], [enable_werror=no])
 AS_IF([test "$enable_werror" = yes], [EXTRA_CFLAGS="-Werror"])
-AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan])],
-              [], [enable_sanitizers=no])
-AS_IF([test "$enable_sanitizers" = yes],
-      [EXTRA_CFLAGS="$EXTRA_CFLAGS -fsanitize=address,undefined -fno-sanitize-recover=all"])
+AC_ARG_ENABLE([sanitizers],
+  [AS_HELP_STRING([--enable-sanitizers@<:@=thread|fuzzer@:>@],
+                  [build with ASan and UBSan, with TSan, or with the first two for libFuzzer])],
+  [], [enable_sanitizers=no])
+AS_CASE([$enable_sanitizers],
+  [yes], [EXTRA_CFLAGS="$EXTRA_CFLAGS -fsanitize=address,undefined -fno-sanitize-recover=all"],
+  [thread], [EXTRA_CFLAGS="$EXTRA_CFLAGS -fsanitize=thread"],
+  [fuzzer],
+  [EXTRA_CFLAGS="$EXTRA_CFLAGS -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all"])
 AC_SUBST([EXTRA_CFLAGS])
 
 AC_CONFIG_FILES([Makefile])

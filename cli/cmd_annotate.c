@@ -39,7 +39,8 @@ static struct error *take(struct option_sink *sink, const struct option *option)
 static struct error *annotate(struct settings *settings)
 {
     AUTO_PROFILE struct profile profile;
-    TRY(reading_load(&settings->reading, (struct needs){.lines = true}, &profile));
+    TRY(reading_load(&settings->reading, (struct needs){.lines = true, .no_threads = true},
+                     &profile));
     struct destination destination;
     TRY(destination_open(&destination, settings->reading.output, &settings->reading.paths));
     settings->annotate.listing = settings->reading.listing;

@@ -77,9 +77,10 @@ static struct error *list_keys(struct settings *settings)
 static struct error *report_text(struct settings *settings)
 {
     struct text_options *text = &settings->table.text;
-    TRY(reading_load(&settings->reading,
-                     (struct needs){.lines = text->key == KEY_LINE || text->key == KEY_FILE},
-                     &settings->profile));
+    TRY(reading_load(
+        &settings->reading,
+        (struct needs){.lines = text->key == KEY_LINE || text->key == KEY_FILE, .no_threads = true},
+        &settings->profile));
     struct destination destination;
     TRY(destination_open(&destination, settings->reading.output, &settings->reading.paths));
     text->value = settings->profile.default_value;

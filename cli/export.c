@@ -91,13 +91,13 @@ static const struct exporter {
     struct needs needs;
     const char *extensions[4];
 } exporters[] = {
-    [EXPORT_FOLDED] = {write_folded, NULL, {0}, {".folded", ".collapsed"}},
+    [EXPORT_FOLDED] = {write_folded, NULL, {.no_threads = true}, {".folded", ".collapsed"}},
     [EXPORT_PPROF] = {write_pprof, "sprof.pb.gz", {.lines = true}, {".pb.gz", ".pprof"}},
     [EXPORT_PACKED] = {write_packed,
                        "sprof.packed",
                        {.lines = true, .times = true, .all_frames = true},
                        {".packed"}},
-    [EXPORT_SVG] = {write_svg, "sprof.svg", {0}, {".svg"}},
+    [EXPORT_SVG] = {write_svg, "sprof.svg", {.no_threads = true}, {".svg"}},
     [EXPORT_HTML] = {write_html, "sprof.html", {0}, {".html", ".htm"}},
     [EXPORT_FIREFOX] = {write_firefox,
                         "sprof.firefox.json",

@@ -42,19 +42,19 @@ static void print_help(const struct command_spec *command)
     printf("\n%s.\n", command->summary);
     for (const struct option_group *const *group = command->groups; *group; group++) {
         printf("\n%s:\n", (*group)->title);
-        for (const struct option_spec *spec = (*group)->specs; spec->letter || spec->name; spec++)
+        OPTIONS_FOR (spec, *group)
             if (spec->help)
                 print_option(spec);
     }
     if (command->reads_environment)
-        puts("\nEach option may also come from the environment: SPROF_NO_KERNEL=1, SPROF_FREQ=49.");
+        puts("\n" ENVIRONMENT_HELP);
 }
 
 static struct error *unknown_option(const struct parser *parser, const char *shown)
 {
     struct spelling closest = spelling_begin(shown + strspn(shown, "-"));
     for (const struct option_group *const *group = parser->command->groups; *group; group++)
-        for (const struct option_spec *spec = (*group)->specs; spec->letter || spec->name; spec++)
+        OPTIONS_FOR (spec, *group)
             if (spec->name)
                 spelling_consider(&closest, spec->name);
     return closest.best
@@ -66,7 +66,7 @@ static const struct option_spec *find(const struct parser *parser, const char *s
                                       const struct option_group **home)
 {
     for (const struct option_group *const *group = parser->command->groups; *group; group++) {
-        for (const struct option_spec *spec = (*group)->specs; spec->letter || spec->name; spec++) {
+        OPTIONS_FOR (spec, *group) {
             *home = *group;
             if (shown[1] == '-' ? spec->name && strcmp(spec->name, shown + 2) == 0
                                 : spec->letter == shown[1])
@@ -132,7 +132,7 @@ static struct error *take_variable(struct parser *parser, const struct option_gr
 static struct error *take_environment(struct parser *parser)
 {
     for (const struct option_group *const *group = parser->command->groups; *group; group++)
-        for (const struct option_spec *spec = (*group)->specs; spec->letter || spec->name; spec++)
+        OPTIONS_FOR (spec, *group)
             if (spec->name && spec->help)
                 TRY(take_variable(parser, *group, spec));
     return NULL;

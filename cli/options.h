@@ -20,6 +20,12 @@ struct option_group {
     const struct option_spec *specs;
 };
 
+#define OPTIONS_FOR(spec, group)                                                                   \
+    for (const struct option_spec *spec = (group)->specs; spec->letter || spec->name; spec++)
+
+#define ENVIRONMENT_HELP                                                                           \
+    "Each option may also come from the environment: SPROF_NO_KERNEL=1, SPROF_FREQ=49."
+
 enum operands {
     OPERANDS_FILES,
     OPERANDS_COMMAND,            /* the first ends the options */

@@ -272,11 +272,14 @@ struct error *reading_load(struct reading *reading, struct needs needs, struct p
     if (needs.all_frames && reading->frames == FRAMES_MIXED)
         reading->frames = FRAMES_ALL;
     profile_init(profile, needs.times);
+    profile->merges_threads = needs.no_threads;
     const bool has_time = reading->time.from.kind || reading->time.to.kind;
     if (selection_takes_all(selection) && !has_time)
         return load_all(reading, lines, profile);
     AUTO_PROFILE struct profile whole;
     profile_init(&whole, needs.times || has_time);
+    whole.merges_threads = needs.no_threads && !selection->pids.count && !selection->tids.count &&
+                           !selection->thread_names.count && !selection->grouping;
     TRY(load_all(reading, lines, &whole));
     if (has_time)
         TRY(select_time(reading, &whole));

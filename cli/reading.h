@@ -39,6 +39,7 @@ MUST_CHECK struct error *choose_value(struct profile *profile, const char *name)
 struct needs {
     bool lines;
     bool times;
+    bool no_threads; /* it does not tell them apart */
     bool all_frames; /* unless others are asked for */
 };
 

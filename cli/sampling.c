@@ -26,12 +26,14 @@ enum {
     OPTION_CONTROL,
     OPTION_NO_JIT_FLAGS,
     OPTION_NO_SCRIPTS,
+    OPTION_USER,
 };
 
 const struct option_group target_options = {
     "Target", (const struct option_spec[]){
                   {OPTION_PID, 'p', "pid", "PID[,PID...]", "attach to these processes"},
                   {OPTION_TID, 't', "tid", "TID[,TID...]", "attach to these threads"},
+                  {OPTION_USER, 0, "user", "USER", "run the command as this user"},
                   {OPTION_NO_INHERIT, 0, "no-inherit", NULL, "do not follow child processes"},
                   {OPTION_NO_JIT_FLAGS, 0, "no-jit-flags", NULL,
                    "run node and java without adding flags for names"},
@@ -128,6 +130,9 @@ struct error *sampling_take(struct session_options *options, const struct option
     case OPTION_NO_JIT_FLAGS:
         options->no_jit_flags = true;
         break;
+    case OPTION_USER:
+        options->user = option->value;
+        break;
     case OPTION_NO_SCRIPTS:
         sampling->scripts = false;
         break;
@@ -172,6 +177,8 @@ struct error *sampling_finish(struct session_options *options, char *const *comm
     if (command && attaches)
         return error_new(
             "give either a command or -p/-t; to attach for a while, use -d, as in -d 10s");
+    if (options->user && attaches)
+        return error_new("--user is for a command that sprof runs, and not for -p or -t");
     if (!command && !attaches)
         return error_new("give a command to run, or a process to attach to with -p");
     return NULL;

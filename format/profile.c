@@ -18,6 +18,12 @@ void profile_init(struct profile *profile, bool timed)
     VEC_EXTEND_TO(&profile->keyed_locations, 1);
 }
 
+void profile_init_like(struct profile *profile, const struct profile *model)
+{
+    profile_init(profile, model->timed);
+    profile->merges_threads = model->merges_threads;
+}
+
 void profile_drop_stack_index(struct profile *profile)
 {
     VEC_FREE(&profile->first_children);
@@ -208,7 +214,7 @@ static uint32_t claim_sum(struct profile *profile, struct profile_sample sample,
     uint32_t *first = &profile->first_samples.items[sample.stack];
     if (!*first)
         return *first = unused;
-    if (profile->samples.items[*first - 1].thread == sample.thread)
+    if (profile->merges_threads || profile->samples.items[*first - 1].thread == sample.thread)
         return *first;
     const uint64_t key = idmap_pair(sample.thread, sample.stack);
     const uint32_t known = (uint32_t)idmap_get(&profile->sample_ids, key);

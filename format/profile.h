@@ -129,6 +129,7 @@ struct profile {
 
     /* Samples have no placeholder. Unless `timed`, those of one thread and stack are summed. */
     bool timed;
+    bool merges_threads; /* sums are by stack alone, and bear the thread that came first */
     VEC(struct profile_sample) samples;
     VEC(int64_t) values; /* `value_count` for each sample */
     size_t value_count;
@@ -150,6 +151,7 @@ struct profile {
 };
 
 void profile_init(struct profile *profile, bool timed);
+void profile_init_like(struct profile *profile, const struct profile *model); /* summing alike */
 void profile_deinit(struct profile *profile);
 struct profile *profile_create(bool timed);
 void profile_destroy(struct profile *profile);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "format/base/file.h"
+#include "record/account.h"
 
 enum {
     STATUS_NOT_EXECUTABLE = 126,
@@ -17,7 +18,7 @@ enum {
 };
 
 static _Noreturn void wait_then_exec(int channel, char *const *arguments,
-                                     enum command_streams streams)
+                                     enum command_streams streams, const struct account *account)
 {
     char go;
     if (TEMP_FAILURE_RETRY(read(channel, &go, 1)) == 1) {
@@ -26,23 +27,29 @@ static _Noreturn void wait_then_exec(int channel, char *const *arguments,
         for (int fd = STDIN_FILENO; fd <= STDERR_FILENO && streams == STREAMS_OFF_TERMINAL; fd++)
             if (isatty(fd))
                 dup2(open("/dev/null", O_RDWR | O_CLOEXEC), fd);
-        execvp(arguments[0], arguments);
-        const int code = errno;
+        int code = account ? -account_become(account) : 0; /* negative, to tell it from exec's */
+        if (!code) {
+            execvp(arguments[0], arguments);
+            code = errno;
+        }
         send(channel, &code, sizeof code, MSG_NOSIGNAL);
     }
     _exit(STATUS_NOT_FOUND);
 }
 
 struct error *command_prepare(struct command *command, char *const *arguments,
-                              enum command_streams streams)
+                              enum command_streams streams, const char *user)
 {
+    CLEANUP(account_deinit) struct account account = {0};
+    if (user)
+        TRY(account_find(user, &account));
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
         return error_os(errno, "cannot start %s", arguments[0]);
     const pid_t pid = fork();
     if (pid == 0) {
         close(ends[0]);
-        wait_then_exec(ends[1], arguments, streams);
+        wait_then_exec(ends[1], arguments, streams, user ? &account : NULL);
     }
     fd_close(&ends[1]);
     if (pid < 0) {
@@ -78,6 +85,10 @@ struct error *command_release(struct command *command)
     if (!failed)
         return NULL;
     reap(command, 0);
+    if (code < 0) {
+        command->status = 0;
+        return error_os(-code, "cannot change to the user for %s", command->name);
+    }
     const bool missing = code == ENOENT || code == ENOTDIR;
     command->status = missing ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE;
     if (missing && !strchr(command->name, '/'))

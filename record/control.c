@@ -6,17 +6,22 @@
 #include <unistd.h>
 
 #include "format/base/file.h"
+#include "format/base/shared_path.h"
 
 struct error *control_open(struct control *control, const char *path)
 {
-    *control = (struct control){.fd = -1, .path = path, .created = mkfifo(path, 0600) == 0};
-    struct stat status;
-    if ((!control->created && errno != EEXIST) || stat(path, &status))
+    *control = (struct control){.fd = -1, .path = path};
+    TRY(error_context(shared_path_check(path), "cannot open %s", path));
+    control->created = mkfifo(path, 0600) == 0;
+    if (!control->created && errno != EEXIST)
         return error_os(errno, "cannot make the FIFO %s", path);
-    if (!S_ISFIFO(status.st_mode))
+    AUTO_CLOSE int found = -1;
+    TRY(error_context(shared_path_open(path, &found), "cannot open %s", path));
+    struct stat status;
+    if (fstat(found, &status) || !S_ISFIFO(status.st_mode))
         return error_new("%s exists and is not a FIFO: give --control a FIFO, or a new name", path);
     /* Being a writer too, we see no end of file between the others. */
-    control->fd = open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC);
+    control->fd = shared_path_reopen(found, O_RDWR | O_NONBLOCK);
     return control->fd < 0 ? error_os(errno, "cannot open %s", path) : NULL;
 }
 

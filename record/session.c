@@ -101,7 +101,8 @@ static struct error *choose_target(struct session *session)
     if (options->command) {
         for (char *const *word = options->command; *word; word++)
             buf_printf(&session->description, word == options->command ? "%s" : " %s", *word);
-        TRY(command_prepare(&session->command, command_to_run(session), options->command_streams));
+        TRY(command_prepare(&session->command, command_to_run(session), options->command_streams,
+                            options->user));
         session->witness_fd = witness_start();
         session->target.launched = true;
         return target_add(&session->target, (uint32_t)session->command.pid, false);
@@ -135,7 +136,7 @@ static struct error *create_sampler(struct session *session)
     return error;
 }
 
-struct error *session_start(struct session *session)
+static struct error *start(struct session *session)
 {
     const struct session_options *options = session->options;
     if (options->control_path)
@@ -152,6 +153,16 @@ struct error *session_start(struct session *session)
         TRY(command_release(&session->command));
     session->sampler->ops->begin(session->sampler);
     return NULL;
+}
+
+struct error *session_start(struct session *session)
+{
+    struct error *error = start(session);
+    /* A file in /proc that cannot be opened looks like a process that has gone. */
+    if (!error || strstr(error->message, "descriptors") || has_spare_descriptors())
+        return error;
+    error_destroy(error);
+    return error_new("out of descriptors: raise 'ulimit -n'");
 }
 
 const text_vec *session_notices(const struct session *session)

@@ -16,6 +16,7 @@ struct session_options {
     enum sampler_choice sampler;
     char *const *command; /* NULL to attach */
     enum command_streams command_streams;
+    const char *user; /* to run the command as, or NULL */
     bool no_jit_flags;
     u32_vec pids, tids;
     uint64_t delay;           /* until a session that starts paused resumes; 0 for never */

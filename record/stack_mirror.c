@@ -70,7 +70,7 @@ static void find_changes(struct mirror_sender *sender, const struct stack_region
             const uint64_t word = words[i];
             values[count] = word;
             indexes[count] = (uint32_t)i;
-            count += (word != old[i]) & (may_be_pointer(word) | may_be_pointer(old[i]));
+            count += (word != old[i]) & ((int)may_be_pointer(word) | may_be_pointer(old[i]));
             old[i] = word;
         }
     }

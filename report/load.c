@@ -92,7 +92,7 @@ static struct error *load_recording_once(struct profile *profile, struct input *
                                          struct load_options options)
 {
     CLEANUP(profile_cache_deinit) struct profile_cache cache;
-    profile_cache_init(&cache, input, profile->timed, &options.resolver);
+    profile_cache_init(&cache, input, profile, &options.resolver);
     if (profile_cache_fetch(&cache, profile))
         return NULL;
     TRY(load_recording(profile, input, header, &options));
@@ -196,7 +196,7 @@ struct error *profile_load(struct profile *profile, const text_vec *paths,
         return load_file(profile, paths->items[0], options);
     VEC_FOR (path, paths) {
         AUTO_PROFILE struct profile one;
-        profile_init(&one, profile->timed);
+        profile_init_like(&one, profile);
         TRY(load_file(&one, *path, options));
         if (profile->value_count == 1 && profile_value_scale(profile, 0) > 1)
             profile_refine_value(&one, 0);

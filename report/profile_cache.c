@@ -32,8 +32,8 @@ static void add_search(struct buf *key, const struct search *search)
         buf_add_string(key, *directory);
 }
 
-void profile_cache_init(struct profile_cache *cache, const struct input *recording, bool timed,
-                        struct resolver_options *options)
+void profile_cache_init(struct profile_cache *cache, const struct input *recording,
+                        const struct profile *empty, struct resolver_options *options)
 {
     *cache = (struct profile_cache){0};
     struct stat file, program;
@@ -42,7 +42,8 @@ void profile_cache_init(struct profile_cache *cache, const struct input *recordi
         return;
     file_stamp_add(&cache->key, &file);
     file_stamp_add(&cache->key, &program);
-    buf_add_byte(&cache->key, timed);
+    buf_add_byte(&cache->key, empty->timed);
+    buf_add_byte(&cache->key, empty->merges_threads);
     buf_add_byte(&cache->key, options->with_lines);
     add_search(&cache->key, &options->search);
     options->search.trail = &cache->trail;
@@ -96,9 +97,8 @@ bool profile_cache_fetch(const struct profile_cache *cache, struct profile *prof
         return true;
     }
     error_destroy(error);
-    const bool timed = profile->timed;
-    profile_deinit(profile);
-    profile_init(profile, timed);
+    AUTO_PROFILE struct profile partial = *profile;
+    profile_init_like(profile, &partial);
     return false;
 }
 

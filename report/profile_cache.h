@@ -14,8 +14,8 @@ struct profile_cache {
 };
 
 /* From now on, the options' search leaves its trail here. */
-void profile_cache_init(struct profile_cache *cache, const struct input *recording, bool timed,
-                        struct resolver_options *options);
+void profile_cache_init(struct profile_cache *cache, const struct input *recording,
+                        const struct profile *empty, struct resolver_options *options);
 void profile_cache_deinit(struct profile_cache *cache);
 
 /* `profile` must be empty, and stays so if there is none. */

@@ -7,6 +7,7 @@
 
 #include "format/base/clock.h"
 #include "format/base/outfile.h"
+#include "format/base/shared_path.h"
 #include "format/base/text.h"
 #include "format/packed.h"
 
@@ -43,6 +44,7 @@ static struct error *list(const char *path, window_file_vec *files)
 
 struct error *window_folder_open(struct window_folder *folder)
 {
+    TRY(error_context(shared_path_check(folder->path), "cannot write in %s", folder->path));
     if ((mkdir(folder->path, 0700) && errno != EEXIST) || access(folder->path, W_OK))
         return error_os(errno, "cannot write in %s", folder->path);
     TRY(list(folder->path, &folder->files));

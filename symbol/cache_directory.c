@@ -8,6 +8,7 @@
 
 #include "format/base/clock.h"
 #include "format/base/file.h"
+#include "format/base/shared_path.h"
 #include "format/base/strtab.h"
 #include "format/base/text.h"
 
@@ -48,8 +49,11 @@ static bool is_private(const char *path, bool create)
 char *cache_directory(const char *name, bool create)
 {
     AUTO_FREE char *base = base_directory();
-    if (!base)
+    struct error *planted = base && create ? shared_path_check(base) : NULL;
+    if (!base || planted) {
+        error_destroy(planted);
         return NULL;
+    }
     if (create)
         mkdir(base, 0700);
     AUTO_FREE char *own = xasprintf("%s/sprof", base);

@@ -1,5 +1,7 @@
 #include "symbol/locate.h"
 
+#include <errno.h>
+
 #include "format/base/compress.h"
 #include "format/base/text.h"
 #include "symbol/download.h"
@@ -86,7 +88,10 @@ static struct elf_file *open_if_wanted(const struct search *search, const char *
     if (!path)
         return NULL;
     file_trail_add(search->trail, path);
-    error_destroy(elf_file_open(path, &file));
+    struct error *error = elf_file_open(path, &file);
+    if (error && error->code != ENOENT && error->code != ENOTDIR && error->code != ENOEXEC)
+        file_trail_break(search->trail); /* the cause may pass without the file changing */
+    error_destroy(error);
     if (file && !is_wanted(file, wanted))
         elf_file_destroy(TAKE(file));
     return file;

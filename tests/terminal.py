@@ -20,7 +20,7 @@ class Terminal:
 
     def send(self, *keys):
         for key in keys:
-            self.tmux("send-keys", key)
+            self.tmux("send-keys", "--", key)
 
     def shows(self, pattern, *flags):
         def matches():

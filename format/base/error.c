@@ -61,3 +61,8 @@ void error_destroy(struct error *error)
         free(error->message);
     free(error);
 }
+
+struct error *error_plain(int code)
+{
+    return error_coded(code, "%s", strerror(code));
+}

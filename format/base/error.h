@@ -30,3 +30,6 @@ void error_destroy(struct error *error);
         if (failure_)                                                                              \
             return failure_;                                                                       \
     } while (0)
+
+/* Only the system's words for an errno value, for a caller to give context to. */
+struct error *error_plain(int code);

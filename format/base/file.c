@@ -76,3 +76,12 @@ void raise_descriptor_limit(void)
         setrlimit(RLIMIT_NOFILE, &limit);
     }
 }
+
+bool has_spare_descriptors(void)
+{
+    int pairs[2][2] = {{-1, -1}, {-1, -1}};
+    const bool has_them = pipe2(pairs[0], O_CLOEXEC) == 0 && pipe2(pairs[1], O_CLOEXEC) == 0;
+    for (size_t i = 0; i < 4; i++)
+        fd_close(&pairs[i / 2][i % 2]);
+    return has_them;
+}

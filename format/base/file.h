@@ -34,3 +34,6 @@ uint64_t file_mtime(const struct stat *status);
 
 /* Lifts the soft limit on descriptors to the hard one. */
 void raise_descriptor_limit(void);
+
+/* Whether a few more files can be opened. */
+bool has_spare_descriptors(void);

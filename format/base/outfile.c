@@ -8,20 +8,26 @@
 
 #include "format/base/clock.h"
 #include "format/base/file.h"
+#include "format/base/shared_path.h"
 #include "format/base/text.h"
 
-static int create_temporary(struct outfile *file, mode_t mode)
+static struct error *create_temporary(struct outfile *file, mode_t mode)
 {
     AUTO_FREE char *directory = path_directory(file->path);
+    TRY(shared_path_open(directory, &file->folder));
     for (int attempt = 0; attempt < 100; attempt++) {
-        AUTO_FREE char *name = xasprintf("%s/.sprof-%d-%" PRIx64, directory, getpid(), clock_now());
-        const int fd = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-        if (fd >= 0)
+        AUTO_FREE char *name = xasprintf(".sprof-%d-%" PRIx64, getpid(), clock_now());
+        file->fd = openat(file->folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+        if (file->fd >= 0) {
             file->temporary = TAKE(name);
-        if (fd >= 0 || errno != EEXIST)
-            return fd;
+            return NULL;
+        }
+        if (errno != EEXIST)
+            break;
     }
-    return -1;
+    const int code = errno;
+    fd_close(&file->folder);
+    return error_plain(code);
 }
 
 /* The descriptor that the path stands for, or -1. Such names must not be replaced. */
@@ -36,51 +42,62 @@ static int named_descriptor(const char *path)
     return -1;
 }
 
-static int open_target(struct outfile *file, mode_t mode)
+static struct error *open_target(struct outfile *file, mode_t mode)
 {
     const int named = named_descriptor(file->path);
-    if (named >= 0)
-        return fcntl(named, F_DUPFD_CLOEXEC, 3);
+    if (named >= 0) {
+        file->fd = fcntl(named, F_DUPFD_CLOEXEC, 3);
+        return file->fd < 0 ? error_plain(errno) : NULL;
+    }
+    AUTO_CLOSE int found = -1;
+    struct error *error = shared_path_open(file->path, &found);
+    if (error && (error->code != ENOENT || !file->path[0]))
+        return error;
+    error_destroy(error);
     struct stat status;
-    if (stat(file->path, &status))
-        return errno == ENAMETOOLONG || !file->path[0] ? -1 : create_temporary(file, mode);
-    if (S_ISREG(status.st_mode))
+    if (found < 0 || fstat(found, &status) || S_ISREG(status.st_mode))
         return create_temporary(file, mode);
-    if (S_ISCHR(status.st_mode) || S_ISFIFO(status.st_mode))
-        return open(file->path, O_WRONLY | O_CLOEXEC | O_NOCTTY);
-    errno = S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
-    return -1;
+    if (!S_ISCHR(status.st_mode) && !S_ISFIFO(status.st_mode))
+        return error_plain(S_ISDIR(status.st_mode) ? EISDIR : EINVAL);
+    file->fd = shared_path_reopen(found, O_WRONLY);
+    return file->fd < 0 ? error_plain(errno) : NULL;
 }
 
 struct error *outfile_open(struct outfile *file, const char *path, mode_t mode)
 {
-    *file = (struct outfile){.path = xstrdup(path)};
-    file->fd = open_target(file, mode);
-    if (file->fd >= 0)
-        return NULL;
-    struct error *error = error_os(errno, "cannot write %s", path);
-    outfile_close(file);
+    *file = (struct outfile){.fd = -1, .path = xstrdup(path)};
+    struct error *error = error_context(open_target(file, mode), "cannot write %s", path);
+    if (error)
+        outfile_close(file);
     return error;
+}
+
+static void drop_temporary(struct outfile *file)
+{
+    fd_close(&file->folder);
+    free(TAKE(file->temporary));
 }
 
 struct error *outfile_commit(struct outfile *file, bool keep_old)
 {
     if (!file->temporary)
         return NULL;
-    AUTO_FREE char *old = xasprintf("%s.old", file->path);
-    if (keep_old && rename(file->path, old) && errno != ENOENT)
-        return error_os(errno, "cannot keep the earlier %s as %s", file->path, old);
-    if (rename(file->temporary, file->path))
+    const char *name = path_base(file->path);
+    AUTO_FREE char *old = xasprintf("%s.old", name);
+    if (keep_old && renameat(file->folder, name, file->folder, old) && errno != ENOENT)
+        return error_os(errno, "cannot keep the earlier %s as %s.old", file->path, file->path);
+    if (renameat(file->folder, file->temporary, file->folder, name))
         return error_os(errno, "cannot write %s", file->path);
-    free(TAKE(file->temporary));
+    drop_temporary(file);
     return NULL;
 }
 
 void outfile_close(struct outfile *file)
 {
     fd_close(&file->fd);
-    if (file->temporary)
-        unlink(file->temporary);
-    free(TAKE(file->temporary));
+    if (file->temporary) {
+        unlinkat(file->folder, file->temporary, 0);
+        drop_temporary(file);
+    }
     free(TAKE(file->path));
 }

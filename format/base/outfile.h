@@ -10,6 +10,7 @@ struct outfile {
     int fd;
     char *path;
     char *temporary; /* NULL once committed, and for standard output, devices and FIFOs */
+    int folder;      /* where the temporary is */
 };
 
 /* "-" is standard output. The umask applies to `mode`. On failure there is nothing to close. */

@@ -2,11 +2,11 @@
 
 #include "format/base/clock.h"
 
-#define LINGER (50 * MILLISECOND)
+#define LINGER (20 * MILLISECOND)
 #define LONGEST_BIRTH (250 * MILLISECOND)
 
 /* Changing visits every thread's events, so the time between changes follows what it took. */
-#define REST_PER_COST 200
+#define REST_PER_COST 50
 
 void alerts_init(struct alerts *alerts)
 {

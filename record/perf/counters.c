@@ -116,7 +116,8 @@ struct error *perf_counters_open(struct perf_counters *counters,
     if (counters->may_overlap || counters->quiet_samples.count != counters->samples.count)
         close_all(&counters->quiet_samples);
     if (!error && !counters->samples.count)
-        return error_new("the target ended while sprof was attaching");
+        return has_spare_descriptors() ? error_new("the target ended while sprof was attaching")
+                                       : error_os(EMFILE, "cannot list the target's threads");
     return error;
 }
 

@@ -54,7 +54,7 @@ static void add(struct family *family, uint32_t pid, uint32_t tid, uint32_t pare
     if (!process) {
         const struct followed_process *parent = idmap_get_pointer(&family->processes, parent_pid);
         process = NEW(struct followed_process);
-        map_watch_init(&process->maps, parent ? &parent->maps : NULL);
+        map_watch_init(&process->maps, pid, parent ? &parent->maps : NULL);
         if (clock_getcpuclockid((pid_t)pid, &process->clock))
             process->clock = NO_CLOCK;
         process->cpu_time = birth ? 0 : clock_read(process->clock);

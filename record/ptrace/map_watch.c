@@ -13,10 +13,19 @@
 #define ROUTINE_SCAN_FACTOR 50
 #define ROUTINE_SCAN_FACTOR_WITH_QUERIES 500
 
-void map_watch_init(struct map_watch *watch, const struct map_watch *parent)
+static uint64_t program_inode(uint32_t tid)
 {
-    *watch =
-        (struct map_watch){.maps_fd = -1, .statm_fd = -1, .program = parent ? parent->program : 0};
+    AUTO_FREE char *path = xasprintf("/proc/%u/exe", tid);
+    struct stat status;
+    return stat(path, &status) ? 0 : status.st_ino;
+}
+
+void map_watch_init(struct map_watch *watch, uint32_t pid, const struct map_watch *parent)
+{
+    *watch = (struct map_watch){.maps_fd = -1,
+                                .statm_fd = -1,
+                                .program = parent && parent->areas.count ? parent->program
+                                                                         : program_inode(pid)};
     if (parent)
         VEC_FOR (area, &parent->areas)
             VEC_PUSH(&watch->areas, *area);
@@ -63,18 +72,11 @@ static bool is_new_program(const struct map_watch *watch, const struct memory_ma
                            uint64_t program)
 {
     if (!watch->areas.count)
-        return false;
+        return watch->program && program != watch->program;
     VEC_FOR (area, &map->areas)
         if (strcmp(area->name, VDSO_PATH) == 0 && !is_known(watch, area))
             return true;
     return program != watch->program;
-}
-
-static uint64_t program_inode(uint32_t tid)
-{
-    AUTO_FREE char *path = xasprintf("/proc/%u/exe", tid);
-    struct stat status;
-    return stat(path, &status) ? 0 : status.st_ino;
 }
 
 static void scan(struct map_watch *watch, const struct map_check *check, uint64_t time)

@@ -18,7 +18,7 @@ struct map_watch {
 };
 
 /* `parent` is the process that this one was forked from, or NULL. */
-void map_watch_init(struct map_watch *watch, const struct map_watch *parent);
+void map_watch_init(struct map_watch *watch, uint32_t pid, const struct map_watch *parent);
 void map_watch_deinit(struct map_watch *watch);
 
 struct map_check {

@@ -101,12 +101,13 @@ static bool is_newer_than(const struct sample_event *sample, const struct script
 void place_script_frames(struct sites *sites, const struct walk *walk, bool walk_is_whole,
                          const struct sample_event *sample, u32_vec *depths)
 {
+    depths->count = 0;
+    if (!sample->script.count)
+        return;
     struct placer placer = {sites, walk, 0};
     const struct script_frame *frames = sample->script.frames, *end = frames + sample->script.count;
-    const bool pairs_from_leaf =
-        frames < end && frames->anchor_kind == ANCHOR_RUN_BY && !walk_is_whole;
+    const bool pairs_from_leaf = frames->anchor_kind == ANCHOR_RUN_BY && !walk_is_whole;
     const size_t unpaired = pairs_from_leaf ? count_unpaired(&placer, &sample->script) : 0;
-    depths->count = 0;
     for (const struct script_frame *frame = frames; frame < end; frame++) {
         if (frame > frames && is_newer_than(sample, frame, sample->registers[sites->arch->sp]))
             break;

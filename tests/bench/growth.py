@@ -30,7 +30,10 @@ def record_and_report(name, count, command):
 
 
 def bench_many_samples():
-    """One compile's chunks over and over, so that the distinct stacks stay the same."""
+    """One compile's chunks over and over, so that the distinct stacks stay the same.
+
+    Each round is new processes, which pprof tells apart and folded text does not.
+    """
     sprof_record(COMPILES["regex.cpp"])
     once, samples = Path("sprof.data").read_bytes(), info("sprof.data")["samples"]
     runs = []

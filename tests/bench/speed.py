@@ -91,8 +91,9 @@ def bench_slowdown():
     """What each way of sampling costs the target."""
     compile_workload("crowd")
     row("slowdown, shallow stacks", slowdown([1, 0]), "2%")
-    row("the same under perf", slowdown([1, 0], recorder=PERF_RECORD))
-    row("the same under perf, without stacks", slowdown([1, 0], recorder=PERF_RECORD[:-2]))
+    row("the same under perf", slowdown([1, 0], "-operf.data", recorder=PERF_RECORD))
+    row("the same under perf, without stacks",
+        slowdown([1, 0], "-operf.data", recorder=PERF_RECORD[:-2]))
     for name, command in COMPILES.items():
         # Wall time over the CPU time of the same run cancels the machine's drift, but leaves out
         # the interrupts, which are charged to the target.

@@ -1,0 +1,135 @@
+"""Sound inputs for each fuzz target to start from. Each function yields them."""
+import gzip
+import os
+import random
+import re
+import struct
+import subprocess
+import zlib
+from pathlib import Path
+
+TESTS = Path(__file__).resolve().parent.parent
+ADDRESS, MEMORY, STACK = 0x400000, 0x10000000, 0x10010000  # as in the targets
+
+
+def shell(script):
+    return subprocess.run(script, shell=True, check=True, stdout=subprocess.PIPE,
+                          env={**os.environ, "SPROF_STORE_MB": "0", "SPROF_CACHE_MB": "0"}).stdout
+
+
+def contents(data):
+    at, whole = 24, b""
+    while at < len(data):
+        size, = struct.unpack_from("<I", data, at + 4)
+        whole += zlib.decompress(data[at + 28:at + 28 + size])
+        at += 28 + size
+    return whole
+
+
+def without_system_libraries(data):
+    """Reading their debug information for every input would leave no time for fuzzing."""
+    return data.replace(b"/usr/", b"/us_/")
+
+
+def small_program():
+    shell(f"gcc -O2 -g -I{TESTS}/cases -Wl,-z,noseparate-code {TESTS}/programs/phases.c -o phases")
+    return "./phases 12 8"
+
+
+def recordings():
+    script = "/usr/bin/python3 -S -c 'import time; sum(range(500000)); time.sleep(0.01)'"
+    for arguments in [small_program(), f"--unwind fp {small_program()}", f"--wall -F 300 {script}"]:
+        yield shell(f"$SPROF record -q -o - {arguments}")
+
+
+def recording():
+    for data in recordings():
+        yield without_system_libraries(contents(data))
+
+
+def converted(flag):
+    for data in recordings():
+        Path("seed.data").write_bytes(data)
+        yield shell(f"$SPROF convert -q {flag} -o - seed.data")
+
+
+def packed():
+    return map(contents, converted("--packed"))
+
+
+def pprof():
+    for data in converted("--pprof"):
+        yield from (data, gzip.decompress(data))
+
+
+def folded():
+    yield from converted("--folded")
+    yield "\ufeff# note\r\na;b c\t1.5\r\n".encode("utf-16-le")
+
+
+def perf_data():
+    record = "perf record -q -N --no-bpf-event -e cpu-clock:u -F 400"
+    for flags in ["-g", "--call-graph dwarf,256", "-e page-faults:u -z"]:
+        shell(f"{record} {flags} -o perf.data {small_program()}")
+        yield without_system_libraries(Path("perf.data").read_bytes())
+    yield without_system_libraries(shell(f"{record} -g -o - {small_program()}"))
+
+
+def perf_map():
+    yield b"1000 20 first name\n0x2000 0x8 second\r\n"
+
+
+def jitdump():
+    load = struct.pack("<IIQIIQQQQ", 0, 66, 5, 1, 1, 0x1000, 0x1000, 4, 7) + b"first\0code"
+    move = struct.pack("<IIQIIQQQQQ", 1, 64, 6, 1, 1, 0x2000, 0x1000, 0x2000, 4, 7)
+    yield struct.pack("<IIIIIIQQ", 0x4a695444, 1, 40, 62, 0, 1, 0, 0) + load + move + load
+
+
+def go_table():
+    for magic, start_line in [(0xfffffff0, []), (0xfffffff1, [1])]:
+        parts = [b"\0main.f\0main.g\0\0", struct.pack("<I", 0), b"f.go\0\0\0\0",
+                 b"\0\x02\x01\x10\x20\0\0\0"]
+        fields = [0, 1, 0, 0, 1, 1, 1, 3, 0, *start_line, 4 << 24, 0, 0, 1, 0, 0, 0, 0]
+        parts.append(struct.pack(f"<4I{len(fields)}I", 0, 16, 64, 0, *fields))
+        offsets = [72 + sum(map(len, parts[:i])) for i in range(5)]
+        table = struct.pack("<II8Q", magic, 0x08010000, 1, 1, 0x1000, *offsets) + b"".join(parts)
+        tree = struct.pack("<5I", 0, 8, 3, 8, 3)
+        module = [ADDRESS, ADDRESS + 72] + [0x1000] * 36 + [ADDRESS + len(table)] * 3
+        yield table + tree + struct.pack("<41Q", *module)
+
+
+def expression():
+    yield bytes([0x77, 16, 0, 0x06, 0, 0, 0x33, 0, 0, 0x22, 0, 0, 0x28, 1, 0])
+
+
+def elf():
+    small_program()
+    yield shell("objcopy -g phases small && cat small")
+    yield shell("objcopy -g -R .eh_frame -R .eh_frame_hdr phases small && cat small")
+
+
+def interpreter():
+    """Words that mostly point at each other, with the marks that the readers look for."""
+    layouts = (TESTS.parent / "record/interp/layouts/python.inc").read_text()
+    pythons = {
+        (3, int(minor)) for minor in re.findall(r"(?m)^\s*\{\s*(\d+),\s*(?:true|false)", layouts)
+    }
+    chance = random.Random(1)
+    for major, minor in sorted(pythons) + [(0x83, minor) for minor in range(1, 5)] + [(0x84, 0)]:
+        for _ in range(40):
+            marks = [0, 0, 1, 5, 7, 0x64, 0xe4, 0x701a, 0x601a, 0x55550083, 0x11110023, STACK,
+                     int.from_bytes(b"code", "little"), MEMORY, MEMORY]
+            words = [chance.choice(marks) if chance.random() < 0.5
+                     else MEMORY + 8 * chance.randrange(128) for _ in range(128)]
+            if major > 0x80:
+                words[:4] = [MEMORY + 64, 42, MEMORY + 64, STACK]
+            elif minor >= 13:
+                words[:3] = [int.from_bytes(b"xdebugpy", "little"), 3 << 24 | minor << 16, 0]
+                words[3:120] = [8 * chance.randrange(16) for _ in range(117)]
+                words += [chance.choice([*marks, MEMORY + 1024, MEMORY + 1040]) for _ in range(32)]
+            yield bytes([major, minor]) + struct.pack(f"<{len(words)}Q", *words)
+
+
+TARGETS = {function.__name__.replace("_", "-"): function
+           for function in [recording, packed, perf_data, pprof, folded, perf_map, jitdump,
+                            go_table, expression, elf, interpreter]}
