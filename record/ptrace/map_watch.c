@@ -69,14 +69,24 @@ static bool is_known(const struct map_watch *watch, const struct memory_area *ar
 
 /* A new program has its vDSO elsewhere or, without address randomisation, is another file. */
 static bool is_new_program(const struct map_watch *watch, const struct memory_map *map,
-                           uint64_t program)
+                           uint64_t program, const char *name)
 {
+    /* With no earlier code to compare, only the name can tell. */
     if (!watch->areas.count)
-        return watch->program && program != watch->program;
+        return strcmp(name, watch->first_name) != 0;
     VEC_FOR (area, &map->areas)
         if (strcmp(area->name, VDSO_PATH) == 0 && !is_known(watch, area))
             return true;
     return program != watch->program;
+}
+
+/* In the middle of an exec there is none, and the name may still be the old program's. */
+static bool has_code(const struct memory_map *map)
+{
+    VEC_FOR (area, &map->areas)
+        if (area->executable && area->start < INT64_MAX) /* not [vsyscall] */
+            return true;
+    return false;
 }
 
 static void scan(struct map_watch *watch, const struct map_check *check, uint64_t time)
@@ -89,14 +99,14 @@ static void scan(struct map_watch *watch, const struct map_check *check, uint64_
     watch->signature = read_signature(watch);
     CLEANUP(memory_map_deinit) struct memory_map map = {0};
     const uint64_t program = program_inode(check->tid);
-    if (memory_map_read(check->tid, &map) || !map.areas.count)
+    if (memory_map_read(check->tid, &map) || !has_code(&map))
         return;
     watch->last_scan = clock_now();
     watch->scan_cost = watch->scan_cost ? MIN(watch->last_scan - began, 2 * watch->scan_cost)
                                         : watch->last_scan - began;
 
     char name[THREAD_NAME_SIZE];
-    if (is_new_program(watch, &map, program) && procfs_name(check->pid, name)) {
+    if (procfs_name(check->pid, name) && is_new_program(watch, &map, program, name)) {
         watch->areas.count = 0;
         event_queue_push(check->queue,
                          &(struct event){.kind = EVENT_EXEC,

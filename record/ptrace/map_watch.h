@@ -3,6 +3,7 @@
 
 #include "record/binaries.h"
 #include "record/event_queue.h"
+#include "record/procfs.h"
 
 struct code_area {
     uint64_t start, end, file_offset, inode;
@@ -13,6 +14,7 @@ struct map_watch {
     int maps_fd, statm_fd;
     uint64_t signature;
     bool can_query;
+    char first_name[THREAD_NAME_SIZE];
     uint64_t program; /* its inode */
     uint64_t last_scan, scan_cost;
 };
