@@ -1,5 +1,5 @@
-/* A profile as a file: unwound and named, so that it reads the same anywhere, without the binaries.
- */
+/* A profile as a file: unwound and named, so that it reads the same anywhere, without
+ * the binaries. */
 #pragma once
 
 #include "format/base/output.h"

@@ -36,8 +36,8 @@ struct perf_record {
     uint64_t pc, user_pc; /* of a sample, and at the start of its user chain; 0 if not given */
 };
 
-/* `bytes` is one whole record, aligned to 8. The result borrows from it. False if it is malformed.
- */
+/* `bytes` is one whole record, aligned to 8. The result borrows from it. False if it
+ * is malformed. */
 bool perf_record_parse(const struct perf_layout *layout, struct cursor bytes,
                        struct perf_record *record);
 

@@ -1,5 +1,5 @@
-/* Frames of Python and Ruby code, as samples carry them. The numbers are part of the file format.
- */
+/* Frames of Python and Ruby code, as samples carry them. The numbers are part of the
+ * file format. */
 #pragma once
 
 #include <stddef.h>

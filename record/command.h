@@ -1,5 +1,5 @@
-/* A command that sprof launches. It starts in two steps, so that sampling is ready before it runs.
- */
+/* A command that sprof launches. It starts in two steps, so that sampling is ready before
+ * it runs. */
 #pragma once
 
 #include <stdbool.h>

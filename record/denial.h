@@ -11,8 +11,8 @@ MUST_CHECK struct error *explain_perf_denial(int code);
 /* Access to one thread was refused with `code`. */
 MUST_CHECK struct error *explain_target_denial(uint32_t tid, int code);
 
-/* Checks that sprof may read a thread's stack and registers. `purpose` begins the error's message.
- */
+/* Checks that sprof may read a thread's stack and registers. `purpose` begins the
+ * error's message. */
 MUST_CHECK struct error *check_may_inspect(uint32_t tid, const char *purpose);
 
 /* The same, and that it may also stop the thread by ptrace. */

@@ -1,5 +1,5 @@
-/* Another process's memory and its layout. It is named by a live thread, as its leader may be gone.
- */
+/* Another process's memory and its layout. It is named by a live thread, as its leader may
+ * be gone. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,8 +7,8 @@
 
 #include "format/base/buf.h"
 
-/* Returns how many bytes were read: it stops at the first page that cannot be. Sets errno if none.
- */
+/* Returns how many bytes were read: it stops at the first page that cannot be. Sets errno
+ * if none. */
 size_t memory_read(uint32_t tid, uint64_t address, void *target, size_t size);
 
 /* The same for several pieces, in one system call. It stops at the first that cannot be read. */

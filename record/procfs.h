@@ -40,8 +40,8 @@ struct thread_status {
 /* False if there is no such thread. */
 bool procfs_status(uint32_t tid, struct thread_status *status);
 
-/* Given a descriptor of "stat": whether the thread, or with `whole_process` any of its kin, lives.
- */
+/* Given a descriptor of "stat": whether the thread, or with `whole_process` any of its
+ * kin, lives. */
 bool procfs_is_alive(int stat_fd, bool whole_process);
 
 /* Given the same: how long ago it was started. */

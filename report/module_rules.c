@@ -167,8 +167,8 @@ struct frame_size module_rules_frame_size(struct module_rules *rules, uint64_t e
 {
     const struct symbol *function = function_at(rules, inside);
     struct frame_shape shape;
-    /* A part that was split off a function has no prologue, and seems to set up no frame pointer.
-     */
+    /* A part that was split off a function has no prologue, and seems to set up no
+     * frame pointer. */
     if (!function ||
         !unwind_cpu_for(rules->arch)
              ->frame_since_entry(module_rules_code(rules, function), elf_address - function->start,

@@ -49,8 +49,8 @@ struct module_sites {
     struct module_rules rules;
     uint64_t loop_frame_size; /* of an interpreter's loop, once it has been seen */
 
-    /* Naming runs on other threads: the slow loading at once, the rest when the addresses are in.
-     */
+    /* Naming runs on other threads: the slow loading at once, the rest when the addresses
+     * are in. */
     pthread_mutex_t symbolizer_lock;
     struct symbolizer *symbolizer;
     struct interpreter_roles roles;
@@ -86,8 +86,8 @@ struct sites {
     struct pool *pool;
 };
 
-/* Deinitialise it before the modules. It must not move. `profile` may be replaced after name_sites.
- */
+/* Deinitialise it before the modules. It must not move. `profile` may be replaced
+ * after name_sites. */
 void sites_init(struct sites *sites, struct profile *profile, const struct jit_table *jit,
                 const struct arch *arch, bool with_lines);
 void sites_deinit(struct sites *sites);

@@ -14,7 +14,7 @@ struct disassembled {
 };
 typedef VEC(struct disassembled) disassembled_vec;
 
-/* Appends the x86-64 instructions of `code`, which lies at `address`. Their text goes in `arena`.
- */
+/* Appends the x86-64 instructions of `code`, which lies at `address`. Their text goes
+ * in `arena`. */
 MUST_CHECK struct error *disassemble(struct cursor code, uint64_t address, struct arena *arena,
                                      disassembled_vec *out);

@@ -1,5 +1,5 @@
-/* From ELF addresses in one module to functions, lines and inlined calls. For one thread at a time.
- */
+/* From ELF addresses in one module to functions, lines and inlined calls. For one thread at
+ * a time. */
 #pragma once
 
 #include "symbol/module.h"

@@ -48,15 +48,15 @@ struct unwind_cpu {
      */
     enum call_kind (*call_before)(struct cursor before, int64_t *distance);
 
-    /* The frame at an offset in a function, from the instructions that lead there from its start.
-     */
+    /* The frame at an offset in a function, from the instructions that lead there from
+     * its start. */
     bool (*frame_since_entry)(struct cursor function, size_t offset, struct frame_shape *shape);
 
     /* The same from those that lead on to a return, for when the function's start is not known. */
     bool (*frame_until_return)(struct cursor code, size_t offset, struct frame_shape *shape);
 
-    /* Appends the offsets outside a function that it jumps to. False if it also jumps by a pointer.
-     */
+    /* Appends the offsets outside a function that it jumps to. False if it also jumps by
+     * a pointer. */
     bool (*list_exits)(struct cursor function, u64_vec *offsets);
 };
 

@@ -1,5 +1,5 @@
-/* How to get from a frame to its caller at one address: unwind data, reduced to what a walk needs.
- */
+/* How to get from a frame to its caller at one address: unwind data, reduced to what a
+ * walk needs. */
 #pragma once
 
 #include <stdbool.h>

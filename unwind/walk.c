@@ -173,8 +173,8 @@ static bool leads_to_root(const struct walker *walker, const struct step *step)
     return false;
 }
 
-/* Tries each value for the register from `lowest` up, until one gives a caller that is so likely.
- */
+/* Tries each value for the register from `lowest` up, until one gives a caller that is
+ * so likely. */
 static bool search_for_base(struct walker *walker, const struct code_site *site,
                             const struct unwind_rule *rule, uint8_t base, uint64_t lowest,
                             enum likelihood wanted)
@@ -309,8 +309,8 @@ static bool find_step(struct walker *walker, const struct code_site *site, struc
 
 static enum walk_stop walk_to_end(struct walker *walker, const struct address_chain *chain)
 {
-    /* Leaves often keep no frame pointer. Rules get past them, to the frame where the chain starts.
-     */
+    /* Leaves often keep no frame pointer. Rules get past them, to the frame where the
+     * chain starts. */
     const struct arch *arch = walker->state.arch;
     for (bool fp_as_sampled = true;;) {
         const struct code_site *site = VEC_LAST(&walker->walk->frames).site;

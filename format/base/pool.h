@@ -31,8 +31,8 @@ void pool_submit(struct pool *pool, struct job *job);
 /* Helps with the queue, and returns when every job has finished. */
 void pool_wait(struct pool *pool);
 
-/* The same, but runs jobs only if no thread could be started, so that one thread keeps their order.
- */
+/* The same, but runs jobs only if no thread could be started, so that one thread keeps
+ * their order. */
 void pool_wait_in_order(struct pool *pool);
 
 bool pool_is_idle(struct pool *pool);

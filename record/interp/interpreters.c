@@ -19,8 +19,8 @@ struct known_binary {
     const char *path;
 };
 
-/* What one process runs since some time. Readers share it, so it is replaced rather than changed.
- */
+/* What one process runs since some time. Readers share it, so it is replaced rather
+ * than changed. */
 struct program {
     unsigned references; /* under the table's lock */
     uint64_t since;

@@ -28,8 +28,8 @@ struct code_place {
     uint64_t code, position, method;
 };
 
-/* What was found at a place. Addresses are reused, so it holds only while the witness is the same.
- */
+/* What was found at a place. Addresses are reused, so it holds only while the witness is
+ * the same. */
 struct frame_memo {
     uint64_t witness;    /* a hash of what identifies the code */
     uint64_t checked_in; /* the number of a walk */

@@ -75,8 +75,8 @@ static void send_symbol(struct jit_symbol_sink *symbols, const struct symbol_eve
                           .tid = source->pid,
                           .time = source->time,
                           .symbol = *symbol};
-    /* A perf map has no times, but a line that was not there at the last read is newer than that.
-     */
+    /* A perf map has no times, but a line that was not there at the last read is newer
+     * than that. */
     if (!symbol->since || symbol->since > clock_now())
         event.symbol.since = source->last_read;
     if (!source->error && symbol->size && symbol->size <= MAX_JIT_SYMBOL_SIZE &&

@@ -9,8 +9,8 @@
 #include "record/denial.h"
 #include "record/procfs.h"
 
-/* A program may start threads without pause. By then their parents are covered, and they inherit.
- */
+/* A program may start threads without pause. By then their parents are covered, and
+ * they inherit. */
 #define MAX_SCANS 16
 
 /* Quiet events only save time, which is not worth running out of descriptors for. */
@@ -130,8 +130,8 @@ void perf_counters_close(struct perf_counters *counters)
 
 void perf_counters_enable(const fd_vec *fds, bool enabled)
 {
-    /* A thread being born copies its parent's state before it can be told, so tell everyone twice.
-     */
+    /* A thread being born copies its parent's state before it can be told, so tell
+     * everyone twice. */
     for (int round = 0; round < 2; round++)
         VEC_FOR (fd, fds)
             ioctl(*fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);

@@ -13,8 +13,8 @@ struct perf_counters {
     bool may_overlap;     /* a thread born while attaching may have inherited events as well */
 };
 
-/* Sideband events begin at once, or for a command when it runs. Samples begin then or when enabled.
- */
+/* Sideband events begin at once, or for a command when it runs. Samples begin then or
+ * when enabled. */
 MUST_CHECK struct error *perf_counters_open(struct perf_counters *counters,
                                             const struct perf_attributes *attributes,
                                             const struct target *target, const perf_cpu_vec *cpus);

@@ -58,8 +58,8 @@ int holds_request(struct holds *holds, struct hold hold)
     return 0;
 }
 
-/* A stop is only looked at, never taken: if sprof dies, the kernel then still delivers its signal.
- */
+/* A stop is only looked at, never taken: if sprof dies, the kernel then still delivers
+ * its signal. */
 static enum status check(const struct holds *holds, struct hold *hold)
 {
     siginfo_t info = {0};

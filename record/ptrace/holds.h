@@ -38,8 +38,8 @@ int holds_request(struct holds *holds, struct hold hold);
 /* Takes a thread that has stopped, if there is one. It must then be released. */
 bool holds_take_stopped(struct holds *holds, struct hold *hold);
 
-/* Reads the registers, and undoes what the stop did to a system call. False if the thread has died.
- */
+/* Reads the registers, and undoes what the stop did to a system call. False if the thread
+ * has died. */
 bool hold_read_registers(const struct hold *hold, struct user_regs_struct *registers);
 
 void holds_release(struct holds *holds, const struct hold *hold);

@@ -104,8 +104,8 @@ static void copy_registers(struct sample_event *sample, const struct user_regs_s
     }
 }
 
-/* The sample stands for all the CPU time since the last, so shares hold however seldom it is taken.
- */
+/* The sample stands for all the CPU time since the last, so shares hold however seldom it
+ * is taken. */
 static bool take_sample(struct ptrace_sampler *sampler, const struct hold *hold,
                         struct watched_thread *thread, const struct user_regs_struct *registers,
                         struct event *event)

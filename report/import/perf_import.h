@@ -1,5 +1,5 @@
-/* From a perf.data file to the events of a recording, so that sprof's own unwinder does the rest.
- */
+/* From a perf.data file to the events of a recording, so that sprof's own unwinder does
+ * the rest. */
 #pragma once
 
 #include "format/base/input.h"

@@ -76,6 +76,6 @@ bool view_act(struct view *view, enum action action, int page);
 /* `y` is within the area. Returns whether the cursor was there already. */
 bool view_click(struct view *view, int x, int y);
 
-/* Moves to the next row that the search matches, `step` being 1 or -1, or 0 to try this one first.
- */
+/* Moves to the next row that the search matches, `step` being 1 or -1, or 0 to try this
+ * one first. */
 bool view_find(struct view *view, int step);

@@ -5,8 +5,8 @@
 #include "report/listing.h"
 #include "report/pattern.h"
 
-/* A call tree, and when comparing, one of the same shape for the earlier profile. Zero it to begin.
- */
+/* A call tree, and when comparing, one of the same shape for the earlier profile. Zero it
+ * to begin. */
 struct forest {
     struct calltree now, before;
     struct calltree_options options;

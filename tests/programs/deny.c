@@ -1,5 +1,5 @@
-/* deny NUMBER:ERRNO[,NUMBER:ERRNO...] COMMAND...: runs the command with those system calls failing.
- */
+/* deny NUMBER:ERRNO[,NUMBER:ERRNO...] COMMAND...: runs the command with those system
+ * calls failing. */
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stddef.h>

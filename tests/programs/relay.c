@@ -1,5 +1,5 @@
-/* Works in a vfork's child, and then in programs that a second thread runs while the first is busy.
- */
+/* Works in a vfork's child, and then in programs that a second thread runs while the first
+ * is busy. */
 #include <pthread.h>
 #include <spawn.h>
 #include <stdlib.h>
