@@ -49,12 +49,20 @@ def test_resize_and_mouse(phases):
 def test_empty_profile(sprof, terminal):
     sprof.record("true", flags=["--paused"])
     terminal.start("report")
+    terminal.shows("No samples")
     for key in "1234567":
         terminal.send(key, "Enter", "Down", "e")
         terminal.shows(rf"\[{key} |\[2 ")
         terminal.shows("No samples")
     terminal.send("q")
     terminal.check_restored(0)
+
+
+def test_an_arrow_typed_before_the_screen_opens_is_no_escape(sprof, program, terminal):
+    sprof.profile(program("phases"), 50, 50)
+    terminal.start("report", prefix="read;")
+    terminal.send("Enter", "Down", "3")
+    terminal.shows(r"\[3 Tree")
 
 
 def test_3000_frames(sprof, program, terminal):

@@ -120,6 +120,11 @@ bool terminal_open(void)
     cbreak();
     noecho();
     keypad(stdscr, TRUE);
+    /* Arrows that were typed before the keypad was switched on have another form. */
+    define_key("\033[A", KEY_UP);
+    define_key("\033[B", KEY_DOWN);
+    define_key("\033[C", KEY_RIGHT);
+    define_key("\033[D", KEY_LEFT);
     set_escdelay(50);
     curs_set(0);
     mouseinterval(0);

@@ -27,6 +27,7 @@ def fuzz(target, seconds):
             ["./fuzzer", "-seed=1", f"-max_total_time={seconds}", "-timeout=25", "-max_len=32768",
              "-rss_limit_mb=2500", f"-artifact_prefix={target}-", f"corpus/{target}", *found],
             stderr=output, env={**os.environ, "FUZZ_TARGET": target, "DEBUGINFOD_URLS": "",
+                                "XDG_CACHE_HOME": "/nonexistent", "HOME": "/nonexistent",
                                 "UBSAN_OPTIONS": "print_stacktrace=1"}).returncode
     lines = log.read_text(errors="replace").splitlines()
     shown = lines[-60:] if status else [line for line in lines if "DONE" in line]
