@@ -309,7 +309,12 @@ DESCRIPTIONS = $(man1_MANS) $(bash_DATA) $(zsh_DATA) $(fish_DATA)
 $(DESCRIPTIONS): sprof$(EXEEXT)
 	$(AM_V_at)$(MKDIR_P) $(@D) && ./sprof --describe $(@F) >$@.new && mv $@.new $@
 
-EXTRA_DIST = $(ASSETS) README.md bootstrap record/interp/layouts tests
+EXTRA_DIST = $(ASSETS) README.md bootstrap record/interp/layouts
+
+# In EXTRA_DIST, this folder would be merged with the build's folder of the same name.
+dist-hook:
+	cd $(srcdir) && find tests -type f ! -name '*.o' ! -name '*.pyc' ! -path '*/.*' | \
+		tar -cf - -T - | tar -xf - -C $(abs_builddir)/$(distdir)
 
 # PYTEST_FLAGS='-k pprof' chooses tests.
 check-local: $(check_PROGRAMS)

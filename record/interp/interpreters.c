@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <signal.h>
 
+#include "format/base/clock.h"
 #include "format/base/file.h"
 #include "record/interp/python.h"
 #include "record/interp/ruby.h"
@@ -10,6 +11,8 @@
 
 /* A process that has confused this many samples, and never given a frame, is given up on. */
 #define MAX_CONFUSED_SAMPLES 50
+/* But not this early: with events such as page faults, starting alone gives that many. */
+#define START_UP_TIME (100 * MILLISECOND)
 #define NAME_INTERVAL 128
 
 /* A file that holds an interpreter. */
@@ -329,7 +332,8 @@ static void read_frames(struct script_reader *reader, struct program *program, s
             give_up(
                 reader, program, event->time,
                 "reading its memory needs ptrace permission; launch it from sprof, or use sudo");
-        else if (++program->confused_samples == MAX_CONFUSED_SAMPLES)
+        else if (++program->confused_samples >= MAX_CONFUSED_SAMPLES &&
+                 excess(event->time, program->since) > START_UP_TIME)
             give_up(reader, program, event->time,
                     "this build lays its memory out in an unknown way");
     }

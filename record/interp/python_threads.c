@@ -62,6 +62,8 @@ uint64_t python_thread_state(struct script_walk *walk, const struct python_memor
         return 0;
     /* New interpreters and states go first in their lists. A freed state keeps no frames. */
     const uint64_t newest = python_word(memory, interpreter, PY_INTERPRETER_THREADS);
+    if (!newest) /* it is being made */
+        return 0;
     const uint64_t news = hash_mix(newest, python_word(memory, newest, PY_THREAD_ID));
     const bool is_alone = !python_word(memory, interpreter, PY_INTERPRETER_NEXT);
     if (thread->state && is_alone &&
