@@ -131,6 +131,8 @@ static void add_target(struct family *family)
     VEC_FOR (task, &target->tasks)
         if (!target->launched)
             VEC_PUSH(&attached, task->pid);
+    if (family->adopts_orphans) /* sprof's own helpers are no orphans */
+        VEC_PUSH(&attached, (uint32_t)getpid());
     discovery_begin(&family->discovery, &attached);
     VEC_FOR (task, &target->tasks) {
         AUTO_VEC u32_vec tids = {0};
@@ -170,6 +172,8 @@ void family_update(struct family *family, uint64_t now)
     AUTO_VEC u32_vec pids = {0};
     IDMAP_FOR (entry, &family->processes)
         VEC_PUSH(&pids, (uint32_t)entry->key);
+    if (family->adopts_orphans) /* one whose parent was never seen is found only here */
+        VEC_PUSH(&pids, (uint32_t)getpid());
     discovery_scan(&family->discovery, &pids);
 }
 
