@@ -136,8 +136,10 @@ void waits_charge(struct sample_source *source, struct watched_thread *thread,
                   const struct look *look)
 {
     struct wait_ledger *ledger = &thread->waits;
+    /* Being held ends a slice too, and is no sign of a wait. */
+    const bool was_held = ledger->held != ledger->held_at_last_look;
     if (look->state == THREAD_BLOCKED || thread->state == THREAD_BLOCKED ||
-        look->clocks.slices != thread->clocks.slices)
+        look->clocks.slices - thread->clocks.slices > was_held)
         ledger->may_have_blocked += look->time - thread->last_look;
     const bool is_new = waits_is_new(thread, look);
     if (ledger->in_wait && (is_new || look->state != THREAD_BLOCKED))
@@ -154,6 +156,7 @@ void waits_charge(struct sample_source *source, struct watched_thread *thread,
         give_up_on_short_waits(source, thread, look->time, &look->clocks, MAX_UNPLACED_WAIT);
     if (ledger->unsent >= LONG_WAIT_INTERVAL)
         send_unsent(source, thread, look->time);
+    ledger->held_at_last_look = ledger->held;
 }
 
 void waits_close(struct sample_source *source, struct watched_thread *thread)

@@ -10,7 +10,8 @@ struct wait_ledger {
     uint64_t blocked, queued;  /* charged since then */
     uint64_t held;             /* kept from running in ways that the clocks miss, as by sprof */
     uint64_t may_have_blocked; /* the time since the last charge in which it could have */
-    bool in_wait;              /* it is still in the wait of its last blocked sample */
+    uint64_t held_at_last_look;
+    bool in_wait; /* it is still in the wait of its last blocked sample */
     uint64_t wait_slices;
     uint64_t unsent; /* more of that wait */
 };
