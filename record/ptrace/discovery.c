@@ -98,6 +98,14 @@ bool discovery_poll(struct discovery *discovery, uint64_t now)
     return now >= discovery->next_scan;
 }
 
+bool discovery_take_child(struct discovery *discovery, uint32_t pid)
+{
+    if (idmap_get(&discovery->earlier_children, pid) || discovery->knows(discovery, pid))
+        return false;
+    consider(discovery, pid, 0);
+    return discovery->knows(discovery, pid);
+}
+
 void discovery_scan(struct discovery *discovery, const u32_vec *pids)
 {
     const uint64_t began = clock_now();
@@ -112,13 +120,8 @@ void discovery_scan(struct discovery *discovery, const u32_vec *pids)
         cost += clock_read(CLOCK_THREAD_CPUTIME_ID);
         VEC_FOR (tid, &tids)
             consider(discovery, *tid, 0);
-        VEC_FOR (child, &children) {
-            if (idmap_get(&discovery->earlier_children, *child) ||
-                discovery->knows(discovery, *child))
-                continue;
-            consider(discovery, *child, 0);
-            found_process |= discovery->knows(discovery, *child); /* it may have a family already */
-        }
+        VEC_FOR (child, &children) /* one that is found may have a family already */
+            found_process |= discovery_take_child(discovery, *child);
     }
 
     discovery->earliest_scan = began + NEEDED_SCAN_FACTOR * cost;

@@ -41,3 +41,6 @@ bool discovery_poll(struct discovery *discovery, uint64_t now);
 
 /* Lists the threads and children of the processes that are being followed. */
 void discovery_scan(struct discovery *discovery, const u32_vec *pids);
+
+/* Offers a process, unless it is known or was there before. Returns whether it was taken. */
+bool discovery_take_child(struct discovery *discovery, uint32_t pid);

@@ -111,11 +111,13 @@ void family_init(struct family *family, const struct sampler_context *context,
                              prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
 }
 
-static void reap_orphans(const struct family *family)
+/* One whose parent was never seen is found only here. */
+static void tend_orphans(struct family *family)
 {
     AUTO_VEC u32_vec children = {0};
     procfs_children((uint32_t)getpid(), &children);
     VEC_FOR (child, &children) {
+        discovery_take_child(&family->discovery, *child);
         siginfo_t info = {0};
         if (!target_has_process(family->context.target, *child) &&
             waitid(P_PID, *child, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid &&
@@ -165,15 +167,13 @@ void family_update(struct family *family, uint64_t now)
         family->next_reading = now + CLOCK_READING_INTERVAL;
         family_read_clocks(family);
         if (family->adopts_orphans)
-            reap_orphans(family);
+            tend_orphans(family);
     }
     if (!family->whole_processes || !discovery_poll(&family->discovery, now))
         return;
     AUTO_VEC u32_vec pids = {0};
     IDMAP_FOR (entry, &family->processes)
         VEC_PUSH(&pids, (uint32_t)entry->key);
-    if (family->adopts_orphans) /* one whose parent was never seen is found only here */
-        VEC_PUSH(&pids, (uint32_t)getpid());
     discovery_scan(&family->discovery, &pids);
 }
 
