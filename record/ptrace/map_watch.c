@@ -22,10 +22,9 @@ static uint64_t program_inode(uint32_t tid)
 
 void map_watch_init(struct map_watch *watch, uint32_t pid, const struct map_watch *parent)
 {
-    *watch = (struct map_watch){.maps_fd = -1,
-                                .statm_fd = -1,
-                                .program = parent && parent->areas.count ? parent->program
-                                                                         : program_inode(pid)};
+    *watch =
+        (struct map_watch){.maps_fd = -1, .statm_fd = -1, .program = parent ? parent->program : 0};
+    procfs_name(pid, watch->first_name);
     if (parent)
         VEC_FOR (area, &parent->areas)
             VEC_PUSH(&watch->areas, *area);
