@@ -80,6 +80,7 @@ libsprof_a_SOURCES = \
 	format/base/cursor.h \
 	format/base/error.c format/base/error.h \
 	format/base/file.c format/base/file.h \
+	format/base/file_map.c format/base/file_map.h \
 	format/base/idmap.c format/base/idmap.h \
 	format/base/input.c format/base/input.h \
 	format/base/json.c format/base/json.h \

@@ -153,12 +153,9 @@ static void take_window(struct window_sink *sink, struct profile *whole)
     error_destroy(choose_value(whole, agent->reading.value));
     error_destroy(profile_merge(&window, whole, &agent->reading.selection));
     profile_destroy(whole);
-    VEC_FOR (note, &window.notes) {
-        const size_t known = strtab_count(&agent->notes_said);
-        if (strtab_intern(&agent->notes_said, profile_text(&window, *note)) == known)
+    VEC_FOR (note, &window.notes)
+        if (strtab_add(&agent->notes_said, profile_text(&window, *note)))
             say("%s", profile_text(&window, *note));
-    }
-
     const uint64_t periods = (uint64_t)profile_total(&window, VALUE_PERIODS);
     agent->window_count++;
     agent->periods += periods;

@@ -1,6 +1,7 @@
 #include "record/procfs.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -29,16 +30,17 @@ long procfs_setting(const char *path, long otherwise)
     return procfs_reread(fd, text, sizeof text) ? strtol(text, NULL, 10) : otherwise;
 }
 
-void procfs_threads(uint32_t pid, u32_vec *tids)
+int procfs_threads(uint32_t pid, u32_vec *tids)
 {
     AUTO_FREE char *path = xasprintf("/proc/%u/task", pid);
     DIR *directory = opendir(path);
     if (!directory)
-        return;
+        return errno;
     for (const struct dirent *entry; (entry = readdir(directory));)
         if (entry->d_name[0] != '.')
             VEC_PUSH(tids, (uint32_t)strtoul(entry->d_name, NULL, 10));
     closedir(directory);
+    return 0;
 }
 
 void procfs_children(uint32_t tid, u32_vec *pids)

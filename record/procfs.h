@@ -15,8 +15,8 @@ bool procfs_reread(int fd, char *text, size_t size);
 /* The number in a file under /proc/sys or /sys, or `otherwise`. */
 long procfs_setting(const char *path, long otherwise);
 
-/* Appends the IDs of the process's threads. */
-void procfs_threads(uint32_t pid, u32_vec *tids);
+/* Appends the IDs of the process's threads. Returns 0 or an errno value. */
+int procfs_threads(uint32_t pid, u32_vec *tids);
 
 /* Appends the IDs of the processes that the thread has started, and that still exist. */
 void procfs_children(uint32_t tid, u32_vec *pids);

@@ -159,10 +159,13 @@ struct error *session_start(struct session *session)
 {
     struct error *error = start(session);
     /* A file in /proc that cannot be opened looks like a process that has gone. */
-    if (!error || strstr(error->message, "descriptors") || has_spare_descriptors())
-        return error;
-    error_destroy(error);
-    return error_new("out of descriptors: raise 'ulimit -n'");
+    if (error && error->code != EMFILE && !has_spare_descriptors()) {
+        error_destroy(error);
+        error = error_plain(EMFILE);
+    }
+    return error && error->code == EMFILE
+               ? error_context(error, "out of descriptors, so raise 'ulimit -n'")
+               : error;
 }
 
 const text_vec *session_notices(const struct session *session)

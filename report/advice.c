@@ -2,6 +2,7 @@
 
 #include "format/base/text.h"
 #include "symbol/download.h"
+#include "symbol/store.h"
 
 static bool is_from_distribution(const char *path)
 {
@@ -30,6 +31,14 @@ static char *advice_for_stripped(struct module *module)
         module->path);
 }
 
+/* The store touches its copies to mark their use, and never writes to them. */
+static bool has_been_rewritten(struct module *module)
+{
+    AUTO_FREE char *copy = store_path(&module->identity, module->path);
+    const struct elf_file *binary = module_binary(module);
+    return elf_file_has_changed(binary) && (!copy || strcmp(copy, binary->path) != 0);
+}
+
 static char *advice_for(struct module_sites *home, bool lacks_names)
 {
     struct module *module = home->module;
@@ -39,6 +48,9 @@ static char *advice_for(struct module_sites *home, bool lacks_names)
         return xasprintf("%s; point --sysroot or --debug-dir at the recorded build, or run 'sprof "
                          "convert --packed' where it was recorded",
                          module_problem(module));
+    if (home->has_binary && has_been_rewritten(module))
+        return xstrdup("it was rewritten while sprof read it, so its frames may be missing or "
+                       "misnamed; report again");
     if (home->has_binary && symbolizer_problem(home->symbolizer))
         return xasprintf("inlined calls or lines are missing: %s",
                          symbolizer_problem(home->symbolizer));

@@ -64,38 +64,46 @@ static struct error *pass_to_resolver(struct event_sink *sink, const struct even
     return event_send(resolver_sink(loading->resolver), event);
 }
 
-/* With no `header`, it is a perf.data. */
-static struct error *load_recording(struct profile *profile, struct input *input,
-                                    const struct container_header *header,
-                                    const struct load_options *options)
+static struct loading_sink begin_loading(struct profile *profile, const struct input *input,
+                                         const struct arch *arch,
+                                         const struct load_options *options)
 {
-    struct resolver *resolver =
-        resolver_create(profile, header ? header->arch : &arch_x86_64, &options->resolver);
-    struct loading_sink loading = {.sink.accept = pass_to_resolver,
-                                   .resolver = resolver,
-                                   .input = input,
-                                   .may_preview = header != NULL,
-                                   .progress = options->progress};
-    struct error *error = header ? recording_read(input, header, true, &loading.sink)
-                                 : perf_import(input, options->event, &loading.sink);
-    if (!error && !loading.saw_content)
+    return (struct loading_sink){.sink.accept = pass_to_resolver,
+                                 .resolver = resolver_create(profile, arch, &options->resolver),
+                                 .input = input,
+                                 .progress = options->progress};
+}
+
+/* `error` is that of sending the events. */
+static struct error *finish_loading(struct loading_sink *loading, struct error *error)
+{
+    if (!error && !loading->saw_content)
         error = error_new("the file is cut short or damaged from its start, and holds no samples");
-    __atomic_store_n(&options->progress->stage, LOAD_NAMING, __ATOMIC_RELAXED);
+    __atomic_store_n(&loading->progress->stage, LOAD_NAMING, __ATOMIC_RELAXED);
     if (!error)
-        resolver_finish(resolver);
-    resolver_destroy(resolver);
+        resolver_finish(loading->resolver);
+    resolver_destroy(loading->resolver);
     return error;
 }
 
-static struct error *load_recording_once(struct profile *profile, struct input *input,
-                                         const struct container_header *header,
-                                         struct load_options options)
+static struct error *load_perf_data(struct profile *profile, struct input *input,
+                                    const struct load_options *options)
+{
+    struct loading_sink loading = begin_loading(profile, input, &arch_x86_64, options);
+    return finish_loading(&loading, perf_import(input, options->event, &loading.sink));
+}
+
+static struct error *load_recording(struct profile *profile, struct input *input,
+                                    const struct container_header *header,
+                                    struct load_options options)
 {
     CLEANUP(profile_cache_deinit) struct profile_cache cache;
     profile_cache_init(&cache, input, profile, &options.resolver);
     if (profile_cache_fetch(&cache, profile))
         return NULL;
-    TRY(load_recording(profile, input, header, &options));
+    struct loading_sink loading = begin_loading(profile, input, header->arch, &options);
+    loading.may_preview = true;
+    TRY(finish_loading(&loading, recording_read(input, header, true, &loading.sink)));
     profile_drop_stack_index(profile);
     profile_order_frames(profile);
     profile_cache_keep(&cache, profile);
@@ -147,7 +155,7 @@ static struct error *load_own(struct profile *profile, struct input *input,
     struct container_header header;
     TRY(container_read_header(input, &header));
     TRY(header.content == CONTENT_PACKED ? packed_read(input, PACKED_WHAT_IS_LEFT, profile)
-                                         : load_recording_once(profile, input, &header, *options));
+                                         : load_recording(profile, input, &header, *options));
     profile->origin.format_version = header.version;
     return NULL;
 }
@@ -163,7 +171,7 @@ static struct error *load_input(struct profile *profile, struct input *input,
     __atomic_store_n(&options->progress->bytes_total, input->size, __ATOMIC_RELAXED);
     start = input_peek(input, telling_size);
     if (perf_data_may_begin(start))
-        TRY(load_recording(profile, input, NULL, options));
+        TRY(load_perf_data(profile, input, options));
     else if (pprof_may_begin(start))
         TRY(load_pprof(profile, input));
     else if (!container_may_begin(start) && folded_may_begin(start))

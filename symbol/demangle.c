@@ -1,6 +1,7 @@
 #include "symbol/demangle.h"
 
 #include <ctype.h>
+#include <setjmp.h>
 
 #include "config.h"
 #include "format/base/text.h"
@@ -73,28 +74,44 @@ static void add_tidied(const char *name, struct buf *out)
     }
 }
 
+struct collector {
+    struct buf text;
+    jmp_buf too_long;
+};
+
+/* Back-references can double a name again and again, and the demanglers cannot be told to stop. */
 static void collect(const char *text, size_t length, void *context)
 {
-    struct buf *out = context;
-    if (out->size < MAX_DEMANGLED_LENGTH)
-        buf_add(out, text, length);
+    struct collector *collector = context;
+    if (collector->text.size + length > MAX_DEMANGLED_LENGTH)
+        longjmp(collector->too_long, 1);
+    buf_add(&collector->text, text, length);
+}
+
+static bool run_demanglers(const char *name, struct collector *collector, struct buf *out)
+{
+    if (setjmp(collector->too_long))
+        return false;
+    /* Rust's first mangling is also valid C++, so it must be tried first. */
+    if (rust_demangle_callback(name, 0, collect, collector)) {
+        buf_add(out, collector->text.bytes, collector->text.size);
+        return true;
+    }
+    collector->text.size = 0;
+    if (!cplus_demangle_v3_callback(name, DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, collect, collector))
+        return false;
+    add_tidied(buf_text(&collector->text), out);
+    return true;
 }
 
 static bool add_demangled(const char *name, struct buf *out)
 {
     if (name[0] != '_' || strlen(name) > MAX_MANGLED_LENGTH)
         return false;
-    AUTO_BUF struct buf plain = {0};
-    /* Rust's first mangling is also valid C++, so it must be tried first. */
-    if (rust_demangle_callback(name, 0, collect, &plain)) {
-        buf_add(out, plain.bytes, plain.size);
-        return true;
-    }
-    plain.size = 0;
-    if (!cplus_demangle_v3_callback(name, DMGL_ANSI | DMGL_NO_RECURSE_LIMIT, collect, &plain))
-        return false;
-    add_tidied(buf_text(&plain), out);
-    return true;
+    struct collector collector = {0};
+    const bool is_demangled = run_demanglers(name, &collector, out);
+    buf_deinit(&collector.text);
+    return is_demangled;
 }
 
 void demangle(const char *symbol, struct buf *out)

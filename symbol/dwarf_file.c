@@ -23,12 +23,13 @@ static struct error *inflate_section(const struct elf_section *section, struct b
         cursor_take(&data, strlen("ZLIB"));
         header.ch_size = __builtin_bswap64(cursor_u64(&data));
     }
+    if (data.failed || header.ch_size / MAX_INFLATION > data.left)
+        return error_new("%s is damaged", section->name);
     if (header.ch_type == COMPRESSED_BY_ZSTD)
         return error_context(unzstd_all(data, header.ch_size, out), "%s", section->name);
     if (header.ch_type != ELFCOMPRESS_ZLIB)
         return error_new("%s is compressed in a way that sprof does not know", section->name);
-    if (data.failed || header.ch_size / MAX_INFLATION > data.left ||
-        !inflate_exact(data, buf_room(out, header.ch_size), header.ch_size))
+    if (!inflate_exact(data, buf_room(out, header.ch_size), header.ch_size))
         return error_new("%s is damaged", section->name);
     out->size += header.ch_size;
     return NULL;

@@ -2,9 +2,9 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <sys/mman.h>
 
 #include "format/base/file.h"
+#include "format/base/file_map.h"
 #include "format/base/text.h"
 
 static struct cursor file_part(const struct elf_file *file, uint64_t offset, uint64_t size)
@@ -96,8 +96,8 @@ struct error *elf_file_open(const char *path, struct elf_file **file)
         return errno == EINVAL ? error_coded(EINVAL, "%s is not a regular file", path)
                                : error_os(errno, "cannot open %s", path);
     const size_t size = (size_t)status.st_size;
-    const uint8_t *bytes = size ? mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0) : NULL;
-    if (bytes == MAP_FAILED)
+    const uint8_t *bytes = size ? file_map(fd, size) : NULL;
+    if (size && !bytes)
         return error_os(errno, "cannot map %s", path);
     struct elf_file *opened = NEW(struct elf_file);
     opened->path = xstrdup(path);
@@ -123,13 +123,20 @@ void elf_file_destroy(struct elf_file *file)
         return;
     if (file->fd < 0)
         free((uint8_t *)file->image.at);
-    else if (file->image.left)
-        munmap((uint8_t *)file->image.at, file->image.left);
+    else
+        file_unmap(file->image.at, file->image.left);
     fd_close(&file->fd);
     VEC_FREE(&file->segments);
     VEC_FREE(&file->sections);
     free(file->path);
     free(file);
+}
+
+bool elf_file_has_changed(const struct elf_file *file)
+{
+    struct stat status;
+    return fstat(file->fd, &status) == 0 && ((uint64_t)status.st_size != file->identity.size ||
+                                             file_mtime(&status) != file->identity.mtime);
 }
 
 static void start_libelf(void)

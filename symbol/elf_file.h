@@ -34,6 +34,9 @@ MUST_CHECK struct error *elf_file_adopt(const char *name, uint8_t *bytes, size_t
                                         struct elf_file **file);
 void elf_file_destroy(struct elf_file *file);
 
+/* Whether it has been written to since it was opened. What was read is then not to be trusted. */
+bool elf_file_has_changed(const struct elf_file *file);
+
 /* A new libelf handle for one thread, to be ended before the file is destroyed. May be NULL. */
 Elf *elf_file_handle(const struct elf_file *file);
 

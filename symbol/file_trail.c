@@ -29,8 +29,7 @@ void file_trail_add(struct file_trail *trail, const char *path)
     if (!trail)
         return;
     pthread_mutex_lock(&trail->lock);
-    const size_t known = strtab_count(&trail->paths);
-    if (strtab_intern(&trail->paths, path) >= known)
+    if (strtab_add(&trail->paths, path))
         add_entry(&trail->entries, path);
     pthread_mutex_unlock(&trail->lock);
 }

@@ -1,8 +1,7 @@
 #include "symbol/kallsyms.h"
 
-#include <sys/mman.h>
-
 #include "format/base/file.h"
+#include "format/base/file_map.h"
 #include "format/base/outfile.h"
 #include "format/base/text.h"
 #include "symbol/cache_directory.h"
@@ -90,9 +89,7 @@ static bool map_cache(struct kallsyms *list, const char *path, const struct buf 
     if (fd < 0 || (size_t)status.st_size <= stamp->size)
         return false;
     list->mapped_size = (size_t)status.st_size;
-    list->mapped = mmap(NULL, list->mapped_size, PROT_READ, MAP_PRIVATE, fd, 0);
-    if (list->mapped == MAP_FAILED)
-        list->mapped = NULL;
+    list->mapped = file_map(fd, list->mapped_size);
     if (!list->mapped || memcmp(list->mapped, stamp->bytes, stamp->size) != 0)
         return false;
     list->text = cursor_at(cursor_over(list->mapped, list->mapped_size), stamp->size);
@@ -126,8 +123,7 @@ void kallsyms_load(struct kallsyms *list)
 
 void kallsyms_deinit(struct kallsyms *list)
 {
-    if (list->mapped)
-        munmap(list->mapped, list->mapped_size);
+    file_unmap(list->mapped, list->mapped_size);
     buf_deinit(&list->fresh);
     buf_deinit(&list->name);
 }

@@ -10,7 +10,7 @@
 /* A zeroed list is empty. */
 struct kallsyms {
     struct cursor text; /* in `mapped` or `fresh` */
-    uint8_t *mapped;
+    const uint8_t *mapped;
     size_t mapped_size;
     struct buf fresh;
     struct buf name;

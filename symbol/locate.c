@@ -123,6 +123,14 @@ static struct elf_file *open_download(const struct search *search, const struct 
     return open_if_wanted(search, path, wanted);
 }
 
+static struct elf_file *open_copy(const struct search *search, const char *original_path,
+                                  struct wanted wanted)
+{
+    AUTO_FREE char *path = store_path(&wanted.identity, original_path);
+    wanted.identity.mtime = 0; /* the copy's name holds the original's */
+    return open_if_wanted(search, path, &wanted);
+}
+
 static struct error *explain_missing(const char *path, const struct file_identity *identity)
 {
     struct elf_file *file;
@@ -147,13 +155,12 @@ struct error *locate_binary(const struct search *search, const text_vec *paths,
     }
     add_by_build_id(search, &identity->build_id, "", &candidates);
     VEC_PUSH(&candidates, perf_cache_path(&identity->build_id, "elf"));
-    struct wanted wanted = {.identity = *identity};
-    *binary = open_best(search, &candidates, &wanted);
-    if (!*binary) {
-        AUTO_FREE char *copy = store_path(identity, paths->items[0]);
-        wanted.identity.mtime = 0; /* the copy's name holds the original's */
-        *binary = open_if_wanted(search, copy, &wanted);
-    }
+    const struct wanted wanted = {.identity = *identity};
+    *binary = search->prefers_copies ? open_copy(search, paths->items[0], wanted) : NULL;
+    if (!*binary)
+        *binary = open_best(search, &candidates, &wanted);
+    if (!*binary)
+        *binary = open_copy(search, paths->items[0], wanted);
     if (!*binary)
         *binary = open_download(search, &wanted);
     return *binary ? NULL : explain_missing(paths->items[0], identity);

@@ -14,6 +14,7 @@ struct download_status {
 struct search {
     text_vec debug_dirs;
     const char *sysroot;
+    bool prefers_copies; /* to the originals, which may be rewritten while they are in use */
     struct download_status *downloads;
     struct file_trail *trail; /* told of every path that is tried; may be NULL */
 };

@@ -172,3 +172,14 @@ class Sprof:
             size, = struct.unpack_from("<I", data, at + 4)
             yield zlib.decompress(data[at + 28:at + 28 + size])
             at += 28 + size
+
+    def record_kinds(self, name):
+        for chunk in self.chunks(name):
+            rest = iter(chunk)
+            for kind in rest:
+                yield kind
+                size, shift = 0, 0
+                while (byte := next(rest)) > 127:
+                    size, shift = size | (byte & 127) << shift, shift + 7
+                for _ in range(size | byte << shift):
+                    next(rest)

@@ -10,6 +10,7 @@ import pytest
 from harness import Folded, require, wait_for, wait_for_cpu
 from pyroscope import Pyroscope
 
+TOKYO = datetime.timedelta(hours=9)
 QUICK = ["--window", "200ms", "-F", 999]
 
 
@@ -221,7 +222,10 @@ def test_rotation_and_what_ran_when(sprof, program):
     assert before.count("leaf") > 20 == 20 + before.count("steady")
     assert after.count("steady") > 20 == 20 + after.count("leaf")
     assert after.count(r";sys_wait4_\[k\];\[blocked\]") > 100
-    assert sprof.folded("sprof.d", "--time", "2s,").count("leaf") == 0
+    started = datetime.datetime.fromisoformat(sprof.info("sprof.d")["started"][:-1])
+    offset = (datetime.datetime.strptime(moment, "%H:%M:%S") - started - TOKYO).seconds
+    assert sprof.folded("sprof.d", "--time", f"{offset}s,").count("leaf") == 0
+    assert sprof.folded("sprof.d", "--time", f",{offset}s").count("leaf") == before.count("leaf")
     assert sprof.folded("sprof.d", "--time", "-1h,") == sprof.folded("sprof.d")
     assert sprof.folded("sprof.d", "--time", "2001-01-01,2001-01-02T03:00Z") == Folded("")
 

@@ -6,10 +6,11 @@ import resource
 import struct
 import subprocess
 import zlib
+from pathlib import Path
 
 import pytest
 
-from harness import NOBODY, PROGRAMS, TESTS, require_root, wait_for_cpu
+from harness import NOBODY, PROGRAMS, TESTS, Folded, require_root, wait_for, wait_for_cpu
 
 
 def works(sprof, program, *flags):
@@ -73,8 +74,8 @@ def test_a_reused_pid_is_another_process(sprof, program, sampler):
     inside = sprof.under("unshare", "--pid", "--fork", "--mount-proc")
     inside.record(program("same_pid"), program("spin"), program("phases"))
     stacks = sprof.folded("--group-by", "process")
-    assert stacks.count(r"^phases \(pid 500\).*;steady") == pytest.approx(200, rel=0.3)
-    assert stacks.count(r"^spin \(pid 500\).*;main") == pytest.approx(200, rel=0.3)
+    assert stacks.count(r"^phases \(pid 500\).*;steady") == pytest.approx(500, rel=0.3)
+    assert stacks.count(r"^spin \(pid 500\).*;main") == pytest.approx(500, rel=0.3)
     assert stacks.count(r"^spin .*;steady") == 0
 
 
@@ -154,6 +155,28 @@ def test_a_recorded_path_is_opened_only_if_it_is_a_regular_file(sprof, program):
     sprof.record("./spin", 50)
     sprof.shell("rm spin; mkfifo spin")
     assert "spin is not a regular file" in sprof.run("report").stdout
+
+
+def test_a_binary_cut_short_while_it_is_read(sprof, program):
+    sprof.shell(f"cp {program('phases')} phases")
+    sprof.record("./phases", 100, 100, flags=["--no-kernel"])
+    total = sprof.folded().count()
+    report = sprof.start("report", "--folded", "-", text=False)
+    report.stdin.write((sprof.dir / "sprof.data").read_bytes())
+    report.stdin.flush()
+    wait_for(lambda: "/phases" in Path(f"/proc/{report.pid}/maps").read_text(), "it to be opened")
+    os.truncate(sprof.dir / "phases", 0)
+    done = sprof.finish(report)
+    assert Folded(done.stdout.decode()).count() == total
+    assert b"rewritten while sprof read it" in done.stderr
+
+
+def test_a_binary_rewritten_in_place_keeps_its_names_in_a_live_profile(sprof, program):
+    script = (f"cp {program('phases')} run; ./run 0 200; sleep 1.5; "
+              f"cp {program('spin')} run; ./run 200")
+    sprof.run("agent", "-F", 999, "--window", "30m", "sh", "-c", script)
+    stacks = sprof.folded("sprof.d")
+    assert stacks.count("main;steady") > 150 and stacks.count("outer;inlined;leaf") > 150
 
 
 @pytest.mark.parametrize("sections", [r"\.debug_", r"\.eh_frame", r"\.(symtab|strtab|rela|plt)",

@@ -15,6 +15,7 @@ from harness import (SYS_IOCTL, SYS_PERF_EVENT_OPEN, SYS_PTRACE, require, stat_f
 from test_cases import build_case, check_case
 
 FOREVER = 600_000
+EXEC = 6  # a kind of record
 
 
 @pytest.fixture(autouse=True)
@@ -57,6 +58,22 @@ def test_vfork_and_exec_from_any_thread(sprof, program):
     assert stacks.count("main;after_vfork") == pytest.approx(100, rel=0.2)
     assert stacks.count("main;after_exec") > 500
     assert stacks.share(r"^\[truncated\]") < 0.05
+
+
+def test_each_process_has_its_own_programs_name(sprof, program):
+    """At this rate the shell is seldom sampled, and its children are found after their exec."""
+    stacks = sprof.profile("sh", "-c", f"{program('spin')} 200; {program('phases')} 0 200; true",
+                           flags=["-F", 50])
+    named = sprof.folded("--group-by", "process")
+    assert named.count(r"^spin \(.*;leaf") == stacks.count(";leaf") > 0
+    assert named.count(r"^phases \(.*;steady") == stacks.count(";steady") > 0
+
+
+def test_attaching_is_not_taken_for_an_exec(sprof, program):
+    target = sprof.spawn_ready(program("spin"), FOREVER)
+    sprof.run("record", "--wall", "-d", "300ms", "-p", target.pid)
+    assert [thread["process"] for thread in sprof.info()["threads"]] == ["spin"]
+    assert EXEC not in sprof.record_kinds("sprof.data")
 
 
 def test_shares_hold_when_threads_outnumber_cores(sprof, program):

@@ -1,4 +1,4 @@
-/* Rules from .eh_frame and .debug_frame, through libdw. */
+/* Rules through libdw: those of .debug_frame, and those of .eh_frame that simple_cfi declines. */
 #pragma once
 
 #include <elfutils/libdw.h>

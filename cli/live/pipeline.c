@@ -11,6 +11,9 @@
 /* When the resolver is this far behind, samples are dropped, and count as lost. */
 #define MAX_BACKLOG (64 * MIB)
 
+/* Windows that are overdue by less are still cut, one by one. */
+#define SUSPENSION (5 * SECOND)
+
 /* Some records, or the end of a window. */
 struct parcel {
     struct job job;
@@ -74,6 +77,7 @@ struct error *pipeline_start(const struct pipeline_options *options, struct pipe
     struct pipeline *created = *pipeline = NEW(struct pipeline);
     created->options = *options;
     created->options.search.downloads = &created->downloads;
+    created->options.search.prefers_copies = true;
     created->relay.take = relay_chunk;
     created->pool = pool_create(1);
     created->window = profile_create(true);
@@ -126,7 +130,7 @@ static struct error *sample_until_over(struct pipeline *pipeline, enum session_s
             send_parcel(pipeline, cut);
             cut = next_cut(cut.cut_time, pipeline->options.window, false);
             /* After a suspension, one long window stands for all that were missed. */
-            if (cut.cut_time + pipeline->options.window < clock_now())
+            if (cut.cut_time + MAX(pipeline->options.window, SUSPENSION) < clock_now())
                 cut = next_cut(clock_now(), pipeline->options.window, true);
         }
     }

@@ -13,6 +13,8 @@ int thread_start(pthread_t *thread, void *(*run)(void *), void *argument)
     pthread_attr_setstacksize(&attributes, 8 * MIB); /* whatever the user's stack limit is */
     sigset_t all, before;
     sigfillset(&all);
+    sigdelset(&all, SIGBUS); /* a fault that is blocked ends the process without its handler */
+    sigdelset(&all, SIGSEGV);
     pthread_sigmask(SIG_SETMASK, &all, &before);
     const int code = pthread_create(thread, &attributes, run, argument);
     pthread_sigmask(SIG_SETMASK, &before, NULL);

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Starts a thread with all signals blocked. Returns 0 or an errno value. */
+/* Starts a thread with all signals but faults blocked. Returns 0 or an errno value. */
 int thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
 
 /* A condition whose waits go by CLOCK_MONOTONIC, and so ignore a step of the wall clock. */

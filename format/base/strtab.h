@@ -48,4 +48,11 @@ static inline const char *strtab_keep(struct strtab *table, const char *text)
     return strtab_text(table, strtab_intern(table, text));
 }
 
+/* Interns the text, and returns whether the table lacked it. */
+static inline bool strtab_add(struct strtab *table, const char *text)
+{
+    const size_t known = strtab_count(table);
+    return strtab_intern(table, text) == known;
+}
+
 uint64_t hash_bytes(const void *bytes, size_t length);

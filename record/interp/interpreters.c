@@ -265,8 +265,7 @@ static void give_up(struct script_reader *reader, struct program *program, uint6
 
     struct interpreters *interpreters = reader->queue->interpreters;
     pthread_mutex_lock(&interpreters->lock);
-    const size_t known = strtab_count(&interpreters->notes);
-    const bool is_news = strtab_intern(&interpreters->notes, buf_text(&note)) == known;
+    const bool is_news = strtab_add(&interpreters->notes, buf_text(&note));
     pthread_mutex_unlock(&interpreters->lock);
     if (is_news)
         event_queue_push(reader->queue,

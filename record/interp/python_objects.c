@@ -43,7 +43,7 @@ bool python_string(const struct python_memory *memory, uint64_t object, struct b
                                       : object + at[PY_STRING_WIDE_DATA];
     if (is_ascii)
         remote_append(memory->remote, data, length, out);
-    for (size_t i = 0; !is_ascii && i < length; i++)
+    for (size_t i = 0; !is_ascii && i < length && !memory->remote->failed; i++)
         add_character(out, (uint32_t)remote_fixed(memory->remote, data + i * width, width));
     return !memory->remote->failed;
 }

@@ -9,6 +9,8 @@
 #define PAGE_BYTES 4096
 /* Bounds the time and memory that one sample takes, whatever the target's memory says. */
 #define MAX_PAGES 4096
+#define MAX_WORK (256 * MIB) /* in bytes copied; each read counts as some more */
+#define WORK_PER_READ 64
 /* Fetching a page for nothing costs about this fraction of fetching it late. */
 #define MAX_IDLE_SAMPLES 6
 #define SPAN_ALIGNMENT 128
@@ -62,7 +64,7 @@ void remote_begin(struct remote *remote, uint32_t tid, const remote_plan *plan)
         idmap_deinit(&remote->page_numbers);
     idmap_clear(&remote->page_numbers);
     remote->tid = tid;
-    remote->page_count = remote->last_used = 0;
+    remote->page_count = remote->last_used = remote->work = 0;
     remote->failed = remote->denied = false;
     VEC_FOR (span, plan)
         add_page(remote, *span);
@@ -123,7 +125,9 @@ void remote_copy(struct remote *remote, uint64_t address, void *target, size_t s
 {
     for (size_t done = 0, piece; done < size; done += piece) {
         piece = MIN(size - done, PAGE_BYTES - (address + done) % PAGE_BYTES);
-        const uint8_t *bytes = find_bytes(remote, address + done, piece);
+        remote->work += WORK_PER_READ + piece;
+        const uint8_t *bytes =
+            remote->work < MAX_WORK ? find_bytes(remote, address + done, piece) : NULL;
         if (!bytes) {
             memset(target, 0, size);
             remote->failed = true;

@@ -37,7 +37,7 @@ struct remote {
     /* Private. */
     uint32_t tid;
     VEC(struct remote_page) pages;
-    size_t page_count, last_used;
+    size_t page_count, last_used, work;
     struct idmap page_numbers;
     VEC(struct iovec) local, remote;
 };

@@ -122,12 +122,11 @@ static const struct script_function *keep(struct script_functions *functions,
     const struct script_function *kept = idmap_get_pointer(&functions->by_key, function.key);
     if (kept)
         return kept;
-    const size_t name_size = strlen(function.name) + 1,
-                 file_count = strtab_count(&functions->files);
+    const size_t name_size = strlen(function.name) + 1;
+    functions->bytes += 2 * sizeof function + name_size +
+                        (strtab_add(&functions->files, function.file) ? strlen(function.file) : 0);
     function.name = arena_copy(&functions->storage, function.name, name_size);
     function.file = strtab_keep(&functions->files, function.file);
-    functions->bytes += 2 * sizeof function + name_size +
-                        (strtab_count(&functions->files) - file_count) * strlen(function.file);
     kept = arena_copy(&functions->storage, &function, sizeof function);
     idmap_put_pointer(&functions->by_key, function.key, kept);
     return kept;

@@ -75,10 +75,10 @@ static struct error *cover_thread(struct attach *attach, uint32_t pid, uint32_t 
     if (code == EACCES || code == EPERM)
         return explain_target_denial(tid, code);
     if (code == EMFILE || code == ENFILE)
-        return error_new(
-            "out of descriptors: perf_event needs two for each thread on each of %zu CPUs; "
-            "raise 'ulimit -n', or choose threads with -t",
-            attach->cpus->count);
+        return error_coded(EMFILE,
+                           "perf_event needs two for each thread on each of %zu CPUs, and -t "
+                           "chooses fewer threads",
+                           attach->cpus->count);
     return error_os(code, "cannot attach to thread %u", tid);
 }
 
@@ -86,8 +86,9 @@ static struct error *cover_new_threads(struct attach *attach)
 {
     VEC_FOR (task, &attach->target->tasks) {
         AUTO_VEC u32_vec tids = {0};
-        if (target_task_is_first(attach->target, task))
-            procfs_threads(task->pid, &tids);
+        if (target_task_is_first(attach->target, task) &&
+            procfs_threads(task->pid, &tids) == EMFILE)
+            return error_os(EMFILE, "cannot list the target's threads");
         VEC_FOR (tid, &tids) {
             if (idmap_get(&attach->covered, *tid))
                 continue;
@@ -116,8 +117,7 @@ struct error *perf_counters_open(struct perf_counters *counters,
     if (counters->may_overlap || counters->quiet_samples.count != counters->samples.count)
         close_all(&counters->quiet_samples);
     if (!error && !counters->samples.count)
-        return has_spare_descriptors() ? error_new("the target ended while sprof was attaching")
-                                       : error_os(EMFILE, "cannot list the target's threads");
+        return error_new("the target ended while sprof was attaching");
     return error;
 }
 

@@ -124,8 +124,10 @@ void discovery_scan(struct discovery *discovery, const u32_vec *pids)
             found_process |= discovery_take_child(discovery, *child);
     }
 
+    /* One slow scan must not make a long blind spot. */
+    discovery->routine_interval = MAX(
+        MIN(ROUTINE_SCAN_FACTOR * cost, 2 * discovery->routine_interval), ROUTINE_SCAN_INTERVAL);
     discovery->earliest_scan = began + NEEDED_SCAN_FACTOR * cost;
-    discovery->next_scan = found_process
-                               ? discovery->earliest_scan
-                               : began + MAX(ROUTINE_SCAN_FACTOR * cost, ROUTINE_SCAN_INTERVAL);
+    discovery->next_scan =
+        MAX(discovery->earliest_scan, found_process ? 0 : began + discovery->routine_interval);
 }

@@ -29,7 +29,7 @@ struct discovery {
     uint64_t began, last_poll;
     VEC(struct unborn) unborn;
     struct idmap earlier_children;
-    uint64_t next_scan, earliest_scan;
+    uint64_t next_scan, earliest_scan, routine_interval;
 };
 
 /* Children that the `pids` have now are never offered. */

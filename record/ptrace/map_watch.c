@@ -24,10 +24,13 @@ void map_watch_init(struct map_watch *watch, uint32_t pid, const struct map_watc
 {
     *watch =
         (struct map_watch){.maps_fd = -1, .statm_fd = -1, .program = parent ? parent->program : 0};
-    procfs_name(pid, watch->first_name);
-    if (parent)
-        VEC_FOR (area, &parent->areas)
-            VEC_PUSH(&watch->areas, *area);
+    if (!parent) {
+        procfs_name(pid, watch->program_name);
+        return;
+    }
+    memcpy(watch->program_name, parent->program_name, sizeof watch->program_name);
+    VEC_FOR (area, &parent->areas)
+        VEC_PUSH(&watch->areas, *area);
 }
 
 void map_watch_deinit(struct map_watch *watch)
@@ -72,7 +75,7 @@ static bool is_new_program(const struct map_watch *watch, const struct memory_ma
 {
     /* With no earlier code to compare, only the name can tell. */
     if (!watch->areas.count)
-        return strcmp(name, watch->first_name) != 0;
+        return strcmp(name, watch->program_name) != 0;
     VEC_FOR (area, &map->areas)
         if (strcmp(area->name, VDSO_PATH) == 0 && !is_known(watch, area))
             return true;
@@ -107,6 +110,7 @@ static void scan(struct map_watch *watch, const struct map_check *check, uint64_
     char name[THREAD_NAME_SIZE];
     if (procfs_name(check->pid, name) && is_new_program(watch, &map, program, name)) {
         watch->areas.count = 0;
+        memcpy(watch->program_name, name, sizeof name);
         event_queue_push(check->queue,
                          &(struct event){.kind = EVENT_EXEC,
                                          .pid = check->pid,

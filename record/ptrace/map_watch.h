@@ -14,8 +14,8 @@ struct map_watch {
     int maps_fd, statm_fd;
     uint64_t signature;
     bool can_query;
-    char first_name[THREAD_NAME_SIZE];
-    uint64_t program; /* its inode */
+    char program_name[THREAD_NAME_SIZE]; /* as last sent, or inherited */
+    uint64_t program;                    /* its inode */
     uint64_t last_scan, scan_cost;
 };
 

@@ -21,20 +21,6 @@ void grid_reset(struct grid *grid, int width, int height)
         *cell = (struct cell){.character = ' '};
 }
 
-void grid_add_row_text(const struct grid *grid, int y, struct buf *out)
-{
-    const size_t start = out->size;
-    for (int x = 0; x < grid->width; x++) {
-        const struct cell *cell = &grid->cells.items[y * grid->width + x];
-        if (cell->character)
-            utf8_add(out, cell->character);
-        if (cell->accent)
-            utf8_add(out, cell->accent);
-    }
-    while (out->size > start && out->bytes[out->size - 1] == ' ')
-        out->size--;
-}
-
 struct pen pen_at(struct grid *grid, int y)
 {
     return (struct pen){grid, 0, y, y >= 0 && y < grid->height ? grid->width : 0};

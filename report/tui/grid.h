@@ -47,9 +47,6 @@ void grid_deinit(struct grid *grid);
 /* Sets the size, and blanks every cell. */
 void grid_reset(struct grid *grid, int width, int height);
 
-/* Appends a row's text, without its trailing spaces. */
-void grid_add_row_text(const struct grid *grid, int y, struct buf *out);
-
 /* Writes along one row, from `x` to just before `end`. Anything outside the grid is dropped. */
 struct pen {
     struct grid *grid;

@@ -71,7 +71,7 @@ static void restore_and_die(int number)
 static void catch_signals(void)
 {
     static const int requests[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT},
-                     faults[] = {SIGSEGV, SIGBUS, SIGABRT, SIGFPE, SIGILL};
+                     faults[] = {SIGSEGV, SIGABRT, SIGFPE, SIGILL};
     for (size_t i = 0; i < ARRAY_SIZE(requests); i++)
         sigaction(requests[i], &(struct sigaction){.sa_handler = note_signal}, NULL);
     for (size_t i = 0; i < ARRAY_SIZE(faults); i++)

@@ -6,6 +6,7 @@
 #define MEMORY_START 0x10000000
 #define MEMORY_SIZE 0x10000
 #define STACK_START (MEMORY_START + MEMORY_SIZE)
+#define RUBY_MACHINE_SLOT 104
 
 static struct cursor contents;
 
@@ -57,7 +58,8 @@ void fuzz_interpreter(struct cursor input)
     const uint8_t major = cursor_u8(&input), minor = cursor_u8(&input);
     const struct interpreter binary = {.major = major & 0x7fU,
                                        .minor = minor,
-                                       .state = MEMORY_START,
+                                       .state =
+                                           MEMORY_START + (major & 0x80 ? RUBY_MACHINE_SLOT : 0),
                                        .eval_loop = 0x1000,
                                        .data_start = MEMORY_START,
                                        .data_size = 256};

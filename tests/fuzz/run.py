@@ -1,8 +1,10 @@
 """Runs the fuzz targets from their seeds and from the inputs that once failed, in found/."""
 import argparse
 import os
+import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -18,19 +20,35 @@ def sow(target):
         (corpus / f"seed-{number}").write_bytes(seed)
 
 
+def cpu_seconds(pid):
+    fields = Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def stop_after(fuzzer, seconds, log):
+    """libFuzzer's own limit is in wall time, so that a busy machine would test less."""
+    while fuzzer.poll() is None:
+        if cpu_seconds(fuzzer.pid) >= seconds and b"INITED" in log.read_bytes():
+            fuzzer.send_signal(signal.SIGUSR1)
+            break
+        time.sleep(0.1)
+    return fuzzer.wait()
+
+
 def fuzz(target, seconds):
     """Returns whether it survived."""
     found = [FOUND / target] if (FOUND / target).exists() else []
     log = Path(f"{target}.log")
     with log.open("w") as output:
-        status = subprocess.run(
-            ["./fuzzer", "-seed=1", f"-max_total_time={seconds}", "-timeout=25", "-max_len=32768",
-             "-rss_limit_mb=2500", f"-artifact_prefix={target}-", f"corpus/{target}", *found],
+        fuzzer = subprocess.Popen(
+            ["./fuzzer", "-seed=1", "-timeout=60", "-max_len=32768", "-rss_limit_mb=2500",
+             f"-artifact_prefix={target}-", f"corpus/{target}", *found],
             stderr=output, env={**os.environ, "FUZZ_TARGET": target, "DEBUGINFOD_URLS": "",
                                 "XDG_CACHE_HOME": "/nonexistent", "HOME": "/nonexistent",
-                                "UBSAN_OPTIONS": "print_stacktrace=1"}).returncode
+                                "UBSAN_OPTIONS": "print_stacktrace=1"})
+        status = stop_after(fuzzer, seconds, log)
     lines = log.read_text(errors="replace").splitlines()
-    shown = lines[-60:] if status else [line for line in lines if "DONE" in line]
+    shown = lines[-60:] if status else [line for line in lines if line.startswith("#")][-1:]
     print(f"{target}:", *shown, sep="\n" if status else " ", flush=True)
     return status == 0
 
@@ -39,7 +57,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", help="the folder of the fuzzer, which gets corpora and failures")
     parser.add_argument("targets", nargs="*", default=list(seeds.TARGETS))
-    parser.add_argument("--seconds", type=int, default=300, help="for each target")
+    parser.add_argument("--seconds", type=int, default=300, help="of CPU time for each target")
     parser.add_argument("--jobs", type=int, default=len(os.sched_getaffinity(0)))
     options = parser.parse_intermixed_args()
     os.chdir(options.build)

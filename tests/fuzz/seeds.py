@@ -1,15 +1,15 @@
 """Sound inputs for each fuzz target to start from. Each function yields them."""
 import gzip
 import os
-import random
-import re
 import struct
 import subprocess
 import zlib
 from pathlib import Path
 
+import memories
+
 TESTS = Path(__file__).resolve().parent.parent
-ADDRESS, MEMORY, STACK = 0x400000, 0x10000000, 0x10010000  # as in the targets
+ADDRESS = 0x400000  # as in binaries.c
 
 
 def shell(script):
@@ -109,25 +109,7 @@ def elf():
 
 
 def interpreter():
-    """Words that mostly point at each other, with the marks that the readers look for."""
-    layouts = (TESTS.parent / "record/interp/layouts/python.inc").read_text()
-    pythons = {
-        (3, int(minor)) for minor in re.findall(r"(?m)^\s*\{\s*(\d+),\s*(?:true|false)", layouts)
-    }
-    chance = random.Random(1)
-    for major, minor in sorted(pythons) + [(0x83, minor) for minor in range(1, 5)] + [(0x84, 0)]:
-        for _ in range(40):
-            marks = [0, 0, 1, 5, 7, 0x64, 0xe4, 0x701a, 0x601a, 0x55550083, 0x11110023, STACK,
-                     int.from_bytes(b"code", "little"), MEMORY, MEMORY]
-            words = [chance.choice(marks) if chance.random() < 0.5
-                     else MEMORY + 8 * chance.randrange(128) for _ in range(128)]
-            if major > 0x80:
-                words[:4] = [MEMORY + 64, 42, MEMORY + 64, STACK]
-            elif minor >= 13:
-                words[:3] = [int.from_bytes(b"xdebugpy", "little"), 3 << 24 | minor << 16, 0]
-                words[3:120] = [8 * chance.randrange(16) for _ in range(117)]
-                words += [chance.choice([*marks, MEMORY + 1024, MEMORY + 1040]) for _ in range(32)]
-            yield bytes([major, minor]) + struct.pack(f"<{len(words)}Q", *words)
+    return memories.images()
 
 
 TARGETS = {function.__name__.replace("_", "-"): function

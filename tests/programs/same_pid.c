@@ -14,7 +14,7 @@ int main(int argc, char **argv)
             .exit_signal = SIGCHLD, .set_tid = (uintptr_t)&wanted, .set_tid_size = 1};
         const long pid = syscall(SYS_clone3, &request, sizeof request);
         if (pid == 0)
-            execl(argv[i], argv[i], "200", i > 1 ? "200" : NULL, NULL);
+            execl(argv[i], argv[i], i > 1 ? "0" : "500", i > 1 ? "500" : NULL, NULL);
         if (pid <= 0 || wait(NULL) < 0)
             return 1;
     }

@@ -28,6 +28,22 @@ TEST(names_are_shown_as_they_were_written)
     }
 }
 
+TEST(a_name_that_doubles_again_and_again_stays_mangled)
+{
+    AUTO_BUF struct buf name = {0};
+    AUTO_BUF struct buf out = {0};
+    buf_add_text(&name, "_Z1fI1A1BIS0_S0_E");
+    for (const char *last = "23456789ABCDEFGHIJKLMNOPQRSTUVWXY"; *last; last++)
+        buf_printf(&name, "S1_IS%c_S%c_E", *last, *last);
+    buf_add_text(&name, "Evv");
+    demangle(buf_text(&name), &out);
+    assert_string_equal(buf_text(&out), buf_text(&name));
+
+    out.size = 0;
+    demangle("_Z1fI1A1BIS0_S0_ES1_IS2_S2_EEvv", &out);
+    assert_string_equal(buf_text(&out), "f<A, B<A, A>, B<B<A, A>, B<A, A> > >");
+}
+
 TEST(a_symbol_is_never_borrowed)
 {
     CLEANUP(symtab_deinit) struct symtab table = {0};

@@ -96,6 +96,21 @@ static void press(struct screen *screen, const char *keys)
     }
 }
 
+/* Without its trailing spaces. */
+static void add_row_text(const struct grid *grid, int y, struct buf *out)
+{
+    const size_t start = out->size;
+    for (int x = 0; x < grid->width; x++) {
+        const struct cell *cell = &grid->cells.items[y * grid->width + x];
+        if (cell->character)
+            utf8_add(out, cell->character);
+        if (cell->accent)
+            utf8_add(out, cell->accent);
+    }
+    while (out->size > start && out->bytes[out->size - 1] == ' ')
+        out->size--;
+}
+
 /* Compares the rows from `top` on. The selected one is marked by a '*' before it. */
 static void expect(const struct screen *screen, int top, const char *expected)
 {
@@ -104,7 +119,7 @@ static void expect(const struct screen *screen, int top, const char *expected)
     for (const char *line = expected; (line = strchr(line, '\n')); line++, top++) {
         buf_add_text(&text,
                      grid->cells.items[top * grid->width].style == STYLE_SELECTED ? "*" : "");
-        grid_add_row_text(grid, top, &text);
+        add_row_text(grid, top, &text);
         buf_add_byte(&text, '\n');
     }
     if (strcmp(buf_text(&text), expected) != 0)
