@@ -286,7 +286,7 @@ unit_tests_SOURCES = \
 
 EXTRA_PROGRAMS = bench-unwind bench-views fuzzer
 fuzzer_SOURCES = tests/fuzz/binaries.c tests/fuzz/fuzz.h tests/fuzz/interpreters.c tests/fuzz/jit.c \
-	tests/fuzz/main.c tests/fuzz/profiles.c
+	tests/fuzz/main.c tests/fuzz/profiles.c tests/fuzz/texts.c
 fuzzer_LDFLAGS = -fsanitize=fuzzer
 bench_unwind_SOURCES = tests/bench/unwind.c
 bench_views_SOURCES = tests/bench/views.c

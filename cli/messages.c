@@ -7,10 +7,7 @@
 
 void say(const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *text = xvasprintf(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *text = FORMAT_ARGUMENTS(format);
     AUTO_BUF struct buf line = {0};
     buf_add_text(&line, "sprof: ");
     text_add_printable(&line, text);

@@ -12,6 +12,8 @@
 /* The kernel keeps this much free below the main stack, for it to grow into. */
 #define MAIN_STACK_GAP MIB
 
+#define GO_HEAP_START (UINT64_C(0xc0) << 32)
+
 struct known_stack {
     uint64_t start, end;
     bool end_is_top;
@@ -68,6 +70,7 @@ static int find_known(struct stack_bounds *bounds, uint32_t tid, uint64_t sp,
     struct thread_stacks *thread = idmap_get_pointer(&bounds->by_tid, tid);
     if (!thread) {
         thread = NEW(struct thread_stacks);
+        thread->runs_goroutines = memory_read(tid, GO_HEAP_START, &(uint8_t){0}, 1) == 1;
         idmap_put_pointer(&bounds->by_tid, tid, thread);
     }
     for (size_t i = 0; i < ARRAY_SIZE(thread->recent); i++) {
@@ -98,7 +101,7 @@ static struct known_stack goroutine_stack(uint32_t tid, uint64_t goroutine)
 
 static bool is_in_go_heap(uint64_t address)
 {
-    return address >> 32 == 0xc0;
+    return address >> 32 == GO_HEAP_START >> 32;
 }
 
 /* The vDSO may have pushed r14 to use it. Its frame pointers tell the goroutine from stale ones. */
@@ -132,9 +135,7 @@ int stack_bounds_find(struct stack_bounds *bounds, uint32_t tid, uint64_t now,
     if (code)
         return code;
     struct thread_stacks *thread = idmap_get_pointer(&bounds->by_tid, tid);
-    /* Go's calls to the vDSO leave the goroutine's stack pointer in r12. */
-    const bool in_go_heap = is_in_go_heap(registers[X86_R12]) && is_in_go_heap(registers[X86_R14]);
-    const bool may_be_go = !stack.end_is_top || thread->runs_goroutines || in_go_heap;
+    const bool may_be_go = !stack.end_is_top || thread->runs_goroutines;
     const struct known_stack running =
         may_be_go ? goroutine_stack(tid, registers[X86_R14]) : (struct known_stack){0};
     const bool is_on_it = sp >= running.start && sp < running.end && running.start >= stack.start &&
@@ -147,7 +148,7 @@ int stack_bounds_find(struct stack_bounds *bounds, uint32_t tid, uint64_t now,
         stack.end_is_top || goroutine ? MAX_REGION_BYTES : FOREIGN_STACK_BOUND + 64 * KIB;
     const uint64_t bound = (sp + reach) & ~(uint64_t)(64 * KIB - 1);
     *top = (struct stack_top){MIN(end, bound), bound < end, stack.is_threads_own, 0, 0};
-    if (!is_on_it && (thread->runs_goroutines || in_go_heap)) {
+    if (!is_on_it && thread->runs_goroutines) {
         const struct known_stack caller =
             running.end ? running : pushed_goroutine_stack(tid, registers);
         top->goroutine_start = MAX(caller.start, excess(caller.end, FOREIGN_STACK_BOUND));

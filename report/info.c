@@ -50,10 +50,7 @@ static const char *unwind_method(const struct profile *profile)
 
 PRINTF_LIKE(3) static void add_row(struct buf *out, const char *heading, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *text = xvasprintf(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *text = FORMAT_ARGUMENTS(format);
     buf_printf(out, "%-12s", heading);
     text_add_printable(out, text);
     buf_add_byte(out, '\n');

@@ -22,10 +22,7 @@ size_t listing_hottest(const struct listing *listing)
 
 void listing_say(struct listing *listing, enum row_kind kind, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *raw = xvasprintf(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *raw = FORMAT_ARGUMENTS(format);
     AUTO_BUF struct buf text = {0};
     text_add_printable(&text, raw);
     VEC_PUSH(&listing->rows,

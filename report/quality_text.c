@@ -94,10 +94,7 @@ static char *printable(const char *raw)
 
 PRINTF_LIKE(2) static void add_finding(struct quality_text *text, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *raw = xvasprintf(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *raw = FORMAT_ARGUMENTS(format);
     VEC_PUSH(&text->findings, printable(raw));
 }
 

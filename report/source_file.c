@@ -10,10 +10,8 @@
 static bool try_path(struct source_file *file, const char *path)
 {
     struct stat status;
-    AUTO_CLOSE int fd = file_open_regular(path, &status);
     file->text.size = 0;
-    /* Files under /proc claim to be empty, and some never end. */
-    if (fd < 0 || !status.st_size || fd_read_all(fd, MAX_SOURCE_SIZE, &file->text))
+    if (!file_read_regular(path, MAX_SOURCE_SIZE, &status, &file->text))
         return false;
     file->path = xstrdup(path);
     file->mtime = file_mtime(&status);

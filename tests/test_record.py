@@ -189,10 +189,10 @@ def test_nothing_is_sampled_while_paused(sprof, program, flags):
 
 
 def test_delay_skips_the_start(sprof, program):
-    script = f"{program('secret')}; sleep 2; {program('spin')} 200"
-    stacks = sprof.profile("sh", "-c", script, flags=["--delay", "1.5s"])
-    assert stacks.count("main;work") == 0
-    assert stacks.count(LEAF) == pytest.approx(200, rel=0.15)
+    stacks = sprof.profile(program("spin"), 800, flags=["--delay", "300ms"])
+    assert sprof.folded("--time", ",300ms").count() == 0
+    assert stacks.count(LEAF) == pytest.approx(1000 * sprof.info()["cpu_seconds"], rel=0.15)
+    assert stacks.count(LEAF) > 0.85 * 500
 
 
 def test_sigusr2_resumes_and_pauses(sprof, program):

@@ -124,6 +124,7 @@ def test_top_refreshes_and_keeps_its_place(sprof, terminal):
         "top", "--window", "2s", "--frames", "script", "--", "/usr/bin/python3", "app.py"
     )
     terminal.shows(r"Live: the last 2.*\n(.*\n)*.* spin \(app.py\)")
+    terminal.shows(r"2\.00 s of wall(.*\n)*.* second \(app.py\)")
     terminal.send("3", "/", "^second", "Enter", "Enter")
     terminal.shows(r"[▾-] second \(app.py\)\n.* spin \(app.py\)")
     (sprof.dir / "go-on").touch()

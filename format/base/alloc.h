@@ -17,6 +17,16 @@ char *xstrndup(const char *text, size_t length);
 char *xasprintf(const char *format, ...) PRINTF_LIKE(1);
 char *xvasprintf(const char *format, va_list arguments) __attribute__((format(printf, 1, 0)));
 
+/* In a function like printf: its text, for the caller to free. */
+#define FORMAT_ARGUMENTS(format)                                                                   \
+    __extension__({                                                                                \
+        va_list arguments_;                                                                        \
+        va_start(arguments_, format);                                                              \
+        char *text_ = xvasprintf(format, arguments_);                                              \
+        va_end(arguments_);                                                                        \
+        text_;                                                                                     \
+    })
+
 /* Has malloc keep what is freed: giving it back would only mean faulting it in again. */
 void keep_freed_memory(void);
 

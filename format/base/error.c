@@ -4,15 +4,6 @@
 
 #include "format/base/alloc.h"
 
-#define FORMAT_ARGUMENTS(format)                                                                   \
-    __extension__({                                                                                \
-        va_list arguments_;                                                                        \
-        va_start(arguments_, format);                                                              \
-        char *text_ = xvasprintf(format, arguments_);                                              \
-        va_end(arguments_);                                                                        \
-        text_;                                                                                     \
-    })
-
 static struct error *adopt(int code, char *message)
 {
     struct error *error = NEW(struct error);

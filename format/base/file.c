@@ -63,6 +63,12 @@ int file_open_regular(const char *path, struct stat *status)
     return -1;
 }
 
+bool file_read_regular(const char *path, size_t limit, struct stat *status, struct buf *out)
+{
+    AUTO_CLOSE int fd = file_open_regular(path, status);
+    return fd >= 0 && status->st_size && fd_read_all(fd, limit, out) == 0;
+}
+
 uint64_t file_mtime(const struct stat *status)
 {
     return (uint64_t)status->st_mtim.tv_sec * SECOND + (uint64_t)status->st_mtim.tv_nsec;

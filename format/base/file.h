@@ -30,6 +30,10 @@ int file_read_all(const char *path, size_t limit, struct buf *out);
  */
 int file_open_regular(const char *path, struct stat *status);
 
+/* Appends all of such a file. False on failure, or if it claims to be empty, as those under /proc
+ * do, some of which never end. */
+bool file_read_regular(const char *path, size_t limit, struct stat *status, struct buf *out);
+
 uint64_t file_mtime(const struct stat *status);
 
 /* Lifts the soft limit on descriptors to the hard one. */

@@ -72,9 +72,11 @@ static void end_wait(struct sample_source *source, struct watched_thread *thread
 {
     /* Idle threads are looked at seldom, and then the wait's last stretch is worth placing. */
     struct wait_ledger *ledger = &thread->waits;
-    if (look->time - thread->last_look > 3 * look->period) {
-        const uint64_t last_stretch = uncharged_blocked_time(ledger, look->time, &look->clocks) /
-                                      (look->state == THREAD_BLOCKED ? 2 : 1);
+    if (ledger->may_have_blocked > 3 * look->period) {
+        const uint64_t uncharged = uncharged_blocked_time(ledger, look->time, &look->clocks);
+        const uint64_t last_stretch =
+            MIN(uncharged, ledger->may_have_blocked) / (look->state == THREAD_BLOCKED ? 2 : 1);
+        ledger->may_have_blocked -= last_stretch;
         ledger->blocked += last_stretch;
         ledger->unsent += last_stretch;
     }
@@ -132,15 +134,10 @@ static void give_up_on_short_waits(struct sample_source *source, struct watched_
     ledger->may_have_blocked -= blocked;
 }
 
-void waits_charge(struct sample_source *source, struct watched_thread *thread,
-                  const struct look *look)
+static void charge(struct sample_source *source, struct watched_thread *thread,
+                   const struct look *look)
 {
     struct wait_ledger *ledger = &thread->waits;
-    /* Being held ends a slice too, and is no sign of a wait. */
-    const bool was_held = ledger->held != ledger->held_at_last_look;
-    if (look->state == THREAD_BLOCKED || thread->state == THREAD_BLOCKED ||
-        look->clocks.slices - thread->clocks.slices > was_held)
-        ledger->may_have_blocked += look->time - thread->last_look;
     const bool is_new = waits_is_new(thread, look);
     if (ledger->in_wait && (is_new || look->state != THREAD_BLOCKED))
         end_wait(source, thread, look);
@@ -156,6 +153,22 @@ void waits_charge(struct sample_source *source, struct watched_thread *thread,
         give_up_on_short_waits(source, thread, look->time, &look->clocks, MAX_UNPLACED_WAIT);
     if (ledger->unsent >= LONG_WAIT_INTERVAL)
         send_unsent(source, thread, look->time);
+}
+
+void waits_charge(struct sample_source *source, struct watched_thread *thread,
+                  const struct look *look)
+{
+    struct wait_ledger *ledger = &thread->waits;
+    /* Being held ends a slice too, and is no sign of a wait. */
+    const bool was_held = ledger->held != ledger->held_at_last_look;
+    if (look->state == THREAD_BLOCKED || thread->state == THREAD_BLOCKED ||
+        look->clocks.slices - thread->clocks.slices > was_held)
+        ledger->may_have_blocked += look->time - thread->last_look;
+    /* When a thread was woken shows only once it has had a CPU. */
+    const bool is_woken_but_queued = ledger->in_wait && look->state != THREAD_BLOCKED &&
+                                     look->clocks.slices == ledger->wait_slices;
+    if (!is_woken_but_queued)
+        charge(source, thread, look);
     ledger->held_at_last_look = ledger->held;
 }
 

@@ -31,18 +31,11 @@ void perf_host_deinit(struct perf_host *host)
     free(host->landmark);
 }
 
-/* `path` may be NULL. */
-static bool read_file(const char *path, struct stat *status, struct buf *out)
-{
-    AUTO_CLOSE int fd = path ? file_open_regular(path, status) : -1;
-    return fd >= 0 && status->st_size && fd_read_all(fd, MAX_LIST_SIZE, out) == 0;
-}
-
 static bool read_cached(const struct build_id *id, const char *name, struct buf *out)
 {
     struct stat status;
     AUTO_FREE char *path = perf_cache_path(id, name);
-    return read_file(path, &status, out);
+    return path && file_read_regular(path, MAX_LIST_SIZE, &status, out);
 }
 
 static bool has_this_kernel(const struct perf_host *host)
@@ -89,7 +82,8 @@ static struct error *send_jit_symbols(struct perf_host *host, uint32_t pid)
     AUTO_FREE char *path = xasprintf("/tmp/perf-%u.map", pid);
     struct symbol_sender sender = {{send_jit_symbol}, host->sink, pid, NULL};
     idmap_put(&host->jit_pids, pid, true);
-    if (read_file(path, &status, &text) && (status.st_uid == geteuid() || status.st_uid == 0))
+    if (file_read_regular(path, MAX_LIST_SIZE, &status, &text) &&
+        (status.st_uid == geteuid() || status.st_uid == 0))
         perf_map_parse(cursor_over(text.bytes, text.size), &sender.sink);
     return sender.error;
 }

@@ -46,10 +46,7 @@ struct pusher {
 
 PRINTF_LIKE(2) static void tell(const struct pusher *pusher, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *message = xvasprintf(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *message = FORMAT_ARGUMENTS(format);
     pusher->options->tell(message);
 }
 

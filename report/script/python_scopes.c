@@ -107,8 +107,7 @@ struct python_scopes *python_scopes_read(const char *path)
 {
     struct stat status;
     AUTO_BUF struct buf text = {0};
-    AUTO_CLOSE int fd = file_open_regular(path, &status);
-    if (fd < 0 || !status.st_size || fd_read_all(fd, MAX_SOURCE_SIZE, &text))
+    if (!file_read_regular(path, MAX_SOURCE_SIZE, &status, &text))
         text.size = 0;
     return python_scopes_parse(buf_text(&text));
 }

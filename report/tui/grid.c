@@ -72,10 +72,7 @@ void pen_text(struct pen *pen, enum style style, const char *text)
 
 void pen_printf(struct pen *pen, enum style style, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    AUTO_FREE char *text = xvasprintf(format, arguments);
-    va_end(arguments);
+    AUTO_FREE char *text = FORMAT_ARGUMENTS(format);
     pen_text(pen, style, text);
 }
 

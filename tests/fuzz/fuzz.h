@@ -12,6 +12,7 @@ void fuzz_go_table(struct cursor input);
 void fuzz_expression(struct cursor input);
 void fuzz_elf(struct cursor input);
 void fuzz_interpreter(struct cursor input);
+void fuzz_texts(struct cursor input);
 
 /* Reads all of a text, so that a sanitizer checks it. */
 static inline void touch_text(const char *text)

@@ -19,6 +19,7 @@ static const struct {
     {"expression", fuzz_expression},
     {"elf", fuzz_elf},
     {"interpreter", fuzz_interpreter},
+    {"texts", fuzz_texts},
 };
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);

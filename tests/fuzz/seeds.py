@@ -112,6 +112,12 @@ def interpreter():
     return memories.images()
 
 
+def texts():
+    yield b"class A:\n    @mark\n    async def f(x=(1,\n 2)): # note\n        return '''a\n'''\n"
+    yield b"ffffffff81000000 T first\nffffffff81000200 t second\t[module]\n"
+    yield b"00400000-00452000 r-xp 00001000 08:02 173521    /bin/new\\012line\n"
+
+
 TARGETS = {function.__name__.replace("_", "-"): function
            for function in [recording, packed, perf_data, pprof, folded, perf_map, jitdump,
-                            go_table, expression, elf, interpreter]}
+                            go_table, expression, elf, interpreter, texts]}
