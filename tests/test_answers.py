@@ -59,9 +59,12 @@ def test_frame_selection(phases):
 
 def test_time_selection(phases):
     end = int(phases.info()["wall_seconds"] * 1000)
-    assert phases.folded("--time", f"{end - 60}ms,").share("steady$") > 0.9
-    halves = [phases.folded("--time", stretch).count() for stretch in (",250ms", "250ms,")]
-    assert sum(halves) == phases.folded().count() and min(halves) > 0
+    edges = ["", *(f"{end * i // 20}ms" for i in range(1, 20)), ""]
+    parts = [phases.folded("--time", f"{start},{stop}") for start, stop in zip(edges, edges[1:])]
+    assert sum(part.count() for part in parts) == phases.folded().count()
+    first, second = ([i for i, part in enumerate(parts) if part.count(f"{name}$")]
+                     for name in ("changing", "steady"))
+    assert first[0] < first[-1] <= second[0] < second[-1]
 
 
 def test_thread_and_process_selection(sprof, program):

@@ -59,13 +59,13 @@ def test_all_of_each_threads_time_is_charged(sprof, program):
 
 def test_values_and_time(sprof, program):
     require("go")
-    sprof.record("sh", "-c", f"sleep 0.6; exec {program('spin')} 200", flags=["--wall"])
+    sprof.record("sh", "-c", f"sleep 1.1; exec {program('spin')} 200", flags=["--wall"])
     cpu, wait, wall = (sprof.folded("--value", value) for value in ("cpu", "wait", "wall"))
     assert cpu.count(r"\[(blocked|runnable)\]") == 0 and cpu.count("leaf") > 150
     assert wait.share(r"\[(blocked|runnable)\]$") == 1
     assert wall.count() == pytest.approx(cpu.count() + wait.count(), abs=2)
     assert wall == sprof.folded()
-    part = sprof.folded("--time", "300ms,400ms", "--focus", "nanosleep")
+    part = sprof.folded("--time", "950ms,1050ms", "--focus", "nanosleep")
     assert part.count() == pytest.approx(100, abs=2)
     sprof.run("convert", "--pprof")
     assert "cpu/nanoseconds wait/nanoseconds wall/nanoseconds[dflt]" in sprof.shell(

@@ -231,7 +231,7 @@ static bool scan_for_caller(const struct walker *walker, const struct code_site 
     const uint64_t reach =
         MAX_SCAN_BYTES + (site->rule ? (uint64_t)MAX(site->rule->cfa.offset, 0) : 0);
     for (uint64_t slot = sp, word;
-         slot - sp<reach && * walker->attempts_left> 0 && stack_read(&walker->state, slot, &word);
+         *walker->attempts_left > 0 && slot - sp < reach && stack_read(&walker->state, slot, &word);
          slot += 8) {
         struct step step;
         trial.state.registers[arch->sp] = slot;
