@@ -177,8 +177,8 @@ static char *take_secret(const char *variable)
 static void finish(struct agent *agent)
 {
     AUTO_BUF struct buf line = {0};
-    buf_printf(&line, "took %s samples in %s windows", format_count(agent->periods).text,
-               format_count(agent->window_count).text);
+    buf_printf(&line, "took %s samples in %s window%s", format_count(agent->periods).text,
+               format_count(agent->window_count).text, agent->window_count == 1 ? "" : "s");
     if (agent->folder.path)
         buf_printf(&line, "; wrote %s to %s",
                    format_count(agent->periods - agent->unwritten_periods).text,

@@ -62,11 +62,11 @@ def test_vfork_and_exec_from_any_thread(sprof, program):
 
 def test_each_process_has_its_own_programs_name(sprof, program):
     """At this rate the shell is seldom sampled, and its children are found after their exec."""
-    stacks = sprof.profile("sh", "-c", f"{program('spin')} 200; {program('phases')} 0 200; true",
-                           flags=["-F", 50])
+    sprof.record("sh", "-c", f"{program('spin')} 200; {program('phases')} 0 200; true",
+                 flags=["-F", 50])
     named = sprof.folded("--group-by", "process")
-    assert named.count(r"^spin \(.*;leaf") == stacks.count(";leaf") > 0
-    assert named.count(r"^phases \(.*;steady") == stacks.count(";steady") > 0
+    assert named.count(r"^spin \(.*;leaf") == named.count(";leaf") > 0
+    assert named.count(r"^phases \(.*;steady") == named.count(";steady") > 0
 
 
 def test_attaching_is_not_taken_for_an_exec(sprof, program):
