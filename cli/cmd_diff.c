@@ -123,15 +123,41 @@ static void write_json(const struct settings *settings, struct buf *out)
     json_end_object(&json);
 }
 
-static struct error *check_limit(const struct diff *diff, double limit)
+static struct error *check_growth(const struct settings *settings, int64_t before, int64_t after,
+                                  const char *where)
 {
-    const int64_t before = profile_total(&diff->paired, VALUE_BEFORE),
-                  after = profile_total(&diff->paired, VALUE_AFTER);
-    if (limit < 0 || (double)after <= (double)before * (1 + limit / 100) ||
-        diff_is_noise(diff, before, after))
+    if ((double)after <= (double)before * (1 + settings->limit / 100) ||
+        diff_is_noise(&settings->diff, before, after))
         return NULL;
-    AUTO_FREE char *totals = diff_totals_text(diff, before, after);
-    return error_new("a regression of more than %g%%. %s", limit, totals);
+    AUTO_FREE char *totals = diff_totals_text(&settings->diff, before, after);
+    return error_new("a regression of more than %g%%%s. %s", settings->limit, where, totals);
+}
+
+/* Its CPU time in the kernel is known, but in no stack. */
+static bool lacks_kernel_time(const struct profile *profile)
+{
+    return profile->origin.flags & RECORDED_KERNEL_DENIED &&
+           strcmp(profile_text(profile, profile->value_types[profile->default_value].name),
+                  "cpu") == 0;
+}
+
+static struct error *check_limit(const struct settings *settings)
+{
+    if (settings->limit < 0)
+        return NULL;
+    const struct profile *sides = settings->sides;
+    const int64_t before = profile_total(&settings->diff.paired, VALUE_BEFORE),
+                  after = profile_total(&settings->diff.paired, VALUE_AFTER);
+    const bool is_whole = !reading_drops_samples(&settings->reading);
+    if (!is_whole && !before && !after)
+        return error_new("the selection keeps nothing of either profile, so nothing was checked");
+    TRY(check_growth(settings, before, after, ""));
+    if (!is_whole || !lacks_kernel_time(&sides[VALUE_BEFORE]) ||
+        !lacks_kernel_time(&sides[VALUE_AFTER]))
+        return NULL;
+    return check_growth(settings, (int64_t)sides[VALUE_BEFORE].quality.figures[QUALITY_CPU_TIME],
+                        (int64_t)sides[VALUE_AFTER].quality.figures[QUALITY_CPU_TIME],
+                        ", with the CPU time that was not sampled");
 }
 
 static struct error *write_text(struct settings *settings)
@@ -148,7 +174,7 @@ static struct error *write_text(struct settings *settings)
         diff_write_text(&settings->diff, text, &destination.out);
     }
     TRY(destination_finish(&destination, NULL));
-    return check_limit(&settings->diff, settings->limit);
+    return check_limit(settings);
 }
 
 static struct error *write_svg(struct settings *settings)
@@ -169,7 +195,7 @@ static struct error *write_svg(struct settings *settings)
     TRY(destination_finish(&destination, NULL));
     if (!reading->quiet && !is_standard_output(path))
         say("wrote %s", path);
-    return check_limit(&settings->diff, settings->limit);
+    return check_limit(settings);
 }
 
 static int compare(struct settings *settings)
@@ -178,10 +204,16 @@ static int compare(struct settings *settings)
         return usage_error(
             &diff_command,
             error_new("name two profiles, as in 'sprof diff sprof.data.old sprof.data'"));
-    table_finish(&settings->table, settings->reading.lines);
+    const enum export_format format = settings->export.format
+                                          ? settings->export.format
+                                          : export_format_of(settings->reading.output, false);
+    if (format != EXPORT_NONE && format != EXPORT_SVG)
+        return usage_error(&diff_command,
+                           error_new("a comparison is written as text, .json or .svg, not as %s",
+                                     settings->reading.output));
+    table_finish(&settings->table, &settings->reading);
     struct error *error;
-    if (settings->export.format == EXPORT_SVG ||
-        export_format_of(settings->reading.output, false) == EXPORT_SVG)
+    if (format == EXPORT_SVG)
         error = write_svg(settings);
     else if (settings->table.wants_text || settings->reading.output ||
              !browse(&settings->browser, &error))

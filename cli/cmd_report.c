@@ -110,7 +110,7 @@ static struct error *load_for_ui(struct browser *browser, struct load_progress *
 static int report(struct settings *settings)
 {
     const struct text_options *text = &settings->table.text;
-    table_finish(&settings->table, settings->reading.lines);
+    table_finish(&settings->table, &settings->reading);
     if (settings->export.format == EXPORT_NONE && !settings->table.wants_text)
         settings->export.format = export_format_of(settings->reading.output, false);
     if (settings->export.format != EXPORT_NONE && settings->table.wants_text)

@@ -263,6 +263,16 @@ static struct error *select_time(struct reading *reading, const struct profile *
     return NULL;
 }
 
+static bool names_stretch(const struct reading *reading)
+{
+    return reading->time.from.kind || reading->time.to.kind;
+}
+
+bool reading_drops_samples(const struct reading *reading)
+{
+    return names_stretch(reading) || selection_drops_samples(&reading->selection);
+}
+
 struct error *reading_load(struct reading *reading, struct needs needs, struct profile *profile)
 {
     const struct selection *selection = &reading->selection;
@@ -273,7 +283,7 @@ struct error *reading_load(struct reading *reading, struct needs needs, struct p
         reading->frames = FRAMES_ALL;
     profile_init(profile, needs.times);
     profile->merges_threads = needs.no_threads;
-    const bool has_time = reading->time.from.kind || reading->time.to.kind;
+    const bool has_time = names_stretch(reading);
     if (selection_takes_all(selection) && !has_time)
         return load_all(reading, lines, profile);
     AUTO_PROFILE struct profile whole;

@@ -46,3 +46,6 @@ struct needs {
 /* Loads the files and applies the selection. Deinitialise the profile even on failure. */
 MUST_CHECK struct error *reading_load(struct reading *reading, struct needs needs,
                                       struct profile *profile);
+
+/* Whether the selection may leave samples out, and not only frames. */
+bool reading_drops_samples(const struct reading *reading);

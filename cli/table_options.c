@@ -1,6 +1,7 @@
 #include "cli/table_options.h"
 
 #include "cli/values.h"
+#include "format/base/text.h"
 
 /* With the header, that fills a screen of 24 lines. */
 #define DEFAULT_ROWS 15
@@ -31,8 +32,10 @@ struct error *table_take(struct table_settings *table, const struct option *opti
     unsigned choice;
     table->wants_text = true;
     switch (option->id) {
+    case OPTION_TEXT:
     case OPTION_JSON:
-        table->json = true;
+        table->json |= option->id == OPTION_JSON;
+        table->has_format = true;
         break;
     case OPTION_TOP:
         TRY(parse_count(option->value, 0, UINT32_MAX, &count));
@@ -52,10 +55,12 @@ struct error *table_take(struct table_settings *table, const struct option *opti
     return NULL;
 }
 
-void table_finish(struct table_settings *table, bool lines)
+void table_finish(struct table_settings *table, const struct reading *reading)
 {
+    if (!table->has_format && reading->output)
+        table->json = text_ends_with(reading->output, ".json");
     if (!table->has_rows && !table->json)
         table->text.rows = DEFAULT_ROWS;
-    if (!table->has_key && lines)
+    if (!table->has_key && reading->lines)
         table->text.key = KEY_LINE;
 }

@@ -185,6 +185,11 @@ static inline int64_t value_add(int64_t a, int64_t b)
     return !__builtin_add_overflow(a, b, &sum) ? sum : b > 0 ? INT64_MAX : -INT64_MAX;
 }
 
+static inline int64_t value_subtract(int64_t a, int64_t b)
+{
+    return value_add(a, -MAX(b, -INT64_MAX));
+}
+
 /* These find the entry, or add it. */
 uint32_t profile_module(struct profile *profile, const char *path, const char *build_id);
 uint32_t profile_function(struct profile *profile, const struct profile_function *function);

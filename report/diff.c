@@ -93,7 +93,7 @@ void diff_join(const cost_vec *before, const cost_vec *after, change_vec *change
 
 static int64_t distance(int64_t a, int64_t b)
 {
-    return value_add(MAX(a, b), -MIN(a, b));
+    return value_subtract(MAX(a, b), MIN(a, b));
 }
 
 void diff_sort(const struct calltree *tree, enum cost_order order, change_vec *changes)

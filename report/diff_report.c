@@ -95,7 +95,7 @@ static void add_change_json(const struct diff *diff, struct json *json, const ch
     json_begin_object(json, key);
     json_integer(json, "before", before);
     json_integer(json, "after", after);
-    json_integer(json, "change", value_add(after, -before));
+    json_integer(json, "change", value_subtract(after, before));
     json_bool(json, "noise", diff_is_noise(diff, before, after));
     json_end_object(json);
 }

@@ -3,6 +3,7 @@
 #include "format/base/buf.h"
 #include "format/base/clock.h"
 #include "format/event.h"
+#include "report/quality_text.h"
 #include "report/stack_copier.h"
 
 #define NO_SOURCE SIZE_MAX
@@ -149,15 +150,19 @@ struct error *profile_merge(struct profile *to, const struct profile *from,
     if (!to->value_count)
         copy_description(&merger.copier);
     TRY(match_value_types(&merger));
-    if (from->origin.frequency != to->origin.frequency)
+    if (from->origin.frequency != to->origin.frequency && from->period != to->period)
         profile_add_note(to, "the files were sampled at different rates; times are right, and "
                              "counts are in the first one's periods");
     to->origin.flags |= from->origin.flags & RECORDED_WITHOUT_TIMES;
     align_times(&merger);
     copy_modules(&merger);
     copy_samples(&merger);
-    for (size_t i = 0; i < QUALITY_FIGURE_COUNT; i++)
-        to->quality.figures[i] += from->quality.figures[i];
+    if (quality_is_known(to) && !quality_is_known(from))
+        profile_add_note(to, "the figures above leave out the files in pprof or folded form, which "
+                             "do not give them");
+    else
+        for (size_t i = 0; i < QUALITY_FIGURE_COUNT; i++)
+            to->quality.figures[i] += from->quality.figures[i];
     VEC_FOR (note, &from->notes)
         profile_add_note(to, profile_text(from, *note));
     return NULL;

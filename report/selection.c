@@ -30,11 +30,16 @@ bool selection_has_time(const struct selection *selection)
     return selection->from || selection->to;
 }
 
+bool selection_drops_samples(const struct selection *selection)
+{
+    return selection->pids.count || selection->tids.count || selection->thread_names.count ||
+           selection_has_time(selection) || selection->focus || selection->ignore;
+}
+
 bool selection_takes_all(const struct selection *selection)
 {
-    return !selection->pids.count && !selection->tids.count && !selection->thread_names.count &&
-           !selection_has_time(selection) && !selection->focus && !selection->ignore &&
-           !selection->hide && !selection->no_inline && selection->grouping == GROUP_NONE;
+    return !selection_drops_samples(selection) && !selection->hide && !selection->no_inline &&
+           selection->grouping == GROUP_NONE;
 }
 
 static bool contains(const u32_vec *ids, uint32_t id)

@@ -23,6 +23,7 @@ struct selection {
 
 void selection_deinit(struct selection *selection);
 bool selection_has_time(const struct selection *selection);
+bool selection_drops_samples(const struct selection *selection);
 bool selection_takes_all(const struct selection *selection);
 
 /* A selection worked out for one profile. The arrays are by index in that. */

@@ -161,7 +161,37 @@ def test_fail_above(versions):
     versions.run("diff", "--fail-above", "150%", "fast", "slow")
     failed = versions.run("diff", "--fail-above", 50, "fast", "slow", status=1)
     assert "regression" in failed.stderr and "changing" in failed.stdout
+    mistyped = versions.run("diff", "--fail-above", 5, "--focus", "stedy", "fast", "slow", status=1)
+    assert "nothing was checked" in mistyped.stderr
     assert "two profiles" in versions.run("diff", "slow", status=2).stderr
+
+
+def test_fail_above_sees_kernel_time_that_this_user_may_not_sample(sprof, program):
+    user = sprof.unprivileged()
+    work = f"{program('spin')} 300"
+    reads = "dd if=/dev/zero of=/dev/null bs=1M"
+    user.record("sh", "-c", work, flags=["-o", "before"])
+    user.record("sh", "-c", f"{work}; ulimit -t 1; {reads}; true", flags=["-o", "after"])
+    failed = user.run("diff", "--fail-above", 100, "before", "after", status=1)
+    assert "not sampled" in failed.stderr
+    user.run("diff", "--fail-above", 100, "--focus", "leaf", "before", "after")
+
+
+def test_an_outputs_extension_is_honoured_or_refused(phases):
+    phases.run("report", "-o", "report.json")
+    assert json.loads((phases.dir / "report.json").read_text()) == report(phases)
+    phases.run("diff", "-o", "diff.json", "sprof.data", "sprof.data")
+    assert json.loads((phases.dir / "diff.json").read_text())["total"]["change"] == 0
+    refused = phases.run("diff", "-o", "diff.html", "sprof.data", "sprof.data", status=2)
+    assert ".svg" in refused.stderr and not (phases.dir / "diff.html").exists()
+
+
+def test_the_header_says_what_it_leaves_out_of_a_merge(phases):
+    phases.run("convert", "--pprof")
+    alone = phases.run("report").stdout.splitlines()
+    merged = phases.run("report", "sprof.data", "sprof.pb.gz").stdout
+    assert merged.splitlines()[:3] == alone[:3]
+    assert "leave out the files in pprof" in merged and "different rates" not in merged
 
 
 def test_manual_lists_the_keys_of_the_help(sprof):

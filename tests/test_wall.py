@@ -35,12 +35,12 @@ def test_short_waits_and_awkward_frames(sprof, program, flags):
     user = sprof.unprivileged()
     truths = user.record(program("naps", flags), flags=["--wall"]).stdout.splitlines()
     stacks = user.folded()
+    # The naps' thousands of system calls use CPU time that this user may not sample. The rest of
+    # such time is what the samples miss of main's own half second.
+    in_kernel = seconds(stacks, r"^\[not sampled\]$") - (0.5 - seconds(stacks, r";main$"))
     for function, truth in map(str.split, truths):
-        # The naps' thousands of system calls use CPU time that this user may not sample.
-        in_kernel = r"|^\[not sampled\]$" if function == "short_naps" else ""
-        assert seconds(stacks, ROOTED + function + in_kernel) == pytest.approx(
-            float(truth), rel=0.1
-        )
+        seen = seconds(stacks, ROOTED + function) + (in_kernel if function == "short_naps" else 0)
+        assert seen == pytest.approx(float(truth), rel=0.1)
     assert seconds(stacks, r"short_naps;.*\[blocked\]") > 0.5
     assert stacks.count(r"litter.*\[blocked\]") == 0
 

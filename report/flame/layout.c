@@ -73,7 +73,7 @@ static void divide(struct layout *layout, const struct flame_box *parent, size_t
             layout->tree->nodes.items[strands[last - 1].node].label, parent->depth + 1, 0, {0}};
         for (run = last; run > first && strands[run - 1].rank == strands[last - 1].rank; run--)
             add_cost(&box.cost, &strands[run - 1].cost);
-        box.start = end -= box.cost.width;
+        box.start = end = value_subtract(end, box.cost.width);
         if (strands[run].node && box.cost.width >= layout->narrowest)
             VEC_PUSH(&layout->pending, {box, run, last - run});
     }
