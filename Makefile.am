@@ -280,6 +280,7 @@ unit_tests_SOURCES = \
 	tests/unit/recording_test.c \
 	tests/unit/script_test.c \
 	tests/unit/symbol_test.c \
+	tests/unit/threads_test.c \
 	tests/unit/unit.h \
 	tests/unit/views_test.c \
 	tests/unit/walk_test.c

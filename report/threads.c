@@ -1,5 +1,9 @@
 #include "report/threads.h"
 
+#include "format/base/text.h"
+
+#define LONGEST_KERNEL_NAME 15
+
 static void destroy(struct live_thread *thread)
 {
     if (thread)
@@ -67,6 +71,10 @@ static void rename_thread(struct live_threads *threads, struct profile *profile,
 {
     const uint32_t id = live_thread_of(threads, profile, event)->id;
     struct profile_thread *thread = &profile->threads.items[id];
+    /* The kernel's cut copy of a script's name for the thread may come after the whole one. */
+    if (strlen(event->text) == LONGEST_KERNEL_NAME &&
+        text_starts_with(profile_text(profile, thread->name), event->text))
+        return;
     thread->name = profile_string(profile, event->text);
     /* A main thread that names itself later does not rename the program. */
     struct profile_process *process = &profile->processes.items[thread->process];

@@ -92,7 +92,7 @@ class Sprof:
     def under(self, *prefix):
         """The same, with a wrapper before each command."""
         wrapped = copy.copy(self)
-        wrapped.prefix = [*self.prefix, *prefix]
+        wrapped.prefix = [*self.prefix, *map(str, prefix)]
         return wrapped
 
     def unprivileged(self):

@@ -53,10 +53,10 @@ def test_libraries_come_and_go_on_a_kernel_that_cannot_be_queried(sprof, program
 
 
 def test_vfork_and_exec_from_any_thread(sprof, program):
-    sprof.run("record", program("relay"), status=5)
+    assert "tracing" not in sprof.run("record", program("relay"), status=5).stderr
     stacks = sprof.folded()
     assert stacks.count("main;after_vfork") == pytest.approx(100, rel=0.2)
-    assert stacks.count("main;after_exec") > 500
+    assert stacks.count("main;after_exec") == pytest.approx(1000, rel=0.09)
     assert stacks.share(r"^\[truncated\]") < 0.05
 
 

@@ -45,6 +45,15 @@ def test_short_waits_and_awkward_frames(sprof, program, flags):
     assert stacks.count(r"litter.*\[blocked\]") == 0
 
 
+def test_short_waits_are_not_overcounted_on_a_crowded_cpu(sprof, program):
+    require("taskset")
+    crowded = sprof.unprivileged().under("taskset", "-c", min(os.sched_getaffinity(0)))
+    for _ in range(3):
+        crowded.spawn_ready(program("spin"), 600_000)
+    truth = crowded.record(program("naps"), flags=["--wall"]).stdout.split()[1]
+    assert seconds(crowded.folded(), "short_naps") < float(truth) * 1.03
+
+
 def test_all_of_each_threads_time_is_charged(sprof, program):
     require("taskset")
     user = sprof.unprivileged()

@@ -10,6 +10,8 @@
 /* Waits that are all too short to catch are given up on after adding up to this. */
 #define MAX_UNPLACED_WAIT (100 * MILLISECOND)
 
+#define LONGEST_DEBT (100 * MILLISECOND)
+
 void waits_open(struct watched_thread *thread, uint64_t now)
 {
     thread->waits = (struct wait_ledger){.since = now, .opening = thread->clocks};
@@ -56,8 +58,10 @@ static uint64_t take_blocked_time(struct wait_ledger *ledger, uint64_t time,
     ledger->held += uncharged - blocked;
     ledger->blocked += blocked;
     ledger->may_have_blocked = 0;
-    /* Holds are only estimated, and a later wait must not pay for too high an estimate. */
-    ledger->since = MIN(ledger->since, excess(time, accounted_time(ledger, clocks)));
+    /* Holds and the ends of waits are estimated. Only a wait soon after pays for too much. */
+    if (time - ledger->settled > LONGEST_DEBT)
+        ledger->since = MIN(ledger->since, excess(time, accounted_time(ledger, clocks)));
+    ledger->settled = time;
     return blocked;
 }
 

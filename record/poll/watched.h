@@ -9,6 +9,7 @@ struct wait_ledger {
     struct thread_clocks opening;
     uint64_t blocked, queued;  /* charged since then */
     uint64_t held;             /* kept from running in ways that the clocks miss, as by sprof */
+    uint64_t settled;          /* when blocked time was last taken */
     uint64_t may_have_blocked; /* the time since the last charge in which it could have */
     uint64_t held_at_last_look;
     bool in_wait; /* it is still in the wait of its last blocked sample */

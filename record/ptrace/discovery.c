@@ -32,18 +32,20 @@ static void list_family(uint32_t pid, u32_vec *tids, u32_vec *children)
         procfs_children(*tid, children);
 }
 
-void discovery_begin(struct discovery *discovery, const u32_vec *pids)
+void discovery_leave_children_of(struct discovery *discovery, uint32_t pid)
+{
+    AUTO_VEC u32_vec tids = {0};
+    AUTO_VEC u32_vec children = {0};
+    list_family(pid, &tids, &children);
+    VEC_FOR (child, &children)
+        idmap_put(&discovery->earlier_children, *child, true);
+}
+
+void discovery_begin(struct discovery *discovery)
 {
     discovery->loadavg_fd = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
     discovery->last_id = read_last_id(discovery);
     discovery->began = discovery->last_poll = clock_now();
-    VEC_FOR (pid, pids) {
-        AUTO_VEC u32_vec tids = {0};
-        AUTO_VEC u32_vec children = {0};
-        list_family(*pid, &tids, &children);
-        VEC_FOR (child, &children)
-            idmap_put(&discovery->earlier_children, *child, true);
-    }
 }
 
 void discovery_deinit(struct discovery *discovery)

@@ -32,8 +32,10 @@ struct discovery {
     uint64_t next_scan, earliest_scan, routine_interval;
 };
 
-/* Children that the `pids` have now are never offered. */
-void discovery_begin(struct discovery *discovery, const u32_vec *pids);
+/* The children that it has now are never offered. */
+void discovery_leave_children_of(struct discovery *discovery, uint32_t pid);
+
+void discovery_begin(struct discovery *discovery);
 void discovery_deinit(struct discovery *discovery);
 
 /* Cheap enough for every round. Returns whether it is time for discovery_scan. */

@@ -109,6 +109,9 @@ void family_init(struct family *family, const struct sampler_context *context,
     /* A child whose parent exits at once would otherwise leave no trace of whose it was. */
     family->adopts_orphans = context->target->launched && context->options->inherit &&
                              prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
+    /* Until the command is released, they are only sprof's own helpers. */
+    if (family->adopts_orphans)
+        discovery_leave_children_of(&family->discovery, (uint32_t)getpid());
 }
 
 /* One whose parent was never seen is found only here. */
@@ -129,13 +132,10 @@ static void tend_orphans(struct family *family)
 static void add_target(struct family *family)
 {
     const struct target *target = family->context.target;
-    AUTO_VEC u32_vec attached = {0};
+    discovery_begin(&family->discovery);
     VEC_FOR (task, &target->tasks)
         if (!target->launched)
-            VEC_PUSH(&attached, task->pid);
-    if (family->adopts_orphans) /* sprof's own helpers are no orphans */
-        VEC_PUSH(&attached, (uint32_t)getpid());
-    discovery_begin(&family->discovery, &attached);
+            discovery_leave_children_of(&family->discovery, task->pid);
     VEC_FOR (task, &target->tasks) {
         AUTO_VEC u32_vec tids = {0};
         procfs_threads(task->pid, &tids);

@@ -12,7 +12,8 @@
 /* The kernel's code for a call that restarts unless a signal handler runs. */
 #define ERESTARTNOHAND 514
 
-/* An exec can take a seized leader away without a word, so a stop this late is checked on. */
+/* An exec can take a seized leader away without a word, or lose the request to stop. So a stop this
+ * late is checked on, and asked for again. */
 #define OVERDUE (4 * MILLISECOND)
 
 enum status {
@@ -76,12 +77,13 @@ static enum status check(const struct holds *holds, struct hold *hold)
     return EXITED;
 }
 
-static bool is_still_traced(struct hold *hold)
+static bool is_still_awaited(struct hold *hold)
 {
     const uint64_t now = clock_now();
     if (now < hold->next_check)
         return true;
     hold->next_check = now + MAX(OVERDUE, (now - hold->requested) / 2);
+    ptrace(PTRACE_INTERRUPT, hold->tid, 0, 0);
     struct thread_status status;
     return !procfs_status(hold->tid, &status) || status.tracer_pid == (uint32_t)gettid();
 }
@@ -97,7 +99,7 @@ bool holds_take_stopped(struct holds *holds, struct hold *hold)
             /* A thread that calls exec takes the leader's ID, and stops under that. */
             candidate->tid = candidate->pid;
             candidate->next_check = 0;
-        } else if (status == NOT_YET && is_still_traced(candidate)) {
+        } else if (status == NOT_YET && is_still_awaited(candidate)) {
             i++;
         } else {
             *hold = *candidate;

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include "format/base/clock.h"
 #include "record/denial.h"
@@ -161,7 +162,8 @@ static void serve_stopped(struct ptrace_sampler *sampler)
 static void note_other_tracer(struct ptrace_sampler *sampler, uint32_t tid)
 {
     struct thread_status status;
-    if (sampler->tracer_noted || !procfs_status(tid, &status) || !status.tracer_pid)
+    if (sampler->tracer_noted || !procfs_status(tid, &status) || !status.tracer_pid ||
+        status.tracer_pid == (uint32_t)gettid())
         return;
     sampler->tracer_noted = true;
     AUTO_FREE char *text = xasprintf("thread %u was not sampled while process %u was tracing it",
