@@ -214,7 +214,7 @@ def test_choosing_frames_and_every_view(sprof):
 def test_a_stack_beyond_the_limit_is_marked(sprof):
     code = ("import sys, time; sys.setrecursionlimit(30000)\n"
             "def f(n):\n"
-            "    while not n and time.process_time() < 0.4: pass\n"
+            "    while not n and time.process_time() < 0.4: sum(range(20000))\n"
             "    n and f(n - 1)\n"
             "f(17000)")
     stacks = sprof.profile(OWN["python"], "-c", code, flags=["-F", 100])
