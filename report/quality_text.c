@@ -230,20 +230,21 @@ static void explain_modules(struct quality_text *text, const struct profile *pro
                     troubled.count - MAX_MODULES_NAMED);
 }
 
+/* The times come first, since a narrow terminal cuts the end off. */
 static char *overview_of(const struct profile *profile)
 {
     const uint64_t *figures = profile->quality.figures;
     const struct profile_origin *origin = &profile->origin;
     AUTO_BUF struct buf line = {0};
+    if (!(origin->flags & RECORDED_ELSEWHERE) || origin->flags & RECORDED_TIME_WEIGHTS)
+        buf_printf(&line, "%s of CPU time in ", format_duration(figures[QUALITY_CPU_TIME]).text);
+    buf_printf(&line, "%s of wall time; ", format_duration(figures[QUALITY_WALL_TIME]).text);
     buf_printf(&line, "%s samples of %s", format_count(figures[QUALITY_SAMPLES]).text,
                origin->flags & RECORDED_WALL ? "wall time"
                                              : profile_text(profile, origin->event_name));
     if (origin->frequency)
         buf_printf(&line, " at %s Hz", format_count(origin->frequency).text);
-    buf_printf(&line, " (%s): ", profile_text(profile, origin->sampler));
-    if (!(origin->flags & RECORDED_ELSEWHERE) || origin->flags & RECORDED_TIME_WEIGHTS)
-        buf_printf(&line, "%s of CPU time in ", format_duration(figures[QUALITY_CPU_TIME]).text);
-    buf_printf(&line, "%s of wall time", format_duration(figures[QUALITY_WALL_TIME]).text);
+    buf_printf(&line, " (%s)", profile_text(profile, origin->sampler));
     return printable(buf_text(&line));
 }
 

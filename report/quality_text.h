@@ -5,7 +5,7 @@
 
 struct quality_text {
     char *title;          /* what was profiled */
-    char *overview;       /* how, and CPU time against wall time */
+    char *overview;       /* CPU time against wall time, and how it was sampled */
     char *shares;         /* lost, truncated, unnamed, not sampled */
     VEC(char *) findings; /* the cause and remedy of each share that matters */
 };

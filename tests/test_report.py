@@ -18,7 +18,7 @@ def recorded(sprof, program):
 def test_text_is_one_screen_that_opens_with_its_quality(recorded):
     lines = recorded.run("report").stdout.splitlines()
     assert len(lines) <= 24
-    assert re.search(r"samples of cpu-clock at 999 Hz.* of CPU time in .* of wall time", lines[1])
+    assert re.search(r"of CPU time in .* of wall time; .* samples of cpu-clock at 999 Hz", lines[1])
     assert re.search(r"lost, .* truncated, .* unnamed, .* not sampled", lines[2])
     first = lines[lines.index("") + 2].split()
     assert first[-2:] == ["spin", "leaf"] and float(first[0].rstrip("%")) > 90

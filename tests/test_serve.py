@@ -141,8 +141,10 @@ def test_top_refreshes_and_keeps_its_place(sprof, terminal):
     assert saved.count() / 999 == pytest.approx(
         float(frozen[1]) / (1000 if frozen[2] == "ms" else 1), rel=0.02
     )
-    terminal.send("x", "R")
-    terminal.shows(r"(\d+ ms|0 s|1\.\d+ s) of wall time(.*\n)*Live")
+    terminal.send("x", "Rp")  # a reset thaws; freezing again holds the short window still
+    terminal.shows(r"(\d+ ms|0 s|1\.\d+ s) of wall time(.*\n)*Frozen")
+    terminal.send("p")
+    terminal.shows(r"2\.00 s of wall time(.*\n)*Live")
     top = terminal.program_pid()
     command = int(open(f"/proc/{top}/task/{top}/children").read())
     terminal.send("q")
