@@ -20,10 +20,10 @@ def seconds(stacks, pattern):
 @pytest.mark.parametrize("level", ["-O2", "-O0"])
 def test_each_wait_is_charged_to_its_whole_stack(sprof, program, level):
     user = sprof.unprivileged()
-    user.record(program("waits", level), flags=["--wall"])
+    truths = user.record(program("waits", level), flags=["--wall"]).stdout.split()
     stacks = user.folded()
-    for function, call, truth in [("wait_lock", "futex", 1), ("backoff", "clock_nanosleep", 0.5),
-                                  ("read_pipe", "read", 0.7)]:
+    waits = [("wait_lock", "futex"), ("backoff", "clock_nanosleep"), ("read_pipe", "read")]
+    for (function, call), truth in zip(waits, map(float, truths), strict=True):
         blocked = seconds(stacks, rf"{ROOTED}{function};.*;sys_{call}_\[k\];\[blocked\]$")
         assert blocked == pytest.approx(truth, rel=0.05), function
     assert stacks.share(r"^\[truncated\]") < 0.01

@@ -1,7 +1,10 @@
 /* A program that is slow because it waits. The main thread spends 1.0 s on a mutex,
  * 0.5 s in 50 sleeps, 0.7 s reading a pipe and 0.2 s computing.
+ * Sleeps overrun, so it prints how long each wait really was.
  * Build with -pthread, at -O2 and at -O0: the second needs rbp to unwind. */
 #include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -60,6 +63,22 @@ static KEEP void compute(void)
             sink += i;
 }
 
+/* A clock that stands still while this thread runs or queues for a CPU. */
+static double blocked_seconds(void)
+{
+    char line[100], *rest;
+    struct timespec wall, cpu;
+    FILE *file = fopen("/proc/thread-self/schedstat", "r");
+    if (!file || !fgets(line, sizeof line, file))
+        exit(1);
+    clock_gettime(CLOCK_MONOTONIC, &wall);
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
+    fclose(file);
+    strtol(line, &rest, 10);
+    const long queued = strtol(rest, NULL, 10);
+    return (double)(wall.tv_sec - cpu.tv_sec) + (double)(wall.tv_nsec - cpu.tv_nsec - queued) / 1e9;
+}
+
 int main(void)
 {
     pthread_t holding, writing;
@@ -68,11 +87,15 @@ int main(void)
         pthread_create(&holding, NULL, holder, NULL))
         return 1;
     pthread_barrier_wait(&locked);
+    const double start = blocked_seconds();
     wait_lock();
+    const double unlocked = blocked_seconds();
     backoff();
+    const double retried = blocked_seconds();
     if (pthread_create(&writing, NULL, writer, &ends[1]))
         return 1;
     read_pipe(ends[0]);
+    printf("%f %f %f\n", unlocked - start, retried - unlocked, blocked_seconds() - retried);
     compute();
     return pthread_join(holding, NULL) || pthread_join(writing, NULL);
 }
