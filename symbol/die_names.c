@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "format/base/text.h"
 #include "symbol/demangle.h"
 
 /* Bounds the nesting of scopes and chains of references, which a damaged file can make endless. */
@@ -78,11 +79,39 @@ static bool has_scoped_names(Dwarf_Die *unit)
     case DW_LANG_C89:
     case DW_LANG_C99:
     case DW_LANG_C11:
+    case DW_LANG_Ada83: /* from here on, a name holds its scopes already */
+    case DW_LANG_Ada95:
     case DW_LANG_Go:
         return false;
     default:
         return true;
     }
+}
+
+static bool is_fortran(Dwarf_Die *unit)
+{
+    switch (dwarf_srclang(unit)) {
+    case DW_LANG_Fortran77:
+    case DW_LANG_Fortran90:
+    case DW_LANG_Fortran95:
+    case DW_LANG_Fortran03:
+    case DW_LANG_Fortran08:
+        return true;
+    default:
+        return false;
+    }
+}
+
+bool die_names_better(Dwarf_Die *function, const char *symbol)
+{
+    const char *plain = dwarf_diename(function);
+    if (!plain)
+        return false;
+    /* GCC numbers the symbols of nested functions. */
+    if (text_starts_with(symbol, plain) && symbol[strlen(plain)] == '.')
+        return true;
+    Dwarf_Die declaration = declaration_of(*function), unit;
+    return dwarf_diecu(&declaration, &unit, NULL, NULL) && is_fortran(&unit);
 }
 
 static void add_name(struct die_names *names, Dwarf_Die *function, int depth, struct buf *out);

@@ -17,3 +17,6 @@ const char *die_system_name(Dwarf_Die *function);
 
 /* Appends the name as sprof shows it. */
 void die_add_name(struct die_names *names, Dwarf_Die *function, struct buf *out);
+
+/* Whether the symbol is spelled in a way that would part the function from its inlined copies. */
+bool die_names_better(Dwarf_Die *function, const char *symbol);

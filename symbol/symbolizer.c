@@ -188,11 +188,12 @@ static void answer(struct symbolizer *symbolizer, const struct unit_scopes *foun
         callee = &found->scopes.items[scope - 1].die;
     }
 
-    /* The symbol table has the last word on the physical function, as it does without DWARF. */
+    /* As a rule the symbol table names the physical function, as it does without DWARF. */
     const struct source_frame physical = frame_from_symbols(symbolizer, query->elf_address);
     if (!innermost) {
         frames[0] = physical;
-    } else if (!physical.unnamed || !frames[0].name[0]) {
+    } else if (!frames[0].name[0] ||
+               (!physical.unnamed && !die_names_better(callee, physical.name))) {
         frames[0].name = physical.name;
         frames[0].system_name = physical.system_name;
         frames[0].unnamed = physical.unnamed;

@@ -60,6 +60,42 @@ def test_rust_legacy_names(sprof):
     assert stacks.count(r"::h[0-9a-f]{16}|\$LT\$") == 0
 
 
+NESTED_C = """
+int main(int count, char **words) {
+    int fib(int n) { return n < 2 ? count : fib(n - 1) + fib(n - 2); }
+    return !fib(38);
+}
+"""
+
+FORTRAN_MODULE = """
+module sums
+contains
+  recursive integer function fib(n) result(sum)
+    integer, value :: n
+    sum = 1
+    if (n > 1) sum = fib(n - 1) + fib(n - 2)
+  end function
+end module
+program run
+  use sums
+  print *, fib(38 + command_argument_count())
+end program
+"""
+
+
+@pytest.mark.parametrize("compiler, file, source, name", [
+    ("gcc", "run.c", NESTED_C, "fib"),
+    ("gfortran", "run.f90", FORTRAN_MODULE, "sums::fib"),
+], ids=["nested C", "Fortran"])
+def test_a_function_has_one_name_inlined_or_not(sprof, compiler, file, source, name):
+    require(compiler)
+    (sprof.dir / file).write_text(source)
+    sprof.shell(f"{compiler} -O3 -g {file} -o run")
+    stacks = sprof.profile("./run")
+    assert stacks != sprof.folded("--no-inline")
+    assert {frame for stack in stacks for frame in stack.split(";") if "fib" in frame} == {name}
+
+
 def test_names_from_the_target_stay_text(sprof, program):
     evil = "x\x1b[2J;\ny"
     sprof.finish(sprof.spawn("objcopy", "--redefine-sym", f"leaf={evil}", "--strip-debug",
