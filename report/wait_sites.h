@@ -4,7 +4,7 @@
 #include "report/calltree.h"
 
 struct wait_site {
-    uint32_t function; /* a label: the innermost outside the system's libraries */
+    uint32_t function; /* a label: the innermost in a script, or else outside system libraries */
     uint32_t reason;   /* a label: the system call, or else [blocked] or [runnable] */
     int64_t time;
 };

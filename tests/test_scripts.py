@@ -152,6 +152,7 @@ def test_attaching_and_waiting(sprof, sampler, language):
     user.record(*shapes(sprof, language, "nap"), flags=["--wall", "-o", "wall.data"])
     waits = bare(user.folded("wall.data"))
     assert waits.count(r"^_start;.*;nap;[^;]*sleep;.*\[blocked\];") == pytest.approx(300, rel=0.1)
+    assert re.search(r"sys_\w+_\[k\] +(Object#)?nap \(", user.run("report", "wall.data").stdout)
 
 
 @own
