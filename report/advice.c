@@ -11,24 +11,31 @@ static bool is_from_distribution(const char *path)
            text_starts_with(path, "/sbin/");
 }
 
+static char *remedy_for_stripped(const char *path)
+{
+    if (!is_from_distribution(path))
+        return xstrdup(
+            "build it with -g and without -s, or name its debug file's folder with --debug-dir");
+    if (text_starts_with(path_base(path), "libc.so") ||
+        text_starts_with(path_base(path), "ld-linux"))
+        return xstrdup("install libc6-dbg or glibc-debuginfo");
+    return xasprintf("install the -dbgsym or -debuginfo package for %s", path);
+}
+
 static char *advice_for_stripped(struct module *module)
 {
     if (module->kind == MODULE_VDSO)
         return xstrdup("the kernel names only its entry points");
     if (module_mini_debug_problem(module))
         return xstrdup(module_mini_debug_problem(module));
-    if (!is_from_distribution(module->path))
-        return xstrdup("it is stripped; build it with -g and without -s, or name its debug file's "
-                       "folder with --debug-dir");
-    if (download_obstacle())
-        return xasprintf("it is stripped, and %s", download_obstacle());
-    if (text_starts_with(path_base(module->path), "libc.so") ||
-        text_starts_with(path_base(module->path), "ld-linux"))
-        return xstrdup(
-            "it is stripped; install libc6-dbg or glibc-debuginfo, or set DEBUGINFOD_URLS");
-    return xasprintf(
-        "it is stripped; set DEBUGINFOD_URLS, or install the -dbgsym or -debuginfo package for %s",
-        module->path);
+    AUTO_FREE char *remedy = remedy_for_stripped(module->path);
+    if (download_has_servers())
+        return xasprintf("it is stripped, and %s; %s",
+                         download_obstacle() ? download_obstacle()
+                                             : "no debug file was downloaded for it",
+                         remedy);
+    return xasprintf("it is stripped; %s%s",
+                     is_from_distribution(module->path) ? "set DEBUGINFOD_URLS, or " : "", remedy);
 }
 
 /* The store touches its copies to mark their use, and never writes to them. */

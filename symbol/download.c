@@ -24,16 +24,25 @@ static struct {
     __typeof__(debuginfod_set_progressfn) *set_progressfn;
     __typeof__(debuginfod_set_user_data) *set_user_data;
     __typeof__(debuginfod_get_user_data) *get_user_data;
-    bool is_complete;
+    const char *obstacle;
 } library;
 
 static void load_library(void)
 {
     void *handle = dlopen("libdebuginfod.so.1", RTLD_NOW);
 #define BIND(name) LIBRARY_BIND(handle, library.name, "debuginfod_" #name)
-    library.is_complete = handle && BIND(begin) && BIND(end) && BIND(find_debuginfo) &&
-                          BIND(find_executable) && BIND(set_progressfn) && BIND(set_user_data) &&
-                          BIND(get_user_data);
+    if (!(handle && BIND(begin) && BIND(end) && BIND(find_debuginfo) && BIND(find_executable) &&
+          BIND(set_progressfn) && BIND(set_user_data) && BIND(get_user_data))) {
+        library.obstacle = "DEBUGINFOD_URLS is set, but libdebuginfod is not installed";
+        return;
+    }
+    /* elfutils can be built with a dummy of it, as conda-forge's is. */
+    debuginfod_client *client = library.begin();
+    if (client)
+        library.end(client);
+    else
+        library.obstacle =
+            "DEBUGINFOD_URLS is set, but the installed libdebuginfod cannot download";
 }
 
 const char *download_obstacle(void)
@@ -42,8 +51,7 @@ const char *download_obstacle(void)
     if (!download_has_servers())
         return NULL;
     pthread_once(&once, load_library);
-    return library.is_complete ? NULL
-                               : "DEBUGINFOD_URLS is set, but libdebuginfod is not installed";
+    return library.obstacle;
 }
 
 static int on_progress(debuginfod_client *client, long done, long total)

@@ -9,8 +9,7 @@ enum download_kind {
     DOWNLOAD_DEBUG_FILE,
 };
 
-/* The path of a local copy, for the caller to free, or NULL. `status` may be NULL, which forbids
- * it. */
+/* The path of a local copy, for the caller to free, or NULL. A NULL `status` forbids it. */
 char *download(enum download_kind kind, const struct build_id *id, struct download_status *status);
 
 /* Why DEBUGINFOD_URLS cannot be honoured, or NULL. */

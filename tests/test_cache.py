@@ -10,7 +10,8 @@ from harness import TESTS, require
 @pytest.fixture
 def recorded(sprof):
     require("strace")
-    sprof.shell(f"gcc -O2 -g -I{TESTS}/cases {TESTS}/programs/spin.c -o spin && "
+    # Static, since perf in another test hard-links the C library, which counts as a change to it.
+    sprof.shell(f"gcc -static -O2 -g -I{TESTS}/cases {TESTS}/programs/spin.c -o spin && "
                 "objcopy --only-keep-debug spin names && strip spin && "
                 "objcopy --add-gnu-debuglink=names spin && mv names hidden")
     sprof.run("record", "./spin", "200")

@@ -157,6 +157,17 @@ def test_debuginfod(stripped):
     assert asked <= {module["build_id"] for module in inside.info()["modules"]}
 
 
+def test_a_failed_download_and_a_dummy_library_are_named(stripped):
+    use_server(stripped, 1)
+    assert "no debug file was downloaded" in stripped.run("report").stdout
+    calls = "begin end find_debuginfo find_executable set_progressfn set_user_data get_user_data"
+    (stripped.dir / "dummy.c").write_text(
+        "".join(f"long debuginfod_{call}(void) {{ return 0; }}\n" for call in calls.split()))
+    stripped.shell("gcc -shared dummy.c -o libdebuginfod.so.1")
+    stripped.env["LD_LIBRARY_PATH"] = str(stripped.dir)
+    assert "the installed libdebuginfod cannot download" in stripped.run("report").stdout
+
+
 def test_ctrl_c_skips_a_download(stripped):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         use_server(stripped, silent.getsockname()[1])
