@@ -16,6 +16,7 @@ TESTS = Path(__file__).resolve().parent
 PROGRAMS = TESTS / "programs"
 WORKLOADS = TESTS / "workloads"
 NOBODY = 65534
+KERNEL_FRAME = r"_\[k\]$"
 SYS_IOCTL, SYS_PTRACE, SYS_PERF_EVENT_OPEN = 16, 101, 298
 SYS_PROCESS_VM_READV, SYS_SCHED_SETATTR = 310, 314
 HANG = int(os.environ.get("SPROF_TEST_HANG", 240))  # seconds; only a hang gets this far
@@ -161,6 +162,11 @@ class Sprof:
         """The user-space stacks of a command."""
         self.record(*command, flags=["--no-kernel", *flags])
         return self.folded()
+
+    def cpu_profile(self, *command, flags=()):
+        """The same with all of its CPU time: on a busy machine, interrupts take a good part."""
+        self.record(*command, flags=flags)
+        return self.folded("--hide", KERNEL_FRAME)
 
     def info(self, *arguments):
         return json.loads(self.run("info", "--json", *arguments).stdout)

@@ -45,9 +45,8 @@ def windows(sprof, folder="sprof.d"):
 
 def test_windows_are_aligned_and_hold_each_sample_once(sprof, program, server, sampler):
     server.start()
-    said = sprof.unprivileged().run(*push_to(server), "--sampler", sampler, "--dir", "kept",
-                                    "--label", "zone=zürich", "--tenant", "team",
-                                    "--", program("spin"), 900).stderr
+    said = sprof.run(*push_to(server), "--sampler", sampler, "--dir", "kept", "--label",
+                     "zone=zürich", "--tenant", "team", "--", program("spin"), 900).stderr
     taken, pushed, *failed = counts(said)
     assert taken == pushed == server.stacks().total() and failed == [0, 0]
     assert taken == pytest.approx(900, rel=0.05) and sprof.folded("kept").count() == pytest.approx(
@@ -83,6 +82,14 @@ def test_every_page_fault_is_in_exactly_one_window(sprof):
     assert int(re.search(r"([\d,]+) +\[python\]", rows)[1].replace(",", "")) == pytest.approx(
         3000, rel=0.03
     )
+
+
+def test_pushing_without_privileges(sprof, program, server, sampler):
+    server.start()
+    user = sprof.unprivileged()
+    taken, pushed, *failed = counts(
+        user.run(*push_to(server), "--sampler", sampler, program("spin"), 300).stderr)
+    assert 200 < taken == pushed == server.stacks().total() and failed == [0, 0]
 
 
 def test_outage_and_recovery(sprof, program, server):

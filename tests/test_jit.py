@@ -5,14 +5,14 @@ import signal
 
 import pytest
 
-from harness import NOBODY, WORKLOADS, require, require_root, wait_for_cpu
+from harness import KERNEL_FRAME, NOBODY, WORKLOADS, require, require_root, wait_for_cpu
 
 
 def profile_jit(sprof, *command):
     """The stacks, after removing the file that the program says it wrote."""
-    path = sprof.record(*command, flags=["--no-kernel"]).stdout.strip()
+    path = sprof.record(*command).stdout.strip()
     (sprof.dir / path).unlink(missing_ok=True)
-    return sprof.folded()
+    return sprof.folded("--hide", KERNEL_FRAME)
 
 
 @pytest.mark.parametrize("kind", ["map", "dump"])

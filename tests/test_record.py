@@ -14,7 +14,7 @@ LEAF = r"^_start;.*main;outer;inlined;leaf$"
 
 
 def test_counts_are_periods_of_cpu_time(sprof, program):
-    stacks = sprof.profile(program("spin"), 400, flags=["-F", "500"])
+    stacks = sprof.cpu_profile(program("spin"), 400, flags=["-F", "500"])
     assert stacks.count(LEAF) == pytest.approx(200, rel=0.15)
 
 
@@ -189,22 +189,22 @@ def test_nothing_is_sampled_while_paused(sprof, program, flags):
 
 
 def test_delay_skips_the_start(sprof, program):
-    stacks = sprof.profile(program("spin"), 800, flags=["--delay", "300ms"])
+    stacks = sprof.cpu_profile(program("spin"), 800, flags=["--delay", "300ms"])
     assert sprof.folded("--time", ",300ms").count() == 0
     assert stacks.count(LEAF) == pytest.approx(1000 * sprof.info()["cpu_seconds"], rel=0.15)
     assert stacks.count(LEAF) > 0.85 * 500
 
 
 def test_sigusr2_resumes_and_pauses(sprof, program):
-    stacks = sprof.profile(program("bracket"), flags=["--paused"])
+    stacks = sprof.cpu_profile(program("bracket"), flags=["--paused"])
     assert stacks.count("inside") == pytest.approx(400, rel=0.1)
     assert stacks.count("outside") == 0
 
 
 @pytest.mark.parametrize("flags", [[], ["--wall"]])
 def test_program_brackets_a_region_of_itself(sprof, program, flags):
-    stacks = sprof.profile(program("bracket"), "fifo",
-                           flags=["--paused", "--control", "fifo", *flags])
+    stacks = sprof.cpu_profile(program("bracket"), "fifo",
+                               flags=["--paused", "--control", "fifo", *flags])
     assert stacks.count("inside$") == pytest.approx(400, rel=0.1)
     assert stacks.count("outside") == 0
     assert sprof.info()["cpu_seconds"] == pytest.approx(0.4, rel=0.2)
@@ -231,7 +231,7 @@ def test_signal_reaches_the_command_once(sprof, send):
 
 
 def test_orphans_are_followed(sprof, program):
-    stacks = sprof.profile("sh", "-c", f"({program('spin')} 200 &) | cat")
+    stacks = sprof.cpu_profile("sh", "-c", f"({program('spin')} 200 &) | cat")
     assert stacks.count(LEAF) == pytest.approx(200, rel=0.15)
 
 
