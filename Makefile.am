@@ -72,6 +72,7 @@ libsprof_a_SOURCES = \
 	format/syscalls_x86_64.h \
 	format/timeline.c format/timeline.h \
 	format/writer.c format/writer.h \
+	format/x86_64_decode.c format/x86_64_decode.h \
 	format/base/alloc.c format/base/alloc.h \
 	format/base/arena.c format/base/arena.h \
 	format/base/buf.c format/base/buf.h \
@@ -130,7 +131,6 @@ libsprof_a_SOURCES = \
 	unwind/simple_cfi.c unwind/simple_cfi.h \
 	unwind/walk.c unwind/walk.h \
 	unwind/x86_64.c \
-	unwind/x86_64_decode.c unwind/x86_64_decode.h \
 	unwind/x86_64_flow.c unwind/x86_64_flow.h \
 	record/account.c record/account.h \
 	record/binaries.c record/binaries.h \

@@ -67,6 +67,7 @@ struct agent {
     struct window_sink windows;
     struct pusher *pusher;
     uint64_t window_count, periods, unwritten_periods;
+    bool failed_to_write;
     struct strtab notes_said;
 };
 
@@ -159,8 +160,10 @@ static void take_window(struct window_sink *sink, struct profile *whole)
     const uint64_t periods = (uint64_t)profile_total(&window, VALUE_PERIODS);
     agent->window_count++;
     agent->periods += periods;
-    if (agent->folder.path && fail(window_folder_add(&agent->folder, &window), EXIT_FAILURE))
+    if (agent->folder.path && fail(window_folder_add(&agent->folder, &window), EXIT_FAILURE)) {
         agent->unwritten_periods += periods;
+        agent->failed_to_write = true;
+    }
     if (agent->pusher)
         push_window(agent, &window);
 }
@@ -232,7 +235,7 @@ static int run_agent(struct agent *agent)
     finish(agent);
     const int status = pipeline_status(pipeline, error);
     pipeline_destroy(pipeline);
-    return status;
+    return !status && agent->failed_to_write ? EXIT_FAILURE : status;
 }
 
 static int run(char **arguments)

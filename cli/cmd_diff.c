@@ -85,6 +85,7 @@ static struct error *load_both(struct settings *settings, bool lines)
 {
     for (size_t side = 0; side < 2; side++) {
         struct reading one = settings->reading;
+        one.selection.groups_by_name = true; /* IDs differ from run to run */
         one.paths = (text_vec){&settings->reading.paths.items[side], 1, 1};
         TRY(reading_load(&one, (struct needs){.lines = lines, .no_threads = true},
                          &settings->sides[side]));

@@ -2,6 +2,7 @@
 #include "cli/destination.h"
 #include "cli/messages.h"
 #include "cli/reading.h"
+#include "format/base/text.h"
 #include "report/info.h"
 
 static const struct option_group info_options = {"Format", (const struct option_spec[]){
@@ -30,7 +31,8 @@ static struct error *show(struct settings *settings)
     TRY(reading_load(&settings->reading, (struct needs){0}, &profile));
     struct destination destination;
     TRY(destination_open(&destination, settings->reading.output, &settings->reading.paths));
-    if (settings->json) {
+    const char *output = settings->reading.output;
+    if (settings->json || (output && text_ends_with(output, ".json"))) {
         struct json json = {.out = &destination.out.buf, .indented = true};
         json_begin_object(&json, NULL);
         info_add_json(&profile, &json);

@@ -182,5 +182,6 @@ const struct command_spec record_command = {
     .groups = (const struct option_group *const[]){&target_options, &sampling_options,
                                                    &timing_options, &output_options, NULL},
     .operands = OPERANDS_COMMAND,
+    .usage_status = EXIT_RECORD_FAILED, /* every other status may be the command's */
     .run = run,
 };

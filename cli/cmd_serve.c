@@ -7,6 +7,7 @@
 #include "cli/live/live_options.h"
 #include "cli/live/routes.h"
 #include "cli/messages.h"
+#include "cli/values.h"
 #include "format/base/clock.h"
 #include "record/signals.h"
 
@@ -19,6 +20,7 @@ enum {
     OPTION_ALLOW_HOST,
     OPTION_WINDOW,
     OPTION_INPUT,
+    OPTION_TIME,
 };
 
 static const struct option_group server_options = {
@@ -31,6 +33,8 @@ static const struct option_group server_options = {
         {OPTION_ALLOW_HOST, 0, "allow-host", "NAME", "answer requests that call this machine NAME"},
         {OPTION_WINDOW, 0, "window", "TIME", "the stretch that a live page shows (default: 1m)"},
         {OPTION_INPUT, 'i', "input", "FILE", "serve FILE (default: sprof.data)"},
+        {OPTION_TIME, 0, "time", "FROM,TO",
+         "keep this stretch of FILE; with one, --pid selects too"},
         {0},
     }};
 
@@ -63,6 +67,8 @@ static struct error *take(struct option_sink *sink, const struct option *option)
         break;
     case OPTION_WINDOW:
         return parse_window(option->value, &settings->window);
+    case OPTION_TIME:
+        return parse_stretch(option->value, &settings->reading.time);
     case OPTION_INPUT:
         VEC_PUSH(&settings->reading.paths, option->value);
         break;
@@ -154,9 +160,15 @@ static int serve_live(struct settings *settings)
 
 static int serve(struct settings *settings)
 {
+    if (settings->reading.paths.count) {
+        settings->reading.selection.pids = settings->session.pids;
+        settings->session.pids = (u32_vec){0};
+    }
     const bool is_live =
         settings->sink.command || settings->session.pids.count || settings->session.tids.count;
     struct error *error = routes_init(&settings->routes, settings->token);
+    if (!error && is_live && (settings->reading.time.from.kind || settings->reading.time.to.kind))
+        error = error_new("--time is for a file; a live target has --window");
     if (!error && is_live)
         error = settings->reading.paths.count
                     ? error_new("give a file or a target, not both; a command goes after --")

@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "format/base/text.h"
+
 bool is_standard_output(const char *path)
 {
     return !path || strcmp(path, "-") == 0;
@@ -18,13 +20,34 @@ static bool is_same_file(const char *output, const char *input)
            S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }
 
+static struct error *refusal(const char *path)
+{
+    return error_new("%s is an input, and will not be replaced: choose another name with -o", path);
+}
+
+struct error *destination_check(const char *path, const struct profile *profile,
+                                const struct listing_options *listing)
+{
+    if (is_standard_output(path) || access(path, F_OK))
+        return NULL;
+    VEC_FOR (module, &profile->modules)
+        if (is_same_file(path, profile_text(profile, module->path)))
+            return refusal(path);
+    VEC_FOR (function, &profile->functions) {
+        const char *source = profile_text(profile, function->file);
+        if (strcmp(path_base(source), path_base(path)) == 0 &&
+            (listing->source_dirs.count || is_same_file(path, source)))
+            return refusal(path);
+    }
+    return NULL;
+}
+
 struct error *destination_open(struct destination *destination, const char *path,
                                const text_vec *inputs)
 {
     VEC_FOR (input, inputs)
         if (!is_standard_output(path) && is_same_file(path, *input))
-            return error_new(
-                "%s is an input, and will not be replaced: choose another name with -o", path);
+            return refusal(path);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
     TRY(outfile_open(&destination->file, path ? path : "-", 0666));

@@ -3,11 +3,16 @@
 
 #include "format/base/outfile.h"
 #include "format/base/output.h"
+#include "report/listing.h"
 
 struct destination {
     struct outfile file;
     struct output out;
 };
+
+/* The profile's binaries and sources count as inputs too. */
+MUST_CHECK struct error *destination_check(const char *path, const struct profile *profile,
+                                           const struct listing_options *listing);
 
 /* `path` may be NULL or "-". It must not be one of the `inputs`. On failure there is nothing to
  * finish. */

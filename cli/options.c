@@ -177,9 +177,7 @@ bool options_parse(const struct command_spec *command, char **arguments, struct 
 
 int usage_error(const struct command_spec *command, struct error *error)
 {
-    /* Every other status of a command that runs another may be that one's. */
-    const int status =
-        fail(error, command->operands == OPERANDS_COMMAND ? EXIT_RECORD_FAILED : EXIT_USAGE);
+    const int status = fail(error, command->usage_status ? command->usage_status : EXIT_USAGE);
     fprintf(stderr, "Try 'sprof %s --help'.\n", command->name);
     return status;
 }

@@ -39,6 +39,7 @@ struct command_spec {
     const struct option_group *const *groups; /* ends with NULL */
     enum operands operands;
     bool reads_environment; /* SPROF_SOME_NAME stands for --some-name, unless that is given */
+    int usage_status;       /* 0 for EXIT_USAGE */
     int (*run)(char **arguments);
 };
 

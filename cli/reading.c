@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "cli/destination.h"
 #include "cli/progress.h"
 #include "cli/values.h"
 #include "format/base/clock.h"
@@ -199,15 +200,21 @@ static struct error *load_with_progress_line(const struct reading *reading, cons
     return error;
 }
 
-/* A folder stands for those of its windows that the stretch needs. */
-static struct error *list_files(struct reading *reading, struct strtab *names, text_vec *files)
+/* A folder stands for those of its windows that the stretch needs. Their indexes go in `windows`.
+ */
+static struct error *list_files(struct reading *reading, struct strtab *names, text_vec *files,
+                                u32_vec *windows)
 {
     VEC_FOR (path, &reading->paths) {
         struct stat status;
-        if (stat(*path, &status) == 0 && S_ISDIR(status.st_mode))
-            TRY(window_folder_choose(*path, &reading->time, names, files));
-        else
+        if (stat(*path, &status) || !S_ISDIR(status.st_mode)) {
             VEC_PUSH(files, *path);
+            continue;
+        }
+        const size_t first = files->count;
+        TRY(window_folder_choose(*path, &reading->time, names, files));
+        for (size_t i = first; i < files->count; i++)
+            VEC_PUSH(windows, (uint32_t)i);
     }
     return NULL;
 }
@@ -222,7 +229,8 @@ static struct error *load_all(struct reading *reading, bool lines, struct profil
     }
     CLEANUP(strtab_deinit) struct strtab names = {0};
     AUTO_VEC text_vec files = {0};
-    TRY(list_files(reading, &names, &files));
+    AUTO_VEC u32_vec windows = {0};
+    TRY(list_files(reading, &names, &files, &windows));
     raise_descriptor_limit(); /* every module that has samples stays open */
     struct load_progress *progress = reading->progress ? reading->progress : &own_progress;
     reading->search.downloads = &progress->downloads;
@@ -230,9 +238,11 @@ static struct error *load_all(struct reading *reading, bool lines, struct profil
     const struct load_options options = {
         .resolver = {.with_lines = lines, .search = reading->search},
         .progress = progress,
-        .event = reading->value};
+        .value = reading->value,
+        .dispensable = windows};
     TRY(reading->progress ? profile_load(profile, &files, &options)
                           : load_with_progress_line(reading, &files, &options, profile));
+    TRY(destination_check(reading->output, profile, &reading->listing));
     profile_choose_frames(profile, reading->frames);
     return choose_value(profile, reading->value);
 }

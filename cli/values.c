@@ -113,9 +113,12 @@ static struct error *parse_moment(const char *text, struct moment *moment)
     if ((*rest && !take_time_of_day(&rest, &parts)) ||
         (*rest && (!has_date || strcmp(rest, "Z") != 0)))
         return error_new("'%s' is not a time such as 03:00 or 2026-01-31T03:00:15Z", text);
+    const int day = parts.tm_mday;
     const time_t seconds = !has_date ? (parts.tm_hour * 60 + parts.tm_min) * 60 + parts.tm_sec
                            : *rest   ? timegm(&parts)
                                      : mktime(&parts);
+    if (parts.tm_mday != day)
+        return error_new("'%s' names a day that its month does not have", text);
     *moment = (struct moment){has_date ? MOMENT_UNIX : MOMENT_TIME_OF_DAY,
                               (uint64_t)MAX(seconds, 0) * SECOND};
     return NULL;

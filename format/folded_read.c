@@ -127,8 +127,12 @@ static struct error *parse_count(struct profile *profile, const char *text, int6
                          text);
     if (number < 0)
         return error_new("its count %.40s is negative", text);
-    if (number < (long double)INT64_MAX && number != (long double)(int64_t)number)
+    if (number < (long double)INT64_MAX && number != (long double)(int64_t)number &&
+        profile_value_scale(profile, 0) == 1) {
+        if (profile_total(profile, 0) > INT64_MAX / FINE_SCALE)
+            return error_new("the counts before it are too large to go with a fraction");
         profile_refine_value(profile, 0);
+    }
     const long double scaled = number * (long double)profile_value_scale(profile, 0) + 0.5L;
     if (!(scaled < (long double)INT64_MAX))
         return error_new("its count %.40s is too large", text);

@@ -106,12 +106,29 @@ static void read_stack(struct cursor *in, struct sample_event *sample)
     sample->regions[0] = (struct stack_region){sp, MIN(copied, room) / 8, words};
 }
 
-static void skip_counts(struct cursor *in, uint64_t format)
+#define READ_TIMES (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING)
+
+static size_t member_size(uint64_t format)
 {
-    const uint64_t times = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+    return 8 + size_of(format, ~(uint64_t)(READ_TIMES | PERF_FORMAT_GROUP));
+}
+
+static void read_counts(struct cursor *in, uint64_t format, struct perf_record *record)
+{
     const uint64_t count = format & PERF_FORMAT_GROUP ? cursor_u64(in) : 1;
-    cursor_take(in, size_of(format, times));
-    cursor_take(in, MIN(count, UINT32_MAX) * (8 + size_of(format, ~(times | PERF_FORMAT_GROUP))));
+    cursor_take(in, size_of(format, READ_TIMES));
+    record->group_counts = cursor_part(in, MIN(count, UINT32_MAX) * member_size(format));
+}
+
+bool perf_group_next(const struct perf_layout *layout, struct cursor *counts, uint64_t *id,
+                     uint64_t *count)
+{
+    if (!counts->left)
+        return false;
+    struct cursor member = cursor_part(counts, member_size(layout->read_format));
+    *count = cursor_u64(&member);
+    *id = cursor_u64(&member);
+    return true;
 }
 
 static void skip_branches(struct cursor *in, const struct perf_layout *layout)
@@ -134,7 +151,7 @@ static void read_sample(struct cursor *in, const struct perf_layout *layout,
     cursor_take(in, size_of(layout->sample_type, PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU));
     sample->weight = optional_u64(in, layout, PERF_SAMPLE_PERIOD);
     if (layout->sample_type & PERF_SAMPLE_READ)
-        skip_counts(in, layout->read_format);
+        read_counts(in, layout->read_format, record);
     if (layout->sample_type & PERF_SAMPLE_CALLCHAIN)
         read_chains(in, record);
     if (layout->sample_type & PERF_SAMPLE_RAW) /* it is padded to words, with its size */

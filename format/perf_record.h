@@ -32,6 +32,8 @@ struct perf_record {
     struct event event; /* its time, pid and tid are set for every kind */
     uint64_t id;        /* of the event that was opened, also in the tasks that inherited it */
     uint64_t lost;
+    /* Of a sample that reads its whole group: the words of each member's count and ID. */
+    struct cursor group_counts;
     bool in_kernel;
     uint64_t pc, user_pc; /* of a sample, and at the start of its user chain; 0 if not given */
 };
@@ -40,6 +42,10 @@ struct perf_record {
  * is malformed. */
 bool perf_record_parse(const struct perf_layout *layout, struct cursor bytes,
                        struct perf_record *record);
+
+/* Takes the next member from a sample's `group_counts`. False after the last. */
+bool perf_group_next(const struct perf_layout *layout, struct cursor *counts, uint64_t *id,
+                     uint64_t *count);
 
 /* Only the record's ID, or 0 if it has none. */
 uint64_t perf_record_id(const struct perf_layout *layout, struct cursor bytes);

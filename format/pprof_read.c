@@ -266,6 +266,54 @@ static void read_rest(struct decoder *decoder, const struct protobuf_field *fiel
     }
 }
 
+/* What the type's values must be multiplied by, once this has made its unit nanoseconds. */
+static int64_t convert_time_unit(struct profile *profile, struct value_type *type)
+{
+    static const char *const units[] = {"microseconds", "milliseconds", "seconds"};
+    int64_t factor = 1;
+    for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
+        factor *= 1000;
+        if (strcmp(profile_text(profile, type->unit), units[i]) == 0) {
+            type->unit = profile_string(profile, "nanoseconds");
+            return factor;
+        }
+    }
+    return 1;
+}
+
+static int64_t multiplied(int64_t value, int64_t factor)
+{
+    return CLAMP(value, -INT64_MAX / factor, INT64_MAX / factor) * factor;
+}
+
+static void convert_times(struct profile *profile)
+{
+    profile->period =
+        multiplied(profile->period, convert_time_unit(profile, &profile->period_type));
+    for (size_t value = 0; value < profile->value_count; value++) {
+        const int64_t factor = convert_time_unit(profile, &profile->value_types[value]);
+        if (factor == 1)
+            continue;
+        for (size_t i = value; i < profile->values.count; i += profile->value_count)
+            profile->values.items[i] = multiplied(profile->values.items[i], factor);
+        if (profile->period <= 0) { /* folded counts stay in the file's unit */
+            profile->period_type = profile->value_types[value];
+            profile->period = factor;
+        }
+    }
+}
+
+static void note_negatives(struct profile *profile)
+{
+    VEC_FOR (value, &profile->values) {
+        if (*value < 0) {
+            profile_add_note(profile, "some values are negative; tables count them, but trees and "
+                                      "flame graphs leave them out");
+            return;
+        }
+    }
+}
+
 bool pprof_may_begin(struct cursor start)
 {
     /* Text has no bytes as low as the lengths and small numbers that soon come in a profile. */
@@ -291,6 +339,8 @@ struct error *pprof_decode(struct cursor bytes, struct profile *profile)
     }
     if (decoder.problem)
         return error_new("not a valid pprof profile: %s", decoder.problem);
+    convert_times(profile);
+    note_negatives(profile);
     size_t wait = 0, wall = 0;
     profile_find_value(profile, "wait", &wait);
     profile_find_value(profile, "wall", &wall);

@@ -1,9 +1,9 @@
 #include "format/profile.h"
 
 #include "format/base/buf.h"
+#include "format/event.h"
 
 #define FINE_UNIT "millionths"
-#define FINE_SCALE 1000000
 
 void profile_init(struct profile *profile, bool timed)
 {
@@ -291,6 +291,24 @@ void profile_refine_value(struct profile *profile, size_t value)
         int64_t *count = &profile->values.items[i];
         *count = CLAMP(*count, -INT64_MAX / FINE_SCALE, INT64_MAX / FINE_SCALE) * FINE_SCALE;
     }
+}
+
+void profile_drop_waiting(struct profile *profile)
+{
+    if (!(profile->origin.flags & RECORDED_WALL))
+        return;
+    int64_t *kept = profile->values.items;
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        const int64_t *values = profile_values(profile, i);
+        const int64_t periods = values[VALUE_WAIT] ? 0 : values[VALUE_PERIODS];
+        const int64_t cpu = values[VALUE_EVENT];
+        *kept++ = periods;
+        *kept++ = cpu;
+    }
+    profile->value_count = VALUE_WAIT;
+    profile->values.count = profile->samples.count * profile->value_count;
+    profile->default_value = VALUE_EVENT;
+    profile->origin.flags &= ~RECORDED_WALL;
 }
 
 bool profile_is_wait_marker(const struct profile *profile, const struct profile_function *function)

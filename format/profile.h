@@ -228,7 +228,11 @@ bool profile_value_is_time(const struct profile *profile, size_t value);
 /* How many of a value make one of its unit: 1, or a million for counts that have fractions. */
 int64_t profile_value_scale(const struct profile *profile, size_t value);
 
+/* Makes a profile of wall time one of CPU time, and leaves any other as it is. */
+void profile_drop_waiting(struct profile *profile);
+
 /* Turns whole counts into millionths. */
+#define FINE_SCALE 1000000
 void profile_refine_value(struct profile *profile, size_t value);
 
 bool profile_is_wait_marker(const struct profile *profile, const struct profile_function *function);

@@ -20,6 +20,7 @@
 #define STEP_TIME_AT_MARK (4 * MILLISECOND)
 #define LONGEST_REST (5 * MILLISECOND)
 #define TOTALS_INTERVAL (500 * MILLISECOND)
+#define LONGEST_WAIT_FOR_NAMES (30 * SECOND)
 
 struct session {
     const struct session_options *options;
@@ -38,7 +39,7 @@ struct session {
     uint64_t paused_since, paused_time;
     uint64_t resume_time; /* when the delay ends; UINT64_MAX if there is none to wait for */
     struct buf description;
-    bool start_sent;
+    bool start_sent, was_interrupted;
     uint64_t next_totals;
     uint64_t mark, rest_until;
     uint64_t end_time;
@@ -268,6 +269,7 @@ static enum session_state take_signals(struct session *session)
         set_paused(session, !session->paused);
     if (news.suspend)
         suspend(session);
+    session->was_interrupted |= news.stop;
     return news.stop ? SESSION_INTERRUPTED : SESSION_RUNNING;
 }
 
@@ -362,6 +364,16 @@ uint64_t session_start_time(const struct session *session)
     return session->sampler->start_time;
 }
 
+static void wait_for_command(struct session *session, uint64_t deadline)
+{
+    while (session_command_runs(session) && clock_now() < deadline) {
+        struct pollfd watched[] = {{.fd = session->signal_fd, .events = POLLIN},
+                                   {.fd = session->command.exit_fd, .events = POLLIN}};
+        poll(watched, ARRAY_SIZE(watched), STEP_TIME / MILLISECOND);
+        take_signals(session);
+    }
+}
+
 struct error *session_stop(struct session *session, bool send_rest)
 {
     session->end_time = clock_now();
@@ -369,6 +381,8 @@ struct error *session_stop(struct session *session, bool send_rest)
     if (!send_rest)
         return NULL;
     session->mark = UINT64_MAX;
+    if (session->was_interrupted && session->jit_launch.lists_at_exit)
+        wait_for_command(session, session->end_time + LONGEST_WAIT_FOR_NAMES);
     TRY(send_events(session, NULL));
     return event_send(&session->tracker.sink,
                       &(struct event){.kind = EVENT_END, .time = session->end_time});
@@ -386,11 +400,6 @@ struct binaries *session_binaries(struct session *session)
 
 int session_command_status(struct session *session)
 {
-    while (session_command_runs(session)) {
-        struct pollfd watched[] = {{.fd = session->signal_fd, .events = POLLIN},
-                                   {.fd = session->command.exit_fd, .events = POLLIN}};
-        poll(watched, ARRAY_SIZE(watched), STEP_TIME / MILLISECOND);
-        take_signals(session);
-    }
+    wait_for_command(session, UINT64_MAX);
     return session->command.status;
 }

@@ -16,7 +16,10 @@ static const struct unwind_rule *rule_from_shape(struct module_rules *rules,
     draft.rule.cfa = shape->cfa_above_fp
                          ? (struct recipe){.base = arch->fp, .offset = shape->cfa_above_fp}
                          : (struct recipe){.base = arch->sp, .offset = shape->size};
-    rule_add_saved(&draft.rule, arch->pc, -8);
+    if (shape->return_is_popped)
+        rule_add(&draft.rule, (struct recipe){.target = arch->pc, .base = shape->return_register});
+    else
+        rule_add_saved(&draft.rule, arch->pc, -8);
     for (uint8_t reg = 0; reg < arch->register_count; reg++)
         if (shape->saved_mask >> reg & 1)
             rule_add_saved(&draft.rule, reg, shape->saved[reg]);

@@ -102,6 +102,9 @@ struct error *list_source(struct listing *listing, const struct calltree *tree, 
         return error_new("%.200s has no lines: it is written in C or ran as machine code; "
                          "--frames all shows the native functions",
                          function->text);
+    if (!listing->rows.count && module_name(tree->profile, function->module)[0] == '[')
+        return error_new("%.200s is in %s, which has no line information", function->text,
+                         module_name(tree->profile, function->module));
     if (!listing->rows.count)
         return error_new(
             "%.200s has no line information: build %s with -g, or install its debug symbols",

@@ -90,7 +90,7 @@ static struct error *load_perf_data(struct profile *profile, struct input *input
                                     const struct load_options *options)
 {
     struct loading_sink loading = begin_loading(profile, input, &arch_x86_64, options);
-    return finish_loading(&loading, perf_import(input, options->event, &loading.sink));
+    return finish_loading(&loading, perf_import(input, options->value, &loading.sink));
 }
 
 static struct error *load_recording(struct profile *profile, struct input *input,
@@ -197,19 +197,62 @@ static struct error *load_file(struct profile *profile, const char *path,
     return error_context(error, "%s", shown_name(path));
 }
 
+static struct error *merge_file(struct profile *profile, struct profile *file, const char *value)
+{
+    if (profile->value_count == 1 && profile_value_scale(profile, 0) > 1)
+        profile_refine_value(file, 0);
+    if (profile->value_count && (profile->origin.flags ^ file->origin.flags) & RECORDED_WALL) {
+        if (!value || strcmp(value, "cpu") != 0)
+            return error_new("only some of the files have waiting time, so they cannot be merged; "
+                             "--value cpu merges their CPU time");
+        profile_drop_waiting(profile);
+        profile_drop_waiting(file);
+    }
+    return profile_merge(profile, file, &(struct selection){0});
+}
+
+static bool is_dispensable(const struct load_options *options, size_t index)
+{
+    VEC_FOR (each, &options->dispensable)
+        if (*each == index)
+            return true;
+    return false;
+}
+
+/* Takes the error. */
+static struct error *note_left_out(struct profile *profile, size_t count, struct error *first)
+{
+    if (!count || !profile->value_count)
+        return first;
+    AUTO_FREE char *note = xasprintf("%zu unreadable %s left out, with all %s samples: %s", count,
+                                     count == 1 ? "file was" : "files were",
+                                     count == 1 ? "its" : "their", first->message);
+    profile_add_note(profile, note);
+    error_destroy(first);
+    return NULL;
+}
+
 struct error *profile_load(struct profile *profile, const text_vec *paths,
                            const struct load_options *options)
 {
     if (paths->count == 1)
         return load_file(profile, paths->items[0], options);
-    VEC_FOR (path, paths) {
-        AUTO_PROFILE struct profile one;
-        profile_init_like(&one, profile);
-        TRY(load_file(&one, *path, options));
-        if (profile->value_count == 1 && profile_value_scale(profile, 0) > 1)
-            profile_refine_value(&one, 0);
-        TRY(error_context(profile_merge(profile, &one, &(struct selection){0}), "%s",
-                          shown_name(*path)));
+    struct error *first_left_out = NULL;
+    size_t left_out = 0;
+    for (size_t i = 0; i < paths->count; i++) {
+        AUTO_PROFILE struct profile file;
+        profile_init_like(&file, profile);
+        struct error *error = load_file(&file, paths->items[i], options);
+        if (error && is_dispensable(options, i)) {
+            first_left_out = error_first(first_left_out, error);
+            left_out++;
+            continue;
+        }
+        if (!error)
+            error = error_context(merge_file(profile, &file, options->value), "%s",
+                                  shown_name(paths->items[i]));
+        if (error)
+            return error_first(error, first_left_out);
     }
-    return NULL;
+    return note_left_out(profile, left_out, first_left_out);
 }

@@ -21,7 +21,8 @@ char *load_progress_text(const struct load_progress *progress);
 struct load_options {
     struct resolver_options resolver;
     struct load_progress *progress;
-    const char *event; /* which to take from a perf.data that has several; may be NULL */
+    const char *value;   /* what is wanted of files that have several, or NULL */
+    u32_vec dispensable; /* the indexes of files that a note may stand in for */
 };
 
 /* Merges the files, each in any format that sprof reads, into `profile`, which must be empty.

@@ -36,7 +36,7 @@ static enum closeness closeness_of(const struct calltree *tree, const struct lab
         buf_add_text(&text, profile_text(tree->profile, function->name));
     else
         add_short_name(&text, label->text, "");
-    if (function->kind == FUNCTION_SCRIPT && strcmp(buf_text(&text), name) == 0)
+    if (strcmp(profile_text(tree->profile, function->name), name) == 0)
         return ALL_BUT_FILE;
     if (function->kind == FUNCTION_SCRIPT && text_starts_with(buf_text(&text), "block "))
         return strcasestr(buf_text(&text), name) ? NEAR : UNLIKE; /* it is not its method */

@@ -13,7 +13,7 @@ struct merger {
     const struct profile *from;
     struct stack_copier copier;
     struct selector selector;
-    enum grouping grouping;
+    const struct selection *selection;
     uint32_t *threads, *thread_roots;      /* by thread in `from`; 0 until it is needed */
     size_t value_sources[MAX_VALUE_TYPES]; /* NO_SOURCE for zero */
     uint64_t time_shift;
@@ -41,14 +41,16 @@ static void copy_modules(struct merger *merger)
 
 static uint32_t group_root(struct merger *merger, const struct profile_thread *thread)
 {
-    if (merger->grouping == GROUP_NONE)
+    if (merger->selection->grouping == GROUP_NONE)
         return 0;
     const struct profile_process *process = &merger->from->processes.items[thread->process];
-    const bool by_thread = merger->grouping == GROUP_BY_THREAD;
+    const bool by_thread = merger->selection->grouping == GROUP_BY_THREAD;
     const uint32_t name = by_thread ? thread->name : process->name;
-    AUTO_FREE char *label =
-        xasprintf("%s (%s %u)", name ? profile_text(merger->from, name) : "[unknown]",
-                  by_thread ? "tid" : "pid", by_thread ? thread->tid : process->pid);
+    const char *text = name ? profile_text(merger->from, name) : "[unknown]";
+    AUTO_FREE char *label = merger->selection->groups_by_name
+                                ? xasprintf("%s (%s)", text, by_thread ? "thread" : "process")
+                                : xasprintf("%s (%s %u)", text, by_thread ? "tid" : "pid",
+                                            by_thread ? thread->tid : process->pid);
     return profile_stack(merger->to, 0, profile_marker(merger->to, label));
 }
 
@@ -132,7 +134,7 @@ static struct error *merger_init(struct merger *merger, struct profile *to,
     *merger = (struct merger){
         .to = to,
         .from = from,
-        .grouping = selection->grouping,
+        .selection = selection,
         .threads = NEW_ARRAY(uint32_t, from->threads.count),
         .thread_roots = NEW_ARRAY(uint32_t, from->threads.count),
     };
@@ -152,7 +154,7 @@ struct error *profile_merge(struct profile *to, const struct profile *from,
     TRY(match_value_types(&merger));
     if (from->origin.frequency != to->origin.frequency && from->period != to->period)
         profile_add_note(to, "the files were sampled at different rates; times are right, and "
-                             "counts are in the first one's periods");
+                             "folded counts of time are in the first one's periods");
     to->origin.flags |= from->origin.flags & RECORDED_WITHOUT_TIMES;
     align_times(&merger);
     copy_modules(&merger);
@@ -170,8 +172,9 @@ struct error *profile_merge(struct profile *to, const struct profile *from,
 
 void profile_merge_as(struct profile *to, const struct profile *from, size_t value)
 {
+    const struct selection all = {0};
     CLEANUP(merger_deinit) struct merger merger;
-    error_destroy(merger_init(&merger, to, from, &(struct selection){0})); /* it has no patterns */
+    error_destroy(merger_init(&merger, to, from, &all)); /* it has no patterns */
     for (size_t i = 0; i < to->value_count; i++)
         merger.value_sources[i] = i == value ? from->default_value : NO_SOURCE;
     copy_modules(&merger);

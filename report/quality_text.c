@@ -35,14 +35,15 @@ static const struct {
     [QUALITY_TRUNCATED_BAD_FRAME] = {"bad_frame",
                                      "the unwind data did not match the stack, as happens in "
                                      "hand-written assembly and while stacks are being switched"},
-    [QUALITY_TRUNCATED_FRAME_POINTER] = {"frame_pointer",
-                                         "the chain of frame pointers ends early or passes the "
-                                         "kernel's limit; record without --unwind fp"},
+    [QUALITY_TRUNCATED_FRAME_POINTER] =
+        {"frame_pointer", "the chain of frame pointers ends early or passes the "
+                          "kernel's limit; record with sprof, and without --unwind fp"},
     [QUALITY_TRUNCATED_32_BIT] = {"32_bit", "sprof does not unwind or name 32-bit programs"},
     [QUALITY_TRUNCATED_COPY] = {"copy", "perf kept too little of the stack, or none; record with "
                                         "sprof, or with --call-graph dwarf,65528"},
-    [QUALITY_TRUNCATED_SCRIPT] =
-        {"script", "a script's stack was deeper than 16,384 frames, or changed while it was read"},
+    [QUALITY_TRUNCATED_SCRIPT] = {"script",
+                                  "a script's stack was deeper than 16,384 frames, changed while "
+                                  "it was read, or was in a throw() on Python 3.9"},
 };
 
 const char *truncation_name(enum quality_figure cause)
@@ -182,10 +183,11 @@ static void explain_truncation(struct quality_text *text, const struct profile *
                         truncations[cause].explanation);
     }
     if (share_of_samples(profile, figures[QUALITY_GUESSED]) >= NOTABLE_SHARE)
-        add_finding(
-            text,
-            "%s guessed: they pass through code without unwind data, where callers were inferred.",
-            percent(share_of_samples(profile, figures[QUALITY_GUESSED])).text);
+        add_finding(text,
+                    "%s guessed: they pass through code without unwind data%s, where callers were "
+                    "inferred.",
+                    percent(share_of_samples(profile, figures[QUALITY_GUESSED])).text,
+                    profile->origin.flags & RECORDED_WALL ? " or wait under alloca" : "");
     if (share_of_samples(profile, figures[QUALITY_JOINED]) >= NOTABLE_SHARE)
         add_finding(text,
                     "%s guessed: a deep stack's outer part was read late, and joined where the "

@@ -19,6 +19,7 @@ struct selection {
     const char *focus, *ignore, *hide;
     bool no_inline;
     enum grouping grouping;
+    bool groups_by_name; /* alone, without IDs */
 };
 
 void selection_deinit(struct selection *selection);

@@ -42,11 +42,17 @@ static struct error *list(const char *path, window_file_vec *files)
     return NULL;
 }
 
+static struct error *make_folder(const char *path)
+{
+    TRY(error_context(shared_path_check(path), "cannot write in %s", path));
+    if ((mkdir(path, 0700) && errno != EEXIST) || access(path, W_OK))
+        return error_os(errno, "cannot write in %s", path);
+    return NULL;
+}
+
 struct error *window_folder_open(struct window_folder *folder)
 {
-    TRY(error_context(shared_path_check(folder->path), "cannot write in %s", folder->path));
-    if ((mkdir(folder->path, 0700) && errno != EEXIST) || access(folder->path, W_OK))
-        return error_os(errno, "cannot write in %s", folder->path);
+    TRY(make_folder(folder->path));
     TRY(list(folder->path, &folder->files));
     /* From here on ages go by the steady clock, so that a step of the other removes nothing. */
     VEC_FOR (file, &folder->files)
@@ -93,6 +99,7 @@ static char *free_path(const struct window_folder *folder, uint64_t unix_time)
 
 struct error *window_folder_add(struct window_folder *folder, const struct profile *window)
 {
+    TRY(make_folder(folder->path)); /* a clean-up may have removed it */
     AUTO_FREE char *path = free_path(folder, window->origin.unix_time);
     struct outfile file;
     TRY(outfile_open(&file, path, 0600));
@@ -108,6 +115,26 @@ struct error *window_folder_add(struct window_folder *folder, const struct profi
     return error;
 }
 
+static struct error *read_window(const char *path, struct profile *window)
+{
+    struct input opened;
+    TRY(input_open(&opened, path));
+    CLEANUP(input_close) struct input input = opened;
+    struct container_header header;
+    TRY(container_read_header(&input, &header));
+    return packed_read(&input, PACKED_WHAT_IS_LEFT, window);
+}
+
+/* Its name tells only the second. */
+static uint64_t exact_start(const char *folder, const struct window_file *file)
+{
+    AUTO_FREE char *path = xasprintf("%s/%s", folder, file->name);
+    AUTO_PROFILE struct profile window;
+    profile_init(&window, false);
+    error_destroy(read_window(path, &window));
+    return window.origin.unix_time ? window.origin.unix_time : file->time;
+}
+
 struct error *window_folder_choose(const char *path, struct stretch *stretch, struct strtab *names,
                                    text_vec *paths)
 {
@@ -119,7 +146,7 @@ struct error *window_folder_choose(const char *path, struct stretch *stretch, st
     if (stretch->from.kind || stretch->to.kind) {
         struct stat status;
         AUTO_FREE char *last = xasprintf("%s/%s", path, VEC_LAST(&files).name);
-        stretch_resolve(stretch, files.items[0].time,
+        stretch_resolve(stretch, exact_start(path, &files.items[0]),
                         MAX(VEC_LAST(&files).time,
                             stat(last, &status) ? 0 : (uint64_t)status.st_mtime * SECOND));
         /* Names are rounded down to seconds, and a wait is told up to a second late. */

@@ -1,5 +1,6 @@
 #include "symbol/elf_symbols.h"
 
+#include "format/x86_64_decode.h"
 #include "symbol/plt.h"
 
 enum rank {
@@ -52,9 +53,12 @@ static void add_section(struct symtab *table, struct symtab *labels, const struc
     }
 }
 
-/* A label names the code up to the next sign of another function. */
+/*
+ * A label names the code up to the next sign of another function. In a `stripped` binary, hidden
+ * ones may follow without a sign.
+ */
 static void add_labels(struct symtab *table, struct symtab *labels,
-                       const struct symtab *unwind_ranges)
+                       const struct symtab *unwind_ranges, const struct elf_file *stripped)
 {
     symtab_finish(labels);
     size_t kept = 0;
@@ -66,6 +70,11 @@ static void add_labels(struct symtab *table, struct symtab *labels,
             label.end = MIN(label.end, labels->symbols.items[i + 1].start);
         label.end = MIN(label.end, symtab_next_start(table, label.start));
         label.end = MIN(label.end, symtab_next_start(unwind_ranges, label.start));
+        if (stripped && !symtab_find(unwind_ranges, label.start)) {
+            struct cursor code = elf_file_bytes_at(stripped, label.start);
+            code.left = MIN(code.left, label.end - label.start);
+            label.end = label.start + x86_64_function_size(code);
+        }
         labels->symbols.items[kept++] = label;
     }
     for (size_t i = 0; i < kept; i++)
@@ -76,9 +85,11 @@ void elf_symbols_load(struct symtab *table, const struct elf_file *const *files,
                       const struct symtab *unwind_ranges)
 {
     CLEANUP(symtab_deinit) struct symtab labels = {0};
+    bool is_stripped = true;
     for (size_t i = 0; i < count; i++) {
         if (!files[i])
             continue;
+        is_stripped &= !elf_file_section(files[i], ".symtab");
         VEC_FOR (section, &files[i]->sections)
             if (section->header.sh_type == SHT_SYMTAB || section->header.sh_type == SHT_DYNSYM)
                 add_section(table, &labels, files[i], section);
@@ -86,7 +97,7 @@ void elf_symbols_load(struct symtab *table, const struct elf_file *const *files,
     symtab_finish(table);
     CLEANUP(symtab_deinit) struct symtab stubs = {0};
     plt_list_stubs(files[0], table, &table->names, &stubs);
-    add_labels(table, &labels, unwind_ranges);
+    add_labels(table, &labels, unwind_ranges, is_stripped ? files[0] : NULL);
     VEC_FOR (stub, &stubs.symbols) {
         stub->rank = RANK_EXPORTED + 1; /* over the linker's own "name$plt" */
         VEC_PUSH(&table->symbols, *stub);

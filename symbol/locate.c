@@ -137,7 +137,9 @@ static struct error *explain_missing(const char *path, const struct file_identit
     TRY(elf_file_open(path, &file));
     elf_file_destroy(file);
     if (!identity->build_id.size && !identity->size)
-        return error_new("%s was gone before it could be identified, so it is not used", path);
+        return error_new(
+            "the profile has no build ID, size or time to recognise %s by, so it is not used",
+            path);
     return error_new("%s has changed since the recording (its %s differs), so it is not used", path,
                      identity->build_id.size ? "build ID" : "size or time");
 }

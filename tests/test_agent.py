@@ -213,8 +213,26 @@ def test_deep_and_large_profiles_stay_within_the_limits(sprof, server):
     (["--dir", "/proc/none"], "cannot write in /proc/none"),
 ])
 def test_bad_options_stop_it_before_the_command_runs(sprof, arguments, message):
-    said = sprof.run("agent", *arguments, "touch", "ran", status=125).stderr
+    said = sprof.run("agent", *arguments, "touch", "ran",
+                     status=1 if "--dir" in arguments or "ftp" in str(arguments) else 2).stderr
     assert message in said and "secret" not in said and not (sprof.dir / "ran").exists()
+
+
+def test_a_folder_survives_damage_and_counts_from_its_true_start(sprof, program):
+    sprof.run("agent", *QUICK, program("spin"), 700)
+    files = sorted((sprof.dir / "sprof.d").iterdir())
+    assert sprof.folded("sprof.d", "--time", ",300ms") == sprof.folded(*files, "--time", ",300ms")
+    files[1].write_bytes(b"")
+    assert sprof.folded("sprof.d") == sprof.folded(files[0], *files[2:])
+    assert "1 unreadable file was left out" in sprof.run("report", "sprof.d").stdout
+    assert "empty" in sprof.run("report", *files, status=1).stderr
+
+
+def test_a_removed_folder_is_made_again_and_a_failed_write_fails(sprof, program):
+    sprof.run("agent", *QUICK, "sh", "-c", f"mv sprof.d gone; {program('spin')} 300")
+    assert sprof.folded("sprof.d").count("leaf") > 200
+    said = sprof.run("agent", *QUICK, "sh", "-c", "mv sprof.d away; touch sprof.d", status=1).stderr
+    assert "cannot write" in said
 
 
 def test_rotation_and_what_ran_when(sprof, program):

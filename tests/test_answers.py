@@ -57,6 +57,33 @@ def test_frame_selection(phases):
     assert "not a regular expression" in phases.run("info", "--focus", "(", status=2).stderr
 
 
+@pytest.mark.parametrize("pattern, kept", [
+    (r"^t[\d]$", {"t1"}), (r"^[\w]+$", {"t1", "td", "a_b"}), (r"^t\D$", {"td", "t]", "t-"}),
+    (r"t[\]\-]", {"t]", "t-"}), (r"t[^\d[:alpha:]]", {"t]", "t-"}), (r"t[]1]", {"t]", "t1"}),
+])
+def test_patterns_mean_what_they_do_to_pprof(sprof, pattern, kept):
+    (sprof.dir / "names").write_text("t1 1\ntd 1\nt] 1\nt- 1\na_b 1\n")
+    assert set(sprof.folded("names", "--focus", pattern)) == kept
+
+
+def test_cpu_time_merges_with_and_without_waiting(phases, program):
+    phases.record(program("spin"), 100, flags=["--wall", "-o", "wall.data"])
+    apart = [phases.folded(name, "--value", "cpu") for name in ("sprof.data", "wall.data")]
+    for files in (["sprof.data", "wall.data"], ["wall.data", "sprof.data"]):
+        assert "--value cpu" in phases.run("report", *files, status=1).stderr
+        merged = phases.folded(*files, "--value", "cpu")
+        assert merged.count() == pytest.approx(sum(each.count() for each in apart), abs=1)
+        assert merged.count(r"\[(blocked|runnable)\]") == 0
+
+
+def test_output_replaces_no_binary_or_source(sprof):
+    sprof.shell(f"cp {PROGRAMS}/spin.c .; gcc -O2 -g -I{TESTS}/cases spin.c -o spin")
+    sprof.profile("./spin", 50)
+    for arguments in (["annotate", "leaf", "-o", "spin.c"], ["report", "-o", "spin"]):
+        assert "is an input" in sprof.run(*arguments, status=1).stderr
+    sprof.shell(f"cmp spin.c {PROGRAMS}/spin.c; ./spin 1")
+
+
 def test_time_selection(phases):
     end = int(phases.info()["wall_seconds"] * 1000)
     edges = ["", *(f"{end * i // 20}ms" for i in range(1, 20)), ""]
@@ -65,6 +92,10 @@ def test_time_selection(phases):
     first, second = ([i for i, part in enumerate(parts) if part.count(f"{name}$")]
                      for name in ("changing", "steady"))
     assert first[0] < first[-1] <= second[0] < second[-1]
+
+
+def test_a_day_that_does_not_exist_is_refused(sprof):
+    assert "does not have" in sprof.run("report", "--time", "2026-02-31T03:00Z,", status=2).stderr
 
 
 def test_thread_and_process_selection(sprof, program):
@@ -153,6 +184,14 @@ def test_diff_blames_only_what_changed(versions):
     text = versions.run("diff", "slow", "fast").stdout
     assert re.search(r"Total: \d+\.\d ms before, \d+\.\d ms after: -\d+\.\d ms \(-\d+\.\d%\)", text)
     assert re.search(r"(?m)^ +[-+][\d.]+ ms~ .* steady$", text)
+
+
+def test_diff_matches_threads_by_name(sprof, program):
+    for name in ("a", "b"):
+        sprof.record(program("spin"), 50, flags=["-o", name])
+    shown = json.loads(sprof.run("diff", "--json", "--group-by", "thread", "a", "b").stdout)
+    [row] = (row for row in shown["rows"] if row["name"] == "spin (thread)")
+    assert row["total"]["before"] > 0 < row["total"]["after"]
 
 
 def test_fail_above(versions):

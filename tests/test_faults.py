@@ -134,7 +134,7 @@ def test_root_follows_no_planted_link(sprof, planted, target, arguments):
     require_root()
     sprof.shell("mkdir -m 700 private; echo precious > private/file; mkfifo private/fifo")
     sprof.unprivileged().shell(f"ln -s {target} {planted}")
-    said = sprof.run(*arguments, status=1 if arguments[0] == "convert" else 125).stderr
+    said = sprof.run(*arguments, status=125 if arguments[0] == "record" else 1).stderr
     assert f"'{planted}' is a symbolic link that user {NOBODY} put in a shared folder" in said
     assert sorted(os.listdir(sprof.dir / "private")) == ["fifo", "file"]
     assert (sprof.dir / "private/file").read_text() == "precious\n"

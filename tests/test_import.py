@@ -66,6 +66,35 @@ def test_each_of_several_events(sprof, program, events):
     )
 
 
+def test_a_group_sampled_by_its_leader(sprof, program):
+    perf_record(sprof, "-e '{cpu-clock,task-clock}:S' -o perf.data", f"{program('spin')} 100")
+    for event in ("cpu-clock", "task-clock"):
+        assert own_counts(sprof, "--value", event) == perfs_counts(sprof, event) != {}
+        periods = sprof.shell(f"perf script -i perf.data -F event,period | grep {event}").split()[::2]
+        shown = json.loads(sprof.run("report", "--json", "--value", event, "perf.data").stdout)
+        assert sum(row["self"] for row in shown["rows"]) == sum(map(int, periods))
+
+
+def tiny_pprof(unit, value):
+    """One sample without a stack. All numbers in it must be under 128."""
+    strings = b"".join(b"\x32" + bytes([len(text)]) + text for text in (b"", b"cpu", unit))
+    return b"\x0a\x04\x08\x01\x10\x02\x12\x02\x10" + bytes([value]) + strings
+
+
+def test_times_in_different_units_merge(sprof):
+    (sprof.dir / "ms").write_bytes(tiny_pprof(b"milliseconds", 3))
+    (sprof.dir / "us").write_bytes(tiny_pprof(b"microseconds", 7))
+    assert sprof.folded("ms").count() == 3
+    shown = json.loads(sprof.run("report", "--json", "ms", "us").stdout)
+    assert shown["rows"][0]["self"] == 3_007_000
+    sprof.run("diff", "ms", "us")
+
+
+def test_a_huge_count_is_not_clamped_for_a_fraction(sprof):
+    said = sprof.run("report", "-", stdin="a;b 20000000000000\na;c 0.5\n", status=1).stderr
+    assert "line 2" in said and "too large" in said
+
+
 def test_the_kernel_the_build_id_cache_and_damage(sprof, program):
     sprof.shell(f"cp {program('syscalls')} gone")
     perf_record(sprof, "-e cpu-clock --call-graph dwarf -o perf.data", "./gone")

@@ -59,6 +59,26 @@ def test_java(sprof):
     check_runtime(sprof, ["java", "Items"], r"JavaMain;.*Items\.checksum")
 
 
+def test_an_interrupted_java_still_gives_its_names(sprof):
+    require("javac")
+    (sprof.dir / "Loop.java").write_text("""class Loop {
+        static long sum;
+        static void hot() { for (int i = 0; i < 1000000; i++) sum += i % 7; }
+        public static void main(String[] words) {
+            System.out.println(ProcessHandle.current().pid());
+            for (;;) hot();
+        }
+    }""")
+    sprof.shell("javac Loop.java")
+    recorder = sprof.start("record", "java", "Loop")
+    pid = int(recorder.stdout.readline())
+    wait_for_cpu(pid, 0.5)
+    recorder.terminate()
+    sprof.finish(recorder, 128 + signal.SIGTERM)
+    assert sprof.folded().count(r"Loop\.(hot|main)") > 250
+    assert not os.path.exists(f"/tmp/perf-{pid}.map")
+
+
 def test_no_jit_flags(sprof):
     require("node")
     script = "console.log(process.execArgv.length)"

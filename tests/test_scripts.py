@@ -94,6 +94,16 @@ def check_shapes(sprof, language, command):
     assert stacks.share(r"\[truncated\]") < 0.02
 
 
+@pytest.mark.parametrize("python", every("python"))
+def test_a_throw_through_generators(sprof, python):
+    stacks = bare(sprof.profile(*shapes(sprof, "python", "throws", interpreter=python)))
+    callers = "^_start;.*;<module>;throws;"
+    if sprof.shell(f"{python} -V").startswith("Python 3.9."):
+        callers = r"^\[truncated\];"
+    whole = stacks.count(callers + r"(\w+;)*passes_on;(\w+;)*catches;burn;")
+    assert whole > 0.95 * stacks.count("burn;") > 50
+
+
 @pytest.mark.parametrize("language, interpreter", BOTH)
 def test_each_version(sprof, language, interpreter):
     command = shapes(sprof, language, "lines", interpreter=interpreter)

@@ -69,6 +69,14 @@ def test_a_file_and_the_guards(sprof, program):
     sprof.finish(server.process)
 
 
+def test_a_part_of_a_file(sprof, program):
+    sprof.record("sh", "-c", f"{program('spin')} 100 & {program('phases')} 100 100; wait")
+    pid = next(each["pid"] for each in sprof.info()["threads"] if each["name"] == "phases")
+    part = ["sprof.data", "--pid", pid, "--time", "20ms,"]
+    (sprof.dir / "pulled").write_bytes(Server(sprof, *part).get("debug/pprof/profile").body)
+    assert sprof.folded("pulled") == sprof.folded(*part) != sprof.folded()
+
+
 def test_go_tool_pprof_pulls_from_a_live_target(sprof, program, sampler):
     require("go")
     target = sprof.spawn(program("spin"), 600000)
@@ -164,4 +172,4 @@ def test_top_leaves_an_attached_target_alone(sprof, program, terminal):
     terminal.send("C-c")
     terminal.check_restored(0)
     assert target.poll() is None
-    assert "needs a terminal" in sprof.run("top", "-p", target.pid, status=125).stderr
+    assert "needs a terminal" in sprof.run("top", "-p", target.pid, status=2).stderr

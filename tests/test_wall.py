@@ -45,6 +45,20 @@ def test_short_waits_and_awkward_frames(sprof, program, flags):
     assert stacks.count(r"litter.*\[blocked\]") == 0
 
 
+@pytest.mark.parametrize("compiler", ["gcc", "musl-gcc"])
+def test_a_parent_waiting_in_vfork_keeps_its_callers(sprof, compiler):
+    require(compiler)
+    (sprof.dir / "run.c").write_text("""#include <unistd.h>
+        void spawn(void) { if (!vfork()) _exit(usleep(200000)); }
+        int main(void) { spawn(); }""")
+    sprof.shell(f"{compiler} -O0 run.c -o run")
+    sprof.record("./run", flags=["--wall"])
+    stacks = sprof.folded()
+    assert stacks.count(r"^_start;.*main;spawn;\w*vfork;.*\[blocked\]$") > 150
+    # In musl, hidden code makes the system call, and follows a memset that has no size.
+    assert stacks.count("spawn;usleep;.*sys_") > 150 and stacks.count("memset;sys_") == 0
+
+
 def test_short_waits_are_not_overcounted_on_a_crowded_cpu(sprof, program):
     require("taskset")
     crowded = sprof.unprivileged().under("taskset", "-c", min(os.sched_getaffinity(0)))

@@ -93,7 +93,7 @@ static bool plan_step(struct walker *walker, const struct unwind_rule *rule, str
         return false;
 
     const uint64_t sp = state->registers[state->arch->sp];
-    if (rule->guessed && step->caller.sp <= sp &&
+    if (rule->guessed && rule->recipes[0].load && step->caller.sp <= sp &&
         stack_region_at(state, step->caller.sp) == stack_region_at(state, sp))
         return fail(step, STOP_BAD_FRAME);
     if (step->caller.sp <= sp || !stack_region_at(state, step->caller.sp)) {

@@ -1,6 +1,6 @@
 #include "format/event.h"
+#include "format/x86_64_decode.h"
 #include "unwind/cpu.h"
-#include "unwind/x86_64_decode.h"
 #include "unwind/x86_64_flow.h"
 
 static const struct unwind_rule frame_pointer_rule = {

@@ -2,7 +2,7 @@
 
 #include "format/base/idmap.h"
 #include "format/base/vec.h"
-#include "unwind/x86_64_decode.h"
+#include "format/x86_64_decode.h"
 
 #define MAX_INSTRUCTIONS_SINCE_ENTRY 50000
 #define MAX_INSTRUCTIONS_UNTIL_RETURN 4000
@@ -17,6 +17,7 @@ struct path {
     bool from_fp;  /* on the way to a return: the fixed point is the frame pointer, not the stack
                       pointer */
     int64_t floor; /* on that way: slots below this have been written since */
+    uint8_t last_popped;
     uint32_t saved_mask;
     int64_t saved[MAX_REGISTERS];
 };
@@ -82,6 +83,7 @@ static void apply_since_entry(struct path *path, const struct instruction *instr
     case EFFECT_POP:
     case EFFECT_LEAVE:
         restore(path, reg, path->sp);
+        path->last_popped = reg;
         path->sp += 8;
         break;
     case EFFECT_LOAD:
@@ -167,12 +169,17 @@ bool x86_64_frame_since_entry(struct cursor function, size_t offset, struct fram
     VEC_FREE(&survey.later);
     VEC_FREE(&survey.after_dead_ends);
     const struct path *path = &survey.at_target;
-    if (!survey.found || path->sp > -8)
+    /* vfork keeps its return address in a register. */
+    const bool return_is_popped =
+        path->sp == 0 && path->sp_known && path->last_popped < MAX_REGISTERS;
+    if (!survey.found || (path->sp > -8 && !return_is_popped))
         return false;
     *shape = (struct frame_shape){
         .size = (int32_t)-path->sp,
         .size_is_exact = path->sp_known && !survey.varies,
         .cfa_above_fp = path->fp_known ? (int32_t)-path->fp : 0,
+        .return_is_popped = return_is_popped,
+        .return_register = path->last_popped,
     };
     describe(path, 0, shape);
     return true;

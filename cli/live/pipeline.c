@@ -155,5 +155,5 @@ int pipeline_status(struct pipeline *pipeline, struct error *error)
 {
     const bool failed = fail(error, EXIT_FAILURE);
     const int status = pipeline ? session_command_status(pipeline_session(pipeline)) : 0;
-    return failed && !status ? EXIT_RECORD_FAILED : status;
+    return failed && !status ? EXIT_FAILURE : status;
 }

@@ -237,13 +237,20 @@ struct error *perf_header_read(struct perf_header *header, struct input *input)
     return NULL;
 }
 
+const struct perf_stream *perf_header_stream_with_id(const struct perf_header *header, uint64_t id)
+{
+    const size_t number = idmap_get(&header->stream_numbers, id);
+    return number ? &header->streams.items[number - 1] : NULL;
+}
+
 const struct perf_stream *perf_header_stream_of(const struct perf_header *header,
                                                 struct cursor record)
 {
+    const struct perf_stream *first = header->streams.count ? header->streams.items : NULL;
+    if (header->streams.count <= 1)
+        return first;
     /* perf makes sure that the ID is in the same place in the records of all. */
-    size_t number = 1;
-    if (header->streams.count > 1)
-        number = idmap_get(&header->stream_numbers,
-                           perf_record_id(&header->streams.items[0].layout, record));
-    return header->streams.count ? &header->streams.items[number ? number - 1 : 0] : NULL;
+    const struct perf_stream *found =
+        perf_header_stream_with_id(header, perf_record_id(&first->layout, record));
+    return found ? found : first;
 }

@@ -36,6 +36,9 @@ void perf_header_take(struct perf_header *header, uint32_t type, uint16_t misc, 
 /* Empty if the file gives none. */
 struct build_id perf_header_build_id(struct perf_header *header, const char *path);
 
+/* NULL if no stream has that ID. */
+const struct perf_stream *perf_header_stream_with_id(const struct perf_header *header, uint64_t id);
+
 /* The stream of one of the kernel's records, or NULL if there are none. */
 const struct perf_stream *perf_header_stream_of(const struct perf_header *header,
                                                 struct cursor record);

@@ -1,5 +1,6 @@
 #include "format/perf_data/records.h"
 
+#include "format/base/clock.h"
 #include "format/base/compress.h"
 #include "format/event_copy.h"
 
@@ -36,6 +37,7 @@ struct record_reader {
     struct unzstd_stream *decompressor;
     struct buf inflated; /* ends in a part of a record, or is empty */
     u64_vec aligned;
+    struct idmap member_counts; /* the last that was read, by ID */
 };
 
 static void record_reader_deinit(struct record_reader *reader)
@@ -44,6 +46,7 @@ static void record_reader_deinit(struct record_reader *reader)
         free(entry->queued);
     VEC_FREE(&reader->queue);
     VEC_FREE(&reader->aligned);
+    idmap_deinit(&reader->member_counts);
     unzstd_stream_destroy(reader->decompressor);
     buf_deinit(&reader->inflated);
 }
@@ -86,23 +89,54 @@ static struct error *enqueue(struct record_reader *reader, const struct perf_rec
     return send_oldest(reader, reader->queue.count / 2 + 1);
 }
 
+/* A group's leader samples for all. Each member that has counted since gets a sample of that. */
+static struct error *enqueue_members(struct record_reader *reader, const struct perf_stream *leader,
+                                     struct perf_record *record)
+{
+    struct cursor counts = record->group_counts;
+    record->group_counts = (struct cursor){0};
+    for (uint64_t id, count; perf_group_next(&leader->layout, &counts, &id, &count);) {
+        const struct perf_stream *member = perf_header_stream_with_id(reader->header, id);
+        if (!member)
+            continue;
+        record->event.sample.weight = excess(count, idmap_get(&reader->member_counts, id));
+        if (!record->event.sample.weight)
+            continue;
+        idmap_put(&reader->member_counts, id, count);
+        if (reader->sink->wants(reader->sink, member))
+            TRY(enqueue(reader, record));
+    }
+    return NULL;
+}
+
+static bool reads_group(const struct perf_layout *layout)
+{
+    return layout->sample_type & PERF_SAMPLE_READ && layout->read_format & PERF_FORMAT_GROUP &&
+           layout->read_format & PERF_FORMAT_ID;
+}
+
 static struct error *take_kernels(struct record_reader *reader, uint32_t type, struct cursor bytes)
 {
     const struct perf_stream *stream = perf_header_stream_of(reader->header, bytes);
-    if (stream && type == PERF_RECORD_SAMPLE && !reader->sink->wants(reader->sink, stream))
+    const bool is_sample = stream && type == PERF_RECORD_SAMPLE;
+    const bool is_of_group = is_sample && reads_group(&stream->layout);
+    if (is_sample && !is_of_group && !reader->sink->wants(reader->sink, stream))
         return NULL;
     if ((uintptr_t)bytes.at % 8) { /* compressed records have any length */
         VEC_RESERVE(&reader->aligned, bytes.left / 8 + 1);
         bytes.at = memcpy(reader->aligned.items, bytes.at, bytes.left);
     }
     struct perf_record record;
-    if (stream && perf_record_parse(&stream->layout, bytes, &record))
-        return record.kind == PERF_EVENT || record.kind == PERF_LOST || record.kind == PERF_THROTTLE
-                   ? enqueue(reader, &record)
-                   : NULL;
-    reader->gap->bytes += bytes.left;
-    reader->gap->samples += type == PERF_RECORD_SAMPLE;
-    return NULL;
+    if (!stream || !perf_record_parse(&stream->layout, bytes, &record)) {
+        reader->gap->bytes += bytes.left;
+        reader->gap->samples += type == PERF_RECORD_SAMPLE;
+        return NULL;
+    }
+    if (is_of_group)
+        return enqueue_members(reader, stream, &record);
+    return record.kind == PERF_EVENT || record.kind == PERF_LOST || record.kind == PERF_THROTTLE
+               ? enqueue(reader, &record)
+               : NULL;
 }
 
 static struct perf_event_header header_of(struct cursor bytes)

@@ -8,6 +8,8 @@
 
 /* From 3.12, frames with this owner or a higher one lie on the C stack, and run no code. */
 #define OWNED_BY_ENTRY 3
+/* CO_GENERATOR, CO_COROUTINE and CO_ASYNC_GENERATOR. */
+#define CODE_CAN_YIELD 0x2a0
 /* From 3.14, a frame's references carry flags. */
 #define REFERENCE_TAGS UINT64_C(3)
 
@@ -134,6 +136,17 @@ static void anchor_each_frame(struct python_walk *python, uint64_t cframe)
     }
 }
 
+/* While throw() passes through a generator, 3.9 does not link it to its caller. */
+static bool has_lost_callers(const struct python_walk *python)
+{
+    const struct python_memory *memory = &python->memory;
+    if (memory->layout->minor != 9 || !python->outermost_frame)
+        return false;
+    const uint64_t code = python_word(memory, python->outermost_frame, PY_FRAME_CODE);
+    const uint64_t flags_address = code + memory->layout->at[PY_CODE_FIRST_LINE] - sizeof(uint32_t);
+    return remote_u32(memory->remote, flags_address) & CODE_CAN_YIELD;
+}
+
 static void walk_frames(struct python_walk *python, uint64_t state)
 {
     struct script_walk *walk = python->walk;
@@ -141,6 +154,7 @@ static void walk_frames(struct python_walk *python, uint64_t state)
     const struct python_layout *layout = memory->layout;
     uint64_t cframe =
         layout->at[PY_THREAD_CFRAME] ? python_word(memory, state, PY_THREAD_CFRAME) : 0;
+    uint64_t inner_cframe = cframe;
     uint64_t frame = python_current_frame(memory, state);
     size_t first_unanchored = 0;
     for (size_t steps = 0; frame; frame = python_word(memory, frame, PY_FRAME_PREVIOUS), steps++) {
@@ -156,12 +170,18 @@ static void walk_frames(struct python_walk *python, uint64_t state)
         /* The innermost frame may be half made or half taken down, but is then still linked. */
         if (!add_frame(python, frame) && (steps || !python_word(memory, frame, PY_FRAME_PREVIOUS)))
             break;
-        if (layout->minor == 11 && entry) {
-            anchor_frames(walk, &first_unanchored, cframe);
-            cframe = python_word(memory, cframe, PY_CFRAME_PREVIOUS);
+        if (layout->minor != 11 || !entry)
+            continue;
+        /* A generator that throw() passes through looks like an entry, but has no loop. */
+        const uint64_t outer = python_word(memory, cframe, PY_CFRAME_PREVIOUS);
+        if (!outer || python_word(memory, outer, PY_CFRAME_FRAME) ==
+                          python_word(memory, frame, PY_FRAME_PREVIOUS)) {
+            inner_cframe = cframe;
+            cframe = outer;
         }
+        anchor_frames(walk, &first_unanchored, inner_cframe);
     }
-    walk->is_cut = frame || !remote_take_success(&walk->remote);
+    walk->is_cut = frame || has_lost_callers(python) || !remote_take_success(&walk->remote);
     if (layout->minor == 11)
         anchor_frames(walk, &first_unanchored, cframe);
     else if (layout->minor < 11)

@@ -54,6 +54,7 @@ void jit_launch_init(struct jit_launch *launch, char *const *command)
     if (!runtime)
         return;
     launch->maps_are_ours = !is_given(runtime, command, runtime->map_flag);
+    launch->lists_at_exit = runtime == &java;
     if (runtime == &node && !launch->maps_are_ours)
         return;
     AUTO_BUF struct buf added = {0};

@@ -8,6 +8,7 @@ struct jit_launch {
     arguments;          /* the command with the flags, ending in NULL; its strings are borrowed */
     char *notice;       /* NULL if nothing was added */
     bool maps_are_ours; /* the user did not ask for the map files, so they are to be removed */
+    bool lists_at_exit; /* the runtime writes its map only then */
 };
 
 /* `arguments` stays empty unless the command is node or java, and lacks some of the flags. */

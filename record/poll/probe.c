@@ -53,9 +53,11 @@ enum thread_state probe_state(const struct thread_probe *probe, struct blocked_a
     if (text[0] == 'r')
         return THREAD_RUNNING;
     *at = (struct blocked_at){.syscall = strtoll(rest, &rest, 10)};
-    for (int field = 0; field < 8 && *rest == ' '; field++) {
+    for (size_t field = 0; field < 8 && *rest == ' '; field++) {
         at->sp = at->pc;
         at->pc = strtoull(rest, &rest, 16);
+        if (at->syscall >= 0 && field < ARRAY_SIZE(at->arguments))
+            at->arguments[field] = at->pc;
     }
     return at->sp || at->pc ? THREAD_BLOCKED : THREAD_GONE; /* a zombie has neither */
 }

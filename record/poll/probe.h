@@ -25,6 +25,7 @@ enum thread_state {
 struct blocked_at {
     int64_t syscall; /* negative outside one, as in a page fault or when stopped */
     uint64_t sp, pc;
+    uint64_t arguments[6]; /* what their registers hold, whether or not the call takes them */
 };
 
 /* Fails if the kernel keeps no scheduler statistics. */

@@ -98,6 +98,11 @@ static void begin_wait(struct sample_source *source, struct watched_thread *thre
     event.sample.syscall = (uint32_t)(resumed ? thread->interrupted_syscall : look->at.syscall);
     event.sample.registers[X86_RSP] = look->at.sp;
     event.sample.registers[X86_RIP] = look->at.pc;
+    /* vfork keeps its return address in a register, safe from the child: glibc's, and musl's. */
+    if (look->at.syscall == SYS_vfork) {
+        event.sample.registers[X86_RDI] = look->at.arguments[0];
+        event.sample.registers[X86_RDX] = look->at.arguments[2];
+    }
     sample_source_read_stack(source, &event);
 
     /* The stack is the wait's only if the thread has not run since the look began. */

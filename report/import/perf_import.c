@@ -116,7 +116,7 @@ static struct error *send_sample(struct importer *importer, const struct perf_re
     const struct perf_event_attr *attributes = &chosen_stream(importer)->attributes;
     struct event event = record->event;
     struct sample_event *sample = &event.sample;
-    if (!(attributes->sample_type & PERF_SAMPLE_PERIOD))
+    if (!(attributes->sample_type & PERF_SAMPLE_PERIOD) && !sample->weight)
         sample->weight = attributes->freq ? 1 : attributes->sample_period;
     if (record->in_kernel && !sample->kernel_chain.count)
         sample->kernel_chain = (struct address_chain){1, &record->pc};

@@ -66,14 +66,18 @@ static size_t find_function(const struct placer *placer, uint64_t address, size_
     return depth;
 }
 
-/* Where the native stack lacks its root, so many outer script frames have no loop to pair with. */
-static size_t count_unpaired(const struct placer *placer, const struct script_stack *script)
+/*
+ * Where either stack lacks its root, loops and script frames pair up from the leaf. Passes the
+ * loops that are left over, and returns how many outer script frames are.
+ */
+static size_t pair_from_leaf(struct placer *placer, const struct script_stack *script)
 {
     const struct code_key key = key_of(placer, script->frames[0].anchor);
-    size_t loops = 0;
-    for (size_t depth = 0; depth < placer->walk->frames.count; depth++)
-        loops += runs(placer, depth, key, true);
-    return script->count - MIN(loops, script->count);
+    size_t unpaired = script->count;
+    for (size_t depth = placer->walk->frames.count; unpaired && depth-- > 0;)
+        if (runs(placer, depth, key, true) && --unpaired == 0)
+            placer->depth = depth;
+    return unpaired;
 }
 
 /* A C method's function lies above the loop that runs the next script frame. */
@@ -106,8 +110,9 @@ void place_script_frames(struct sites *sites, const struct walk *walk, bool walk
         return;
     struct placer placer = {sites, walk, 0};
     const struct script_frame *frames = sample->script.frames, *end = frames + sample->script.count;
-    const bool pairs_from_leaf = frames->anchor_kind == ANCHOR_RUN_BY && !walk_is_whole;
-    const size_t unpaired = pairs_from_leaf ? count_unpaired(&placer, &sample->script) : 0;
+    const bool pairs_from_leaf = frames->anchor_kind == ANCHOR_RUN_BY &&
+                                 (!walk_is_whole || sample->flags & SAMPLE_SCRIPT_CUT);
+    const size_t unpaired = pairs_from_leaf ? pair_from_leaf(&placer, &sample->script) : 0;
     for (const struct script_frame *frame = frames; frame < end; frame++) {
         if (frame > frames && is_newer_than(sample, frame, sample->registers[sites->arch->sp]))
             break;

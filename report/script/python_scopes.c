@@ -103,11 +103,11 @@ struct python_scopes *python_scopes_parse(const char *text)
     return scopes;
 }
 
-struct python_scopes *python_scopes_read(const char *path)
+struct python_scopes *python_scopes_read(const char *path, uint64_t recorded)
 {
     struct stat status;
     AUTO_BUF struct buf text = {0};
-    if (!file_read_regular(path, MAX_SOURCE_SIZE, &status, &text))
+    if (!file_read_regular(path, MAX_SOURCE_SIZE, &status, &text) || file_mtime(&status) > recorded)
         text.size = 0;
     return python_scopes_parse(buf_text(&text));
 }

@@ -5,8 +5,8 @@
 
 struct python_scopes;
 
-/* A file that cannot be read has no scopes. */
-struct python_scopes *python_scopes_read(const char *path);
+/* A file that cannot be read, or has changed since that Unix time, has no scopes. */
+struct python_scopes *python_scopes_read(const char *path, uint64_t recorded);
 struct python_scopes *python_scopes_parse(const char *text);
 void python_scopes_destroy(struct python_scopes *scopes);
 

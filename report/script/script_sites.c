@@ -18,7 +18,7 @@ static uint32_t qualified_name(struct script_sites *sites, struct profile *profi
         return profile_string(profile, script->name);
     struct python_scopes *scopes = idmap_get_pointer(&sites->scopes, file);
     if (!scopes) {
-        scopes = python_scopes_read(script->file);
+        scopes = python_scopes_read(script->file, profile->origin.unix_time);
         idmap_put_pointer(&sites->scopes, file, scopes);
     }
     AUTO_FREE char *name = python_scopes_qualify(scopes, script->name, script->first_line);

@@ -126,6 +126,24 @@ def under_b():
     burn(SECONDS / 10)
 
 
+def catches():
+    try:
+        yield
+    except ValueError:
+        burn()
+        yield
+
+
+def passes_on():
+    yield from catches()
+
+
+def throws():
+    generator = passes_on()
+    next(generator)
+    generator.throw(ValueError())
+
+
 def nap():
     time.sleep(0.3)
 

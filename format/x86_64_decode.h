@@ -36,3 +36,6 @@ struct instruction {
 
 /* False if the bytes are no instruction, or run out. */
 bool x86_64_decode(struct cursor code, struct instruction *instruction);
+
+/* How far the function that begins the code can run into it: all of it, when in doubt. */
+size_t x86_64_function_size(struct cursor code);
