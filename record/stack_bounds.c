@@ -24,6 +24,7 @@ struct known_stack {
 struct thread_stacks {
     struct known_stack recent[2];
     bool runs_goroutines;
+    uint32_t look_count;
 };
 
 void stack_bounds_deinit(struct stack_bounds *bounds)
@@ -70,9 +71,12 @@ static int find_known(struct stack_bounds *bounds, uint32_t tid, uint64_t sp,
     struct thread_stacks *thread = idmap_get_pointer(&bounds->by_tid, tid);
     if (!thread) {
         thread = NEW(struct thread_stacks);
-        thread->runs_goroutines = memory_read(tid, GO_HEAP_START, &(uint8_t){0}, 1) == 1;
         idmap_put_pointer(&bounds->by_tid, tid, thread);
     }
+    /* The first samples may come before the program has made its heap. */
+    const uint32_t count = ++thread->look_count;
+    if (!thread->runs_goroutines && (count & (count - 1)) == 0)
+        thread->runs_goroutines = memory_read(tid, GO_HEAP_START, &(uint8_t){0}, 1) == 1;
     for (size_t i = 0; i < ARRAY_SIZE(thread->recent); i++) {
         *stack = thread->recent[i];
         if (sp >= stack->start && sp < stack->end)
