@@ -70,9 +70,9 @@ def test_a_group_sampled_by_its_leader(sprof, program):
     perf_record(sprof, "-e '{cpu-clock,task-clock}:S' -o perf.data", f"{program('spin')} 100")
     for event in ("cpu-clock", "task-clock"):
         assert own_counts(sprof, "--value", event) == perfs_counts(sprof, event) != {}
-        periods = sprof.shell(f"perf script -i perf.data -F event,period | grep {event}").split()[::2]
+        periods = sprof.shell(f"perf script -i perf.data -F event,period | grep {event}")
         shown = json.loads(sprof.run("report", "--json", "--value", event, "perf.data").stdout)
-        assert sum(row["self"] for row in shown["rows"]) == sum(map(int, periods))
+        assert sum(row["self"] for row in shown["rows"]) == sum(map(int, periods.split()[::2]))
 
 
 def tiny_pprof(unit, value):
