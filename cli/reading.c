@@ -200,8 +200,7 @@ static struct error *load_with_progress_line(const struct reading *reading, cons
     return error;
 }
 
-/* A folder stands for those of its windows that the stretch needs. Their indexes go in `windows`.
- */
+/* A folder stands for the windows that the stretch needs, whose indexes go in `windows`. */
 static struct error *list_files(struct reading *reading, struct strtab *names, text_vec *files,
                                 u32_vec *windows)
 {
