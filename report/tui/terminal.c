@@ -48,11 +48,31 @@ static const struct look looks[STYLE_COUNT] = {
 static SCREEN *screen;
 static FILE *keyboard;
 static bool has_colour, is_ascii;
-static volatile sig_atomic_t arrived_signal;
+static volatile sig_atomic_t arrived_signal, wants_suspension;
 
 static void note_signal(int number)
 {
     arrived_signal = number;
+}
+
+static void note_suspension(int number __attribute__((unused)))
+{
+    wants_suspension = true;
+}
+
+static void release_suspension(void)
+{
+    struct sigaction action;
+    if (sigaction(SIGTSTP, NULL, &action) == 0 && action.sa_handler == note_suspension)
+        signal(SIGTSTP, SIG_DFL);
+}
+
+/* Otherwise curses would do it all in a handler, which may have interrupted malloc. */
+static void catch_suspension(void)
+{
+    struct sigaction action;
+    if (sigaction(SIGTSTP, NULL, &action) == 0 && action.sa_handler == SIG_DFL)
+        sigaction(SIGTSTP, &(struct sigaction){.sa_handler = note_suspension}, NULL);
 }
 
 void terminal_leave(void)
@@ -113,6 +133,7 @@ bool terminal_open(void)
                    : fopen("/dev/tty", "re"); /* the profile may be on standard input */
     setlocale(LC_CTYPE, "");
     is_ascii = strcmp(nl_langinfo(CODESET), "UTF-8") != 0;
+    catch_suspension();
     screen = keyboard ? newterm(NULL, stdout, keyboard) : NULL;
     if (!screen)
         return false;
@@ -137,6 +158,7 @@ void terminal_close(void)
 {
     terminal_leave();
     delscreen(TAKE(screen));
+    release_suspension();
     if (keyboard != stdin)
         fclose(keyboard);
 }
@@ -209,8 +231,20 @@ static uint32_t translate(wint_t code)
     }
 }
 
+static void suspend(void)
+{
+    wants_suspension = false;
+    terminal_leave();
+    release_suspension();
+    raise(SIGTSTP);
+    catch_suspension();
+    refresh();
+}
+
 struct terminal_input terminal_read(int timeout_ms)
 {
+    if (wants_suspension)
+        suspend();
     wint_t code = 0;
     timeout(timeout_ms);
     const int result = arrived_signal ? ERR : get_wch(&code);

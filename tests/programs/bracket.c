@@ -13,7 +13,7 @@ static void tell(FILE *fifo, const char *line)
     } else {
         kill(getppid(), SIGUSR2);
     }
-    usleep(150000);
+    usleep(300000);
 }
 
 static KEEP void inside(void)
