@@ -72,6 +72,9 @@ def perf_data():
     for flags in ["-g", "--call-graph dwarf,256", "-e page-faults:u -z"]:
         shell(f"{record} {flags} -o perf.data {small_program()}")
         yield without_system_libraries(Path("perf.data").read_bytes())
+    group = record.replace("cpu-clock:u", "'{cpu-clock,task-clock}:uS'")
+    shell(f"{group} -o perf.data {small_program()}")
+    yield without_system_libraries(Path("perf.data").read_bytes())
     yield without_system_libraries(shell(f"{record} -g -o - {small_program()}"))
 
 
