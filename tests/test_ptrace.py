@@ -77,7 +77,7 @@ def test_attaching_is_not_taken_for_an_exec(sprof, program):
 
 
 def test_shares_hold_when_threads_outnumber_cores(sprof, program):
-    stacks = sprof.profile(program("shares"))
+    stacks = sprof.cpu_profile(program("shares"))  # threads are often preempted in a system call
     assert stacks.share("heavy") == pytest.approx(2 / 3, abs=0.06)
     assert stacks.count() == pytest.approx(900, rel=0.2)
 

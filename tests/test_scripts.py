@@ -247,7 +247,9 @@ def test_an_unknown_interpreter_gives_native_stacks_and_one_line(sprof, new, rea
     assert len(re.findall(f"Python {reason}", said)) == 1
     assert re.search(reason, sprof.run("report").stdout)
     stacks = sprof.folded()
-    assert stacks.count(r"\.py\)") == 0 and stacks.share("^_start;.*_PyEval_EvalFrame") > 0.8
+    # Starting and ending take as long as the machine needs; the two burns take 100 ms each.
+    assert stacks.count(r"\.py\)") == 0 and stacks.count("^_start;.*_PyEval_EvalFrame") > 180
+    assert stacks.share("^_start;") > 0.9
 
 
 @pytest.mark.parametrize("language, interpreter", [each for each in BOTH if "." in each.id])

@@ -88,6 +88,21 @@ static void end_wait(struct sample_source *source, struct watched_thread *thread
     ledger->in_wait = false;
 }
 
+/* What is missing from a long stretch of running went to the hypervisor, or to other waits. */
+static void drop_old_debt(struct sample_source *source, struct watched_thread *thread,
+                          const struct look *look, const struct thread_clocks *clocks)
+{
+    struct wait_ledger *ledger = &thread->waits;
+    if (look->time - MAX(ledger->settled, ledger->since) <= LONGEST_DEBT)
+        return;
+    const uint64_t owed =
+        MIN(uncharged_blocked_time(ledger, look->time, clocks), ledger->may_have_blocked);
+    const uint64_t old = excess(owed, look->time - thread->last_look);
+    send(source, thread, look->time, old, SAMPLE_BLOCKED | SAMPLE_UNSAMPLED);
+    ledger->blocked += old;
+    ledger->may_have_blocked -= old;
+}
+
 static void begin_wait(struct sample_source *source, struct watched_thread *thread,
                        const struct look *look)
 {
@@ -109,6 +124,7 @@ static void begin_wait(struct sample_source *source, struct watched_thread *thre
     struct thread_clocks clocks;
     if (!probe_clocks(&thread->probe, &clocks) || clocks.slices != look->clocks.slices)
         return;
+    drop_old_debt(source, thread, look, &clocks);
     event.sample.weight = take_blocked_time(ledger, look->time, &clocks);
     sample_source_push(source, &event);
     ledger->in_wait = true;
