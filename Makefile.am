@@ -10,7 +10,6 @@ bin_PROGRAMS = sprof
 noinst_LIBRARIES = libsprof.a
 
 sprof_SOURCES = \
-	cli/browse.c cli/browse.h \
 	cli/cmd_agent.c \
 	cli/cmd_annotate.c \
 	cli/cmd_convert.c \
@@ -21,58 +20,30 @@ sprof_SOURCES = \
 	cli/cmd_serve.c \
 	cli/cmd_top.c \
 	cli/commands.h \
-	cli/destination.c cli/destination.h \
-	cli/export.c cli/export.h \
 	cli/main.c \
-	cli/messages.c cli/messages.h \
-	cli/options.c cli/options.h \
-	cli/progress.c cli/progress.h \
-	cli/reading.c cli/reading.h \
-	cli/sampling.c cli/sampling.h \
-	cli/table_options.c cli/table_options.h \
-	cli/values.c cli/values.h \
-	cli/describe/completion.c \
-	cli/describe/describe.h \
-	cli/describe/manual.c \
 	cli/live/history.c cli/live/history.h \
 	cli/live/live_options.c cli/live/live_options.h \
 	cli/live/pipeline.c cli/live/pipeline.h \
-	cli/live/routes.c cli/live/routes.h
+	cli/live/routes.c cli/live/routes.h \
+	cli/options/completion.c \
+	cli/options/describe.h \
+	cli/options/manual.c \
+	cli/options/options.c cli/options/options.h \
+	cli/options/reading.c cli/options/reading.h \
+	cli/options/sampling.c cli/options/sampling.h \
+	cli/options/table_options.c cli/options/table_options.h \
+	cli/options/values.c cli/options/values.h \
+	cli/output/destination.c cli/output/destination.h \
+	cli/output/messages.c cli/output/messages.h \
+	cli/output/progress.c cli/output/progress.h \
+	cli/show/browse.c cli/show/browse.h \
+	cli/show/export.c cli/show/export.h
 
 libsprof_a_SOURCES = \
-	format/arch.c format/arch.h \
-	format/build_id.c format/build_id.h \
-	format/container.c format/container.h \
 	format/eh_frame.c format/eh_frame.h \
-	format/event.h \
-	format/event_codec.c format/event_codec.h \
-	format/event_copy.c format/event_copy.h \
-	format/firefox.c format/firefox.h \
-	format/folded_read.c format/folded_read.h \
-	format/frame_category.c format/frame_category.h \
-	format/frame_name.c format/frame_name.h \
-	format/jit_files.c format/jit_files.h \
-	format/packed.h \
-	format/packed_read.c \
-	format/packed_records.h \
-	format/packed_write.c \
-	format/perf_record.c format/perf_record.h \
-	format/pprof.h \
-	format/pprof_fields.h \
-	format/pprof_read.c \
-	format/pprof_write.c \
-	format/profile.c format/profile.h \
-	format/quality.h \
-	format/reader.c format/reader.h \
-	format/script.c format/script.h \
-	format/script_delta.c format/script_delta.h \
-	format/speedscope.c format/speedscope.h \
-	format/stack_delta.c format/stack_delta.h \
-	format/stack_image.c format/stack_image.h \
-	format/syscalls_x86_64.h \
-	format/timeline.c format/timeline.h \
-	format/writer.c format/writer.h \
-	format/x86_64_decode.c format/x86_64_decode.h \
+	format/arch/arch.c format/arch/arch.h \
+	format/arch/x86_64_decode.c format/arch/x86_64_decode.h \
+	format/arch/x86_64_syscalls.h \
 	format/base/alloc.c format/base/alloc.h \
 	format/base/arena.c format/base/arena.h \
 	format/base/buf.c format/base/buf.h \
@@ -96,33 +67,63 @@ libsprof_a_SOURCES = \
 	format/base/strtab.c format/base/strtab.h \
 	format/base/text.c format/base/text.h \
 	format/base/vec.c format/base/vec.h \
-	format/perf_data/header.c format/perf_data/header.h \
-	format/perf_data/records.c format/perf_data/records.h \
-	symbol/address_spaces.c symbol/address_spaces.h \
-	symbol/cache_directory.c symbol/cache_directory.h \
-	symbol/debug_units.c symbol/debug_units.h \
-	symbol/demangle.c symbol/demangle.h \
-	symbol/die_names.c symbol/die_names.h \
+	format/event/build_id.c format/event/build_id.h \
+	format/event/container.c format/event/container.h \
+	format/event/event.h \
+	format/event/event_codec.c format/event/event_codec.h \
+	format/event/event_copy.c format/event/event_copy.h \
+	format/event/reader.c format/event/reader.h \
+	format/event/script.c format/event/script.h \
+	format/event/script_delta.c format/event/script_delta.h \
+	format/event/stack_delta.c format/event/stack_delta.h \
+	format/event/stack_image.c format/event/stack_image.h \
+	format/event/writer.c format/event/writer.h \
+	format/exchange/firefox.c format/exchange/firefox.h \
+	format/exchange/folded_read.c format/exchange/folded_read.h \
+	format/exchange/pprof.h \
+	format/exchange/pprof_fields.h \
+	format/exchange/pprof_read.c \
+	format/exchange/pprof_write.c \
+	format/exchange/speedscope.c format/exchange/speedscope.h \
+	format/perf/data_header.c format/perf/data_header.h \
+	format/perf/data_records.c format/perf/data_records.h \
+	format/perf/jit_files.c format/perf/jit_files.h \
+	format/perf/perf_record.c format/perf/perf_record.h \
+	format/profile/frame_category.c format/profile/frame_category.h \
+	format/profile/frame_name.c format/profile/frame_name.h \
+	format/profile/packed.h \
+	format/profile/packed_read.c \
+	format/profile/packed_records.h \
+	format/profile/packed_write.c \
+	format/profile/profile.c format/profile/profile.h \
+	format/profile/quality.h \
+	format/profile/stack_copier.c format/profile/stack_copier.h \
+	format/profile/timeline.c format/profile/timeline.h \
 	symbol/disasm.c symbol/disasm.h \
-	symbol/download.c symbol/download.h \
-	symbol/dwarf_file.c symbol/dwarf_file.h \
-	symbol/elf_file.c symbol/elf_file.h \
-	symbol/elf_symbols.c symbol/elf_symbols.h \
-	symbol/file_trail.c symbol/file_trail.h \
-	symbol/go_table.c symbol/go_table.h \
-	symbol/inlines.c symbol/inlines.h \
-	symbol/interpreter.c symbol/interpreter.h \
 	symbol/kallsyms.c symbol/kallsyms.h \
-	symbol/locate.c symbol/locate.h \
-	symbol/maps.c symbol/maps.h \
-	symbol/module.c symbol/module.h \
-	symbol/plt.c symbol/plt.h \
-	symbol/python_methods.c symbol/python_methods.h \
-	symbol/search.h \
-	symbol/store.c symbol/store.h \
 	symbol/symbolizer.c symbol/symbolizer.h \
-	symbol/symtab.c symbol/symtab.h \
-	symbol/unwind_ranges.c symbol/unwind_ranges.h \
+	symbol/dwarf/debug_units.c symbol/dwarf/debug_units.h \
+	symbol/dwarf/die_names.c symbol/dwarf/die_names.h \
+	symbol/dwarf/dwarf_file.c symbol/dwarf/dwarf_file.h \
+	symbol/dwarf/inlines.c symbol/dwarf/inlines.h \
+	symbol/elf/demangle.c symbol/elf/demangle.h \
+	symbol/elf/elf_file.c symbol/elf/elf_file.h \
+	symbol/elf/elf_symbols.c symbol/elf/elf_symbols.h \
+	symbol/elf/go_table.c symbol/elf/go_table.h \
+	symbol/elf/plt.c symbol/elf/plt.h \
+	symbol/elf/symtab.c symbol/elf/symtab.h \
+	symbol/elf/unwind_ranges.c symbol/elf/unwind_ranges.h \
+	symbol/find/cache_directory.c symbol/find/cache_directory.h \
+	symbol/find/download.c symbol/find/download.h \
+	symbol/find/file_trail.c symbol/find/file_trail.h \
+	symbol/find/locate.c symbol/find/locate.h \
+	symbol/find/search.h \
+	symbol/find/store.c symbol/find/store.h \
+	symbol/module/address_spaces.c symbol/module/address_spaces.h \
+	symbol/module/maps.c symbol/module/maps.h \
+	symbol/module/module.c symbol/module/module.h \
+	symbol/runtime/interpreter.c symbol/runtime/interpreter.h \
+	symbol/runtime/python_methods.c symbol/runtime/python_methods.h \
 	unwind/cfi.c unwind/cfi.h \
 	unwind/cpu.h \
 	unwind/expr.c unwind/expr.h \
@@ -132,43 +133,12 @@ libsprof_a_SOURCES = \
 	unwind/walk.c unwind/walk.h \
 	unwind/x86_64.c \
 	unwind/x86_64_flow.c unwind/x86_64_flow.h \
-	record/account.c record/account.h \
-	record/binaries.c record/binaries.h \
-	record/command.c record/command.h \
-	record/control.c record/control.h \
-	record/denial.c record/denial.h \
-	record/event_queue.c record/event_queue.h \
-	record/keeper.c record/keeper.h \
-	record/kernel_names.c record/kernel_names.h \
-	record/memory.c record/memory.h \
-	record/procfs.c record/procfs.h \
 	record/recorder.c record/recorder.h \
-	record/sampler.h \
-	record/scheduling.c record/scheduling.h \
 	record/session.c record/session.h \
-	record/signals.c record/signals.h \
-	record/snapshot.c record/snapshot.h \
-	record/stack_bounds.c record/stack_bounds.h \
-	record/stack_mirror.c record/stack_mirror.h \
-	record/stack_reader.c record/stack_reader.h \
-	record/target.c record/target.h \
-	record/tracker.c record/tracker.h \
-	record/witness.c record/witness.h \
-	record/interp/interpreters.c record/interp/interpreters.h \
-	record/interp/python.c record/interp/python.h \
-	record/interp/python_layout.c record/interp/python_layout.h \
-	record/interp/python_lines.c record/interp/python_lines.h \
-	record/interp/python_objects.c record/interp/python_objects.h \
-	record/interp/python_threads.c record/interp/python_threads.h \
-	record/interp/remote.c record/interp/remote.h \
-	record/interp/ruby.c record/interp/ruby.h \
-	record/interp/ruby_code.c record/interp/ruby_code.h \
-	record/interp/ruby_context.c record/interp/ruby_context.h \
-	record/interp/ruby_layout.c record/interp/ruby_layout.h \
-	record/interp/ruby_objects.c record/interp/ruby_objects.h \
-	record/interp/script_walk.c record/interp/script_walk.h \
-	record/jit/jit_watch.c record/jit/jit_watch.h \
-	record/jit/launch_flags.c record/jit/launch_flags.h \
+	record/capture/event_queue.c record/capture/event_queue.h \
+	record/capture/sampler.h \
+	record/capture/snapshot.c record/capture/snapshot.h \
+	record/host/scheduling.c record/host/scheduling.h \
 	record/perf/alerts.c record/perf/alerts.h \
 	record/perf/attributes.c record/perf/attributes.h \
 	record/perf/counters.c record/perf/counters.h \
@@ -182,63 +152,93 @@ libsprof_a_SOURCES = \
 	record/poll/sample_source.c record/poll/sample_source.h \
 	record/poll/waits.c record/poll/waits.h \
 	record/poll/watched.h \
+	record/proc/binaries.c record/proc/binaries.h \
+	record/proc/memory.c record/proc/memory.h \
+	record/proc/procfs.c record/proc/procfs.h \
 	record/ptrace/discovery.c record/ptrace/discovery.h \
 	record/ptrace/family.c record/ptrace/family.h \
 	record/ptrace/holds.c record/ptrace/holds.h \
 	record/ptrace/map_watch.c record/ptrace/map_watch.h \
 	record/ptrace/ptrace_sampler.c record/ptrace/ptrace_sampler.h \
-	report/advice.c report/advice.h \
-	report/annotate.c report/annotate.h \
-	report/calltree.c report/calltree.h \
-	report/costs.c report/costs.h \
-	report/diff.c report/diff.h \
-	report/diff_report.c report/diff_report.h \
-	report/folded.c report/folded.h \
-	report/inferred_rules.c report/inferred_rules.h \
-	report/info.c report/info.h \
-	report/jit_table.c report/jit_table.h \
-	report/json_report.c report/json_report.h \
-	report/jump_arrows.c report/jump_arrows.h \
-	report/list_assembly.c \
-	report/list_source.c \
-	report/listing.c report/listing.h \
-	report/load.c report/load.h \
-	report/lookup.c report/lookup.h \
-	report/merge.c report/merge.h \
-	report/module_rules.c report/module_rules.h \
-	report/moment.c report/moment.h \
-	report/naming.c report/naming.h \
-	report/pattern.c report/pattern.h \
-	report/profile_cache.c report/profile_cache.h \
-	report/quality_text.c report/quality_text.h \
-	report/resolver.c report/resolver.h \
-	report/selection.c report/selection.h \
-	report/short_name.c report/short_name.h \
-	report/sites.c report/sites.h \
-	report/source_file.c report/source_file.h \
-	report/spots.c report/spots.h \
-	report/stack_builder.c report/stack_builder.h \
-	report/stack_copier.c report/stack_copier.h \
-	report/text_report.c report/text_report.h \
-	report/threads.c report/threads.h \
-	report/value_text.c report/value_text.h \
-	report/wait_sites.c report/wait_sites.h \
-	report/window_folder.c report/window_folder.h \
+	record/runtime/interpreters.c record/runtime/interpreters.h \
+	record/runtime/remote.c record/runtime/remote.h \
+	record/runtime/script_walk.c record/runtime/script_walk.h \
+	record/runtime/python/python.c record/runtime/python/python.h \
+	record/runtime/python/python_layout.c record/runtime/python/python_layout.h \
+	record/runtime/python/python_lines.c record/runtime/python/python_lines.h \
+	record/runtime/python/python_objects.c record/runtime/python/python_objects.h \
+	record/runtime/python/python_threads.c record/runtime/python/python_threads.h \
+	record/runtime/ruby/ruby.c record/runtime/ruby/ruby.h \
+	record/runtime/ruby/ruby_code.c record/runtime/ruby/ruby_code.h \
+	record/runtime/ruby/ruby_context.c record/runtime/ruby/ruby_context.h \
+	record/runtime/ruby/ruby_layout.c record/runtime/ruby/ruby_layout.h \
+	record/runtime/ruby/ruby_objects.c record/runtime/ruby/ruby_objects.h \
+	record/stack/stack_bounds.c record/stack/stack_bounds.h \
+	record/stack/stack_mirror.c record/stack/stack_mirror.h \
+	record/stack/stack_reader.c record/stack/stack_reader.h \
+	record/stream/jit_watch.c record/stream/jit_watch.h \
+	record/stream/keeper.c record/stream/keeper.h \
+	record/stream/kernel_names.c record/stream/kernel_names.h \
+	record/stream/tracker.c record/stream/tracker.h \
+	record/target/account.c record/target/account.h \
+	record/target/command.c record/target/command.h \
+	record/target/control.c record/target/control.h \
+	record/target/denial.c record/target/denial.h \
+	record/target/launch_flags.c record/target/launch_flags.h \
+	record/target/signals.c record/target/signals.h \
+	record/target/target.c record/target/target.h \
+	record/target/witness.c record/target/witness.h \
 	report/flame/assets.c report/flame/assets.h \
 	report/flame/html.c report/flame/html.h \
 	report/flame/layout.c report/flame/layout.h \
 	report/flame/svg.c report/flame/svg.h \
-	report/import/perf_host.c report/import/perf_host.h \
-	report/import/perf_import.c report/import/perf_import.h \
+	report/listing/jump_arrows.c report/listing/jump_arrows.h \
+	report/listing/list_assembly.c \
+	report/listing/list_source.c \
+	report/listing/listing.c report/listing/listing.h \
+	report/listing/source_file.c report/listing/source_file.h \
+	report/load/load.c report/load/load.h \
+	report/load/perf_host.c report/load/perf_host.h \
+	report/load/perf_import.c report/load/perf_import.h \
+	report/load/profile_cache.c report/load/profile_cache.h \
+	report/load/window_folder.c report/load/window_folder.h \
 	report/net/http_client.c report/net/http_client.h \
 	report/net/http_server.c report/net/http_server.h \
 	report/net/pusher.c report/net/pusher.h \
 	report/net/pyroscope.c report/net/pyroscope.h \
-	report/script/frame_choice.c report/script/frame_choice.h \
-	report/script/interleave.c report/script/interleave.h \
-	report/script/python_scopes.c report/script/python_scopes.h \
-	report/script/roles.c report/script/roles.h \
-	report/script/script_sites.c report/script/script_sites.h \
+	report/query/calltree.c report/query/calltree.h \
+	report/query/costs.c report/query/costs.h \
+	report/query/diff.c report/query/diff.h \
+	report/query/frame_choice.c report/query/frame_choice.h \
+	report/query/lookup.c report/query/lookup.h \
+	report/query/merge.c report/query/merge.h \
+	report/query/moment.c report/query/moment.h \
+	report/query/pattern.c report/query/pattern.h \
+	report/query/selection.c report/query/selection.h \
+	report/query/short_name.c report/query/short_name.h \
+	report/query/spots.c report/query/spots.h \
+	report/query/wait_sites.c report/query/wait_sites.h \
+	report/resolve/advice.c report/resolve/advice.h \
+	report/resolve/interleave.c report/resolve/interleave.h \
+	report/resolve/jit_table.c report/resolve/jit_table.h \
+	report/resolve/naming.c report/resolve/naming.h \
+	report/resolve/resolver.c report/resolve/resolver.h \
+	report/resolve/sites.c report/resolve/sites.h \
+	report/resolve/stack_builder.c report/resolve/stack_builder.h \
+	report/resolve/threads.c report/resolve/threads.h \
+	report/resolve/rules/inferred_rules.c report/resolve/rules/inferred_rules.h \
+	report/resolve/rules/module_rules.c report/resolve/rules/module_rules.h \
+	report/resolve/script/python_scopes.c report/resolve/script/python_scopes.h \
+	report/resolve/script/roles.c report/resolve/script/roles.h \
+	report/resolve/script/script_sites.c report/resolve/script/script_sites.h \
+	report/text/annotate.c report/text/annotate.h \
+	report/text/diff_report.c report/text/diff_report.h \
+	report/text/folded.c report/text/folded.h \
+	report/text/info.c report/text/info.h \
+	report/text/json_report.c report/text/json_report.h \
+	report/text/quality_text.c report/text/quality_text.h \
+	report/text/text_report.c report/text/text_report.h \
+	report/text/value_text.c report/text/value_text.h \
 	report/tui/app.c report/tui/app.h \
 	report/tui/chrome.c \
 	report/tui/columns.c report/tui/columns.h \
@@ -311,7 +311,7 @@ DESCRIPTIONS = $(man1_MANS) $(bash_DATA) $(zsh_DATA) $(fish_DATA)
 $(DESCRIPTIONS): sprof$(EXEEXT)
 	$(AM_V_at)$(MKDIR_P) $(@D) && ./sprof --describe $(@F) >$@.new && mv $@.new $@
 
-EXTRA_DIST = $(ASSETS) README.md bootstrap record/interp/layouts
+EXTRA_DIST = $(ASSETS) README.md bootstrap record/runtime/layouts
 
 # In EXTRA_DIST, this folder would be merged with the build's folder of the same name.
 dist-hook:

@@ -1,9 +1,9 @@
 #include "cli/commands.h"
-#include "cli/destination.h"
-#include "cli/messages.h"
-#include "cli/reading.h"
-#include "report/annotate.h"
-#include "report/text_report.h"
+#include "cli/options/reading.h"
+#include "cli/output/destination.h"
+#include "cli/output/messages.h"
+#include "report/text/annotate.h"
+#include "report/text/text_report.h"
 
 enum {
     OPTION_ASSEMBLY,

@@ -1,6 +1,6 @@
 #include "cli/commands.h"
-#include "cli/export.h"
-#include "cli/messages.h"
+#include "cli/output/messages.h"
+#include "cli/show/export.h"
 
 struct settings {
     struct option_sink sink;

@@ -1,9 +1,9 @@
 #include "cli/commands.h"
-#include "cli/destination.h"
-#include "cli/messages.h"
-#include "cli/reading.h"
+#include "cli/options/reading.h"
+#include "cli/output/destination.h"
+#include "cli/output/messages.h"
 #include "format/base/text.h"
-#include "report/info.h"
+#include "report/text/info.h"
 
 static const struct option_group info_options = {"Format", (const struct option_spec[]){
                                                                {0, 0, "json", NULL, "write JSON"},

@@ -1,16 +1,16 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
-#include "cli/destination.h"
-#include "cli/export.h"
-#include "cli/messages.h"
-#include "cli/reading.h"
-#include "cli/sampling.h"
-#include "cli/values.h"
+#include "cli/options/reading.h"
+#include "cli/options/sampling.h"
+#include "cli/options/values.h"
+#include "cli/output/destination.h"
+#include "cli/output/messages.h"
+#include "cli/show/export.h"
 #include "format/base/text.h"
 #include "record/recorder.h"
-#include "record/signals.h"
-#include "report/quality_text.h"
+#include "record/target/signals.h"
+#include "report/text/quality_text.h"
 
 enum {
     OPTION_OUTPUT,

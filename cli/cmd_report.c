@@ -1,12 +1,12 @@
-#include "cli/browse.h"
 #include "cli/commands.h"
-#include "cli/destination.h"
-#include "cli/export.h"
-#include "cli/messages.h"
-#include "cli/table_options.h"
-#include "cli/values.h"
-#include "report/json_report.h"
-#include "report/quality_text.h"
+#include "cli/options/table_options.h"
+#include "cli/options/values.h"
+#include "cli/output/destination.h"
+#include "cli/output/messages.h"
+#include "cli/show/browse.h"
+#include "cli/show/export.h"
+#include "report/text/json_report.h"
+#include "report/text/quality_text.h"
 
 #define DEFAULT_MIN_PERCENT 1.0
 

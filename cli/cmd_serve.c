@@ -6,10 +6,10 @@
 #include "cli/commands.h"
 #include "cli/live/live_options.h"
 #include "cli/live/routes.h"
-#include "cli/messages.h"
-#include "cli/values.h"
+#include "cli/options/values.h"
+#include "cli/output/messages.h"
 #include "format/base/clock.h"
-#include "record/signals.h"
+#include "record/target/signals.h"
 
 /* A request waits for at most this long before its stretch begins. */
 #define TICK (250 * MILLISECOND)

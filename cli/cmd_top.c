@@ -1,19 +1,19 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "cli/browse.h"
 #include "cli/commands.h"
-#include "cli/destination.h"
 #include "cli/live/history.h"
 #include "cli/live/live_options.h"
-#include "cli/messages.h"
+#include "cli/output/destination.h"
+#include "cli/output/messages.h"
+#include "cli/show/browse.h"
 #include "format/base/clock.h"
 #include "format/base/pool.h"
 #include "format/base/text.h"
-#include "format/packed.h"
-#include "record/signals.h"
-#include "report/merge.h"
-#include "report/quality_text.h"
+#include "format/profile/packed.h"
+#include "record/target/signals.h"
+#include "report/query/merge.h"
+#include "report/text/quality_text.h"
 #include "report/tui/terminal.h"
 
 #define REFRESH_CHECK_MS 100

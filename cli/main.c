@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
-#include "cli/describe/describe.h"
-#include "cli/messages.h"
+#include "cli/options/describe.h"
+#include "cli/output/messages.h"
 #include "config.h"
 #include "format/base/alloc.h"
 #include "format/base/spelling.h"

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "format/base/outfile.h"
-#include "format/writer.h"
-#include "record/keeper.h"
+#include "format/event/writer.h"
 #include "record/session.h"
+#include "record/stream/keeper.h"
 
 /* The smallest limit that leaves room for samples. */
 #define MIN_RECORDING_SIZE (16 * KIB)

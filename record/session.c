@@ -7,14 +7,14 @@
 #include "config.h"
 #include "format/base/clock.h"
 #include "format/base/file.h"
-#include "record/control.h"
-#include "record/interp/interpreters.h"
-#include "record/jit/launch_flags.h"
 #include "record/perf/perf_sampler.h"
 #include "record/ptrace/ptrace_sampler.h"
-#include "record/signals.h"
-#include "record/tracker.h"
-#include "record/witness.h"
+#include "record/runtime/interpreters.h"
+#include "record/stream/tracker.h"
+#include "record/target/control.h"
+#include "record/target/launch_flags.h"
+#include "record/target/signals.h"
+#include "record/target/witness.h"
 
 #define STEP_TIME (50 * MILLISECOND)
 #define STEP_TIME_AT_MARK (4 * MILLISECOND)

@@ -1,9 +1,9 @@
 /* One stretch of profiling: a target, a sampler, and the signals and timers that end it. */
 #pragma once
 
-#include "record/command.h"
-#include "record/sampler.h"
-#include "symbol/address_spaces.h"
+#include "record/capture/sampler.h"
+#include "record/target/command.h"
+#include "symbol/module/address_spaces.h"
 
 enum sampler_choice {
     SAMPLER_AUTO,

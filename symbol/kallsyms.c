@@ -4,7 +4,7 @@
 #include "format/base/file_map.h"
 #include "format/base/outfile.h"
 #include "format/base/text.h"
-#include "symbol/cache_directory.h"
+#include "symbol/find/cache_directory.h"
 
 /* The list has no sizes. A function is taken to end at the next symbol, but no later than this. */
 #define MAX_FUNCTION_SIZE (256 * KIB)

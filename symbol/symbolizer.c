@@ -4,11 +4,11 @@
 #include <inttypes.h>
 
 #include "format/base/text.h"
-#include "symbol/debug_units.h"
-#include "symbol/demangle.h"
-#include "symbol/die_names.h"
-#include "symbol/file_trail.h"
-#include "symbol/inlines.h"
+#include "symbol/dwarf/debug_units.h"
+#include "symbol/dwarf/die_names.h"
+#include "symbol/dwarf/inlines.h"
+#include "symbol/elf/demangle.h"
+#include "symbol/find/file_trail.h"
 
 struct symbolizer {
     struct module *module;

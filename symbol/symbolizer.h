@@ -2,7 +2,7 @@
  * a time. */
 #pragma once
 
-#include "symbol/module.h"
+#include "symbol/module/module.h"
 
 /* Its strings live as long as the symbolizer, and are never NULL. */
 struct source_frame {

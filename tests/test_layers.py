@@ -30,10 +30,10 @@ def test_includes_point_to_lower_layers():
 
 
 @pytest.mark.parametrize("source, header", [
-    ("format/base/vec.c", "format/event.h"),
-    ("symbol/maps.c", "unwind/walk.h"),
-    ("record/session.c", "report/load.h"),
-    ("report/load.c", "cli/messages.h"),
+    ("format/base/vec.c", "format/event/event.h"),
+    ("symbol/module/maps.c", "unwind/walk.h"),
+    ("record/session.c", "report/load/load.h"),
+    ("report/load/load.c", "cli/output/messages.h"),
 ])
 def test_the_rule_forbids(source, header):
     assert not may_include(source, header)

@@ -1,7 +1,7 @@
 /* One frame's registers, and the stack memory that a walk may read. */
 #pragma once
 
-#include "format/event.h"
+#include "format/event/event.h"
 
 struct frame_state {
     const struct arch *arch;

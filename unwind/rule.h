@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "format/arch.h"
+#include "format/arch/arch.h"
 #include "format/base/arena.h"
 
 /* One operation of a DWARF expression. */

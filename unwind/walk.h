@@ -2,7 +2,7 @@
 #pragma once
 
 #include "format/base/vec.h"
-#include "format/event.h"
+#include "format/event/event.h"
 #include "unwind/rule.h"
 
 enum address_kind {

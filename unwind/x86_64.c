@@ -1,5 +1,5 @@
-#include "format/event.h"
-#include "format/x86_64_decode.h"
+#include "format/arch/x86_64_decode.h"
+#include "format/event/event.h"
 #include "unwind/cpu.h"
 #include "unwind/x86_64_flow.h"
 

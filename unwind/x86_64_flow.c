@@ -1,8 +1,8 @@
 #include "unwind/x86_64_flow.h"
 
+#include "format/arch/x86_64_decode.h"
 #include "format/base/idmap.h"
 #include "format/base/vec.h"
-#include "format/x86_64_decode.h"
 
 #define MAX_INSTRUCTIONS_SINCE_ENTRY 50000
 #define MAX_INSTRUCTIONS_UNTIL_RETURN 4000

@@ -4,7 +4,7 @@
 
 #include "format/base/clock.h"
 #include "format/base/pool.h"
-#include "report/merge.h"
+#include "report/query/merge.h"
 
 #define PEER_CHECK_INTERVAL (250 * MILLISECOND)
 

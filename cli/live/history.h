@@ -4,7 +4,7 @@
 #include <pthread.h>
 
 #include "cli/live/pipeline.h"
-#include "cli/reading.h"
+#include "cli/options/reading.h"
 
 struct history {
     struct window_sink sink;

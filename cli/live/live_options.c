@@ -1,6 +1,6 @@
 #include "cli/live/live_options.h"
 
-#include "cli/values.h"
+#include "cli/options/values.h"
 #include "format/base/clock.h"
 #include "format/base/text.h"
 

@@ -1,8 +1,8 @@
 /* What top, agent and serve share on their command lines. */
 #pragma once
 
-#include "cli/reading.h"
-#include "cli/sampling.h"
+#include "cli/options/reading.h"
+#include "cli/options/sampling.h"
 
 /* Low enough to leave on. */
 #define CONTINUOUS_FREQUENCY 99

@@ -1,10 +1,10 @@
 #include "cli/live/pipeline.h"
 
-#include "cli/messages.h"
+#include "cli/output/messages.h"
 #include "format/base/clock.h"
-#include "format/reader.h"
+#include "format/event/reader.h"
 #include "record/recorder.h"
-#include "report/resolver.h"
+#include "report/resolve/resolver.h"
 
 /* A short-lived program's files should still be there when the resolver wants them. */
 #define RELAY_INTERVAL SECOND

@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "format/profile.h"
+#include "format/profile/profile.h"
 #include "record/session.h"
-#include "symbol/search.h"
+#include "symbol/find/search.h"
 
 /* Embed this in the consumer. It is called on the resolver's thread, and takes the profile over. */
 struct window_sink {

@@ -4,9 +4,9 @@
 #include <errno.h>
 #include <sys/random.h>
 
-#include "cli/export.h"
+#include "cli/show/export.h"
 #include "format/base/clock.h"
-#include "report/merge.h"
+#include "report/query/merge.h"
 
 #define DEFAULT_SECONDS 30
 #define MAX_SECONDS 300

@@ -6,8 +6,8 @@
 
 #include "format/base/clock.h"
 #include "format/base/file.h"
-#include "record/denial.h"
-#include "record/procfs.h"
+#include "record/proc/procfs.h"
+#include "record/target/denial.h"
 
 struct event_type {
     const char *name, *alias;

@@ -1,8 +1,8 @@
 /* What to ask perf_event for, trimmed to what this kernel and this user can have. */
 #pragma once
 
-#include "format/perf_record.h"
-#include "record/sampler.h"
+#include "format/perf/perf_record.h"
+#include "record/capture/sampler.h"
 
 struct perf_attributes {
     struct perf_event_attr samples;

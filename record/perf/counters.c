@@ -6,8 +6,8 @@
 
 #include "format/base/file.h"
 #include "format/base/idmap.h"
-#include "record/denial.h"
-#include "record/procfs.h"
+#include "record/proc/procfs.h"
+#include "record/target/denial.h"
 
 /* A program may start threads without pause. By then their parents are covered, and
  * they inherit. */

@@ -7,8 +7,8 @@
 #include "format/base/clock.h"
 #include "format/base/file.h"
 #include "format/base/pool.h"
-#include "record/interp/interpreters.h"
-#include "record/scheduling.h"
+#include "record/host/scheduling.h"
+#include "record/runtime/interpreters.h"
 
 /* How long threads go on being held after a stack needed it, or came close. */
 #define HOLD_AFTER_NEED (2 * SECOND)

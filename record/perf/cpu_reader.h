@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "format/perf_record.h"
-#include "record/event_queue.h"
+#include "format/perf/perf_record.h"
+#include "record/capture/event_queue.h"
 #include "record/perf/alerts.h"
 #include "record/perf/ring.h"
 #include "record/poll/poller.h"

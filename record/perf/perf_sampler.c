@@ -6,10 +6,10 @@
 
 #include "format/base/clock.h"
 #include "format/base/file.h"
+#include "record/capture/snapshot.h"
 #include "record/perf/counters.h"
 #include "record/perf/cpu_reader.h"
 #include "record/perf/wall.h"
-#include "record/snapshot.h"
 
 #define LARGEST_WINDOW 65528
 #define SMALLEST_WINDOW (8 * KIB)

@@ -1,8 +1,8 @@
 #include "record/perf/wall.h"
 
 #include "format/base/clock.h"
-#include "record/denial.h"
-#include "record/procfs.h"
+#include "record/proc/procfs.h"
+#include "record/target/denial.h"
 
 /* How often a running thread's CPU clock is compared with its samples. */
 #define TALLY_INTERVAL (20 * MILLISECOND)

@@ -7,8 +7,8 @@
 
 #include "format/base/clock.h"
 #include "format/base/pool.h"
+#include "record/host/scheduling.h"
 #include "record/poll/waits.h"
-#include "record/scheduling.h"
 
 /* A thread that has not run for this long joins those that are looked at in turn. */
 #define IDLE_AFTER (25 * MILLISECOND)

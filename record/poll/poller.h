@@ -7,8 +7,8 @@
 
 #include <pthread.h>
 
+#include "record/capture/sampler.h"
 #include "record/poll/sample_source.h"
-#include "record/sampler.h"
 
 #define POLLER_NAME "sprof-poller"
 

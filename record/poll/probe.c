@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "format/base/file.h"
-#include "record/procfs.h"
+#include "record/proc/procfs.h"
 
 struct error *probe_check_kernel(void)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "format/base/error.h"
-#include "format/event.h"
+#include "format/event/event.h"
 
 struct thread_probe {
     int schedstat_fd, syscall_fd;

@@ -1,8 +1,8 @@
 /* How the poller's thread makes samples and queues them. Zero it, and set both queues. */
 #pragma once
 
-#include "record/interp/interpreters.h"
 #include "record/poll/watched.h"
+#include "record/runtime/interpreters.h"
 
 #define POLLER_STREAM 0
 

@@ -3,7 +3,7 @@
 
 #include "format/base/idmap.h"
 #include "format/base/vec.h"
-#include "record/procfs.h"
+#include "record/proc/procfs.h"
 
 struct candidate {
     uint32_t tid;

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "format/base/clock.h"
-#include "record/procfs.h"
+#include "record/proc/procfs.h"
 
 /* The kernel's code for a call that restarts unless a signal handler runs. */
 #define ERESTARTNOHAND 514

@@ -4,9 +4,9 @@
 
 #include "format/base/clock.h"
 #include "format/base/file.h"
-#include "record/procfs.h"
-#include "record/snapshot.h"
-#include "symbol/module.h"
+#include "record/capture/snapshot.h"
+#include "record/proc/procfs.h"
+#include "symbol/module/module.h"
 
 /* Scans take at most one part in so many of the time: after a sign of change, and without one. */
 #define PROMPTED_SCAN_FACTOR 10

@@ -1,9 +1,9 @@
 /* Notices when a process's code changes: nothing announces that to a sampler that only polls. */
 #pragma once
 
-#include "record/binaries.h"
-#include "record/event_queue.h"
-#include "record/procfs.h"
+#include "record/capture/event_queue.h"
+#include "record/proc/binaries.h"
+#include "record/proc/procfs.h"
 
 struct code_area {
     uint64_t start, end, file_offset, inode;

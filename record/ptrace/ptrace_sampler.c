@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "format/base/clock.h"
-#include "record/denial.h"
 #include "record/ptrace/family.h"
 #include "record/ptrace/holds.h"
+#include "record/target/denial.h"
 
 /* A thread that is on a CPU stops sooner than this. One that is not is left to stop when it can. */
 #define PROMPT_STOP (50 * MICROSECOND)

@@ -1,7 +1,7 @@
 /* Sampling by ptrace, for where perf_event is denied. */
 #pragma once
 
-#include "record/sampler.h"
+#include "record/capture/sampler.h"
 
 /* Whether the event is one of time, which is all that polling can measure. */
 bool ptrace_can_sample(const char *event_name);

@@ -1,8 +1,8 @@
 #include "report/flame/html.h"
 
 #include "format/base/json.h"
-#include "format/frame_category.h"
-#include "format/frame_name.h"
+#include "format/profile/frame_category.h"
+#include "format/profile/frame_name.h"
 #include "report/flame/assets.h"
 #include "report/flame/layout.h"
 

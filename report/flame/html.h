@@ -2,7 +2,7 @@
 #pragma once
 
 #include "format/base/output.h"
-#include "format/profile.h"
+#include "format/profile/profile.h"
 
 /* The first line of `header` is the title. */
 void html_write(const struct profile *profile, const text_vec *header, bool with_lines,

@@ -1,7 +1,7 @@
 /* The boxes of a flame graph that are wide enough to see. */
 #pragma once
 
-#include "report/calltree.h"
+#include "report/query/calltree.h"
 
 /* One or two profiles' costs in a box, or in a node of the tree by itself. */
 struct flame_cost {

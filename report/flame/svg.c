@@ -2,10 +2,10 @@
 
 #include <math.h>
 
-#include "format/frame_category.h"
+#include "format/profile/frame_category.h"
 #include "report/flame/assets.h"
 #include "report/flame/layout.h"
-#include "report/value_text.h"
+#include "report/text/value_text.h"
 
 /* In pixels. Labels are first fitted to the usual width, and by the script to the real one. */
 enum {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "format/base/output.h"
-#include "report/diff.h"
+#include "report/query/diff.h"
 
 struct svg_options {
     const text_vec *header; /* the first line is the title */

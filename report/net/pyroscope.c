@@ -7,9 +7,9 @@
 #include "format/base/compress.h"
 #include "format/base/protobuf.h"
 #include "format/base/text.h"
-#include "format/event.h"
-#include "format/pprof.h"
-#include "report/stack_copier.h"
+#include "format/event/event.h"
+#include "format/exchange/pprof.h"
+#include "format/profile/stack_copier.h"
 
 #define MAX_SAMPLES 16000
 #define MAX_DEPTH 1000

@@ -3,7 +3,7 @@
 
 #include "format/base/buf.h"
 #include "format/base/error.h"
-#include "format/profile.h"
+#include "format/profile/profile.h"
 
 #define PYROSCOPE_ROUTE "/push.v1.PusherService/Push"
 

@@ -1,7 +1,7 @@
 #include "report/tui/app.h"
 
 #include "format/base/text.h"
-#include "report/stack_copier.h"
+#include "format/profile/stack_copier.h"
 
 void app_init(struct app *app, const struct app_content *content)
 {

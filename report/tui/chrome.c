@@ -1,7 +1,7 @@
 /* What surrounds every view: the tabs, the quality header, the filters, and the line of hints. */
-#include "report/diff_report.h"
+#include "report/text/diff_report.h"
+#include "report/text/value_text.h"
 #include "report/tui/app.h"
-#include "report/value_text.h"
 
 /* On a short screen the view comes first. */
 #define ROOMY_HEIGHT 16

@@ -1,9 +1,9 @@
 #include "report/tui/columns.h"
 
-#include "format/frame_name.h"
-#include "report/diff_report.h"
-#include "report/short_name.h"
-#include "report/value_text.h"
+#include "format/profile/frame_name.h"
+#include "report/query/short_name.h"
+#include "report/text/diff_report.h"
+#include "report/text/value_text.h"
 
 #define CHANGE_WIDTH 22
 #define DOWN_TRIANGLE 0x25be

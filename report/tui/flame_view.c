@@ -1,6 +1,6 @@
 /* A flame graph, hanging from its root. Its rows are the boxes that are at least a column wide. */
+#include "report/text/value_text.h"
 #include "report/tui/columns.h"
-#include "report/value_text.h"
 
 #define LEFT_EDGE 0x258f
 

@@ -1,5 +1,5 @@
 /* The first screen: what costs most. */
-#include "report/text_report.h"
+#include "report/text/text_report.h"
 #include "report/tui/columns.h"
 
 struct functions_view {

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "format/base/text.h"
+#include "report/text/value_text.h"
 #include "report/tui/columns.h"
-#include "report/value_text.h"
 
 #define SCROLL_STEP 8
 

@@ -1,8 +1,8 @@
 /* Each thread's activity over time. Choosing threads or a stretch here filters every view. */
 #include "format/base/clock.h"
-#include "format/event.h"
+#include "format/event/event.h"
+#include "report/text/value_text.h"
 #include "report/tui/columns.h"
-#include "report/value_text.h"
 
 #define LABEL_WIDTH 37
 #define LOWEST_BLOCK 0x2581 /* the seven after it are ever taller */

@@ -1,9 +1,9 @@
 /* What all views share: the profile, the filters on it, and its call tree under those filters. */
 #pragma once
 
-#include "report/diff.h"
-#include "report/listing.h"
-#include "report/pattern.h"
+#include "report/listing/listing.h"
+#include "report/query/diff.h"
+#include "report/query/pattern.h"
 
 /* A call tree, and when comparing, one of the same shape for the earlier profile. Zero it
  * to begin. */

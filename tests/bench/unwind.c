@@ -6,8 +6,8 @@
 #include <stdio.h>
 
 #include "format/base/clock.h"
-#include "format/reader.h"
-#include "report/sites.h"
+#include "format/event/reader.h"
+#include "report/resolve/sites.h"
 #include "unwind/frame_state.h"
 
 struct timing {

@@ -1,6 +1,6 @@
 /* The readers of Python and Ruby, over memory in which the input repeats at every address. */
-#include "record/interp/python.h"
-#include "record/interp/ruby.h"
+#include "record/runtime/python/python.h"
+#include "record/runtime/ruby/ruby.h"
 #include "tests/fuzz/fuzz.h"
 
 #define MEMORY_START 0x10000000

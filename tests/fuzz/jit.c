@@ -1,5 +1,5 @@
 /* The files in which JITs list their code. */
-#include "format/jit_files.h"
+#include "format/perf/jit_files.h"
 #include "tests/fuzz/fuzz.h"
 
 static void add(struct jit_symbol_sink *sink __attribute__((unused)),

@@ -3,7 +3,7 @@ import re
 import struct
 from pathlib import Path
 
-LAYOUTS = Path(__file__).resolve().parents[2] / "record/interp/layouts"
+LAYOUTS = Path(__file__).resolve().parents[2] / "record/runtime/layouts"
 START, STACK, SIZE = 0x10000000, 0x10010000, 4096  # the first two as in interpreters.c
 
 

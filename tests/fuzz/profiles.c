@@ -2,18 +2,18 @@
 #include <sys/mman.h>
 
 #include "format/base/file.h"
-#include "format/firefox.h"
-#include "format/packed.h"
-#include "format/pprof.h"
-#include "format/speedscope.h"
+#include "format/exchange/firefox.h"
+#include "format/exchange/pprof.h"
+#include "format/exchange/speedscope.h"
+#include "format/profile/packed.h"
 #include "report/flame/html.h"
 #include "report/flame/svg.h"
-#include "report/folded.h"
-#include "report/info.h"
-#include "report/load.h"
-#include "report/merge.h"
-#include "report/script/frame_choice.h"
-#include "report/text_report.h"
+#include "report/load/load.h"
+#include "report/query/frame_choice.h"
+#include "report/query/merge.h"
+#include "report/text/folded.h"
+#include "report/text/info.h"
+#include "report/text/text_report.h"
 #include "tests/fuzz/fuzz.h"
 
 /* One output for each input keeps the runs short. */

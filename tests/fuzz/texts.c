@@ -1,6 +1,6 @@
 /* The lesser texts that sprof reads: Python source, the kernel's symbols and a process's maps. */
-#include "record/memory.h"
-#include "report/script/python_scopes.h"
+#include "record/proc/memory.h"
+#include "report/resolve/script/python_scopes.h"
 #include "symbol/kallsyms.h"
 #include "tests/fuzz/fuzz.h"
 

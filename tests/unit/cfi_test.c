@@ -1,6 +1,6 @@
 #include <link.h>
 
-#include "symbol/unwind_ranges.h"
+#include "symbol/elf/unwind_ranges.h"
 #include "tests/unit/unit.h"
 #include "unwind/cfi.h"
 #include "unwind/simple_cfi.h"

@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "format/base/file.h"
-#include "format/reader.h"
-#include "format/writer.h"
-#include "record/stack_mirror.h"
+#include "format/event/reader.h"
+#include "format/event/writer.h"
+#include "record/stack/stack_mirror.h"
 #include "tests/unit/unit.h"
 
 #define CODE UINT64_C(0x555500000000)

@@ -1,6 +1,6 @@
-#include "format/script_delta.h"
-#include "record/interp/python_lines.h"
-#include "report/script/python_scopes.h"
+#include "format/event/script_delta.h"
+#include "record/runtime/python/python_lines.h"
+#include "report/resolve/script/python_scopes.h"
 #include "tests/unit/unit.h"
 
 TEST(script_stacks_survive_their_encoding)

@@ -1,7 +1,7 @@
-#include "record/memory.h"
-#include "symbol/demangle.h"
+#include "record/proc/memory.h"
+#include "symbol/elf/demangle.h"
 #include "symbol/kallsyms.h"
-#include "symbol/maps.h"
+#include "symbol/module/maps.h"
 #include "tests/unit/unit.h"
 
 TEST(names_are_shown_as_they_were_written)

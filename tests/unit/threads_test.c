@@ -1,4 +1,4 @@
-#include "report/threads.h"
+#include "report/resolve/threads.h"
 #include "tests/unit/unit.h"
 
 static const char *name_after(struct live_threads *threads, struct profile *profile,

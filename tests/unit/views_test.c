@@ -3,7 +3,7 @@
 
 #include "format/base/clock.h"
 #include "format/base/text.h"
-#include "report/short_name.h"
+#include "report/query/short_name.h"
 #include "report/tui/app.h"
 #include "tests/unit/unit.h"
 

@@ -1,0 +1,308 @@
+#include "cli/options/reading.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "cli/options/values.h"
+#include "cli/output/destination.h"
+#include "cli/output/progress.h"
+#include "format/base/clock.h"
+#include "format/base/file.h"
+#include "report/load/perf_import.h"
+#include "report/load/window_folder.h"
+#include "report/query/merge.h"
+#include "report/query/pattern.h"
+#include "report/text/value_text.h"
+
+enum {
+    OPTION_INPUT,
+    OPTION_QUIET,
+    OPTION_PID,
+    OPTION_THREAD,
+    OPTION_TIME,
+    OPTION_FOCUS,
+    OPTION_IGNORE,
+    OPTION_HIDE,
+    OPTION_GROUP_BY,
+    OPTION_LINES,
+    OPTION_NO_INLINE,
+    OPTION_FRAMES,
+    OPTION_VALUE,
+    OPTION_DEBUG_DIR,
+    OPTION_SYSROOT,
+    OPTION_SOURCE_DIR,
+    OPTION_OUTPUT,
+};
+
+const struct option_group file_options = {
+    "Files", (const struct option_spec[]){
+                 {OPTION_INPUT, 'i', "input", "FILE",
+                  "read FILE; - is standard input (default: sprof.data)"},
+                 {OPTION_OUTPUT, 'o', "output", "FILE", "write FILE; - is standard output"},
+                 {OPTION_QUIET, 'q', "quiet", NULL, "say nothing on standard error but failures"},
+                 {0},
+             }};
+
+const struct option_group search_options = {
+    "Where to look",
+    (const struct option_spec[]){
+        {OPTION_DEBUG_DIR, 0, "debug-dir", "DIR", "look for debug files and binaries in DIR too"},
+        {OPTION_SYSROOT, 0, "sysroot", "DIR", "look for the recorded paths under DIR first"},
+        {OPTION_SOURCE_DIR, 0, "source-dir", "DIR", "look for source files under DIR first"},
+        {0},
+    }};
+
+const struct option_group extent_options = {
+    "Part of a recording",
+    (const struct option_spec[]){
+        {OPTION_PID, 0, "pid", "PID[,PID...]", "keep these processes"},
+        {OPTION_TIME, 0, "time", "FROM,TO", "keep this stretch, as in 1s,2.5s or 03:00,03:05"},
+        {0},
+    }};
+
+const struct option_group selection_options = {
+    "Selection",
+    (const struct option_spec[]){
+        {OPTION_VALUE, 0, "value", "NAME",
+         "what to count: cpu, wall or wait; or a sample type or event"},
+        {OPTION_THREAD, 0, "thread", "ID|PATTERN", "keep these threads, by ID or name"},
+        {OPTION_FOCUS, 0, "focus", "REGEX", "keep the stacks that have a matching frame"},
+        {OPTION_IGNORE, 0, "ignore", "REGEX", "drop the stacks that have a matching frame"},
+        {OPTION_HIDE, 0, "hide", "REGEX", "leave matching frames out of their stacks"},
+        {OPTION_GROUP_BY, 0, "group-by", "process|thread",
+         "begin each stack with its process or thread"},
+        {OPTION_LINES, 0, "lines", NULL, "tell frames apart by source line"},
+        {OPTION_NO_INLINE, 0, "no-inline", NULL, "leave inlined calls out"},
+        {OPTION_FRAMES, 0, "frames", "all|script|native",
+         "of Python and Ruby (default: all but the interpreter's plumbing)"},
+        {0},
+    }};
+
+void reading_deinit(struct reading *reading)
+{
+    VEC_FREE(&reading->paths);
+    VEC_FREE(&reading->listing.source_dirs);
+    VEC_FREE(&reading->search.debug_dirs);
+    selection_deinit(&reading->selection);
+}
+
+static struct error *take_pattern(const char **pattern, const char *text)
+{
+    if (*pattern)
+        return error_new("it is given twice; join the patterns, as in '%s|%s'", *pattern, text);
+    CLEANUP(pattern_deinit) struct pattern compiled;
+    *pattern = text;
+    return pattern_init(&compiled, text);
+}
+
+static struct error *take_thread(struct selection *selection, const char *text)
+{
+    if (text[0] && !text[strspn(text, "0123456789,")])
+        return parse_ids(text, &selection->tids);
+    VEC_PUSH(&selection->thread_names, text);
+    return NULL;
+}
+
+struct error *reading_take(struct reading *reading, const struct option *option)
+{
+    struct selection *selection = &reading->selection;
+    unsigned choice;
+    switch (option->group ? option->id : OPTION_INPUT) {
+    case OPTION_INPUT:
+        VEC_PUSH(&reading->paths, option->value);
+        break;
+    case OPTION_DEBUG_DIR:
+        VEC_PUSH(&reading->search.debug_dirs, option->value);
+        return check_directory(option->value);
+    case OPTION_SYSROOT:
+        reading->search.sysroot = option->value;
+        return check_directory(option->value);
+    case OPTION_OUTPUT:
+        reading->output = option->value;
+        break;
+    case OPTION_SOURCE_DIR:
+        VEC_PUSH(&reading->listing.source_dirs, option->value);
+        return check_directory(option->value);
+    case OPTION_QUIET:
+        reading->quiet = true;
+        break;
+    case OPTION_PID:
+        return parse_ids(option->value, &selection->pids);
+    case OPTION_THREAD:
+        return take_thread(selection, option->value);
+    case OPTION_TIME:
+        return parse_stretch(option->value, &reading->time);
+    case OPTION_FOCUS:
+        return take_pattern(&selection->focus, option->value);
+    case OPTION_IGNORE:
+        return take_pattern(&selection->ignore, option->value);
+    case OPTION_HIDE:
+        return take_pattern(&selection->hide, option->value);
+    case OPTION_GROUP_BY:
+        TRY(parse_choice(option->value, "process|thread", &choice));
+        selection->grouping = choice ? GROUP_BY_THREAD : GROUP_BY_PROCESS;
+        break;
+    case OPTION_FRAMES:
+        TRY(parse_choice(option->value, "all|script|native", &choice));
+        reading->frames = FRAMES_ALL + choice;
+        break;
+    case OPTION_VALUE:
+        reading->value = option->value;
+        break;
+    case OPTION_LINES:
+        reading->lines = true;
+        break;
+    case OPTION_NO_INLINE:
+        selection->no_inline = true;
+        break;
+    }
+    return NULL;
+}
+
+struct error *choose_value(struct profile *profile, const char *name)
+{
+    if (!name || profile_find_value(profile, name, &profile->default_value))
+        return NULL;
+    if (profile->origin.flags & RECORDED_ELSEWHERE &&
+        perf_event_has_name(profile_text(profile, profile->origin.event_name), name))
+        return NULL;
+    if (strcmp(name, "wall") == 0 || strcmp(name, "wait") == 0)
+        return error_new("the profile has no %s time: record with --wall", name);
+    AUTO_BUF struct buf known = {0};
+    for (size_t i = 0; i < profile->value_count; i++)
+        buf_printf(&known, i ? ", %s" : "%s", profile_text(profile, profile->value_types[i].name));
+    return error_new("the profile has no value '%s'; it has %s", name, buf_text(&known));
+}
+
+/* The handler must reach it. */
+static struct load_progress own_progress;
+
+static void skip_downloads_or_end(int number)
+{
+    if (skip_downloads(&own_progress.downloads))
+        return;
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static struct error *load_with_progress_line(const struct reading *reading, const text_vec *files,
+                                             const struct load_options *options,
+                                             struct profile *profile)
+{
+    const sighandler_t before = signal(SIGINT, skip_downloads_or_end);
+    if (before == SIG_IGN)
+        signal(SIGINT, before);
+    struct progress_line *line = reading->quiet ? NULL : progress_line_start(options->progress);
+    struct error *error = profile_load(profile, files, options);
+    progress_line_stop(line);
+    signal(SIGINT, before);
+    return error;
+}
+
+/* A folder stands for the windows that the stretch needs, whose indexes go in `windows`. */
+static struct error *list_files(struct reading *reading, struct strtab *names, text_vec *files,
+                                u32_vec *windows)
+{
+    VEC_FOR (path, &reading->paths) {
+        struct stat status;
+        if (stat(*path, &status) || !S_ISDIR(status.st_mode)) {
+            VEC_PUSH(files, *path);
+            continue;
+        }
+        const size_t first = files->count;
+        TRY(window_folder_choose(*path, &reading->time, names, files));
+        for (size_t i = first; i < files->count; i++)
+            VEC_PUSH(windows, (uint32_t)i);
+    }
+    return NULL;
+}
+
+static struct error *load_all(struct reading *reading, bool lines, struct profile *profile)
+{
+    if (!reading->paths.count) {
+        if (access(DEFAULT_RECORDING, F_OK) && errno == ENOENT)
+            return error_new("there is no " DEFAULT_RECORDING
+                             " here: make one with 'sprof record -- COMMAND', or name a file");
+        VEC_PUSH(&reading->paths, DEFAULT_RECORDING);
+    }
+    CLEANUP(strtab_deinit) struct strtab names = {0};
+    AUTO_VEC text_vec files = {0};
+    AUTO_VEC u32_vec windows = {0};
+    TRY(list_files(reading, &names, &files, &windows));
+    raise_descriptor_limit(); /* every module that has samples stays open */
+    struct load_progress *progress = reading->progress ? reading->progress : &own_progress;
+    reading->search.downloads = &progress->downloads;
+    reading->listing.search = &reading->search;
+    const struct load_options options = {
+        .resolver = {.with_lines = lines, .search = reading->search},
+        .progress = progress,
+        .value = reading->value,
+        .dispensable = windows};
+    TRY(reading->progress ? profile_load(profile, &files, &options)
+                          : load_with_progress_line(reading, &files, &options, profile));
+    TRY(destination_check(reading->output, profile, &reading->listing));
+    profile_choose_frames(profile, reading->frames);
+    return choose_value(profile, reading->value);
+}
+
+static void note_selection(struct profile *selected, const struct profile *whole)
+{
+    const int64_t part = profile_total(selected, selected->default_value),
+                  all = profile_total(whole, whole->default_value);
+    if (part == all)
+        return;
+    AUTO_FREE char *note =
+        xasprintf("the selection keeps %s of the profile, %s of %s", format_percent(part, all).text,
+                  format_value(whole, whole->default_value, part).text,
+                  format_value(whole, whole->default_value, all).text);
+    profile_add_note(selected, note);
+}
+
+static struct error *select_time(struct reading *reading, const struct profile *whole)
+{
+    struct stretch time = reading->time;
+    const uint64_t start = stretch_is_absolute(&time) ? whole->origin.unix_time : 0;
+    if (stretch_is_absolute(&time) && !start)
+        return error_new(
+            "the profile does not say when it began; count from its start, as in --time 1s,2.5s");
+    stretch_resolve(&time, start, start + whole->quality.figures[QUALITY_WALL_TIME]);
+    reading->selection.from = excess(time.from.value, start);
+    reading->selection.to = MAX(excess(time.to.value, start), UINT64_C(1));
+    return NULL;
+}
+
+static bool names_stretch(const struct reading *reading)
+{
+    return reading->time.from.kind || reading->time.to.kind;
+}
+
+bool reading_drops_samples(const struct reading *reading)
+{
+    return names_stretch(reading) || selection_drops_samples(&reading->selection);
+}
+
+struct error *reading_load(struct reading *reading, struct needs needs, struct profile *profile)
+{
+    const struct selection *selection = &reading->selection;
+    /* Patterns are matched against source files too. */
+    const bool lines =
+        needs.lines || reading->lines || selection->focus || selection->ignore || selection->hide;
+    if (needs.all_frames && reading->frames == FRAMES_MIXED)
+        reading->frames = FRAMES_ALL;
+    profile_init(profile, needs.times);
+    profile->merges_threads = needs.no_threads;
+    const bool has_time = names_stretch(reading);
+    if (selection_takes_all(selection) && !has_time)
+        return load_all(reading, lines, profile);
+    AUTO_PROFILE struct profile whole;
+    profile_init(&whole, needs.times || has_time);
+    whole.merges_threads = needs.no_threads && !selection->pids.count && !selection->tids.count &&
+                           !selection->thread_names.count && !selection->grouping;
+    TRY(load_all(reading, lines, &whole));
+    if (has_time)
+        TRY(select_time(reading, &whole));
+    TRY(profile_merge(profile, &whole, selection));
+    note_selection(profile, &whole);
+    return NULL;
+}

@@ -1,0 +1,51 @@
+/* What every command that reads a profile shares: its files, and the selection from them. */
+#pragma once
+
+#include "cli/options/options.h"
+#include "report/listing/listing.h"
+#include "report/load/load.h"
+#include "report/query/frame_choice.h"
+#include "report/query/moment.h"
+#include "report/query/selection.h"
+
+#define DEFAULT_RECORDING "sprof.data"
+
+extern const struct option_group file_options, search_options, extent_options, selection_options;
+
+/* A zeroed one has the defaults. */
+struct reading {
+    text_vec paths;
+    struct selection selection;
+    struct stretch time;
+    struct search search;
+    struct listing_options listing;
+    const char *output;             /* NULL for the usual place */
+    struct load_progress *progress; /* set by a caller that shows it itself */
+    const char *value;              /* becomes the profile's default; NULL keeps that */
+    enum frame_choice frames;
+    bool lines;
+    bool quiet;
+};
+
+void reading_deinit(struct reading *reading);
+
+/* Takes an option of these groups, or an operand as a file. */
+MUST_CHECK struct error *reading_take(struct reading *reading, const struct option *option);
+
+/* Makes the value of this name the default, unless the name is NULL. */
+MUST_CHECK struct error *choose_value(struct profile *profile, const char *name);
+
+/* What a command needs beyond names and sums. */
+struct needs {
+    bool lines;
+    bool times;
+    bool no_threads; /* it does not tell them apart */
+    bool all_frames; /* unless others are asked for */
+};
+
+/* Loads the files and applies the selection. Deinitialise the profile even on failure. */
+MUST_CHECK struct error *reading_load(struct reading *reading, struct needs needs,
+                                      struct profile *profile);
+
+/* Whether the selection may leave samples out, and not only frames. */
+bool reading_drops_samples(const struct reading *reading);

@@ -1,0 +1,66 @@
+#include "cli/options/table_options.h"
+
+#include "cli/options/values.h"
+#include "format/base/text.h"
+
+/* With the header, that fills a screen of 24 lines. */
+#define DEFAULT_ROWS 15
+
+enum {
+    OPTION_TEXT,
+    OPTION_JSON,
+    OPTION_TOP,
+    OPTION_SORT,
+    OPTION_BY,
+};
+
+const struct option_group table_options = {
+    "Text",
+    (const struct option_spec[]){
+        {OPTION_TEXT, 0, "text", NULL, "write text, even on a terminal"},
+        {OPTION_TEXT, 0, "stdio", NULL, NULL},
+        {OPTION_JSON, 0, "json", NULL, "write JSON"},
+        {OPTION_TOP, 'n', "top", "N", "show N rows; 0 is all (default: 15, or all in JSON)"},
+        {OPTION_SORT, 0, "sort", "self|total", "order the rows by this time (default: self)"},
+        {OPTION_BY, 0, "by", "function|line|file|module", "what each row is (default: function)"},
+        {0},
+    }};
+
+struct error *table_take(struct table_settings *table, const struct option *option)
+{
+    uint64_t count;
+    unsigned choice;
+    table->wants_text = true;
+    switch (option->id) {
+    case OPTION_TEXT:
+    case OPTION_JSON:
+        table->json |= option->id == OPTION_JSON;
+        table->has_format = true;
+        break;
+    case OPTION_TOP:
+        TRY(parse_count(option->value, 0, UINT32_MAX, &count));
+        table->text.rows = count;
+        table->has_rows = true;
+        break;
+    case OPTION_SORT:
+        TRY(parse_choice(option->value, "self|total", &choice));
+        table->text.order = choice ? ORDER_TOTAL : ORDER_SELF;
+        break;
+    case OPTION_BY:
+        TRY(parse_choice(option->value, "function|line|file|module", &choice));
+        table->text.key = choice;
+        table->has_key = true;
+        break;
+    }
+    return NULL;
+}
+
+void table_finish(struct table_settings *table, const struct reading *reading)
+{
+    if (!table->has_format && reading->output)
+        table->json = text_ends_with(reading->output, ".json");
+    if (!table->has_rows && !table->json)
+        table->text.rows = DEFAULT_ROWS;
+    if (!table->has_key && reading->lines)
+        table->text.key = KEY_LINE;
+}

@@ -1,0 +1,18 @@
+/* The options of commands that list functions by cost. */
+#pragma once
+
+#include "cli/options/reading.h"
+#include "report/text/text_report.h"
+
+extern const struct option_group table_options;
+
+struct table_settings {
+    struct text_options text;
+    bool wants_text; /* any of these options was given, so not the UI */
+    bool has_rows, has_key, has_format, json;
+};
+
+MUST_CHECK struct error *table_take(struct table_settings *table, const struct option *option);
+
+/* After the last option: fills in the defaults. */
+void table_finish(struct table_settings *table, const struct reading *reading);

@@ -1,0 +1,208 @@
+/*
+ * What samplers produce, files store and the resolver consumes. Events come in time order, and
+ * everything that one points to is borrowed for the call. The numbers here are part of the file
+ * format (docs/file-format.md).
+ */
+#pragma once
+
+#include "format/arch/arch.h"
+#include "format/base/error.h"
+#include "format/event/build_id.h"
+#include "format/event/script.h"
+
+enum event_kind {
+    EVENT_GAP = 0, /* made by the reader, never stored */
+    EVENT_START = 1,
+    EVENT_END = 2,
+    EVENT_THREAD = 3, /* a thread begins, or was there on attaching */
+    EVENT_EXIT = 4,
+    EVENT_NAME = 5,
+    EVENT_EXEC = 6,
+    EVENT_MAP = 7,
+    EVENT_SAMPLE = 8,
+    EVENT_TOTALS = 9,
+    EVENT_VDSO = 10,
+    EVENT_KERNEL_SYMBOL = 11,
+    EVENT_NOTE = 12,
+    EVENT_JIT_SYMBOL = 13,
+};
+
+enum recording_flag {
+    RECORDED_KERNEL = 1 << 0,
+    RECORDED_KERNEL_DENIED = 1 << 1,
+    RECORDED_FRAME_POINTERS = 1 << 2,
+    RECORDED_ATTACHED = 1 << 3,
+    RECORDED_TIME_WEIGHTS = 1 << 4, /* weights are nanoseconds, not counts of events */
+    RECORDED_WALL = 1 << 5,         /* waiting is sampled too */
+    RECORDED_SYSCALLS = 1 << 6,     /* time in the kernel is charged to the calling stack */
+    RECORDED_ELSEWHERE = 1 << 7,    /* by another tool: the sampler is the name of its format */
+    RECORDED_WITHOUT_TIMES = 1 << 8,
+};
+
+struct start_event {
+    const struct arch *arch;
+    uint64_t unix_time;
+    uint64_t frequency;
+    uint64_t period; /* the usual weight of a sample, or 0 if it adapts */
+    uint32_t flags;
+    const char *command;
+    const char *sampler;
+    const char *event_name;
+    const char *kernel_release;
+    const char *sprof_version;
+};
+
+/* An executable mapping. It replaces whatever lay at its addresses. */
+struct map_event {
+    uint64_t start, end; /* runtime addresses */
+    uint64_t file_offset;
+    const char *path; /* "[vdso]", or empty for anonymous memory */
+    struct file_identity identity;
+    uint64_t inode; /* for the recorder; not stored */
+};
+
+#define MAX_STACK_REGIONS 3
+#define MAX_REGION_BYTES (64 * MIB)
+#define MAX_CHAIN_LENGTH 8192
+
+/* Stack memory. After a trip through a file, only code and stack pointers are not zero. */
+struct stack_region {
+    uint64_t start; /* a runtime address, a multiple of 8 */
+    size_t word_count;
+    const uint64_t *words;
+};
+
+static inline uint64_t stack_region_end(const struct stack_region *region)
+{
+    return region->start + 8 * region->word_count;
+}
+
+/* A quick test that most of a program's data fails. */
+static inline bool may_be_pointer(uint64_t word)
+{
+    return word - 4096 < (UINT64_C(1) << 56) - 4096;
+}
+
+/* Which words of the first region may be other pointers than in the thread's previous sample. */
+struct stack_changes {
+    bool known;         /* if not, any may */
+    size_t fresh_count; /* all of the first so many */
+    size_t count;
+    const uint32_t *indexes; /* ascending, and past the fresh ones */
+};
+
+/* Runtime addresses, innermost first. */
+struct address_chain {
+    size_t count;
+    const uint64_t *addresses;
+};
+
+/* Where to look up entry `index` of a kernel chain: all but the first are return addresses. */
+static inline uint64_t address_chain_site(const struct address_chain *chain, size_t index)
+{
+    return chain->addresses[index] - (index > 0);
+}
+
+enum sample_flag {
+    SAMPLE_HAS_REGISTERS = 1 << 0,
+    SAMPLE_32_BIT = 1 << 1,
+    SAMPLE_JOINED = 1 << 2,     /* the outer part was read while the thread ran on */
+    SAMPLE_CUT_MOVED = 1 << 3,  /* the outer part had changed before it could be read */
+    SAMPLE_CUT_DENIED = 1 << 4, /* the outer part could not be read */
+    SAMPLE_CUT_BOUND = 1 << 5,  /* the read stopped at its bound */
+    SAMPLE_BLOCKED = 1 << 6,
+    SAMPLE_RUNNABLE = 1 << 7, /* waiting for a CPU */
+    SAMPLE_REPEATS =
+        1 << 8, /* it has the stack of the thread's last sample; if blocked, last blocked one */
+    SAMPLE_ONLY_PC_AND_SP = 1 << 9,
+    SAMPLE_IN_SYSCALL = 1 << 10,
+    SAMPLE_UNSAMPLED = 1 << 11, /* time that is known to have passed, but not where */
+    /* In JIT code whose frame is not set up, so that the frame pointer is still, or again, the
+     * caller's. */
+    SAMPLE_RETURN_AT_SP = 1 << 12,
+    SAMPLE_RETURN_ABOVE_SP = 1 << 13, /* one word above */
+    SAMPLE_HAS_SCRIPT = 1 << 14,
+    SAMPLE_SCRIPT_CUT = 1 << 15,  /* the outer script frames are missing */
+    SAMPLE_SCRIPT_LATE = 1 << 16, /* the script frames were read while the thread ran on */
+    SAMPLE_CUT_COPY = 1 << 17,    /* it has only as much stack as another tool kept */
+    SAMPLE_KERNEL_ONLY = 1 << 18, /* the thread has no user space */
+};
+
+#define SAMPLE_WAITS (SAMPLE_BLOCKED | SAMPLE_RUNNABLE)
+
+struct sample_event {
+    uint64_t weight; /* for a wait, its length up to the event's time */
+    uint32_t flags;
+    uint32_t syscall;                  /* its number, with SAMPLE_IN_SYSCALL */
+    uint64_t registers[MAX_REGISTERS]; /* of user space; 0 stands for "not a pointer" */
+    size_t region_count;
+    struct stack_region regions[MAX_STACK_REGIONS]; /* the first begins at the stack pointer */
+    struct stack_changes changes;
+    struct address_chain kernel_chain;
+    struct address_chain user_chain; /* return addresses that the kernel found by frame pointer */
+    struct script_stack script;      /* with SAMPLE_HAS_SCRIPT */
+};
+
+/* Counters that run from the start of the recording. */
+enum total {
+    TOTAL_CPU_TIME,
+    TOTAL_LOST_SAMPLES,
+    TOTAL_LOST_RECORDS, /* of mappings and threads */
+    TOTAL_THROTTLES,
+    TOTAL_RECORDER_CPU_TIME,
+    TOTAL_PAUSED_TIME,
+    TOTAL_POLLS, /* rounds of looking at the threads, where sprof keeps the time itself */
+    TOTAL_COUNT,
+};
+
+struct totals {
+    uint64_t values[TOTAL_COUNT];
+};
+
+#define MAX_JIT_SYMBOL_SIZE (256 * MIB)
+
+struct symbol_event {
+    uint64_t start, size;
+    const char *name;
+    uint64_t since; /* when a JIT put the code there, which may be long before the event */
+};
+
+/* A stretch of the file that could not be read. */
+struct gap_event {
+    uint64_t bytes;
+    uint64_t samples; /* 0 if nothing follows to tell */
+    bool at_end;
+};
+
+struct event {
+    enum event_kind kind;
+    uint32_t pid, tid;
+    uint64_t time; /* CLOCK_MONOTONIC */
+    union {
+        struct start_event start;
+        struct {
+            uint32_t pid, tid; /* 0 if unknown */
+        } parent;              /* EVENT_THREAD */
+        const char *text;      /* EVENT_NAME, EVENT_EXEC, EVENT_NOTE */
+        struct map_event map;
+        struct sample_event sample;
+        struct totals totals;
+        struct {
+            const uint8_t *bytes;
+            size_t size;
+        } vdso;
+        struct symbol_event symbol;
+        struct gap_event gap;
+    };
+};
+
+/* Embed this in the consumer. An error stops the producer. */
+struct event_sink {
+    struct error *(*accept)(struct event_sink *sink, const struct event *event);
+};
+
+MUST_CHECK static inline struct error *event_send(struct event_sink *sink,
+                                                  const struct event *event)
+{
+    return sink->accept(sink, event);
+}

@@ -1,0 +1,11 @@
+/* Folded text, as tools and people save it: a line for each stack, with its count at the end. */
+#pragma once
+
+#include "format/base/input.h"
+#include "format/profile/profile.h"
+
+/* Whether a file that begins so is text. */
+bool folded_may_begin(struct cursor start);
+
+/* Fills an empty profile. An error gives the number of the line. */
+MUST_CHECK struct error *folded_read(struct input *input, struct profile *profile);

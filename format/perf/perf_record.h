@@ -1,0 +1,54 @@
+/* The records that the kernel writes to perf_event rings. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "format/base/cursor.h"
+#include "format/event/event.h"
+
+/* The x86-64 general registers and instruction pointer, in the kernel's numbering. */
+#define PERF_X86_64_REGISTERS UINT64_C(0xff01ff)
+
+/* The parts of an event's attributes that shape its records. */
+struct perf_layout {
+    uint64_t sample_type, read_format;
+    uint64_t user_registers;
+    bool has_trailer, has_branch_index, has_branch_counters;
+};
+
+struct perf_layout perf_layout_of(const struct perf_event_attr *attributes);
+
+enum perf_record_kind {
+    PERF_OTHER,
+    PERF_EVENT, /* `event` is complete */
+    PERF_SWITCH_IN,
+    PERF_SWITCH_OUT,
+    PERF_LOST,
+    PERF_THROTTLE,
+};
+
+struct perf_record {
+    enum perf_record_kind kind;
+    struct event event; /* its time, pid and tid are set for every kind */
+    uint64_t id;        /* of the event that was opened, also in the tasks that inherited it */
+    uint64_t lost;
+    /* Of a sample that reads its whole group: the words of each member's count and ID. */
+    struct cursor group_counts;
+    bool in_kernel;
+    uint64_t pc, user_pc; /* of a sample, and at the start of its user chain; 0 if not given */
+};
+
+/* `bytes` is one whole record, aligned to 8. The result borrows from it. False if it
+ * is malformed. */
+bool perf_record_parse(const struct perf_layout *layout, struct cursor bytes,
+                       struct perf_record *record);
+
+/* Takes the next member from a sample's `group_counts`. False after the last. */
+bool perf_group_next(const struct perf_layout *layout, struct cursor *counts, uint64_t *id,
+                     uint64_t *count);
+
+/* Only the record's ID, or 0 if it has none. */
+uint64_t perf_record_id(const struct perf_layout *layout, struct cursor bytes);
+
+/* The kernel gives memory that is no file's such names as "//anon" and "[heap]". */
+bool mapped_path_is_file(const char *path);

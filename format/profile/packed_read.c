@@ -1,0 +1,215 @@
+#include "format/profile/packed.h"
+
+#include "format/base/clock.h"
+#include "format/event/event.h"
+#include "format/profile/packed_records.h"
+
+struct unpacker {
+    struct profile *profile;
+    struct chunk chunk;
+    u32_vec strings; /* the profile's numbers, by the file's */
+    bool has_summary;
+    uint64_t samples_expected, samples_read;
+};
+
+static void unpacker_deinit(struct unpacker *unpacker)
+{
+    buf_deinit(&unpacker->chunk.records);
+    VEC_FREE(&unpacker->strings);
+}
+
+/* An index into a table of `count` entries. */
+static uint32_t read_index(struct cursor *in, size_t count)
+{
+    return (uint32_t)cursor_varint_up_to(in, count - 1);
+}
+
+/* The same, where the placeholder will not do. */
+static uint32_t read_real_index(struct cursor *in, size_t count)
+{
+    const uint32_t index = read_index(in, count);
+    if (!index)
+        cursor_fail(in);
+    return index;
+}
+
+static uint32_t read_string(const struct unpacker *unpacker, struct cursor *in)
+{
+    return unpacker->strings.items[read_index(in, unpacker->strings.count)];
+}
+
+static void read_module(struct unpacker *unpacker, struct cursor *in)
+{
+    struct profile_module module = {.path = read_string(unpacker, in)};
+    module.build_id = read_string(unpacker, in);
+    module.advice = read_string(unpacker, in);
+    module.load_address = cursor_varint(in);
+    module.unnamed_samples = cursor_varint(in);
+    module.truncated_samples = cursor_varint(in);
+    module.file_size = cursor_varint(in);
+    module.file_mtime = cursor_varint(in);
+    VEC_PUSH(&unpacker->profile->modules, module);
+}
+
+static void read_function(struct unpacker *unpacker, struct cursor *in)
+{
+    struct profile_function function = {.name = read_string(unpacker, in)};
+    function.system_name = read_string(unpacker, in);
+    function.file = read_string(unpacker, in);
+    function.start_line = cursor_varint32(in);
+    function.module = read_index(in, unpacker->profile->modules.count);
+    const uint64_t both = cursor_varint(in), kind = both & 0xff, role = both >> 8;
+    function.role = role < ROLE_COUNT ? (enum function_role)role : ROLE_NONE;
+    function.kind = kind < FUNCTION_KIND_COUNT ? (enum function_kind)kind : FUNCTION_NATIVE;
+    VEC_PUSH(&unpacker->profile->functions, function);
+}
+
+static void read_location(struct profile *profile, struct cursor *in)
+{
+    const uint32_t module = read_index(in, profile->modules.count);
+    const uint32_t location = profile_add_location(profile, module, cursor_varint(in));
+    AUTO_VEC VEC(struct profile_frame) frames = {0};
+    for (uint32_t count = read_real_index(in, in->left + 1); count > 0 && !in->failed; count--) {
+        const uint32_t function = read_real_index(in, profile->functions.count);
+        VEC_PUSH(&frames, {function, cursor_varint32(in)});
+    }
+    profile_set_frames(profile, location, frames.items, frames.count);
+}
+
+static void read_entry(struct unpacker *unpacker, enum packed_record table, struct cursor *in)
+{
+    struct profile *profile = unpacker->profile;
+    if (table == PACKED_STRINGS) {
+        VEC_PUSH(&unpacker->strings, profile_string(profile, cursor_string(in)));
+    } else if (table == PACKED_MODULES) {
+        read_module(unpacker, in);
+    } else if (table == PACKED_FUNCTIONS) {
+        read_function(unpacker, in);
+    } else if (table == PACKED_LOCATIONS) {
+        read_location(profile, in);
+    } else if (table == PACKED_STACKS) {
+        const uint32_t parent =
+            (uint32_t)profile->stacks.count - read_real_index(in, profile->stacks.count + 1);
+        VEC_PUSH(&profile->stacks, {parent, read_real_index(in, profile->locations.count)});
+    } else if (table == PACKED_PROCESSES) {
+        const uint32_t pid = cursor_varint32(in);
+        profile_add_process(profile, pid, read_string(unpacker, in));
+    } else {
+        const uint32_t process = read_index(in, profile->processes.count),
+                       tid = cursor_varint32(in);
+        profile_add_thread(profile, process, tid, read_string(unpacker, in));
+    }
+}
+
+static struct value_type read_value_type(const struct unpacker *unpacker, struct cursor *in)
+{
+    const uint32_t name = read_string(unpacker, in);
+    return (struct value_type){name, read_string(unpacker, in)};
+}
+
+static void read_summary(struct unpacker *unpacker, struct cursor *in)
+{
+    struct profile *profile = unpacker->profile;
+    struct profile_origin *origin = &profile->origin;
+    uint32_t *const strings[] = {&origin->command, &origin->sampler,        &origin->event_name,
+                                 &origin->cpu,     &origin->kernel_release, &origin->sprof_version};
+    for (size_t i = 0; i < ARRAY_SIZE(strings); i++)
+        *strings[i] = read_string(unpacker, in);
+    origin->flags = cursor_varint32(in);
+    origin->frequency = cursor_varint(in);
+    origin->unix_time = cursor_varint(in);
+    profile->value_count = read_real_index(in, MAX_VALUE_TYPES + 1);
+    for (size_t i = 0; i < profile->value_count; i++)
+        profile->value_types[i] = read_value_type(unpacker, in);
+    profile->default_value = read_index(in, profile->value_count);
+    profile->period_type = read_value_type(unpacker, in);
+    profile->period = (int64_t)cursor_varint_up_to(in, INT64_MAX);
+    for (size_t i = 0, count = cursor_varint_up_to(in, in->left); i < count; i++) {
+        const uint64_t figure = cursor_varint(in);
+        if (i < QUALITY_FIGURE_COUNT)
+            profile->quality.figures[i] = figure;
+    }
+    for (size_t count = cursor_varint_up_to(in, in->left); count > 0; count--)
+        profile_add_note(profile, profile_text(profile, read_string(unpacker, in)));
+    unpacker->samples_expected = cursor_varint(in);
+    if (origin->flags & RECORDED_WALL && profile->value_count <= VALUE_WALL)
+        cursor_fail(in);
+    unpacker->has_summary = true;
+}
+
+static void read_samples(struct unpacker *unpacker, struct cursor *in)
+{
+    struct profile *profile = unpacker->profile;
+    const uint64_t count = cursor_varint(in);
+    struct cursor times = cursor_sized(in), threads = cursor_sized(in), stacks = cursor_sized(in);
+    struct cursor forms = cursor_sized(in), literals = cursor_sized(in);
+    uint64_t time = 0;
+    int64_t before[MAX_VALUE_TYPES] = {0}, values[MAX_VALUE_TYPES];
+    for (uint64_t i = 0; i < count; i++) {
+        time += cursor_zigzag(&times);
+        const struct profile_sample sample = {time * MICROSECOND,
+                                              read_index(&threads, profile->threads.count),
+                                              read_real_index(&stacks, profile->stacks.count)};
+        uint64_t form = cursor_varint(&forms);
+        int64_t left = 0;
+        for (size_t column = 0; column < profile->value_count; column++, form >>= 2) {
+            const int64_t known[] = {
+                [VALUE_IS_ZERO] = 0, [VALUE_AS_BEFORE] = before[column], [VALUE_AS_LEFT] = left};
+            values[column] =
+                (form & 3) == VALUE_FOLLOWS ? (int64_t)cursor_varint(&literals) : known[form & 3];
+            if (values[column])
+                before[column] = left = values[column];
+        }
+        if (times.failed || threads.failed || stacks.failed || forms.failed || literals.failed) {
+            cursor_fail(in);
+            return;
+        }
+        profile_add_sample(profile, sample, values);
+        unpacker->samples_read++;
+    }
+}
+
+static bool read_records(struct unpacker *unpacker)
+{
+    for (struct cursor records =
+             cursor_over(unpacker->chunk.records.bytes, unpacker->chunk.records.size);
+         records.left;) {
+        const enum packed_record kind = cursor_u8(&records);
+        struct cursor body = cursor_sized(&records);
+        if (kind == PACKED_SAMPLES && unpacker->has_summary)
+            read_samples(unpacker, &body);
+        else if (kind == PACKED_SUMMARY && !unpacker->has_summary)
+            read_summary(unpacker, &body);
+        while (kind >= PACKED_STRINGS && kind < PACKED_SUMMARY && body.left)
+            read_entry(unpacker, kind, &body);
+        if (body.failed)
+            return false;
+    }
+    return true;
+}
+
+struct error *packed_read(struct input *input, enum unpacking unpacking, struct profile *profile)
+{
+    CLEANUP(unpacker_deinit) struct unpacker unpacker = {.profile = profile};
+    VEC_PUSH(&unpacker.strings, 0);
+    uint64_t damaged = 0, skipped;
+    while (container_read_chunk(input, &unpacker.chunk, &skipped)) {
+        if ((skipped && !unpacker.has_summary) || !read_records(&unpacker))
+            return error_new("the file is damaged in its tables of names and stacks, so its "
+                             "samples cannot be read");
+        damaged += skipped;
+    }
+    if (input->read_error)
+        return error_os(input->read_error, "cannot read the file");
+    if (!unpacker.has_summary)
+        return error_new("the file is cut short before its first sample");
+    uint64_t *figures = profile->quality.figures;
+    const uint64_t missing = excess(unpacker.samples_expected, unpacker.samples_read);
+    if (unpacking == PACKED_WHOLE_ONLY && (missing || damaged))
+        return error_new("the file is damaged");
+    figures[QUALITY_DAMAGED_BYTES] += damaged;
+    figures[QUALITY_CUT_BYTES] += skipped;
+    figures[QUALITY_DAMAGED_SAMPLES] += missing;
+    figures[QUALITY_UNFINISHED] += missing && !damaged;
+    return NULL;
+}

@@ -1,0 +1,157 @@
+#include "format/profile/packed.h"
+
+#include "format/base/clock.h"
+#include "format/profile/packed_records.h"
+
+#define BATCH_BYTES MIB
+#define BATCH_SAMPLES 65536
+
+struct packer {
+    const struct profile *profile;
+    enum packing packing;
+    struct output *out;
+    struct chunk chunk;
+    struct buf batch;
+};
+
+static void end_chunk(struct packer *packer)
+{
+    container_add_chunk(&packer->out->buf, &packer->chunk, (int)packer->packing);
+    output_spill(packer->out);
+    packer->chunk.records.size = 0;
+}
+
+static void end_batch(struct packer *packer, enum packed_record kind)
+{
+    buf_add_byte(&packer->chunk.records, (uint8_t)kind);
+    buf_add_sized(&packer->chunk.records, packer->batch.bytes, packer->batch.size);
+    packer->batch.size = 0;
+    if (packer->chunk.records.size >= BATCH_BYTES || kind >= PACKED_SUMMARY)
+        end_chunk(packer);
+}
+
+static void add_numbers(struct buf *out, const uint64_t *numbers, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        buf_add_varint(out, numbers[i]);
+}
+#define ADD_NUMBERS(out, ...)                                                                      \
+    add_numbers(out, (const uint64_t[]){__VA_ARGS__}, ARRAY_SIZE(((const uint64_t[]){__VA_ARGS__})))
+
+static void add_entry(const struct profile *profile, enum packed_record table, uint32_t i,
+                      struct buf *out)
+{
+    if (table == PACKED_STRINGS) {
+        buf_add_string(out, profile_text(profile, i));
+    } else if (table == PACKED_MODULES) {
+        const struct profile_module *module = &profile->modules.items[i];
+        ADD_NUMBERS(out, module->path, module->build_id, module->advice, module->load_address,
+                    module->unnamed_samples, module->truncated_samples, module->file_size,
+                    module->file_mtime);
+    } else if (table == PACKED_FUNCTIONS) {
+        const struct profile_function *function = &profile->functions.items[i];
+        ADD_NUMBERS(out, function->name, function->system_name, function->file,
+                    function->start_line, function->module, function->role << 8 | function->kind);
+    } else if (table == PACKED_LOCATIONS) {
+        const struct profile_location *location = &profile->locations.items[i];
+        ADD_NUMBERS(out, location->module, location->file_offset, location->frame_count);
+        for (uint32_t j = 0; j < location->frame_count; j++)
+            ADD_NUMBERS(out, profile_frames(profile, location)[j].function,
+                        profile_frames(profile, location)[j].line);
+    } else if (table == PACKED_STACKS) {
+        ADD_NUMBERS(out, i - profile->stacks.items[i].parent, profile->stacks.items[i].location);
+    } else if (table == PACKED_PROCESSES) {
+        ADD_NUMBERS(out, profile->processes.items[i].pid, profile->processes.items[i].name);
+    } else {
+        ADD_NUMBERS(out, profile->threads.items[i].process, profile->threads.items[i].tid,
+                    profile->threads.items[i].name);
+    }
+}
+
+static void write_table(struct packer *packer, enum packed_record table, size_t count)
+{
+    for (uint32_t i = 1; i < count; i++) {
+        add_entry(packer->profile, table, i, &packer->batch);
+        if (packer->batch.size >= BATCH_BYTES || i + 1 == count)
+            end_batch(packer, table);
+    }
+}
+
+static void write_summary(struct packer *packer)
+{
+    const struct profile *profile = packer->profile;
+    const struct profile_origin *origin = &profile->origin;
+    struct buf *out = &packer->batch;
+    ADD_NUMBERS(out, origin->command, origin->sampler, origin->event_name, origin->cpu,
+                origin->kernel_release, origin->sprof_version, origin->flags, origin->frequency,
+                origin->unix_time);
+    ADD_NUMBERS(out, profile->value_count);
+    for (size_t i = 0; i < profile->value_count; i++)
+        ADD_NUMBERS(out, profile->value_types[i].name, profile->value_types[i].unit);
+    ADD_NUMBERS(out, profile->default_value, profile->period_type.name, profile->period_type.unit,
+                (uint64_t)profile->period);
+    ADD_NUMBERS(out, QUALITY_FIGURE_COUNT);
+    add_numbers(out, profile->quality.figures, QUALITY_FIGURE_COUNT);
+    ADD_NUMBERS(out, profile->notes.count);
+    VEC_FOR (note, &profile->notes)
+        ADD_NUMBERS(out, *note);
+    ADD_NUMBERS(out, profile->samples.count);
+    end_batch(packer, PACKED_SUMMARY);
+}
+
+/* Each field has a column of its own, which compresses far better than rows do. */
+static void write_samples(struct packer *packer, size_t first, size_t count)
+{
+    const struct profile *profile = packer->profile;
+    struct buf times = {0}, threads = {0}, stacks = {0}, forms = {0}, values = {0};
+    uint64_t time = 0;
+    int64_t before[MAX_VALUE_TYPES] = {0};
+    for (size_t i = first; i < first + count; i++) {
+        const struct profile_sample *sample = &profile->samples.items[i];
+        buf_add_zigzag(&times, sample->time / MICROSECOND - time);
+        time = sample->time / MICROSECOND;
+        buf_add_varint(&threads, sample->thread);
+        buf_add_varint(&stacks, sample->stack);
+        uint64_t form = 0;
+        int64_t left = 0;
+        for (size_t column = 0; column < profile->value_count; column++) {
+            const int64_t value = profile_values(profile, i)[column];
+            const uint64_t how = !value                    ? VALUE_IS_ZERO
+                                 : value == left           ? VALUE_AS_LEFT
+                                 : value == before[column] ? VALUE_AS_BEFORE
+                                                           : VALUE_FOLLOWS;
+            form |= how << 2 * column;
+            if (how == VALUE_FOLLOWS)
+                buf_add_varint(&values, (uint64_t)value);
+            if (value)
+                before[column] = left = value;
+        }
+        buf_add_varint(&forms, form);
+    }
+    packer->chunk.samples_before = first;
+    buf_add_varint(&packer->batch, count);
+    struct buf *const columns[] = {&times, &threads, &stacks, &forms, &values};
+    for (size_t i = 0; i < ARRAY_SIZE(columns); i++) {
+        buf_add_sized(&packer->batch, columns[i]->bytes, columns[i]->size);
+        buf_deinit(columns[i]);
+    }
+    end_batch(packer, PACKED_SAMPLES);
+}
+
+void packed_write(const struct profile *profile, enum packing packing, struct output *out)
+{
+    struct packer packer = {.profile = profile, .packing = packing, .out = out};
+    container_add_header(&out->buf, CONTENT_PACKED, arch_native());
+    write_table(&packer, PACKED_STRINGS, strtab_count(&profile->strings));
+    write_table(&packer, PACKED_MODULES, profile->modules.count);
+    write_table(&packer, PACKED_FUNCTIONS, profile->functions.count);
+    write_table(&packer, PACKED_LOCATIONS, profile->locations.count);
+    write_table(&packer, PACKED_STACKS, profile->stacks.count);
+    write_table(&packer, PACKED_PROCESSES, profile->processes.count);
+    write_table(&packer, PACKED_THREADS, profile->threads.count);
+    write_summary(&packer);
+    for (size_t first = 0; first < profile->samples.count; first += BATCH_SAMPLES)
+        write_samples(&packer, first, MIN(profile->samples.count - first, (size_t)BATCH_SAMPLES));
+    buf_deinit(&packer.chunk.records);
+    buf_deinit(&packer.batch);
+}

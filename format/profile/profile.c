@@ -1,0 +1,330 @@
+#include "format/profile/profile.h"
+
+#include "format/base/buf.h"
+#include "format/event/event.h"
+
+#define FINE_UNIT "millionths"
+
+void profile_init(struct profile *profile, bool timed)
+{
+    *profile = (struct profile){.timed = timed};
+    VEC_EXTEND_TO(&profile->modules, 1);
+    VEC_EXTEND_TO(&profile->functions, 1);
+    VEC_EXTEND_TO(&profile->frames, 1);
+    VEC_EXTEND_TO(&profile->locations, 1);
+    VEC_EXTEND_TO(&profile->stacks, 1);
+    VEC_EXTEND_TO(&profile->processes, 1);
+    VEC_EXTEND_TO(&profile->threads, 1);
+    VEC_EXTEND_TO(&profile->keyed_locations, 1);
+}
+
+void profile_init_like(struct profile *profile, const struct profile *model)
+{
+    profile_init(profile, model->timed);
+    profile->merges_threads = model->merges_threads;
+}
+
+void profile_drop_stack_index(struct profile *profile)
+{
+    VEC_FREE(&profile->first_children);
+    VEC_FREE(&profile->first_samples);
+    idmap_deinit(&profile->stack_ids);
+    idmap_deinit(&profile->sample_ids);
+}
+
+void profile_deinit(struct profile *profile)
+{
+    strtab_deinit(&profile->strings);
+    VEC_FREE(&profile->modules);
+    VEC_FREE(&profile->functions);
+    VEC_FREE(&profile->frames);
+    VEC_FREE(&profile->locations);
+    VEC_FREE(&profile->stacks);
+    VEC_FREE(&profile->processes);
+    VEC_FREE(&profile->threads);
+    VEC_FREE(&profile->samples);
+    VEC_FREE(&profile->values);
+    VEC_FREE(&profile->notes);
+    strtab_deinit(&profile->module_keys);
+    strtab_deinit(&profile->function_keys);
+    strtab_deinit(&profile->location_keys);
+    VEC_FREE(&profile->keyed_locations);
+    profile_drop_stack_index(profile);
+    idmap_deinit(&profile->process_ids);
+    strtab_deinit(&profile->thread_keys);
+    VEC_FREE(&profile->keyed_threads);
+}
+
+static uint32_t last_index(size_t count)
+{
+    if (count > UINT32_MAX)
+        out_of_memory();
+    return (uint32_t)(count - 1);
+}
+
+struct profile *profile_create(bool timed)
+{
+    struct profile *profile = NEW(struct profile);
+    profile_init(profile, timed);
+    return profile;
+}
+
+void profile_destroy(struct profile *profile)
+{
+    if (profile)
+        profile_deinit(profile);
+    free(profile);
+}
+
+uint32_t profile_module(struct profile *profile, const char *path, const char *build_id)
+{
+    const uint32_t key[] = {profile_string(profile, path), profile_string(profile, build_id)};
+    const uint32_t id = strtab_intern_bytes(&profile->module_keys, key, sizeof key);
+    if (id == profile->modules.count)
+        VEC_PUSH(&profile->modules, {.path = key[0], .build_id = key[1]});
+    return id;
+}
+
+uint32_t profile_function(struct profile *profile, const struct profile_function *function)
+{
+    _Static_assert(sizeof *function == 7 * sizeof(uint32_t), "a key must have no padding");
+    const uint32_t id = strtab_intern_bytes(&profile->function_keys, function, sizeof *function);
+    if (id == profile->functions.count)
+        VEC_PUSH(&profile->functions, *function);
+    return id;
+}
+
+uint32_t profile_add_location(struct profile *profile, uint32_t module, uint64_t file_offset)
+{
+    VEC_PUSH(&profile->locations, {.file_offset = file_offset, .module = module});
+    return last_index(profile->locations.count);
+}
+
+void profile_set_frames(struct profile *profile, uint32_t location,
+                        const struct profile_frame *frames, size_t frame_count)
+{
+    profile->locations.items[location].first_frame = last_index(profile->frames.count + 1);
+    profile->locations.items[location].frame_count = (uint32_t)frame_count;
+    for (size_t i = 0; i < frame_count; i++)
+        VEC_PUSH(&profile->frames, frames[i]);
+}
+
+void profile_order_frames(struct profile *profile)
+{
+    AUTO_FREE struct profile_frame *old = TAKE(profile->frames.items);
+    profile->frames.count = profile->frames.capacity = 0;
+    VEC_EXTEND_TO(&profile->frames, 1);
+    for (uint32_t i = 1; i < profile->locations.count; i++)
+        profile_set_frames(profile, i, &old[profile->locations.items[i].first_frame],
+                           profile->locations.items[i].frame_count);
+}
+
+uint32_t profile_location(struct profile *profile, uint32_t module, uint64_t file_offset,
+                          const struct profile_frame *frames, size_t frame_count)
+{
+    AUTO_BUF struct buf key = {0};
+    buf_add_varint(&key, module);
+    buf_add_varint(&key, file_offset);
+    buf_add(&key, frames, frame_count * sizeof *frames);
+    const uint32_t id = strtab_intern_bytes(&profile->location_keys, key.bytes, key.size);
+    if (id == profile->keyed_locations.count) {
+        const uint32_t location = profile_add_location(profile, module, file_offset);
+        profile_set_frames(profile, location, frames, frame_count);
+        VEC_PUSH(&profile->keyed_locations, location);
+    }
+    return profile->keyed_locations.items[id];
+}
+
+static uint32_t marker_with_role(struct profile *profile, const char *name, enum function_role role)
+{
+    const struct profile_function function = {
+        .name = profile_string(profile, name), .kind = FUNCTION_MARKER, .role = role};
+    const struct profile_frame frame = {.function = profile_function(profile, &function)};
+    return profile_location(profile, 0, 0, &frame, 1);
+}
+
+uint32_t profile_marker(struct profile *profile, const char *name)
+{
+    return marker_with_role(profile, name, ROLE_NONE);
+}
+
+uint32_t profile_gap(struct profile *profile, enum function_role role)
+{
+    return marker_with_role(profile, TRUNCATED_FRAME, role);
+}
+
+uint32_t profile_stack(struct profile *profile, uint32_t parent, uint32_t location)
+{
+    /* Most stacks have one child or none, so only the children after the first are hashed. */
+    VEC_EXTEND_TO(&profile->first_children, profile->stacks.count);
+    uint32_t *first = &profile->first_children.items[parent];
+    if (*first && profile->stacks.items[*first].location == location)
+        return *first;
+    const uint64_t key = idmap_pair(parent, location);
+    uint32_t id = *first ? (uint32_t)idmap_get(&profile->stack_ids, key) : 0;
+    if (id)
+        return id;
+    VEC_PUSH(&profile->stacks, {parent, location});
+    id = last_index(profile->stacks.count);
+    if (*first)
+        idmap_put(&profile->stack_ids, key, id);
+    else
+        *first = id;
+    return id;
+}
+
+uint32_t profile_add_process(struct profile *profile, uint32_t pid, uint32_t name)
+{
+    VEC_PUSH(&profile->processes, {pid, name});
+    return last_index(profile->processes.count);
+}
+
+uint32_t profile_add_thread(struct profile *profile, uint32_t process, uint32_t tid, uint32_t name)
+{
+    VEC_PUSH(&profile->threads, {process, tid, name});
+    return last_index(profile->threads.count);
+}
+
+uint32_t profile_thread(struct profile *profile, struct profile_process process, uint32_t tid,
+                        uint32_t name)
+{
+    const uint64_t process_key = idmap_pair(process.pid, process.name);
+    if (!idmap_get(&profile->process_ids, process_key))
+        idmap_put(&profile->process_ids, process_key,
+                  profile_add_process(profile, process.pid, process.name));
+    const struct profile_thread thread = {(uint32_t)idmap_get(&profile->process_ids, process_key),
+                                          tid, name};
+    const uint32_t index = strtab_intern_bytes(&profile->thread_keys, &thread, sizeof thread) - 1;
+    if (index == profile->keyed_threads.count)
+        VEC_PUSH(&profile->keyed_threads, profile_add_thread(profile, thread.process, tid, name));
+    return profile->keyed_threads.items[index];
+}
+
+void profile_add_value_type(struct profile *profile, const char *name, const char *unit)
+{
+    profile->value_types[profile->value_count++] =
+        (struct value_type){profile_string(profile, name), profile_string(profile, unit)};
+}
+
+/* The number of the sample that sums this thread and stack: `unused`, if there is none yet. */
+static uint32_t claim_sum(struct profile *profile, struct profile_sample sample, uint32_t unused)
+{
+    /* Most stacks belong to one thread, so only the others are hashed. */
+    VEC_EXTEND_TO(&profile->first_samples, profile->stacks.count);
+    uint32_t *first = &profile->first_samples.items[sample.stack];
+    if (!*first)
+        return *first = unused;
+    if (profile->merges_threads || profile->samples.items[*first - 1].thread == sample.thread)
+        return *first;
+    const uint64_t key = idmap_pair(sample.thread, sample.stack);
+    const uint32_t known = (uint32_t)idmap_get(&profile->sample_ids, key);
+    if (!known)
+        idmap_put(&profile->sample_ids, key, unused);
+    return known ? known : unused;
+}
+
+void profile_add_sample(struct profile *profile, struct profile_sample sample,
+                        const int64_t *values)
+{
+    const uint32_t unused = last_index(profile->samples.count + 2);
+    const size_t number = profile->timed ? unused : claim_sum(profile, sample, unused);
+    if (number == unused) {
+        sample.time = profile->timed ? sample.time : 0;
+        VEC_PUSH(&profile->samples, sample);
+        VEC_EXTEND_TO(&profile->values, number * profile->value_count);
+    }
+    int64_t *sums = &profile->values.items[(number - 1) * profile->value_count];
+    for (size_t i = 0; i < profile->value_count; i++)
+        sums[i] = value_add(sums[i], values[i]);
+}
+
+void profile_add_note(struct profile *profile, const char *note)
+{
+    enum {
+        MAX_NOTES = 32
+    };
+    const uint32_t text = profile_string(profile, note);
+    VEC_FOR (known, &profile->notes)
+        if (*known == text)
+            return;
+    if (profile->notes.count < MAX_NOTES)
+        VEC_PUSH(&profile->notes, text);
+}
+
+bool profile_find_value(const struct profile *profile, const char *name, size_t *value)
+{
+    for (size_t i = 0; i < profile->value_count; i++) {
+        if (strcmp(profile_text(profile, profile->value_types[i].name), name) == 0) {
+            *value = i;
+            return true;
+        }
+    }
+    return false;
+}
+
+int64_t profile_total(const struct profile *profile, size_t value)
+{
+    int64_t total = 0;
+    for (size_t i = 0; i < profile->samples.count; i++)
+        total = value_add(total, profile_values(profile, i)[value]);
+    return total;
+}
+
+bool profile_value_is_time(const struct profile *profile, size_t value)
+{
+    return strcmp(profile_text(profile, profile->value_types[value].unit), "nanoseconds") == 0;
+}
+
+int64_t profile_value_scale(const struct profile *profile, size_t value)
+{
+    return strcmp(profile_text(profile, profile->value_types[value].unit), FINE_UNIT) == 0
+               ? FINE_SCALE
+               : 1;
+}
+
+void profile_refine_value(struct profile *profile, size_t value)
+{
+    if (strcmp(profile_text(profile, profile->value_types[value].unit), "count") != 0)
+        return;
+    profile->value_types[value].unit = profile_string(profile, FINE_UNIT);
+    for (size_t i = value; i < profile->values.count; i += profile->value_count) {
+        int64_t *count = &profile->values.items[i];
+        *count = CLAMP(*count, -INT64_MAX / FINE_SCALE, INT64_MAX / FINE_SCALE) * FINE_SCALE;
+    }
+}
+
+void profile_drop_waiting(struct profile *profile)
+{
+    if (!(profile->origin.flags & RECORDED_WALL))
+        return;
+    int64_t *kept = profile->values.items;
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        const int64_t *values = profile_values(profile, i);
+        const int64_t periods = values[VALUE_WAIT] ? 0 : values[VALUE_PERIODS];
+        const int64_t cpu = values[VALUE_EVENT];
+        *kept++ = periods;
+        *kept++ = cpu;
+    }
+    profile->value_count = VALUE_WAIT;
+    profile->values.count = profile->samples.count * profile->value_count;
+    profile->default_value = VALUE_EVENT;
+    profile->origin.flags &= ~RECORDED_WALL;
+}
+
+bool profile_is_wait_marker(const struct profile *profile, const struct profile_function *function)
+{
+    const char *name = profile_text(profile, function->name);
+    return function->kind == FUNCTION_MARKER &&
+           (strcmp(name, BLOCKED_FRAME) == 0 || strcmp(name, RUNNABLE_FRAME) == 0);
+}
+
+int64_t profile_period_of(const struct profile *profile, size_t value)
+{
+    if (profile_value_scale(profile, value) > 1)
+        return FINE_SCALE;
+    const struct value_type *type = &profile->value_types[value];
+    const bool in_periods =
+        type->unit == profile->period_type.unit &&
+        (profile_value_is_time(profile, value) || type->name == profile->period_type.name);
+    return in_periods && profile->period > 0 ? profile->period : 1;
+}

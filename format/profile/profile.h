@@ -1,0 +1,241 @@
+/*
+ * Named stacks with their costs: what every view and exporter reads. Tables refer to each other
+ * by index, and index 0 of each is a placeholder that means "none". Strings are numbers in
+ * `strings`. A stack's parent has a lower index than the stack.
+ */
+#pragma once
+
+#include <stdbool.h>
+
+#include "format/base/strtab.h"
+#include "format/profile/quality.h"
+
+#define MAX_VALUE_TYPES 16
+#define TRUNCATED_FRAME "[truncated]"
+#define UNKNOWN_FRAME "[unknown]"
+#define KERNEL_MODULE "[kernel]"
+#define PYTHON_SCRIPTS "[python]" /* the modules of script frames */
+#define RUBY_SCRIPTS "[ruby]"
+#define BLOCKED_FRAME "[blocked]"
+#define RUNNABLE_FRAME "[runnable]"
+
+/* The values of a recording. Only one with RECORDED_WALL has the last two. */
+enum recorded_value {
+    VALUE_PERIODS,
+    VALUE_EVENT, /* CPU time, or the count of another event */
+    VALUE_WAIT,
+    VALUE_WALL,
+};
+
+struct profile_module {
+    uint32_t path;
+    uint32_t build_id;
+    uint32_t advice;          /* why names or frames are missing, and what to do */
+    uint64_t load_address;    /* the runtime address of file offset 0, in some process */
+    uint64_t unnamed_samples; /* with their innermost frame here */
+    uint64_t truncated_samples;
+    uint64_t file_size, file_mtime;
+};
+
+enum function_kind {
+    FUNCTION_NATIVE,
+    FUNCTION_UNNAMED,
+    FUNCTION_KERNEL,
+    FUNCTION_JIT,
+    FUNCTION_MARKER, /* not code: [truncated], a thread's name */
+    FUNCTION_SCRIPT,
+    FUNCTION_KIND_COUNT,
+};
+
+/* What a native function is to a script. One of another binary than the interpreter's has none. */
+enum function_role {
+    ROLE_NONE,
+    ROLE_PLUMBING,
+    ROLE_WORK,       /* a built-in function, or collecting garbage */
+    ROLE_HELPER,     /* of whichever called it */
+    ROLE_NATIVE_GAP, /* a marker for missing frames of one kind only */
+    ROLE_SCRIPT_GAP,
+    ROLE_COUNT,
+};
+
+struct profile_function {
+    uint32_t name;        /* as shown, but for the suffix of its kind */
+    uint32_t system_name; /* as in the binary */
+    uint32_t file;
+    uint32_t start_line;
+    uint32_t module;
+    enum function_kind kind;
+    enum function_role role;
+};
+
+struct profile_frame {
+    uint32_t function;
+    uint32_t line;
+};
+
+/* One address. Its frames are the physical function, then each call inlined into that. */
+struct profile_location {
+    uint64_t file_offset; /* for a caller, inside the call instruction */
+    uint32_t module;
+    uint32_t first_frame;
+    uint32_t frame_count;
+};
+
+struct profile_stack {
+    uint32_t parent;
+    uint32_t location;
+};
+
+/* One program run by one process: an exec begins another. */
+struct profile_process {
+    uint32_t pid;
+    uint32_t name;
+};
+
+struct profile_thread {
+    uint32_t process;
+    uint32_t tid;
+    uint32_t name;
+};
+
+struct profile_sample {
+    uint64_t time; /* since the start, in whole microseconds; 0 unless the profile is timed */
+    uint32_t thread;
+    uint32_t stack;
+};
+
+struct value_type {
+    uint32_t name, unit; /* as in pprof: "cpu", "nanoseconds" */
+};
+
+/* What was recorded, and how. */
+struct profile_origin {
+    uint32_t command, sampler, event_name, cpu, kernel_release, sprof_version;
+    uint32_t flags; /* enum recording_flag */
+    uint32_t format_version;
+    uint64_t frequency;
+    uint64_t unix_time;
+};
+
+struct profile {
+    struct strtab strings;
+    VEC(struct profile_module) modules;
+    VEC(struct profile_function) functions;
+    VEC(struct profile_frame) frames;
+    VEC(struct profile_location) locations;
+    VEC(struct profile_stack) stacks;
+    VEC(struct profile_process) processes;
+    VEC(struct profile_thread) threads;
+
+    /* Samples have no placeholder. Unless `timed`, those of one thread and stack are summed. */
+    bool timed;
+    bool merges_threads; /* sums are by stack alone, and bear the thread that came first */
+    VEC(struct profile_sample) samples;
+    VEC(int64_t) values; /* `value_count` for each sample */
+    size_t value_count;
+    struct value_type value_types[MAX_VALUE_TYPES];
+    size_t default_value;
+    struct value_type period_type;
+    int64_t period;
+
+    struct profile_origin origin;
+    struct quality quality;
+    u32_vec notes; /* what the recorder had to say */
+
+    struct strtab module_keys, function_keys, location_keys;
+    u32_vec keyed_locations;
+    u32_vec first_children, first_samples; /* by stack */
+    struct idmap stack_ids, sample_ids, process_ids;
+    struct strtab thread_keys;
+    u32_vec keyed_threads;
+};
+
+void profile_init(struct profile *profile, bool timed);
+void profile_init_like(struct profile *profile, const struct profile *model); /* summing alike */
+void profile_deinit(struct profile *profile);
+struct profile *profile_create(bool timed);
+void profile_destroy(struct profile *profile);
+#define AUTO_PROFILE CLEANUP(profile_deinit)
+
+static inline const char *profile_text(const struct profile *profile, uint32_t string)
+{
+    return strtab_text(&profile->strings, string);
+}
+
+static inline uint32_t profile_string(struct profile *profile, const char *text)
+{
+    return strtab_intern(&profile->strings, text);
+}
+
+static inline const int64_t *profile_values(const struct profile *profile, size_t sample)
+{
+    return &profile->values.items[sample * profile->value_count];
+}
+
+static inline const struct profile_frame *profile_frames(const struct profile *profile,
+                                                         const struct profile_location *location)
+{
+    return &profile->frames.items[location->first_frame];
+}
+
+/* Sums of foreign numbers stop at the limit rather than wrap. */
+static inline int64_t value_add(int64_t a, int64_t b)
+{
+    int64_t sum;
+    return !__builtin_add_overflow(a, b, &sum) ? sum : b > 0 ? INT64_MAX : -INT64_MAX;
+}
+
+static inline int64_t value_subtract(int64_t a, int64_t b)
+{
+    return value_add(a, -MAX(b, -INT64_MAX));
+}
+
+/* These find the entry, or add it. */
+uint32_t profile_module(struct profile *profile, const char *path, const char *build_id);
+uint32_t profile_function(struct profile *profile, const struct profile_function *function);
+uint32_t profile_location(struct profile *profile, uint32_t module, uint64_t file_offset,
+                          const struct profile_frame *frames, size_t frame_count);
+uint32_t profile_marker(struct profile *profile, const char *name);     /* a location */
+uint32_t profile_gap(struct profile *profile, enum function_role role); /* [truncated], likewise */
+uint32_t profile_stack(struct profile *profile, uint32_t parent, uint32_t location);
+uint32_t profile_thread(struct profile *profile, struct profile_process process, uint32_t tid,
+                        uint32_t name);
+
+/* Frees what finds stacks and samples again. Those added later are not merged with the earlier. */
+void profile_drop_stack_index(struct profile *profile);
+
+/* A location to be named later. It needs at least one frame before anything reads the profile. */
+uint32_t profile_add_location(struct profile *profile, uint32_t module, uint64_t file_offset);
+void profile_set_frames(struct profile *profile, uint32_t location,
+                        const struct profile_frame *frames, size_t frame_count);
+
+/* Puts the frames in the order of their locations, as a trip through a packed file would. */
+void profile_order_frames(struct profile *profile);
+
+uint32_t profile_add_process(struct profile *profile, uint32_t pid, uint32_t name);
+uint32_t profile_add_thread(struct profile *profile, uint32_t process, uint32_t tid, uint32_t name);
+void profile_add_value_type(struct profile *profile, const char *name, const char *unit);
+void profile_add_sample(struct profile *profile, struct profile_sample sample,
+                        const int64_t *values);
+void profile_add_note(struct profile *profile, const char *note);
+
+/* Leaves `value` alone if there is none of that name. */
+bool profile_find_value(const struct profile *profile, const char *name, size_t *value);
+
+int64_t profile_total(const struct profile *profile, size_t value);
+bool profile_value_is_time(const struct profile *profile, size_t value);
+
+/* How many of a value make one of its unit: 1, or a million for counts that have fractions. */
+int64_t profile_value_scale(const struct profile *profile, size_t value);
+
+/* Makes a profile of wall time one of CPU time, and leaves any other as it is. */
+void profile_drop_waiting(struct profile *profile);
+
+/* Turns whole counts into millionths. */
+#define FINE_SCALE 1000000
+void profile_refine_value(struct profile *profile, size_t value);
+
+bool profile_is_wait_marker(const struct profile *profile, const struct profile_function *function);
+
+/* How much of a value one sampling period is. 1 if it is not measured in periods. */
+int64_t profile_period_of(const struct profile *profile, size_t value);

@@ -1,6 +1,0 @@
-/* Reads the frames of a CPython thread. */
-#pragma once
-
-#include "record/interp/script_walk.h"
-
-extern const struct script_ops python_ops;

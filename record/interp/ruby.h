@@ -1,6 +1,0 @@
-/* Reads the frames of a CRuby thread. */
-#pragma once
-
-#include "record/interp/script_walk.h"
-
-extern const struct script_ops ruby_ops;

@@ -1,0 +1,149 @@
+#include "record/proc/procfs.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "format/base/clock.h"
+#include "format/base/file.h"
+
+int procfs_open(uint32_t tid, const char *name)
+{
+    char path[96];
+    snprintf(path, sizeof path, "/proc/%u/task/%u/%s", tid, tid, name);
+    return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+bool procfs_reread(int fd, char *text, size_t size)
+{
+    const ssize_t length = pread(fd, text, size - 1, 0);
+    text[MAX(length, 0)] = '\0';
+    return length >= 0;
+}
+
+long procfs_setting(const char *path, long otherwise)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    char text[32];
+    return procfs_reread(fd, text, sizeof text) ? strtol(text, NULL, 10) : otherwise;
+}
+
+int procfs_threads(uint32_t pid, u32_vec *tids)
+{
+    AUTO_FREE char *path = xasprintf("/proc/%u/task", pid);
+    DIR *directory = opendir(path);
+    if (!directory)
+        return errno;
+    for (const struct dirent *entry; (entry = readdir(directory));)
+        if (entry->d_name[0] != '.')
+            VEC_PUSH(tids, (uint32_t)strtoul(entry->d_name, NULL, 10));
+    closedir(directory);
+    return 0;
+}
+
+void procfs_children(uint32_t tid, u32_vec *pids)
+{
+    AUTO_CLOSE int fd = procfs_open(tid, "children");
+    AUTO_BUF struct buf list = {0};
+    fd_read_all(fd, 16 * MIB, &list);
+    char *at = buf_text(&list);
+    for (uint32_t pid; (pid = (uint32_t)strtoul(at, &at, 10)) != 0;)
+        VEC_PUSH(pids, pid);
+}
+
+bool procfs_name(uint32_t tid, char name[THREAD_NAME_SIZE])
+{
+    AUTO_CLOSE int fd = procfs_open(tid, "comm");
+    const bool found = procfs_reread(fd, name, THREAD_NAME_SIZE) && name[0];
+    if (found)
+        name[strlen(name) - 1] = '\0';
+    return found;
+}
+
+void procfs_command(uint32_t pid, struct buf *out)
+{
+    AUTO_CLOSE int fd = procfs_open(pid, "cmdline");
+    const size_t start = out->size;
+    fd_read_all(fd, 64 * KIB, out);
+    while (out->size > start && !out->bytes[out->size - 1])
+        out->size--;
+    for (size_t i = start; i < out->size; i++)
+        out->bytes[i] = out->bytes[i] ? out->bytes[i] : ' ';
+}
+
+/* Where the value of a line of "status" begins, or "". The name on the first line is escaped. */
+static const char *field(const char *status, const char *label)
+{
+    const char *line = strstr(status, label);
+    return line ? line + strlen(label) : "";
+}
+
+/* The field lists an ID for each namespace, from the outermost in. */
+static uint32_t innermost_id(const char *ids, uint32_t otherwise)
+{
+    uint32_t id = otherwise;
+    for (char *rest; *ids == '\t'; ids = rest) {
+        id = (uint32_t)strtoul(ids, &rest, 10);
+        if (rest == ids)
+            break;
+    }
+    return id;
+}
+
+bool procfs_status(uint32_t tid, struct thread_status *status)
+{
+    AUTO_CLOSE int fd = procfs_open(tid, "status");
+
+    AUTO_BUF struct buf contents = {0};
+    struct stat file;
+    if (fd_read_all(fd, MIB, &contents) || fstat(fd, &file) || !procfs_name(tid, status->name))
+        return false;
+    const char *text = buf_text(&contents);
+    status->state = *field(text, "\nState:\t");
+    status->pid = (uint32_t)strtoul(field(text, "\nTgid:"), NULL, 10);
+    status->parent_pid = (uint32_t)strtoul(field(text, "\nPPid:"), NULL, 10);
+    status->tracer_pid = (uint32_t)strtoul(field(text, "\nTracerPid:"), NULL, 10);
+    char *rest;
+    status->real_uid = (uid_t)strtoul(field(text, "\nUid:"), &rest, 10);
+    status->effective_uid = (uid_t)strtoul(rest, NULL, 10);
+    status->inner_pid = innermost_id(field(text, "\nNStgid:"), status->pid);
+    status->inner_tid = innermost_id(field(text, "\nNSpid:"), tid);
+    status->seccomp_filtered = strtoul(field(text, "\nSeccomp:"), NULL, 10) != 0;
+    status->owned_by_root = file.st_uid == 0;
+    return status->pid != 0;
+}
+
+enum {
+    STAT_STATE = 3,
+    STAT_THREAD_COUNT = 20,
+    STAT_START_TIME = 22,
+};
+
+/* Where a field of "stat" begins, or "". The name comes second, in parentheses, and may hold
+ * anything. */
+static const char *stat_field(const char *text, int number)
+{
+    const char *at = strrchr(text, ')');
+    for (int i = STAT_STATE; at && i <= number; i++)
+        at = strchr(at + 1, ' ');
+    return at ? at + 1 : "";
+}
+
+bool procfs_is_alive(int stat_fd, bool whole_process)
+{
+    char text[1024];
+    procfs_reread(stat_fd, text, sizeof text);
+    const char state = *stat_field(text, STAT_STATE);
+    return state && ((state != 'Z' && state != 'X') ||
+                     (whole_process && strtoul(stat_field(text, STAT_THREAD_COUNT), NULL, 10) > 1));
+}
+
+uint64_t procfs_age(int stat_fd)
+{
+    char text[1024];
+    procfs_reread(stat_fd, text, sizeof text);
+    const uint64_t ticks = strtoull(stat_field(text, STAT_START_TIME), NULL, 10);
+    return excess(clock_read(CLOCK_BOOTTIME), ticks * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK)));
+}

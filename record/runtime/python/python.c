@@ -1,0 +1,227 @@
+#include "record/runtime/python/python.h"
+
+#include "format/base/clock.h"
+#include "format/base/text.h"
+#include "record/runtime/python/python_lines.h"
+#include "record/runtime/python/python_objects.h"
+#include "record/runtime/python/python_threads.h"
+
+/* From 3.12, frames with this owner or a higher one lie on the C stack, and run no code. */
+#define OWNED_BY_ENTRY 3
+/* CO_GENERATOR, CO_COROUTINE and CO_ASYNC_GENERATOR. */
+#define CODE_CAN_YIELD 0x2a0
+/* From 3.14, a frame's references carry flags. */
+#define REFERENCE_TAGS UINT64_C(3)
+
+struct python_process {
+    struct script_process base;
+    struct python_layout layout; /* its version is 0 until it is loaded */
+    uint64_t code_type;
+};
+
+struct python_walk {
+    struct script_walk *walk;
+    struct python_process *process;
+    struct python_memory memory;
+    uint64_t outermost_frame;
+};
+
+static struct script_process *create(const struct interpreter *binary)
+{
+    const bool known = binary->major == 3 && python_version_is_known(binary->minor) &&
+                       binary->state && !binary->is_preview;
+    return known ? &NEW(struct python_process)->base : NULL;
+}
+
+/* In bytes from the start of the code. Negative before the first instruction. */
+static int64_t offset_in_code(const struct python_memory *memory, uint64_t frame, uint64_t code)
+{
+    const struct python_layout *layout = memory->layout;
+    if (layout->minor < 11) {
+        const int64_t index =
+            (int32_t)remote_u32(memory->remote, frame + layout->at[PY_FRAME_POSITION]);
+        return layout->minor == 10 ? 2 * index : index;
+    }
+    const uint64_t copy = layout->at[PY_FRAME_COPY]
+                              ? remote_u32(memory->remote, frame + layout->at[PY_FRAME_COPY])
+                              : 0;
+    const uint64_t start =
+        copy ? remote_word(memory->remote, python_word(memory, code, PY_CODE_COPIES) + 8 + 8 * copy)
+             : code + layout->at[PY_CODE_INSTRUCTIONS];
+    return (int64_t)(python_word(memory, frame, PY_FRAME_POSITION) - start);
+}
+
+/* A freed code object's place is soon taken, and so is its name's. NULL if it is no code. */
+static const struct script_frame *describe(struct python_walk *python, struct code_place place)
+{
+    struct script_walk *walk = python->walk;
+    const struct python_memory *memory = &python->memory;
+    const unsigned minor = memory->layout->minor;
+    const uint64_t code = place.code;
+    if (!python_has_type(memory, code, "code", &python->process->code_type) ||
+        !python_string(memory, python_word(memory, code, PY_CODE_NAME), &walk->name) ||
+        !python_string(memory, python_word(memory, code, PY_CODE_FILE), &walk->file))
+        return NULL;
+    const uint32_t first_line =
+        remote_u32(memory->remote, code + memory->layout->at[PY_CODE_FIRST_LINE]);
+    const uint64_t lines = python_word(memory, code, PY_CODE_LINES);
+    const uint64_t witness =
+        hash_mix(hash_mix(hash_bytes(walk->name.bytes, walk->name.size), first_line),
+                 hash_mix(hash_bytes(walk->file.bytes, walk->file.size), lines));
+    const struct script_frame *known = script_walk_confirm(walk, place, witness);
+    if (known || !python_bytes(memory, lines, &walk->table))
+        return known;
+    const struct script_frame frame = {
+        .function = script_walk_function(
+            walk, minor < 11 ? SCRIPT_PYTHON_UNQUALIFIED : SCRIPT_PYTHON, first_line),
+        .line = (int64_t)place.position < 0
+                    ? first_line
+                    : python_line_at(minor, cursor_over(walk->table.bytes, walk->table.size),
+                                     first_line, place.position)};
+    return script_walk_remember(walk, place, witness, frame);
+}
+
+/* From 3.13, a call of a class has a frame of the interpreter's own under that of __init__. */
+static bool is_shim(const struct script_function *function)
+{
+    return function->file[0] == '_' && strcmp(function->file, "__init__") == 0 &&
+           strcmp(function->name, "__init__") == 0;
+}
+
+static bool add_frame(struct python_walk *python, uint64_t frame)
+{
+    struct script_walk *walk = python->walk;
+    const uint64_t code = python_word(&python->memory, frame, PY_FRAME_CODE) & ~REFERENCE_TAGS;
+    const struct code_place place = {code, (uint64_t)offset_in_code(&python->memory, frame, code),
+                                     0};
+    const struct script_frame *found = script_walk_recall(walk, place);
+    found = found ? found : describe(python, place);
+    if (!remote_take_success(&walk->remote) || !found)
+        return false;
+    if (!is_shim(found->function))
+        VEC_PUSH(&walk->frames, *found);
+    python->outermost_frame = frame;
+    return true;
+}
+
+/* The frames from `*first` on were run by the loop whose C frame holds the address. */
+static void anchor_frames(struct script_walk *walk, size_t *first, uint64_t address)
+{
+    for (const bool is_sound = script_walk_is_on_stack(walk, address); *first < walk->frames.count;
+         ++*first) {
+        walk->frames.items[*first].anchor_kind = is_sound ? ANCHOR_STACK : ANCHOR_NONE;
+        walk->frames.items[*first].anchor = is_sound ? address : 0;
+    }
+}
+
+/* Before 3.11, each frame has a call of the loop to itself. 3.9 leaves no trace of where. */
+static void anchor_each_frame(struct python_walk *python, uint64_t cframe)
+{
+    struct script_walk *walk = python->walk;
+    walk->anchors.count = 0;
+    for (; script_walk_is_on_stack(walk, cframe) && walk->anchors.count < walk->frames.count;
+         cframe = python_word(&python->memory, cframe, PY_CFRAME_PREVIOUS))
+        VEC_PUSH(&walk->anchors, cframe);
+    /* The innermost loop may have given up its C frame already. */
+    const size_t unpaired = walk->frames.count == walk->anchors.count + 1;
+    for (size_t i = 0; i < walk->frames.count; i++) {
+        struct script_frame *frame = &walk->frames.items[i];
+        if (i - unpaired < walk->anchors.count) {
+            frame->anchor_kind = ANCHOR_STACK;
+            frame->anchor = walk->anchors.items[i - unpaired];
+        } else if (python->memory.layout->minor == 9 && walk->process->binary.eval_loop) {
+            frame->anchor_kind = ANCHOR_RUN_BY;
+            frame->anchor = walk->process->bias + walk->process->binary.eval_loop;
+        }
+    }
+}
+
+/* While throw() passes through a generator, 3.9 does not link it to its caller. */
+static bool has_lost_callers(const struct python_walk *python)
+{
+    const struct python_memory *memory = &python->memory;
+    if (memory->layout->minor != 9 || !python->outermost_frame)
+        return false;
+    const uint64_t code = python_word(memory, python->outermost_frame, PY_FRAME_CODE);
+    const uint64_t flags_address = code + memory->layout->at[PY_CODE_FIRST_LINE] - sizeof(uint32_t);
+    return remote_u32(memory->remote, flags_address) & CODE_CAN_YIELD;
+}
+
+static void walk_frames(struct python_walk *python, uint64_t state)
+{
+    struct script_walk *walk = python->walk;
+    const struct python_memory *memory = &python->memory;
+    const struct python_layout *layout = memory->layout;
+    uint64_t cframe =
+        layout->at[PY_THREAD_CFRAME] ? python_word(memory, state, PY_THREAD_CFRAME) : 0;
+    uint64_t inner_cframe = cframe;
+    uint64_t frame = python_current_frame(memory, state);
+    size_t first_unanchored = 0;
+    for (size_t steps = 0; frame; frame = python_word(memory, frame, PY_FRAME_PREVIOUS), steps++) {
+        const uint64_t entry =
+            layout->minor >= 11 ? remote_fixed(&walk->remote, frame + layout->at[PY_FRAME_ENTRY], 1)
+                                : 0;
+        if (walk->frames.count == MAX_SCRIPT_FRAMES || steps > (size_t)2 * MAX_SCRIPT_FRAMES)
+            break;
+        if (layout->minor >= 12 && entry >= OWNED_BY_ENTRY) {
+            anchor_frames(walk, &first_unanchored, frame);
+            continue;
+        }
+        /* The innermost frame may be half made or half taken down, but is then still linked. */
+        if (!add_frame(python, frame) && (steps || !python_word(memory, frame, PY_FRAME_PREVIOUS)))
+            break;
+        if (layout->minor != 11 || !entry)
+            continue;
+        /* A generator that throw() passes through looks like an entry, but has no loop. */
+        const uint64_t outer = python_word(memory, cframe, PY_CFRAME_PREVIOUS);
+        if (!outer || python_word(memory, outer, PY_CFRAME_FRAME) ==
+                          python_word(memory, frame, PY_FRAME_PREVIOUS)) {
+            inner_cframe = cframe;
+            cframe = outer;
+        }
+        anchor_frames(walk, &first_unanchored, inner_cframe);
+    }
+    walk->is_cut = frame || has_lost_callers(python) || !remote_take_success(&walk->remote);
+    if (layout->minor == 11)
+        anchor_frames(walk, &first_unanchored, cframe);
+    else if (layout->minor < 11)
+        anchor_each_frame(python, cframe);
+}
+
+/* A thread of the threading module starts in a method of the object that has its name. */
+static void read_thread_name(struct python_walk *python)
+{
+    struct script_walk *walk = python->walk;
+    const struct script_function *outermost = VEC_LAST(&walk->frames).function;
+    if (!text_ends_with(outermost->name, "_bootstrap") ||
+        !text_ends_with(outermost->file, "threading.py")) {
+        if (walk->event->tid == walk->event->pid)
+            buf_add_text(&walk->thread_name, "MainThread");
+        return;
+    }
+    const struct python_memory *memory = &python->memory;
+    const uint64_t self =
+        python_word(memory, python->outermost_frame, PY_FRAME_LOCALS) & ~REFERENCE_TAGS;
+    if (!python_string(memory, python_attribute(memory, self, "_name"), &walk->thread_name))
+        walk->thread_name.size = 0;
+}
+
+static bool walk_thread(struct script_walk *walk)
+{
+    struct python_process *process = CONTAINER_OF(walk->process, struct python_process, base);
+    struct python_walk python = {walk, process, {&walk->remote, &process->layout}, 0};
+    const uint64_t runtime = process->base.bias + process->base.binary.state;
+    if (!process->layout.minor &&
+        !python_layout_load(&process->layout, process->base.binary.minor, &walk->remote, runtime))
+        return false; /* the library's data may not be mapped yet */
+    const uint64_t state = python_thread_state(walk, &python.memory, runtime);
+    if (!remote_take_success(&walk->remote) && !state)
+        return false;
+    if (state)
+        walk_frames(&python, state);
+    if (walk->wants_thread_name && walk->frames.count && !walk->is_cut)
+        read_thread_name(&python);
+    return walk->frames.count || !walk->is_cut;
+}
+
+const struct script_ops python_ops = {"Python", create, walk_thread};

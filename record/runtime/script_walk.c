@@ -1,0 +1,158 @@
+#include "record/runtime/script_walk.h"
+
+#include "format/base/clock.h"
+
+/* A program may make new code for ever. */
+#define MAX_FUNCTION_BYTES (32 * MIB)
+#define MAX_MEMOS 65536
+
+/*
+ * Checking a memo reads several pages, too many for each frame of a deep stack. So outer frames
+ * whose code has lasted are checked only now and then, until such code is once seen to be replaced.
+ */
+#define ALWAYS_CHECKED 4
+#define LONGEST_TRUST (250 * MILLISECOND)
+
+void script_functions_deinit(struct script_functions *functions)
+{
+    idmap_deinit(&functions->by_key);
+    arena_deinit(&functions->storage);
+    strtab_deinit(&functions->files);
+}
+
+void script_walk_deinit(struct script_walk *walk)
+{
+    remote_deinit(&walk->remote);
+    VEC_FREE(&walk->frames);
+    VEC_FREE(&walk->anchors);
+    VEC_FREE(&walk->marks);
+    buf_deinit(&walk->thread_name);
+    buf_deinit(&walk->name);
+    buf_deinit(&walk->file);
+    buf_deinit(&walk->table);
+}
+
+void script_process_destroy(struct script_process *process)
+{
+    if (!process)
+        return;
+    idmap_deinit(&process->memo_numbers);
+    VEC_FREE(&process->memos);
+    free(process);
+}
+
+bool script_walk_run(struct script_walk *walk, const struct script_ops *ops)
+{
+    walk->process->walk_count++;
+    walk->frames.count = walk->thread_name.size = 0;
+    walk->is_cut = false;
+    remote_begin(&walk->remote, walk->event->tid, &walk->thread->plan);
+    const bool made_sense = ops->walk(walk);
+    remote_end(&walk->remote, &walk->thread->plan);
+    struct script_frame *frames = walk->frames.items;
+    for (size_t low = 0, high = walk->frames.count; low + 1 < high; low++, high--) {
+        const struct script_frame inner = frames[low];
+        frames[low] = frames[high - 1];
+        frames[high - 1] = inner;
+    }
+    return made_sense;
+}
+
+static uint64_t key_of(struct code_place place)
+{
+    return hash_mix(hash_mix(hash_mix(0, place.code), place.position), place.method);
+}
+
+static struct frame_memo *find_memo(struct script_process *process, struct code_place place)
+{
+    const size_t number = idmap_get(&process->memo_numbers, key_of(place));
+    return number ? &process->memos.items[number - 1] : NULL;
+}
+
+const struct script_frame *script_walk_recall(struct script_walk *walk, struct code_place place)
+{
+    const struct frame_memo *memo = find_memo(walk->process, place);
+    const bool may_trust = walk->frames.count >= ALWAYS_CHECKED && !walk->process->reuses_addresses;
+    return memo && (memo->checked_in == walk->process->walk_count ||
+                    (may_trust && walk->event->time < memo->trusted_until))
+               ? &memo->frame
+               : NULL;
+}
+
+const struct script_frame *script_walk_confirm(struct script_walk *walk, struct code_place place,
+                                               uint64_t witness)
+{
+    struct frame_memo *memo = find_memo(walk->process, place);
+    if (!memo || memo->witness != witness)
+        return NULL;
+    const uint64_t now = walk->event->time, age = excess(now, memo->since);
+    memo->checked_in = walk->process->walk_count;
+    memo->trusted_until = age < LONGEST_TRUST ? 0 : now + MIN(age / 8, LONGEST_TRUST);
+    return &memo->frame;
+}
+
+const struct script_frame *script_walk_remember(struct script_walk *walk, struct code_place place,
+                                                uint64_t witness, struct script_frame frame)
+{
+    struct script_process *process = walk->process;
+    struct frame_memo *memo = find_memo(process, place);
+    if (memo) {
+        process->reuses_addresses |= memo->trusted_until != 0;
+    } else {
+        if (process->memos.count == MAX_MEMOS) {
+            idmap_clear(&process->memo_numbers);
+            process->memos.count = 0;
+        }
+        VEC_PUSH(&process->memos, {0});
+        idmap_put(&process->memo_numbers, key_of(place), process->memos.count);
+        memo = &VEC_LAST(&process->memos);
+    }
+    *memo = (struct frame_memo){witness, process->walk_count, walk->event->time, 0, frame};
+    return &memo->frame;
+}
+
+static const struct script_function *keep(struct script_functions *functions,
+                                          struct script_function function)
+{
+    if (functions->bytes > MAX_FUNCTION_BYTES && !idmap_get(&functions->by_key, function.key)) {
+        function = (struct script_function){
+            .language = function.language, .name = "[too many functions]", .file = ""};
+        function.key = script_function_key(&function);
+    }
+    const struct script_function *kept = idmap_get_pointer(&functions->by_key, function.key);
+    if (kept)
+        return kept;
+    const size_t name_size = strlen(function.name) + 1;
+    functions->bytes += 2 * sizeof function + name_size +
+                        (strtab_add(&functions->files, function.file) ? strlen(function.file) : 0);
+    function.name = arena_copy(&functions->storage, function.name, name_size);
+    function.file = strtab_keep(&functions->files, function.file);
+    kept = arena_copy(&functions->storage, &function, sizeof function);
+    idmap_put_pointer(&functions->by_key, function.key, kept);
+    return kept;
+}
+
+const struct script_function *
+script_walk_function(struct script_walk *walk, enum script_language language, uint32_t first_line)
+{
+    struct script_function function = {.language = language,
+                                       .first_line = first_line,
+                                       .name = buf_text(&walk->name),
+                                       .file = buf_text(&walk->file)};
+    function.key = script_function_key(&function);
+    pthread_mutex_lock(&walk->functions->lock);
+    const struct script_function *kept = keep(walk->functions, function);
+    pthread_mutex_unlock(&walk->functions->lock);
+    return kept;
+}
+
+bool script_walk_is_on_stack(const struct script_walk *walk, uint64_t address)
+{
+    const struct sample_event *sample = &walk->event->sample;
+    for (size_t i = 0; i < sample->region_count; i++)
+        if (address - sample->regions[i].start < 8 * sample->regions[i].word_count)
+            return true;
+    /* What could not be read of a stack is still part of it. */
+    return sample->flags & (SAMPLE_CUT_MOVED | SAMPLE_CUT_BOUND) &&
+           address - sample->registers[X86_RSP] < 8 * MIB;
+}

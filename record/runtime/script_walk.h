@@ -1,0 +1,117 @@
+/* One reading of a thread's script frames: what the readers of each language share. */
+#pragma once
+
+#include <pthread.h>
+
+#include "format/base/strtab.h"
+#include "format/event/event.h"
+#include "record/runtime/remote.h"
+#include "record/stack/stack_reader.h"
+#include "symbol/runtime/interpreter.h"
+
+/* Longer names and paths are taken for garbage. */
+#define MAX_SCRIPT_TEXT (16 * KIB)
+
+/* Every function that has been seen, for as long as samples may point to it. Any thread may add. */
+struct script_functions {
+    pthread_mutex_t lock;
+    struct idmap by_key;
+    struct arena storage;
+    struct strtab files;
+    size_t bytes;
+};
+
+void script_functions_deinit(struct script_functions *functions);
+
+/* Up to three addresses that tell one place in some code. */
+struct code_place {
+    uint64_t code, position, method;
+};
+
+/* What was found at a place. Addresses are reused, so it holds only while the witness is
+ * the same. */
+struct frame_memo {
+    uint64_t witness;    /* a hash of what identifies the code */
+    uint64_t checked_in; /* the number of a walk */
+    uint64_t since, trusted_until;
+    struct script_frame frame;
+};
+
+struct script_thread {
+    remote_plan plan;
+    uint32_t inner_tid;
+    uint64_t state; /* its PyThreadState or execution context, as last found; or 0 */
+    uint64_t
+        handle; /* 0 until the interpreter is seen to know it: its pthread_t or first context */
+    uint64_t next_search, searched_among;
+    struct stack_hole values; /* the interpreter's stack of values, if it is on the native one */
+    uint64_t samples_with_frames;
+    uint64_t name_hash;
+};
+
+/* Embed this in a language's own knowledge of one process. */
+struct script_process {
+    struct interpreter binary;
+    uint64_t bias; /* from the interpreter's ELF addresses to runtime ones */
+    uint64_t code_start, code_end;
+    struct idmap memo_numbers;
+    VEC(struct frame_memo) memos;
+    uint64_t walk_count;
+    bool reuses_addresses;
+};
+
+struct script_walk {
+    struct script_process *process;
+    struct script_thread *thread;
+    struct script_functions *functions;
+    const struct event *event;
+    bool wants_thread_name;
+    struct remote remote;
+
+    /* Results. */
+    VEC(struct script_frame) frames; /* innermost first, while a language reads them */
+    bool is_cut;
+    struct buf thread_name;
+
+    /* Scratch. */
+    struct buf name, file, table;
+    u64_vec anchors, marks;
+};
+
+struct script_ops {
+    const char *language;
+    /* NULL for an unknown version. The process is freed with free(). */
+    struct script_process *(*create)(const struct interpreter *binary);
+    /* There may be no frames. False if the memory made no sense, perhaps only for the moment. */
+    bool (*walk)(struct script_walk *walk);
+};
+
+void script_walk_deinit(struct script_walk *walk);
+void script_process_destroy(struct script_process *process);
+
+/* Reads the frames, outermost first. All before `remote` must be set. Returns what `walk` does. */
+bool script_walk_run(struct script_walk *walk, const struct script_ops *ops);
+
+/* What the next frame is, if its memo needs no checking. Otherwise NULL. */
+const struct script_frame *script_walk_recall(struct script_walk *walk, struct code_place place);
+
+/* The same, if the memo has this witness. */
+const struct script_frame *script_walk_confirm(struct script_walk *walk, struct code_place place,
+                                               uint64_t witness);
+
+/* Makes the memo. All three results are valid until the next call of this one. */
+const struct script_frame *script_walk_remember(struct script_walk *walk, struct code_place place,
+                                                uint64_t witness, struct script_frame frame);
+
+/* The function whose name and file are in the walk's scratch. */
+const struct script_function *
+script_walk_function(struct script_walk *walk, enum script_language language, uint32_t first_line);
+
+/* Whether the address lies in the stack that the sample was taken on. */
+bool script_walk_is_on_stack(const struct script_walk *walk, uint64_t address);
+
+static inline uint64_t hash_mix(uint64_t hash, uint64_t value)
+{
+    hash = (hash ^ value) * 0x9e3779b97f4a7c15U;
+    return hash ^ hash >> 32;
+}

@@ -1,0 +1,187 @@
+#include "record/stack/stack_reader.h"
+
+#include <errno.h>
+
+#include "format/base/clock.h"
+#include "record/proc/memory.h"
+
+#define MAX_OVERLAP_WORDS (8 * KIB / 8)
+
+/* An alternate stack rarely lies inside the thread's own, so there the search is a short one. */
+#define NEARBY_WORDS (2 * KIB / 8)
+#define MIN_HOLE_SIZE (32 * KIB)
+#define ALL_WORDS (FOREIGN_STACK_BOUND / 8)
+
+/* The start of what x86-64 Linux pushes for a signal handler. */
+struct signal_frame {
+    uint64_t return_address;
+    uint64_t flags, link;
+    uint64_t stack_start, stack_flags, stack_size; /* the alternate stack */
+    uint64_t r8_to_r13[6], r14, r15, rdi_to_rcx[7], rsp, rip;
+};
+#define SIGNAL_FRAME_WORDS (sizeof(struct signal_frame) / 8)
+
+void stack_reader_deinit(struct stack_reader *reader)
+{
+    stack_bounds_deinit(&reader->bounds);
+    for (size_t i = 0; i < MAX_STACK_REGIONS; i++)
+        VEC_FREE(&reader->regions[i]);
+}
+
+/* If the region is an alternate signal stack, ends it at the frame that leads off it. */
+static bool cut_at_signal_frame(struct stack_region *region, size_t search_words,
+                                uint64_t *interrupted)
+{
+    const size_t count = MIN(region->word_count, search_words);
+    /* The frame is placed as if by a call, 8 bytes past a multiple of 16. */
+    for (size_t i = region->start % 16 == 0; i + SIGNAL_FRAME_WORDS <= count; i += 2) {
+        const struct signal_frame *frame = (const struct signal_frame *)&region->words[i];
+        if (frame->link || frame->flags - 1 >= 7 || frame->stack_size > UINT32_MAX)
+            continue;
+        const uint64_t last = region->start + 8 * (i + SIGNAL_FRAME_WORDS);
+        if (region->start - frame->stack_start >= frame->stack_size ||
+            last - frame->stack_start > frame->stack_size ||
+            frame->rsp - frame->stack_start < frame->stack_size || frame->rsp % 8)
+            continue;
+        interrupted[X86_RSP] = frame->rsp;
+        interrupted[X86_R14] = frame->r14;
+        region->word_count = i + SIGNAL_FRAME_WORDS;
+        return true;
+    }
+    return false;
+}
+
+static uint32_t failure_flag(int code)
+{
+    return code == EPERM || code == EACCES || code == ENOSYS ? SAMPLE_CUT_DENIED : SAMPLE_CUT_MOVED;
+}
+
+static size_t overlap_of(size_t copied_words)
+{
+    return MIN(copied_words / 2, MAX_OVERLAP_WORDS);
+}
+
+/* Grows the region to `wanted` words. Returns whether the words that both sources hold agree. */
+static bool extend(struct event *event, size_t index, size_t wanted, u64_vec *storage)
+{
+    struct stack_region *region = &event->sample.regions[index];
+    const size_t copied = region->word_count;
+    const size_t overlap = overlap_of(copied), first = copied - overlap;
+    VEC_RESERVE(storage, wanted + 1);
+    errno = 0;
+    const size_t got = memory_read(event->tid, region->start + 8 * first, storage->items + first,
+                                   8 * (wanted - first)) /
+                       8;
+    if (got < wanted - first)
+        event->sample.flags |= failure_flag(errno);
+    if (got < overlap)
+        return false;
+    const bool agrees =
+        overlap && memcmp(storage->items + first, region->words + first, 8 * overlap) == 0;
+    if (copied)
+        memcpy(storage->items, region->words, 8 * copied);
+    region->words = storage->items;
+    region->word_count = first + got;
+    return agrees;
+}
+
+/* A reader that has fallen behind would fall further if it read a deep stack for each sample. */
+static bool extend_from_last_read(struct stack_reader *reader, struct event *event, size_t wanted)
+{
+    struct stack_region *region = &event->sample.regions[0];
+    if (reader->last_read.tid != event->tid || reader->last_read.time < event->time ||
+        reader->last_read.start > region->start ||
+        reader->last_read.end != region->start + 8 * wanted)
+        return false;
+    uint64_t *words = reader->regions[0].items + (region->start - reader->last_read.start) / 8;
+    const size_t overlap = overlap_of(region->word_count), first = region->word_count - overlap;
+    if (!overlap || memcmp(words + first, region->words + first, 8 * overlap) != 0)
+        return false;
+    memcpy(words, region->words, 8 * first);
+    region->words = words;
+    region->word_count = wanted;
+    return true;
+}
+
+static bool extend_first_region(struct stack_reader *reader, struct event *event, size_t wanted)
+{
+    if (extend_from_last_read(reader, event, wanted))
+        return true;
+    reader->last_read.time = clock_now();
+    const bool agrees = extend(event, 0, wanted, &reader->regions[0]);
+    reader->last_read.tid = agrees ? event->tid : 0;
+    reader->last_read.start = event->sample.regions[0].start;
+    reader->last_read.end = stack_region_end(&event->sample.regions[0]);
+    return agrees;
+}
+
+static bool find_top(struct stack_reader *reader, struct event *event, const uint64_t *registers,
+                     struct stack_top *top)
+{
+    const int code = stack_bounds_find(&reader->bounds, event->tid, event->time, registers, top);
+    event->sample.flags |= code ? failure_flag(code) : top->is_bound ? SAMPLE_CUT_BOUND : 0;
+    return code == 0;
+}
+
+static void add_region(struct stack_reader *reader, struct event *event, uint64_t start,
+                       uint64_t end)
+{
+    const size_t index = event->sample.region_count++;
+    event->sample.regions[index] = (struct stack_region){.start = start};
+    extend(event, index, (end - start) / 8, &reader->regions[index]);
+}
+
+static void add_interrupted_stack(struct stack_reader *reader, struct event *event,
+                                  const uint64_t *registers)
+{
+    struct sample_event *sample = &event->sample;
+    sample->flags &= ~(uint32_t)SAMPLE_CUT_BOUND;
+    struct stack_top top;
+    if (find_top(reader, event, registers, &top))
+        add_region(reader, event, registers[X86_RSP], top.address);
+}
+
+struct late_read stack_reader_complete(struct stack_reader *reader, struct event *event,
+                                       struct stack_hole hole)
+{
+    struct sample_event *sample = &event->sample;
+    struct stack_region *region = &sample->regions[0];
+    struct stack_top top;
+    if (!find_top(reader, event, sample->registers, &top))
+        return (struct late_read){0};
+    const bool has_hole = hole.start > region->start && hole.end <= top.address &&
+                          hole.end > hole.start + MIN_HOLE_SIZE && (hole.start | hole.end) % 8 == 0;
+    size_t wanted = ((has_hole ? hole.start : top.address) - region->start) / 8;
+    const size_t search_words = top.is_threads_own ? NEARBY_WORDS : ALL_WORDS;
+    region->word_count = MIN(region->word_count, wanted);
+
+    uint64_t interrupted[MAX_REGISTERS] = {0};
+    bool on_signal_stack = cut_at_signal_frame(region, search_words, interrupted);
+    if (top.goroutine_end && top.is_bound) /* the vDSO's frames are all that is of use here */
+        wanted = MIN(wanted, NEARBY_WORDS);
+    region->word_count = MIN(region->word_count, wanted);
+    if (on_signal_stack)
+        wanted = region->word_count;
+    else if (region->word_count == wanted && !top.goroutine_end && !has_hole)
+        return (struct late_read){0};
+
+    struct late_read read = {.happened = true, .copied_words = region->word_count};
+    read.overlap_agrees = extend_first_region(reader, event, wanted);
+    if (!on_signal_stack)
+        on_signal_stack = cut_at_signal_frame(region, search_words, interrupted);
+    if (on_signal_stack)
+        add_interrupted_stack(reader, event, interrupted);
+    else if (has_hole)
+        add_region(reader, event, hole.end, top.address);
+    else if (top.goroutine_end)
+        add_region(reader, event, top.goroutine_start, top.goroutine_end);
+    return read;
+}
+
+void late_read_discard(const struct late_read *read, struct sample_event *sample)
+{
+    sample->region_count = 1;
+    sample->regions[0].word_count = MIN(sample->regions[0].word_count, read->copied_words);
+    sample->flags &= ~(uint32_t)SAMPLE_CUT_BOUND;
+    sample->flags |= SAMPLE_CUT_MOVED;
+}

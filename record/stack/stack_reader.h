@@ -1,0 +1,41 @@
+/* Completes a sample's stack from the target's memory. For one thread of sprof; zero it
+ * to begin. */
+#pragma once
+
+#include "format/base/vec.h"
+#include "record/stack/stack_bounds.h"
+
+struct stack_reader {
+    struct stack_bounds bounds;
+    u64_vec regions[MAX_STACK_REGIONS];
+    /* What `regions[0]` holds, which also serves the thread's samples from before it was read. */
+    struct {
+        uint32_t tid;
+        uint64_t time, start, end;
+    } last_read;
+};
+
+/* What was read after the sample was taken, and so holds only if the thread had stood still. */
+struct late_read {
+    bool happened;
+    bool overlap_agrees; /* the outer end of the kernel's copy was still in memory */
+    size_t copied_words; /* how much of the first region is the kernel's */
+};
+
+/* Runtime addresses that may lie in a stack, and hold none of its frames. */
+struct stack_hole {
+    uint64_t start, end;
+};
+
+void stack_reader_deinit(struct stack_reader *reader);
+
+/*
+ * The sample comes with one region, which holds what the kernel copied, if anything. It is cut at
+ * the top of the stack, or extended to it; stacks that signals interrupted are added. A large hole
+ * is stepped over. The regions may borrow from the reader until its next use.
+ */
+struct late_read stack_reader_complete(struct stack_reader *reader, struct event *event,
+                                       struct stack_hole hole);
+
+/* Takes a late read back. */
+void late_read_discard(const struct late_read *read, struct sample_event *sample);

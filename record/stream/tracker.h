@@ -1,0 +1,38 @@
+/*
+ * Stands between a sampler and its consumer. It keeps each process's maps, and adds what the
+ * stream lacks: mappings that the kernel did not announce, the vDSO, and the names of kernel and
+ * JIT code.
+ */
+#pragma once
+
+#include "record/proc/binaries.h"
+#include "record/stream/jit_watch.h"
+#include "record/stream/kernel_names.h"
+#include "symbol/module/address_spaces.h"
+
+struct jit_finding {
+    uint64_t pc;
+    uint32_t pid, flags;
+};
+
+struct tracker {
+    struct event_sink sink; /* the sampler's */
+    struct event_sink *consumer;
+    struct binaries *binaries;
+    struct address_spaces spaces; /* up to date when the consumer gets an event */
+    struct kernel_names *kernel_names;
+    struct jit_watch jit;
+    uint64_t time; /* of the latest event */
+    uint64_t next_rescan;
+    bool vdso_sent;
+    struct jit_finding jit_findings[1021];
+};
+
+void tracker_init(struct tracker *tracker, struct binaries *binaries, struct event_sink *consumer);
+void tracker_deinit(struct tracker *tracker);
+
+/* Sends what has been worked out in the background. With `finally`, waits for all of it. */
+MUST_CHECK struct error *tracker_catch_up(struct tracker *tracker, bool finally);
+
+/* Reads every process's maps again, after their records have been lost. */
+MUST_CHECK struct error *tracker_rescan(struct tracker *tracker);

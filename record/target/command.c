@@ -1,0 +1,116 @@
+#include "record/target/command.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "format/base/file.h"
+#include "record/target/account.h"
+
+enum {
+    STATUS_NOT_EXECUTABLE = 126,
+    STATUS_NOT_FOUND = 127,
+    STATUS_SIGNALLED = 128,
+};
+
+static _Noreturn void wait_then_exec(int channel, char *const *arguments,
+                                     enum command_streams streams, const struct account *account)
+{
+    char go;
+    if (TEMP_FAILURE_RETRY(read(channel, &go, 1)) == 1) {
+        if (streams == STREAMS_OUTPUT_TO_STDERR)
+            dup2(STDERR_FILENO, STDOUT_FILENO);
+        for (int fd = STDIN_FILENO; fd <= STDERR_FILENO && streams == STREAMS_OFF_TERMINAL; fd++)
+            if (isatty(fd))
+                dup2(open("/dev/null", O_RDWR | O_CLOEXEC), fd);
+        int code = account ? -account_become(account) : 0; /* negative, to tell it from exec's */
+        if (!code) {
+            execvp(arguments[0], arguments);
+            code = errno;
+        }
+        send(channel, &code, sizeof code, MSG_NOSIGNAL);
+    }
+    _exit(STATUS_NOT_FOUND);
+}
+
+struct error *command_prepare(struct command *command, char *const *arguments,
+                              enum command_streams streams, const char *user)
+{
+    CLEANUP(account_deinit) struct account account = {0};
+    if (user)
+        TRY(account_find(user, &account));
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
+        return error_os(errno, "cannot start %s", arguments[0]);
+    const pid_t pid = fork();
+    if (pid == 0) {
+        close(ends[0]);
+        wait_then_exec(ends[1], arguments, streams, user ? &account : NULL);
+    }
+    fd_close(&ends[1]);
+    if (pid < 0) {
+        fd_close(&ends[0]);
+        return error_os(errno, "cannot start %s", arguments[0]);
+    }
+    *command = (struct command){.name = arguments[0],
+                                .pid = pid,
+                                .channel = ends[0],
+                                .exit_fd = (int)syscall(SYS_pidfd_open, pid, 0)};
+    return NULL;
+}
+
+static void reap(struct command *command, int options)
+{
+    siginfo_t info = {0};
+    /* Look before taking: a stop under ptrace shows up here too, and belongs to the sampler. */
+    if (TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)command->pid, &info, WEXITED | WNOWAIT | options)) ||
+        !info.si_pid || info.si_code == CLD_TRAPPED || info.si_code == CLD_STOPPED)
+        return;
+    waitpid(command->pid, NULL, 0);
+    command->ended = true;
+    command->status = info.si_status + (info.si_code == CLD_EXITED ? 0 : STATUS_SIGNALLED);
+}
+
+struct error *command_release(struct command *command)
+{
+    int code = 0;
+    send(command->channel, "", 1, MSG_NOSIGNAL);
+    const bool failed =
+        TEMP_FAILURE_RETRY(read(command->channel, &code, sizeof code)) == sizeof code;
+    fd_close(&command->channel);
+    if (!failed)
+        return NULL;
+    reap(command, 0);
+    if (code < 0) {
+        command->status = 0;
+        return error_os(-code, "cannot change to the user for %s", command->name);
+    }
+    const bool missing = code == ENOENT || code == ENOTDIR;
+    command->status = missing ? STATUS_NOT_FOUND : STATUS_NOT_EXECUTABLE;
+    if (missing && !strchr(command->name, '/'))
+        return error_new("%s: command not found", command->name);
+    if (missing && access(command->name, F_OK) == 0)
+        return error_new("cannot run %s: its interpreter or loader does not exist", command->name);
+    return error_os(code, "cannot run %s", command->name);
+}
+
+bool command_has_ended(struct command *command)
+{
+    if (!command->ended)
+        reap(command, WNOHANG);
+    return command->ended;
+}
+
+void command_deinit(struct command *command)
+{
+    if (command->pid && command->channel >= 0) {
+        fd_close(&command->channel);
+        reap(command, 0);
+    }
+    if (command->pid)
+        fd_close(&command->exit_fd);
+}

@@ -1,0 +1,102 @@
+#include "record/target/launch_flags.h"
+
+#include <unistd.h>
+
+#include "format/base/text.h"
+#include "record/proc/procfs.h"
+
+struct runtime {
+    const char *names[2];
+    const char *variable; /* that may hold flags too */
+    const char *map_flag; /* or how those that ask for names begin */
+    const char *flags[5];
+};
+
+static const struct runtime node = {
+    {"node", "nodejs"},
+    "NODE_OPTIONS",
+    "--perf-",
+    /* The first would also leave a log in the working directory; "+" is a nameless file. */
+    {"--perf-basic-prof", "--interpreted-frames-native-stack", "--logfile=+",
+     "--no-logfile-per-isolate"},
+};
+
+static const struct runtime java = {
+    {"java", "java"},
+    "JAVA_TOOL_OPTIONS",
+    "-XX:+DumpPerfMapAtExit",
+    /* Java before 17 does not know the last, and must still start. */
+    {"-XX:+PreserveFramePointer", "-XX:+IgnoreUnrecognizedVMOptions",
+     "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"},
+};
+
+static const struct runtime *runtime_named(const char *path)
+{
+    const char *name = path_base(path);
+    return text_is_among(name, node.names, ARRAY_SIZE(node.names))   ? &node
+           : text_is_among(name, java.names, ARRAY_SIZE(java.names)) ? &java
+                                                                     : NULL;
+}
+
+static bool is_given(const struct runtime *runtime, char *const *command, const char *flag)
+{
+    const char *inherited = getenv(runtime->variable);
+    bool found = inherited && strstr(inherited, flag);
+    for (char *const *word = command + 1; *word; word++)
+        found |= text_starts_with(*word, flag);
+    return found;
+}
+
+void jit_launch_init(struct jit_launch *launch, char *const *command)
+{
+    *launch = (struct jit_launch){0};
+    const struct runtime *runtime = runtime_named(command[0]);
+    if (!runtime)
+        return;
+    launch->maps_are_ours = !is_given(runtime, command, runtime->map_flag);
+    launch->lists_at_exit = runtime == &java;
+    if (runtime == &node && !launch->maps_are_ours)
+        return;
+    AUTO_BUF struct buf added = {0};
+    VEC_PUSH(&launch->arguments, command[0]);
+    for (const char *const *flag = runtime->flags; *flag; flag++) {
+        if (!is_given(runtime, command, *flag)) {
+            VEC_PUSH(&launch->arguments, (char *)*flag);
+            buf_printf(&added, " %s", *flag);
+        }
+    }
+    do
+        VEC_PUSH(&launch->arguments, *++command);
+    while (*command);
+    if (added.size)
+        launch->notice =
+            xasprintf("added%s, so that %s's frames have names; --no-jit-flags leaves them out",
+                      buf_text(&added), runtime->names[0]);
+}
+
+void jit_launch_deinit(struct jit_launch *launch)
+{
+    VEC_FREE(&launch->arguments);
+    free(launch->notice);
+}
+
+char *jit_attach_advice(uint32_t pid)
+{
+    AUTO_FREE char *link = xasprintf("/proc/%u/exe", pid);
+    char path[4096] = "";
+    const struct runtime *runtime =
+        readlink(link, path, sizeof path - 1) > 0 ? runtime_named(path) : NULL;
+    AUTO_BUF struct buf command = {0};
+    procfs_command(pid, &command);
+    if (runtime == &java)
+        return xasprintf(
+            "to name Java methods, run 'jcmd %u Compiler.perfmap' just before the recording ends%s",
+            pid,
+            strstr(buf_text(&command), java.flags[0])
+                ? ""
+                : "; for whole stacks, java must be started with -XX:+PreserveFramePointer");
+    if (runtime == &node && !strstr(buf_text(&command), node.map_flag))
+        return xasprintf("to name JavaScript functions, node must be started with %s %s",
+                         node.flags[0], node.flags[1]);
+    return NULL;
+}

@@ -1,7 +1,0 @@
-/* What to tell the user about a module that lacks names or frames. */
-#pragma once
-
-#include "report/sites.h"
-
-/* Sets the advice of the module in the profile, whose samples must have been counted. */
-void advise_on_module(struct profile *profile, struct module_sites *home);

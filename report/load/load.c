@@ -1,0 +1,258 @@
+#include "report/load/load.h"
+
+#include "format/base/text.h"
+#include "format/event/reader.h"
+#include "format/exchange/folded_read.h"
+#include "format/exchange/pprof.h"
+#include "format/perf/data_header.h"
+#include "format/profile/packed.h"
+#include "report/load/perf_import.h"
+#include "report/load/profile_cache.h"
+#include "report/query/merge.h"
+#include "symbol/elf/demangle.h"
+
+/* Of a pprof profile, and of anything that comes gzipped. */
+#define MAX_WHOLE_SIZE (1024 * MIB)
+
+char *load_progress_text(const struct load_progress *progress)
+{
+    const uint64_t done = __atomic_load_n(&progress->bytes_done, __ATOMIC_RELAXED);
+    const uint64_t total = __atomic_load_n(&progress->bytes_total, __ATOMIC_RELAXED);
+    if (__atomic_load_n(&progress->downloads.active, __ATOMIC_RELAXED))
+        return xasprintf(
+            "downloading debug information: %s of %s (Ctrl-C skips)",
+            format_size(__atomic_load_n(&progress->downloads.bytes_done, __ATOMIC_RELAXED)).text,
+            format_size(__atomic_load_n(&progress->downloads.bytes_total, __ATOMIC_RELAXED)).text);
+    if (__atomic_load_n(&progress->stage, __ATOMIC_RELAXED) == LOAD_NAMING)
+        return xstrdup("reading symbols");
+    if (!total)
+        return xasprintf("unwinding: %s", format_size(done).text);
+    return xasprintf("unwinding: %.0f%% of %s", 100.0 * (double)MIN(done, total) / (double)total,
+                     format_size(total).text);
+}
+
+struct loading_sink {
+    struct event_sink sink;
+    struct resolver *resolver;
+    const struct input *input;
+    struct load_progress *progress;
+    bool may_preview, saw_content, saw_jit;
+};
+
+static struct error *preview_recording(const struct loading_sink *loading)
+{
+    CLEANUP(input_close) struct input again;
+    struct container_header header;
+    if (!input_reopen(loading->input, &again))
+        return NULL;
+    TRY(container_read_header(&again, &header));
+    return recording_read(&again, &header, false, resolver_preview_sink(loading->resolver));
+}
+
+static struct error *pass_to_resolver(struct event_sink *sink, const struct event *event)
+{
+    struct loading_sink *loading = CONTAINER_OF(sink, struct loading_sink, sink);
+    __atomic_store_n(&loading->progress->bytes_done, loading->input->position, __ATOMIC_RELAXED);
+    loading->saw_content |= event->kind != EVENT_GAP;
+    const bool is_jit =
+        event->kind == EVENT_JIT_SYMBOL ||
+        (event->kind == EVENT_MAP && !event->map.path[0] && event->map.start < INT64_MAX);
+    if (is_jit && loading->may_preview && !loading->saw_jit) {
+        loading->saw_jit = true;
+        TRY(preview_recording(loading));
+    }
+    return event_send(resolver_sink(loading->resolver), event);
+}
+
+static struct loading_sink begin_loading(struct profile *profile, const struct input *input,
+                                         const struct arch *arch,
+                                         const struct load_options *options)
+{
+    return (struct loading_sink){.sink.accept = pass_to_resolver,
+                                 .resolver = resolver_create(profile, arch, &options->resolver),
+                                 .input = input,
+                                 .progress = options->progress};
+}
+
+/* `error` is that of sending the events. */
+static struct error *finish_loading(struct loading_sink *loading, struct error *error)
+{
+    if (!error && !loading->saw_content)
+        error = error_new("the file is cut short or damaged from its start, and holds no samples");
+    __atomic_store_n(&loading->progress->stage, LOAD_NAMING, __ATOMIC_RELAXED);
+    if (!error)
+        resolver_finish(loading->resolver);
+    resolver_destroy(loading->resolver);
+    return error;
+}
+
+static struct error *load_perf_data(struct profile *profile, struct input *input,
+                                    const struct load_options *options)
+{
+    struct loading_sink loading = begin_loading(profile, input, &arch_x86_64, options);
+    return finish_loading(&loading, perf_import(input, options->value, &loading.sink));
+}
+
+static struct error *load_recording(struct profile *profile, struct input *input,
+                                    const struct container_header *header,
+                                    struct load_options options)
+{
+    CLEANUP(profile_cache_deinit) struct profile_cache cache;
+    profile_cache_init(&cache, input, profile, &options.resolver);
+    if (profile_cache_fetch(&cache, profile))
+        return NULL;
+    struct loading_sink loading = begin_loading(profile, input, header->arch, &options);
+    loading.may_preview = true;
+    TRY(finish_loading(&loading, recording_read(input, header, true, &loading.sink)));
+    profile_drop_stack_index(profile);
+    profile_order_frames(profile);
+    profile_cache_keep(&cache, profile);
+    return NULL;
+}
+
+/* pprof itself demangles a name that is the same as its system name. */
+static void demangle_names(struct profile *profile)
+{
+    AUTO_BUF struct buf name = {0};
+    VEC_FOR (function, &profile->functions) {
+        const char *text = profile_text(profile, function->name);
+        if (!text_starts_with(text, "_Z") && !text_starts_with(text, "_R"))
+            continue;
+        name.size = 0;
+        demangle(text, &name);
+        function->name = profile_string(profile, buf_text(&name));
+    }
+}
+
+static struct error *load_pprof(struct profile *profile, struct input *input)
+{
+    const struct cursor bytes = input_peek(input, MAX_WHOLE_SIZE + 1);
+    if (input->read_error)
+        return error_os(input->read_error, "cannot read the file");
+    if (bytes.left > MAX_WHOLE_SIZE)
+        return error_new("a pprof profile may have at most %zu MiB", MAX_WHOLE_SIZE / MIB);
+    TRY(pprof_decode(bytes, profile));
+    input_skip(input, bytes.left);
+    demangle_names(profile);
+    return NULL;
+}
+
+static struct error *load_text(struct profile *profile, struct input *input)
+{
+    const struct cursor start = input_peek(input, 5);
+    const bool is_for_viewers =
+        start.left == 5 && (memcmp(start.at, "{\"", 2) == 0 || memcmp(start.at, "{\n", 2) == 0 ||
+                            memcmp(start.at, "<?xml", 5) == 0 || memcmp(start.at, "<!DOC", 5) == 0);
+    return is_for_viewers
+               ? error_new(
+                     "sprof reads no JSON, SVG or HTML; name the profile that it was made from")
+               : error_context(folded_read(input, profile), "as folded text");
+}
+
+static struct error *load_own(struct profile *profile, struct input *input,
+                              const struct load_options *options)
+{
+    struct container_header header;
+    TRY(container_read_header(input, &header));
+    TRY(header.content == CONTENT_PACKED ? packed_read(input, PACKED_WHAT_IS_LEFT, profile)
+                                         : load_recording(profile, input, &header, *options));
+    profile->origin.format_version = header.version;
+    return NULL;
+}
+
+static struct error *load_input(struct profile *profile, struct input *input,
+                                const struct load_options *options)
+{
+    const size_t telling_size = 256;
+    struct cursor start = input_peek(input, 2);
+    if (cursor_u16(&start) == 0x8b1f)
+        TRY(input_gunzip(input, MAX_WHOLE_SIZE));
+    __atomic_store_n(&options->progress->stage, LOAD_READING, __ATOMIC_RELAXED);
+    __atomic_store_n(&options->progress->bytes_total, input->size, __ATOMIC_RELAXED);
+    start = input_peek(input, telling_size);
+    if (perf_data_may_begin(start))
+        TRY(load_perf_data(profile, input, options));
+    else if (pprof_may_begin(start))
+        TRY(load_pprof(profile, input));
+    else if (!container_may_begin(start) && folded_may_begin(start))
+        TRY(load_text(profile, input));
+    else
+        TRY(load_own(profile, input, options));
+    profile->quality.figures[QUALITY_FILE_BYTES] = MAX(input->position, input->size);
+    return NULL;
+}
+
+static const char *shown_name(const char *path)
+{
+    return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
+static struct error *load_file(struct profile *profile, const char *path,
+                               const struct load_options *options)
+{
+    struct input input;
+    TRY(input_open(&input, path));
+    struct error *error = load_input(profile, &input, options);
+    input_close(&input);
+    return error_context(error, "%s", shown_name(path));
+}
+
+static struct error *merge_file(struct profile *profile, struct profile *file, const char *value)
+{
+    if (profile->value_count == 1 && profile_value_scale(profile, 0) > 1)
+        profile_refine_value(file, 0);
+    if (profile->value_count && (profile->origin.flags ^ file->origin.flags) & RECORDED_WALL) {
+        if (!value || strcmp(value, "cpu") != 0)
+            return error_new("only some of the files have waiting time, so they cannot be merged; "
+                             "--value cpu merges their CPU time");
+        profile_drop_waiting(profile);
+        profile_drop_waiting(file);
+    }
+    return profile_merge(profile, file, &(struct selection){0});
+}
+
+static bool is_dispensable(const struct load_options *options, size_t index)
+{
+    VEC_FOR (each, &options->dispensable)
+        if (*each == index)
+            return true;
+    return false;
+}
+
+/* Takes the error. */
+static struct error *note_left_out(struct profile *profile, size_t count, struct error *first)
+{
+    if (!count || !profile->value_count)
+        return first;
+    AUTO_FREE char *note = xasprintf("%zu unreadable %s left out, with all %s samples: %s", count,
+                                     count == 1 ? "file was" : "files were",
+                                     count == 1 ? "its" : "their", first->message);
+    profile_add_note(profile, note);
+    error_destroy(first);
+    return NULL;
+}
+
+struct error *profile_load(struct profile *profile, const text_vec *paths,
+                           const struct load_options *options)
+{
+    if (paths->count == 1)
+        return load_file(profile, paths->items[0], options);
+    struct error *first_left_out = NULL;
+    size_t left_out = 0;
+    for (size_t i = 0; i < paths->count; i++) {
+        AUTO_PROFILE struct profile file;
+        profile_init_like(&file, profile);
+        struct error *error = load_file(&file, paths->items[i], options);
+        if (error && is_dispensable(options, i)) {
+            first_left_out = error_first(first_left_out, error);
+            left_out++;
+            continue;
+        }
+        if (!error)
+            error = error_context(merge_file(profile, &file, options->value), "%s",
+                                  shown_name(paths->items[i]));
+        if (error)
+            return error_first(error, first_left_out);
+    }
+    return note_left_out(profile, left_out, first_left_out);
+}

@@ -1,0 +1,81 @@
+/*
+ * A profile's stacks merged by what their frames are called. The shape is built once and can be
+ * weighed many times. Node 0 is the root, and a parent has a lower index than its children.
+ */
+#pragma once
+
+#include "report/query/pattern.h"
+#include "report/query/selection.h"
+
+/* What makes two frames the same. */
+enum frame_key {
+    KEY_FUNCTION,
+    KEY_LINE,
+    KEY_FILE,
+    KEY_MODULE,
+};
+
+struct calltree_options {
+    enum frame_key key;
+    bool ignores_modules;
+    bool avoids_semicolons;
+    bool folds_recursion; /* a call to a function that is already close above goes back to that node
+                           */
+    const bool *frame_hidden; /* may be NULL */
+};
+
+struct label {
+    const char *text;           /* safe to print */
+    uint32_t module;            /* 0 unless it tells this label from others */
+    struct profile_frame frame; /* the first that got the label */
+};
+
+struct call_node {
+    uint32_t parent, label;
+    uint32_t first_child, next_sibling;
+    int64_t self, total; /* a node that the weighing left at zero is as good as absent */
+};
+
+struct calltree {
+    const struct profile *profile;
+    VEC(struct label) labels; /* label 0 is the root's */
+    VEC(struct call_node) nodes;
+    uint32_t *node_of_stack;
+    int64_t *stack_self;      /* by the profile's stacks */
+    uint32_t *label_of_frame; /* 0 for a hidden frame */
+    struct strtab texts;
+};
+
+void calltree_init(struct calltree *tree, const struct profile *profile,
+                   const struct calltree_options *options);
+void calltree_deinit(struct calltree *tree);
+#define AUTO_CALLTREE CLEANUP(calltree_deinit)
+
+/* Sets every node's cost from one of the profile's values. `selector` may be NULL. */
+void calltree_weigh(struct calltree *tree, size_t value, const struct selector *selector);
+
+static inline const struct label *calltree_label(const struct calltree *tree, uint32_t node)
+{
+    return &tree->labels.items[tree->nodes.items[node].label];
+}
+
+/* Hashes that tell a label, or a path of labels, in any tree of any profile. They are never 0. */
+uint64_t calltree_label_key(const struct calltree *tree, uint32_t label);
+
+static inline uint64_t calltree_path_key(uint64_t parent_key, uint64_t label_key)
+{
+    return (parent_key * 0x9e3779b97f4a7c15U + label_key) | 1;
+}
+
+/* A walk that enters and then leaves each node with a cost, the root aside. Zero it to begin. */
+struct calltree_walk {
+    uint32_t node;
+    bool leaving;
+};
+bool calltree_next(const struct calltree *tree, struct calltree_walk *walk);
+
+/* Replaces `children` with the node's children that have a cost, the dearest first. */
+void calltree_children(const struct calltree *tree, uint32_t node, u32_vec *children);
+
+/* By label, whether the pattern matches its text. For the caller to free. */
+bool *calltree_match_labels(const struct calltree *tree, const struct pattern *pattern);

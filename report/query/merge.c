@@ -1,0 +1,182 @@
+#include "report/query/merge.h"
+
+#include "format/base/buf.h"
+#include "format/base/clock.h"
+#include "format/event/event.h"
+#include "format/profile/stack_copier.h"
+#include "report/text/quality_text.h"
+
+#define NO_SOURCE SIZE_MAX
+
+struct merger {
+    struct profile *to;
+    const struct profile *from;
+    struct stack_copier copier;
+    struct selector selector;
+    const struct selection *selection;
+    uint32_t *threads, *thread_roots;      /* by thread in `from`; 0 until it is needed */
+    size_t value_sources[MAX_VALUE_TYPES]; /* NO_SOURCE for zero */
+    uint64_t time_shift;
+};
+
+static void merger_deinit(struct merger *merger)
+{
+    stack_copier_deinit(&merger->copier);
+    selector_deinit(&merger->selector);
+    free(merger->threads);
+    free(merger->thread_roots);
+}
+
+static void copy_modules(struct merger *merger)
+{
+    for (uint32_t i = 1; i < merger->from->modules.count; i++) {
+        const struct profile_module *from = &merger->from->modules.items[i];
+        const uint32_t id = copy_module(&merger->copier, i);
+        struct profile_module *to = &merger->to->modules.items[id];
+        to->advice = from->advice ? copy_string(&merger->copier, from->advice) : to->advice;
+        to->unnamed_samples += from->unnamed_samples;
+        to->truncated_samples += from->truncated_samples;
+    }
+}
+
+static uint32_t group_root(struct merger *merger, const struct profile_thread *thread)
+{
+    if (merger->selection->grouping == GROUP_NONE)
+        return 0;
+    const struct profile_process *process = &merger->from->processes.items[thread->process];
+    const bool by_thread = merger->selection->grouping == GROUP_BY_THREAD;
+    const uint32_t name = by_thread ? thread->name : process->name;
+    const char *text = name ? profile_text(merger->from, name) : "[unknown]";
+    AUTO_FREE char *label = merger->selection->groups_by_name
+                                ? xasprintf("%s (%s)", text, by_thread ? "thread" : "process")
+                                : xasprintf("%s (%s %u)", text, by_thread ? "tid" : "pid",
+                                            by_thread ? thread->tid : process->pid);
+    return profile_stack(merger->to, 0, profile_marker(merger->to, label));
+}
+
+static uint32_t merged_thread(struct merger *merger, uint32_t id)
+{
+    if (!merger->threads[id]) {
+        merger->threads[id] = copy_thread(&merger->copier, id);
+        merger->thread_roots[id] = group_root(merger, &merger->from->threads.items[id]);
+    }
+    return merger->threads[id];
+}
+
+static void copy_samples(struct merger *merger)
+{
+    for (size_t i = 0; i < merger->from->samples.count; i++) {
+        const struct profile_sample *from = &merger->from->samples.items[i];
+        int64_t values[MAX_VALUE_TYPES];
+        bool selected = false;
+        for (size_t value = 0; value < merger->to->value_count; value++) {
+            const size_t source = merger->value_sources[value];
+            values[value] = source == NO_SOURCE
+                                ? 0
+                                : selector_value(&merger->selector, merger->from, i, source);
+            selected |= values[value] != 0;
+        }
+        if (!selected)
+            continue;
+        struct profile_sample sample = {.time = MIN(from->time, merger->selector.to) +
+                                                merger->time_shift,
+                                        .thread = merged_thread(merger, from->thread)};
+        sample.stack = copy_stack(&merger->copier, merger->thread_roots[from->thread], from->stack);
+
+        profile_add_sample(merger->to, sample, values);
+    }
+}
+
+static struct error *match_value_types(struct merger *merger)
+{
+    const struct profile *to = merger->to, *from = merger->from;
+    size_t matched = 0;
+    if (from->value_count == 1 && to->value_count == 1 && profile_value_scale(from, 0) > 1)
+        profile_refine_value(merger->to, 0);
+    for (size_t i = 0; i < to->value_count; i++) {
+        for (size_t j = 0; j < from->value_count; j++) {
+            const struct value_type type = {
+                copy_string(&merger->copier, from->value_types[j].name),
+                copy_string(&merger->copier, from->value_types[j].unit)};
+            if (type.name == to->value_types[i].name && type.unit == to->value_types[i].unit) {
+                merger->value_sources[i] = j;
+                matched++;
+                break;
+            }
+        }
+    }
+    if (matched == to->value_count && matched == from->value_count)
+        return NULL;
+    return error_new("it measures '%s' and the files before it '%s', so they cannot be merged",
+                     profile_text(from, from->value_types[from->default_value].name),
+                     profile_text(to, to->value_types[to->default_value].name));
+}
+
+/* Merged samples share one timeline, which begins with the earliest profile. */
+static void align_times(struct merger *merger)
+{
+    struct profile_origin *to = &merger->to->origin;
+    const uint64_t start = merger->from->origin.unix_time;
+    if (!start || !to->unix_time)
+        return;
+    if (start >= to->unix_time) {
+        merger->time_shift = (start - to->unix_time) / MICROSECOND * MICROSECOND;
+        return;
+    }
+    VEC_FOR (sample, &merger->to->samples)
+        sample->time += merger->to->timed ? (to->unix_time - start) / MICROSECOND * MICROSECOND : 0;
+    to->unix_time = start;
+}
+
+static struct error *merger_init(struct merger *merger, struct profile *to,
+                                 const struct profile *from, const struct selection *selection)
+{
+    *merger = (struct merger){
+        .to = to,
+        .from = from,
+        .selection = selection,
+        .threads = NEW_ARRAY(uint32_t, from->threads.count),
+        .thread_roots = NEW_ARRAY(uint32_t, from->threads.count),
+    };
+    stack_copier_init(&merger->copier, to, from);
+    TRY(selector_init(&merger->selector, from, selection));
+    merger->copier.frame_hidden = merger->selector.frame_hidden;
+    return NULL;
+}
+
+struct error *profile_merge(struct profile *to, const struct profile *from,
+                            const struct selection *selection)
+{
+    CLEANUP(merger_deinit) struct merger merger;
+    TRY(merger_init(&merger, to, from, selection));
+    if (!to->value_count)
+        copy_description(&merger.copier);
+    TRY(match_value_types(&merger));
+    if (from->origin.frequency != to->origin.frequency && from->period != to->period)
+        profile_add_note(to, "the files were sampled at different rates; times are right, and "
+                             "folded counts of time are in the first one's periods");
+    to->origin.flags |= from->origin.flags & RECORDED_WITHOUT_TIMES;
+    align_times(&merger);
+    copy_modules(&merger);
+    copy_samples(&merger);
+    if (quality_is_known(to) && !quality_is_known(from))
+        profile_add_note(to, "the figures above leave out the files in pprof or folded form, which "
+                             "do not give them");
+    else
+        for (size_t i = 0; i < QUALITY_FIGURE_COUNT; i++)
+            to->quality.figures[i] += from->quality.figures[i];
+    VEC_FOR (note, &from->notes)
+        profile_add_note(to, profile_text(from, *note));
+    return NULL;
+}
+
+void profile_merge_as(struct profile *to, const struct profile *from, size_t value)
+{
+    const struct selection all = {0};
+    CLEANUP(merger_deinit) struct merger merger;
+    error_destroy(merger_init(&merger, to, from, &all)); /* it has no patterns */
+    for (size_t i = 0; i < to->value_count; i++)
+        merger.value_sources[i] = i == value ? from->default_value : NO_SOURCE;
+    copy_modules(&merger);
+    copy_samples(&merger);
+}

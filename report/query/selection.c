@@ -1,0 +1,188 @@
+#include "report/query/selection.h"
+
+#include <fnmatch.h>
+
+#include "format/base/clock.h"
+#include "format/event/event.h"
+#include "format/profile/frame_name.h"
+#include "report/query/pattern.h"
+
+enum match {
+    MATCH_FOCUS = 1 << 0,
+    MATCH_IGNORE = 1 << 1,
+    MATCH_HIDE = 1 << 2,
+    MATCH_VISIBLE = 1 << 3, /* of a stack: some frame is not hidden */
+};
+
+struct frame_patterns {
+    struct pattern focus, ignore, hide;
+};
+
+void selection_deinit(struct selection *selection)
+{
+    VEC_FREE(&selection->pids);
+    VEC_FREE(&selection->tids);
+    VEC_FREE(&selection->thread_names);
+}
+
+bool selection_has_time(const struct selection *selection)
+{
+    return selection->from || selection->to;
+}
+
+bool selection_drops_samples(const struct selection *selection)
+{
+    return selection->pids.count || selection->tids.count || selection->thread_names.count ||
+           selection_has_time(selection) || selection->focus || selection->ignore;
+}
+
+bool selection_takes_all(const struct selection *selection)
+{
+    return !selection_drops_samples(selection) && !selection->hide && !selection->no_inline &&
+           selection->grouping == GROUP_NONE;
+}
+
+static bool contains(const u32_vec *ids, uint32_t id)
+{
+    VEC_FOR (known, ids)
+        if (*known == id)
+            return true;
+    return false;
+}
+
+static void keep_threads_named(const struct profile *profile, const char *text, bool *kept)
+{
+    CLEANUP(pattern_deinit) struct pattern pattern;
+    error_destroy(pattern_init(&pattern, text));
+    for (size_t i = 0; i < profile->threads.count; i++) {
+        const char *name = profile_text(profile, profile->threads.items[i].name);
+        kept[i] |= strcmp(text, name) == 0 || fnmatch(text, name, 0) == 0 ||
+                   pattern_matches(&pattern, name);
+    }
+}
+
+static bool *choose_threads(const struct profile *profile, const struct selection *selection)
+{
+    bool *kept = NEW_ARRAY(bool, profile->threads.count);
+    VEC_FOR (name, &selection->thread_names)
+        keep_threads_named(profile, *name, kept);
+    const bool any_thread = !selection->tids.count && !selection->thread_names.count;
+    for (size_t i = 0; i < profile->threads.count; i++) {
+        const struct profile_thread *thread = &profile->threads.items[i];
+        kept[i] |= any_thread || contains(&selection->tids, thread->tid);
+        kept[i] &= !selection->pids.count ||
+                   contains(&selection->pids, profile->processes.items[thread->process].pid);
+    }
+    return kept;
+}
+
+static void frame_patterns_deinit(struct frame_patterns *patterns)
+{
+    pattern_deinit(&patterns->focus);
+    pattern_deinit(&patterns->ignore);
+    pattern_deinit(&patterns->hide);
+}
+
+static uint8_t match_text(const struct frame_patterns *patterns, const char *text)
+{
+    if (!*text)
+        return 0;
+    return (pattern_matches(&patterns->focus, text) ? MATCH_FOCUS : 0) |
+           (pattern_matches(&patterns->ignore, text) ? MATCH_IGNORE : 0) |
+           (pattern_matches(&patterns->hide, text) ? MATCH_HIDE : 0);
+}
+
+/* Files and modules repeat, so each string is tried once. `known` marks that with MATCH_VISIBLE. */
+static uint8_t match_string(const struct profile *profile, const struct frame_patterns *patterns,
+                            uint8_t *known, uint32_t string)
+{
+    if (!known[string])
+        known[string] = MATCH_VISIBLE | match_text(patterns, profile_text(profile, string));
+    return known[string] & ~MATCH_VISIBLE;
+}
+
+static uint8_t *match_functions(const struct profile *profile,
+                                const struct frame_patterns *patterns)
+{
+    uint8_t *matches = NEW_ARRAY(uint8_t, profile->functions.count);
+    AUTO_FREE uint8_t *known = NEW_ARRAY(uint8_t, strtab_count(&profile->strings));
+    AUTO_BUF struct buf name = {0};
+    for (size_t i = 1; i < profile->functions.count; i++) {
+        const struct profile_function *function = &profile->functions.items[i];
+        matches[i] =
+            match_string(profile, patterns, known, function->name) |
+            match_string(profile, patterns, known, function->file) |
+            match_string(profile, patterns, known, profile->modules.items[function->module].path);
+        if (function->kind == FUNCTION_KERNEL || function->kind == FUNCTION_SCRIPT) {
+            name.size = 0;
+            add_function_name(&name, profile, function);
+            matches[i] |= match_text(patterns, buf_text(&name));
+        }
+    }
+    return matches;
+}
+
+static uint8_t *match_locations(struct selector *selector, const struct profile *profile,
+                                const uint8_t *functions, bool no_inline)
+{
+    uint8_t *matches = NEW_ARRAY(uint8_t, profile->locations.count);
+    for (size_t i = 1; i < profile->locations.count; i++) {
+        const struct profile_location *location = &profile->locations.items[i];
+        for (uint32_t j = 0; j < location->frame_count; j++) {
+            const uint32_t frame = location->first_frame + j;
+            const uint8_t match =
+                no_inline && j > 0 ? MATCH_HIDE : functions[profile->frames.items[frame].function];
+            selector->frame_hidden[frame] = match & MATCH_HIDE;
+            matches[i] |= match | (match & MATCH_HIDE ? 0 : MATCH_VISIBLE);
+        }
+    }
+    return matches;
+}
+
+struct error *selector_init(struct selector *selector, const struct profile *profile,
+                            const struct selection *selection)
+{
+    CLEANUP(frame_patterns_deinit) struct frame_patterns patterns = {0};
+    if (selection_has_time(selection) && profile->origin.flags & RECORDED_WITHOUT_TIMES)
+        return error_new("--time needs the times of samples, which this profile does not have");
+    TRY(pattern_init(&patterns.focus, selection->focus));
+    TRY(pattern_init(&patterns.ignore, selection->ignore));
+    TRY(pattern_init(&patterns.hide, selection->hide));
+    *selector = (struct selector){
+        .thread_kept = choose_threads(profile, selection),
+        .stack_kept = NEW_ARRAY(bool, profile->stacks.count),
+        .frame_hidden = NEW_ARRAY(bool, profile->frames.count),
+        .from = selection->from,
+        .to = selection->to ? selection->to : UINT64_MAX,
+        .clips_waits = selection_has_time(selection) && profile->origin.flags & RECORDED_WALL,
+    };
+    AUTO_FREE uint8_t *functions = match_functions(profile, &patterns);
+    AUTO_FREE uint8_t *locations =
+        match_locations(selector, profile, functions, selection->no_inline);
+    AUTO_FREE uint8_t *stacks = NEW_ARRAY(uint8_t, profile->stacks.count);
+    const uint8_t required = MATCH_VISIBLE | (selection->focus ? MATCH_FOCUS : 0);
+    for (size_t i = 1; i < profile->stacks.count; i++) {
+        const struct profile_stack *stack = &profile->stacks.items[i];
+        stacks[i] = stacks[stack->parent] | locations[stack->location];
+        selector->stack_kept[i] = (stacks[i] & (required | MATCH_IGNORE)) == required;
+    }
+    return NULL;
+}
+
+int64_t selector_clip_wait(const struct selector *selector, const struct profile *profile,
+                           size_t sample, size_t value)
+{
+    const int64_t *values = profile_values(profile, sample);
+    const uint64_t end = profile->samples.items[sample].time, length = (uint64_t)values[VALUE_WAIT];
+    const uint64_t inside =
+        excess(MIN(end, selector->to), MAX(excess(end, length), selector->from));
+    return (int64_t)((__int128)values[value] * inside / length);
+}
+
+void selector_deinit(struct selector *selector)
+{
+    free(selector->thread_kept);
+    free(selector->stack_kept);
+    free(selector->frame_hidden);
+    *selector = (struct selector){0};
+}

@@ -1,0 +1,60 @@
+/* Which samples and frames of a profile to look at. */
+#pragma once
+
+#include "format/base/error.h"
+#include "format/profile/profile.h"
+
+enum grouping {
+    GROUP_NONE,
+    GROUP_BY_PROCESS,
+    GROUP_BY_THREAD,
+};
+
+/* What the user asked for. A zeroed selection takes everything; its strings are borrowed. */
+struct selection {
+    u32_vec pids, tids;
+    text_vec thread_names; /* regular expressions or shell patterns */
+    uint64_t from, to;     /* since the start; `to` is 0 for no limit. Needs a timed profile. */
+    /* As in pprof: each is matched against a frame's name, source file and module. */
+    const char *focus, *ignore, *hide;
+    bool no_inline;
+    enum grouping grouping;
+    bool groups_by_name; /* alone, without IDs */
+};
+
+void selection_deinit(struct selection *selection);
+bool selection_has_time(const struct selection *selection);
+bool selection_drops_samples(const struct selection *selection);
+bool selection_takes_all(const struct selection *selection);
+
+/* A selection worked out for one profile. The arrays are by index in that. */
+struct selector {
+    bool *thread_kept;
+    bool *stack_kept;
+    bool *frame_hidden;
+    uint64_t from, to;
+    bool clips_waits;
+};
+
+/* On failure there is nothing to free. */
+MUST_CHECK struct error *selector_init(struct selector *selector, const struct profile *profile,
+                                       const struct selection *selection);
+void selector_deinit(struct selector *selector);
+
+/* How much of a wait's value lies in the selected stretch of time. */
+int64_t selector_clip_wait(const struct selector *selector, const struct profile *profile,
+                           size_t sample, size_t value);
+
+/* A sample's value, or as much of it as is selected. */
+static inline int64_t selector_value(const struct selector *selector, const struct profile *profile,
+                                     size_t index, size_t value)
+{
+    const struct profile_sample *sample = &profile->samples.items[index];
+    if (!selector->thread_kept[sample->thread] || !selector->stack_kept[sample->stack])
+        return 0;
+    if (selector->clips_waits && profile_values(profile, index)[VALUE_WAIT] > 0)
+        return selector_clip_wait(selector, profile, index, value);
+    return sample->time >= selector->from && sample->time < selector->to
+               ? profile_values(profile, index)[value]
+               : 0;
+}

@@ -1,0 +1,70 @@
+#include "report/query/wait_sites.h"
+
+#include "format/base/text.h"
+#include "format/profile/frame_name.h"
+
+static const struct profile_function *function_of(const struct calltree *tree, uint32_t node)
+{
+    return &tree->profile->functions.items[calltree_label(tree, node)->frame.function];
+}
+
+static bool is_plumbing(const struct calltree *tree, uint32_t node)
+{
+    static const char *const libraries[] = {"libc.so",   "libc-",  "libpthread", "ld-",
+                                            "libstdc++", "libc++", "[vdso]",     KERNEL_MODULE};
+    static const char *const namespaces[] = {"std::", "__gthread", "core::", "runtime.",
+                                             "syscall."};
+    const struct label *label = calltree_label(tree, node);
+    bool found = function_of(tree, node)->kind == FUNCTION_MARKER;
+    for (size_t i = 0; i < ARRAY_SIZE(libraries); i++)
+        found |= text_starts_with(module_name(tree->profile, label->module), libraries[i]);
+    for (size_t i = 0; i < ARRAY_SIZE(namespaces); i++)
+        found |= text_starts_with(label->text + (label->text[0] == '<'), namespaces[i]);
+    return found;
+}
+
+/* All of a script's waits pass through the same few native functions, and methods with no file. */
+static uint32_t caller_of(const struct calltree *tree, uint32_t leaf)
+{
+    const struct call_node *nodes = tree->nodes.items;
+    for (uint32_t node = leaf; node; node = nodes[node].parent) {
+        const struct profile_function *function = function_of(tree, node);
+        if (function->kind == FUNCTION_SCRIPT && *profile_text(tree->profile, function->file))
+            return node;
+    }
+    uint32_t caller = leaf;
+    while (nodes[caller].parent && is_plumbing(tree, caller))
+        caller = nodes[caller].parent;
+    return caller;
+}
+
+static int compare_sites(const void *a, const void *b, void *context)
+{
+    const struct wait_site *left = a, *right = b;
+    const struct label *labels = context;
+    const int order = COMPARE(right->time, left->time);
+    return order ? order : strcmp(labels[left->function].text, labels[right->function].text);
+}
+
+void wait_sites_find(const struct calltree *tree, wait_site_vec *sites)
+{
+    const struct call_node *nodes = tree->nodes.items;
+    CLEANUP(idmap_deinit) struct idmap numbers = {0};
+    for (uint32_t leaf = 1; leaf < tree->nodes.count; leaf++) {
+        if (!nodes[leaf].self)
+            continue;
+        const uint32_t parent = nodes[leaf].parent;
+        const bool in_call = function_of(tree, parent)->kind == FUNCTION_KERNEL &&
+                             strcmp(calltree_label(tree, leaf)->text, BLOCKED_FRAME) == 0;
+        const struct wait_site site = {nodes[caller_of(tree, leaf)].label,
+                                       nodes[in_call ? parent : leaf].label, 0};
+        const uint64_t key = idmap_pair(site.function, site.reason);
+        if (!idmap_get(&numbers, key)) {
+            VEC_PUSH(sites, site);
+            idmap_put(&numbers, key, sites->count);
+        }
+        int64_t *time = &sites->items[idmap_get(&numbers, key) - 1].time;
+        *time = value_add(*time, nodes[leaf].self);
+    }
+    VEC_SORT(sites, compare_sites, tree->labels.items);
+}

@@ -1,0 +1,14 @@
+/* Waiting, summed by who asked for it. Every wait's innermost frames are the C library's. */
+#pragma once
+
+#include "report/query/calltree.h"
+
+struct wait_site {
+    uint32_t function; /* a label: the innermost in a script, or else outside system libraries */
+    uint32_t reason;   /* a label: the system call, or else [blocked] or [runnable] */
+    int64_t time;
+};
+typedef VEC(struct wait_site) wait_site_vec;
+
+/* The tree must be by function, and weighed by waiting. The longest come first. */
+void wait_sites_find(const struct calltree *tree, wait_site_vec *sites);

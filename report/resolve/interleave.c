@@ -1,0 +1,131 @@
+#include "report/resolve/interleave.h"
+
+/* A C method's function is looked for this many frames below its caller. */
+#define MAX_DISPATCH_DEPTH 64
+
+struct placer {
+    struct sites *sites;
+    const struct walk *walk;
+    size_t depth; /* of the last frame placed */
+};
+
+/* Depth 0 is the outermost. */
+static const struct walk_frame *native_at(const struct placer *placer, size_t depth)
+{
+    return &placer->walk->frames.items[placer->walk->frames.count - 1 - depth];
+}
+
+/* One more than the depth of the frame that holds the address, or the current depth if
+ * none does. */
+static size_t below_holder(const struct placer *placer, uint64_t address)
+{
+    if (!placer->walk->frames.count || address < placer->walk->frames.items[0].sp)
+        return placer->depth;
+    size_t depth = placer->depth ? placer->depth - 1 : 0;
+    while (native_at(placer, depth)->sp > address)
+        depth++;
+    /* The outermost frame that was found has no known end. */
+    return depth ? MAX(depth + 1, placer->depth) : placer->depth;
+}
+
+/* A function by its place in its module. */
+struct code_key {
+    const struct module *module;
+    uint64_t file_offset;
+};
+
+static struct code_key key_of(const struct placer *placer, uint64_t address)
+{
+    const struct mapping *mapping = maps_find(&placer->sites->space->maps, address);
+    return mapping ? (struct code_key){mapping->module, mapping_file_offset(mapping, address)}
+                   : (struct code_key){0};
+}
+
+/* With `loop`, a cold part that the compiler split off from a function of that size counts too. */
+static bool runs(const struct placer *placer, size_t depth, struct code_key key, bool is_loop)
+{
+    struct site *site = site_of(native_at(placer, depth)->site);
+    if (site->home->module != key.module)
+        return false;
+    const struct site_function function = site_function(site);
+    const uint64_t size =
+        depth ? native_at(placer, depth - 1)->sp - native_at(placer, depth)->sp : 0;
+    if (is_loop && function.file_offset == key.file_offset)
+        site->home->loop_frame_size = MAX(site->home->loop_frame_size, size);
+    return function.file_offset == key.file_offset ||
+           (is_loop && function.is_cold_part && size && size == site->home->loop_frame_size);
+}
+
+static size_t find_function(const struct placer *placer, uint64_t address, size_t limit,
+                            bool is_loop)
+{
+    const struct code_key key = key_of(placer, address);
+    size_t depth = placer->depth;
+    while (depth < limit && !runs(placer, depth, key, is_loop))
+        depth++;
+    return depth;
+}
+
+/*
+ * Where either stack lacks its root, loops and script frames pair up from the leaf. Passes the
+ * loops that are left over, and returns how many outer script frames are.
+ */
+static size_t pair_from_leaf(struct placer *placer, const struct script_stack *script)
+{
+    const struct code_key key = key_of(placer, script->frames[0].anchor);
+    size_t unpaired = script->count;
+    for (size_t depth = placer->walk->frames.count; unpaired && depth-- > 0;)
+        if (runs(placer, depth, key, true) && --unpaired == 0)
+            placer->depth = depth;
+    return unpaired;
+}
+
+/* A C method's function lies above the loop that runs the next script frame. */
+static size_t limit_for_method(const struct placer *placer, const struct script_frame *frame,
+                               const struct script_frame *end)
+{
+    size_t limit = placer->walk->frames.count;
+    for (end = frame + MIN(end - frame, MAX_DISPATCH_DEPTH); frame < end; frame++) {
+        if (frame->anchor_kind == ANCHOR_STACK) {
+            limit = below_holder(placer, frame->anchor);
+            break;
+        }
+    }
+    return MIN(limit, placer->depth + MAX_DISPATCH_DEPTH);
+}
+
+/* A late reading may find a loop that began after the sample, just beyond the end of its stack. */
+static bool is_newer_than(const struct sample_event *sample, const struct script_frame *frame,
+                          uint64_t sp)
+{
+    return sample->flags & SAMPLE_SCRIPT_LATE && frame->anchor_kind == ANCHOR_STACK &&
+           sp - frame->anchor - 1 < MIB;
+}
+
+void place_script_frames(struct sites *sites, const struct walk *walk, bool walk_is_whole,
+                         const struct sample_event *sample, u32_vec *depths)
+{
+    depths->count = 0;
+    if (!sample->script.count)
+        return;
+    struct placer placer = {sites, walk, 0};
+    const struct script_frame *frames = sample->script.frames, *end = frames + sample->script.count;
+    const bool pairs_from_leaf = frames->anchor_kind == ANCHOR_RUN_BY &&
+                                 (!walk_is_whole || sample->flags & SAMPLE_SCRIPT_CUT);
+    const size_t unpaired = pairs_from_leaf ? pair_from_leaf(&placer, &sample->script) : 0;
+    for (const struct script_frame *frame = frames; frame < end; frame++) {
+        if (frame > frames && is_newer_than(sample, frame, sample->registers[sites->arch->sp]))
+            break;
+        if (frame->anchor_kind == ANCHOR_STACK) {
+            placer.depth = below_holder(&placer, frame->anchor);
+        } else if (frame->anchor_kind == ANCHOR_RUN_BY && depths->count >= unpaired) {
+            const size_t depth = find_function(&placer, frame->anchor, walk->frames.count, true);
+            placer.depth = MIN(depth + 1, walk->frames.count);
+        } else if (frame->anchor_kind == ANCHOR_CALLS) {
+            const size_t limit = limit_for_method(&placer, frame, end);
+            const size_t depth = find_function(&placer, frame->anchor, limit, false);
+            placer.depth = depth < limit ? depth : placer.depth;
+        }
+        VEC_PUSH(depths, (uint32_t)placer.depth);
+    }
+}

@@ -1,0 +1,175 @@
+#include "report/resolve/naming.h"
+
+#include <inttypes.h>
+
+#include "format/base/text.h"
+#include "report/resolve/advice.h"
+#include "symbol/elf/demangle.h"
+
+static void run_symbolizer(struct job *job)
+{
+    struct module_sites *home = CONTAINER_OF(job, struct module_sites, name_job);
+    pthread_mutex_lock(&home->symbolizer_lock);
+    symbolizer_run(home->symbolizer, &home->batch);
+    pthread_mutex_unlock(&home->symbolizer_lock);
+}
+
+static void submit(struct sites *sites, struct module_sites *home)
+{
+    for (uint32_t i = 0; i < home->located.count; i++) {
+        struct symbol_query query = {.tag = i};
+        if (!home->located.items[i]->frames &&
+            elf_file_address_of(home->rules.binary, home->located.items[i]->file_offset,
+                                &query.elf_address))
+            VEC_PUSH(&home->batch.queries, query);
+    }
+    home->name_job.run = run_symbolizer;
+    if (home->batch.queries.count)
+        pool_submit(sites->pool, &home->name_job);
+}
+
+static void count_unnamed(struct profile *profile, struct site *site)
+{
+    profile->quality.figures[QUALITY_UNNAMED] += site->leaf_samples;
+    profile->modules.items[site->home->profile_module].unnamed_samples += site->leaf_samples;
+    site->leaf_samples = 0;
+}
+
+static void keep_answers(struct sites *sites, struct module_sites *home)
+{
+    if (sites->has_scripts && home->batch.queries.count && !home->has_roles) {
+        interpreter_roles_init(&home->roles, home->module);
+        home->has_roles = true;
+    }
+    VEC_FOR (query, &home->batch.queries) {
+        struct source_frame *answer = &home->batch.frames.items[query->first_frame];
+        struct named_frame *frames =
+            arena_alloc(&sites->arena, query->frame_count * sizeof *frames);
+        name_builtin(&home->roles, query->elf_address, answer);
+        for (size_t i = 0; i < query->frame_count; i++)
+            frames[i] = (struct named_frame){
+                answer[i], role_of(&home->roles, query->elf_address, &answer[i], i > 0)};
+        home->located.items[query->tag]->frames = frames;
+        home->located.items[query->tag]->frame_count = query->frame_count;
+    }
+    symbol_batch_deinit(&home->batch);
+}
+
+/* Names are long and repeat a great deal, so they are looked up by their address first. */
+static uint32_t string_at(struct profile *profile, struct idmap *known, const char *text)
+{
+    uint32_t string = text[0] ? (uint32_t)idmap_get(known, (uintptr_t)text) : 0;
+    if (!string && text[0]) {
+        string = profile_string(profile, text);
+        idmap_put(known, (uintptr_t)text, string);
+    }
+    return string;
+}
+
+static void name_by_answer(struct profile *profile, struct idmap *strings, struct site *site)
+{
+    AUTO_VEC VEC(struct profile_frame) frames = {0};
+    for (size_t i = 0; i < site->frame_count; i++) {
+        const struct source_frame *frame = &site->frames[i].source;
+        const struct profile_function function = {
+            .name = string_at(profile, strings, frame->name),
+            .system_name = string_at(profile, strings, frame->system_name),
+            .file = string_at(profile, strings, frame->file),
+            .start_line = frame->start_line,
+            .module = site->home->profile_module,
+            .kind = frame->unnamed ? FUNCTION_UNNAMED : FUNCTION_NATIVE,
+            .role = site->frames[i].role,
+        };
+        VEC_PUSH(&frames, {profile_function(profile, &function), frame->line});
+    }
+    profile_set_frames(profile, site->location, frames.items, frames.count);
+    if (site->frames[0].source.unnamed)
+        count_unnamed(profile, site);
+}
+
+static void set_name(struct profile *profile, const struct site *site, const char *name,
+                     enum function_kind kind)
+{
+    /* Code from a JIT is a script's own if the interpreter calls it. */
+    const struct module *module = site->home->module;
+    const struct profile_function function = {
+        .name = profile_string(profile, name),
+        .module = site->home->profile_module,
+        .kind = kind,
+        .role = module && module->kind == MODULE_ANONYMOUS ? ROLE_HELPER : ROLE_NONE};
+    const struct profile_frame frame = {.function = profile_function(profile, &function)};
+    profile_set_frames(profile, site->location, &frame, 1);
+}
+
+static void name_by_offset(struct profile *profile, struct site *site)
+{
+    const struct module *module = site->home->module;
+    AUTO_FREE char *name =
+        module->kind == MODULE_ANONYMOUS
+            ? xstrdup(module->path)
+            : xasprintf("%s+0x%" PRIx64, path_base(module->path), site->file_offset);
+    set_name(profile, site, name, FUNCTION_UNNAMED);
+    count_unnamed(profile, site);
+}
+
+static void name_without_binary(struct sites *sites, struct site *site)
+{
+    const struct module *module = site->home->module;
+    uint32_t symbol = site->jit_symbol;
+    if (!symbol && module->kind == MODULE_ANONYMOUS) /* the name may have come after the samples */
+        symbol = jit_table_find(sites->jit, module->pid, site->file_offset, 0);
+    if (symbol)
+        set_name(sites->profile, site, sites->jit->symbols.items[symbol - 1].name, FUNCTION_JIT);
+    else
+        name_by_offset(sites->profile, site);
+}
+
+static void leave_profile(struct module_sites *home)
+{
+    VEC_FOR (site, &home->located) {
+        (*site)->location = 0;
+        (*site)->leaf_samples = 0;
+    }
+    home->located.count = home->profile_module = 0;
+}
+
+static void finish_module(struct sites *sites, struct module_sites *home)
+{
+    CLEANUP(idmap_deinit) struct idmap strings = {0};
+    keep_answers(sites, home);
+    VEC_FOR (site, &home->located) {
+        if ((*site)->frames)
+            name_by_answer(sites->profile, &strings, *site);
+        else
+            name_without_binary(sites, *site);
+    }
+    advise_on_module(sites->profile, home);
+    leave_profile(home);
+}
+
+static void name_kernel(struct profile *profile, struct module_sites *kernel,
+                        const struct symtab *symbols)
+{
+    AUTO_BUF struct buf name = {0};
+    VEC_FOR (site, &kernel->located) {
+        const struct symbol *symbol = symtab_find(symbols, (*site)->file_offset);
+        name.size = 0;
+        demangle(symbol ? symbol->name : KERNEL_MODULE, &name);
+        set_name(profile, *site, buf_text(&name), FUNCTION_KERNEL);
+        if (!symbol)
+            count_unnamed(profile, *site);
+    }
+    leave_profile(kernel);
+}
+
+void name_sites(struct sites *sites, const struct symtab *kernel_symbols)
+{
+    VEC_FOR (home, &sites->by_module)
+        if (*home && (*home)->has_binary)
+            submit(sites, *home);
+    name_kernel(sites->profile, &sites->kernel, kernel_symbols);
+    pool_wait(sites->pool);
+    VEC_FOR (home, &sites->by_module)
+        if (*home && (*home)->profile_module)
+            finish_module(sites, *home);
+}

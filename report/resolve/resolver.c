@@ -1,0 +1,347 @@
+#include "report/resolve/resolver.h"
+
+#include "format/base/clock.h"
+#include "report/resolve/naming.h"
+#include "report/resolve/stack_builder.h"
+#include "symbol/find/file_trail.h"
+#include "symbol/module/address_spaces.h"
+
+/* What a live resolver has cached is dropped when this much of it may be for code that is gone. */
+#define SPARE_BINARIES 32
+#define SPARE_ENTRIES 50000
+#define ENTRIES_PER_SPACE 16
+
+struct resolver {
+    struct event_sink sink;
+    struct event_sink preview_sink;
+    bool previewed;
+    struct profile *profile;
+    const struct arch *arch;
+    struct address_spaces spaces;
+    struct jit_table jit;
+    struct sites sites;
+    struct live_threads threads;
+    struct symtab kernel_symbols;
+    struct stack_builder builder;
+    uint64_t start_time, latest_time;
+    struct totals totals, earlier_totals; /* so far, and when the profile began */
+    size_t size_after_renewal;
+    uint64_t sampled_weight; /* of running samples with a stack */
+    bool ended;
+};
+
+static void set_value_types(struct profile *profile, const struct start_event *start)
+{
+    const bool timed = start->flags & RECORDED_TIME_WEIGHTS;
+    profile_add_value_type(profile, "samples", "count");
+    profile_add_value_type(profile, timed ? "cpu" : start->event_name,
+                           timed ? "nanoseconds" : "count");
+    if (start->flags & RECORDED_WALL) {
+        profile_add_value_type(profile, "wait", "nanoseconds");
+        profile_add_value_type(profile, "wall", "nanoseconds");
+    }
+    profile->default_value = profile->value_count - 1;
+    profile->period_type = profile->value_types[profile->default_value];
+    profile->period = (int64_t)start->period;
+}
+
+static void begin(struct resolver *resolver, uint64_t time, const struct start_event *start)
+{
+    struct profile *profile = resolver->profile;
+    if (profile->value_count)
+        return;
+    resolver->start_time = time;
+    set_value_types(profile, start);
+    profile->origin = (struct profile_origin){
+        .command = profile_string(profile, start->command),
+        .sampler = profile_string(profile, start->sampler),
+        .event_name = profile_string(profile, start->event_name),
+        .cpu = profile_string(profile, resolver->arch->name),
+        .kernel_release = profile_string(profile, start->kernel_release),
+        .sprof_version = profile_string(profile, start->sprof_version),
+        .flags = start->flags,
+        .frequency = start->frequency,
+        .unix_time = start->unix_time,
+    };
+}
+
+/* The chunk that said what was recorded may be the damaged one. */
+static void begin_unannounced(struct resolver *resolver, uint64_t time)
+{
+    begin(resolver, time,
+          &(struct start_event){.sampler = "unknown", .event_name = "an unknown event"});
+}
+
+static struct resolved_stack find_stack(struct resolver *resolver, struct live_thread *thread,
+                                        const struct event *event)
+{
+    const uint32_t flags = event->sample.flags;
+    if (flags & (SAMPLE_REPEATS | SAMPLE_UNSAMPLED)) {
+        struct resolved_stack earlier = flags & SAMPLE_BLOCKED ? thread->last_wait : thread->last;
+        earlier.stack = earlier.user_stack;
+        if (flags & SAMPLE_UNSAMPLED || !earlier.stack)
+            return (struct resolved_stack){
+                .stack = profile_stack(resolver->profile, 0,
+                                       profile_marker(resolver->profile, "[not sampled]"))};
+        return earlier;
+    }
+    resolver->sites.space = address_space_of(&resolver->spaces, event->pid);
+    resolver->sites.pid = event->pid;
+    resolver->sites.time = event->time;
+    thread->last = stack_builder_build(&resolver->builder, thread, &event->sample);
+    if (flags & SAMPLE_BLOCKED)
+        thread->last_wait = thread->last;
+    return thread->last;
+}
+
+/* Where samples vary in weight, what is left of a period counts towards the thread's next. */
+static uint64_t count_periods(const struct profile *profile, struct live_thread *thread,
+                              uint64_t weight, bool waits)
+{
+    const uint64_t period = (uint64_t)profile->period;
+    if (!period)
+        return 1;
+    const uint64_t sum = thread->spare_weight[waits] + weight;
+    thread->spare_weight[waits] = sum % period;
+    return sum / period;
+}
+
+static void count_quality(struct profile *profile, const struct resolved_stack *stack,
+                          uint64_t periods)
+{
+    uint64_t *figures = profile->quality.figures;
+    figures[QUALITY_PERIODS] += periods;
+    figures[QUALITY_GUESSED] += stack->is_guessed && !stack->is_script_late ? periods : 0;
+    figures[QUALITY_JOINED] +=
+        stack->is_joined && !stack->is_guessed && !stack->is_script_late ? periods : 0;
+    figures[QUALITY_SCRIPT_LATE] += stack->is_script_late ? periods : 0;
+    if (stack->is_truncated)
+        figures[stack->cause] += periods;
+    if (stack->troubled_module)
+        profile->modules.items[stack->troubled_module].truncated_samples += periods;
+    if (stack->leaf)
+        stack->leaf->leaf_samples += periods;
+    else if (stack->is_truncated && !stack->ends_in_name)
+        figures[QUALITY_UNNAMED] += periods;
+}
+
+static void add_sample(struct resolver *resolver, const struct event *event)
+{
+    struct profile *profile = resolver->profile;
+    const uint32_t flags = event->sample.flags;
+    begin_unannounced(resolver, event->time);
+    struct live_thread *thread = live_thread_of(&resolver->threads, profile, event);
+    const struct resolved_stack found = find_stack(resolver, thread, event);
+    const uint64_t time = excess(event->time, resolver->start_time);
+    struct profile_sample sample = {time - time % MICROSECOND, thread->id, found.stack};
+    const bool waits = flags & SAMPLE_WAITS;
+    if (waits)
+        sample.stack = profile_stack(
+            profile, found.stack,
+            profile_marker(profile, flags & SAMPLE_BLOCKED ? BLOCKED_FRAME : RUNNABLE_FRAME));
+
+    const int64_t weight = (int64_t)MIN(event->sample.weight, (uint64_t)INT64_MAX);
+    const uint64_t periods = count_periods(profile, thread, (uint64_t)weight, waits);
+    const int64_t values[] = {[VALUE_PERIODS] = (int64_t)(periods & INT64_MAX),
+                              [VALUE_EVENT] = waits ? 0 : weight,
+                              [VALUE_WAIT] = waits ? weight : 0,
+                              [VALUE_WALL] = weight};
+    profile_add_sample(profile, sample, values);
+    count_quality(profile, &found, periods);
+    profile->quality.figures[QUALITY_SAMPLES]++;
+    resolver->sampled_weight += waits || flags & SAMPLE_UNSAMPLED ? 0 : (uint64_t)weight;
+}
+
+static uint64_t total_in_profile(const struct resolver *resolver, enum total total)
+{
+    return excess(resolver->totals.values[total], resolver->earlier_totals.values[total]);
+}
+
+static void take_totals(struct resolver *resolver)
+{
+    uint64_t *figures = resolver->profile->quality.figures;
+    figures[QUALITY_CPU_TIME] = total_in_profile(resolver, TOTAL_CPU_TIME);
+    figures[QUALITY_LOST_SAMPLES] = total_in_profile(resolver, TOTAL_LOST_SAMPLES);
+    figures[QUALITY_LOST_RECORDS] = total_in_profile(resolver, TOTAL_LOST_RECORDS);
+    figures[QUALITY_THROTTLES] = total_in_profile(resolver, TOTAL_THROTTLES);
+    figures[QUALITY_RECORDER_CPU_TIME] = total_in_profile(resolver, TOTAL_RECORDER_CPU_TIME);
+    figures[QUALITY_POLLS] = total_in_profile(resolver, TOTAL_POLLS);
+}
+
+static void add_kernel_symbol(struct symtab *table, const struct symbol_event *symbol)
+{
+    VEC_PUSH(&table->symbols,
+             {.start = symbol->start,
+              .end = symbol->start + symbol->size,
+              .name = arena_copy(&table->names, symbol->name, strlen(symbol->name) + 1)});
+}
+
+static struct error *accept(struct event_sink *sink, const struct event *event)
+{
+    struct resolver *resolver = CONTAINER_OF(sink, struct resolver, sink);
+    struct quality *quality = &resolver->profile->quality;
+    resolver->latest_time = MAX(resolver->latest_time, event->time);
+    switch (event->kind) {
+    case EVENT_SAMPLE:
+        add_sample(resolver, event);
+        break;
+    case EVENT_START:
+        begin(resolver, event->time, &event->start);
+        break;
+    case EVENT_END:
+        resolver->ended = true;
+        break;
+    case EVENT_TOTALS:
+        resolver->totals = event->totals;
+        break;
+    case EVENT_KERNEL_SYMBOL:
+        add_kernel_symbol(&resolver->kernel_symbols, &event->symbol);
+        break;
+    case EVENT_JIT_SYMBOL:
+        if (!resolver->previewed)
+            jit_table_add(&resolver->jit, event->pid, &event->symbol);
+        break;
+    case EVENT_NOTE:
+        profile_add_note(resolver->profile, event->text);
+        break;
+    case EVENT_GAP:
+        quality->figures[event->gap.at_end ? QUALITY_CUT_BYTES : QUALITY_DAMAGED_BYTES] +=
+            event->gap.bytes;
+        quality->figures[QUALITY_DAMAGED_SAMPLES] += event->gap.samples;
+        live_threads_forget_stacks(&resolver->threads);
+        break;
+    default:
+        address_spaces_apply(&resolver->spaces, event);
+        live_threads_apply(&resolver->threads, resolver->profile, event);
+    }
+    return NULL;
+}
+
+static struct error *preview(struct event_sink *sink, const struct event *event)
+{
+    struct resolver *resolver = CONTAINER_OF(sink, struct resolver, preview_sink);
+    resolver->previewed = true;
+    if (event->kind == EVENT_JIT_SYMBOL)
+        jit_table_add(&resolver->jit, event->pid, &event->symbol);
+    return NULL;
+}
+
+struct resolver *resolver_create(struct profile *profile, const struct arch *arch,
+                                 const struct resolver_options *options)
+{
+    struct resolver *resolver = NEW(struct resolver);
+    resolver->sink.accept = accept;
+    resolver->preview_sink.accept = preview;
+    resolver->spaces.modules.search = options->search;
+    resolver->profile = profile;
+    resolver->arch = arch;
+    resolver->builder.sites = &resolver->sites;
+    sites_init(&resolver->sites, profile, &resolver->jit, arch, options->with_lines);
+    resolver->sites.has_scripts = options->is_live;
+    return resolver;
+}
+
+void resolver_destroy(struct resolver *resolver)
+{
+    sites_deinit(&resolver->sites);
+    jit_table_deinit(&resolver->jit);
+    address_spaces_deinit(&resolver->spaces);
+    live_threads_deinit(&resolver->threads);
+    symtab_deinit(&resolver->kernel_symbols);
+    stack_builder_deinit(&resolver->builder);
+    free(resolver);
+}
+
+struct event_sink *resolver_sink(struct resolver *resolver)
+{
+    return &resolver->sink;
+}
+
+struct event_sink *resolver_preview_sink(struct resolver *resolver)
+{
+    return &resolver->preview_sink;
+}
+
+void resolver_finish(struct resolver *resolver)
+{
+    struct profile *profile = resolver->profile;
+    uint64_t *figures = profile->quality.figures;
+    begin_unannounced(resolver, resolver->latest_time);
+    symtab_finish(&resolver->kernel_symbols);
+    resolver->sites.has_scripts |= resolver->builder.scripts.functions.count > 0;
+    IDMAP_FOR (source, &resolver->builder.scripts.scopes)
+        file_trail_add(resolver->spaces.modules.search.trail,
+                       profile_text(profile, (uint32_t)source->key));
+    name_sites(&resolver->sites, &resolver->kernel_symbols);
+    take_totals(resolver);
+    figures[QUALITY_WALL_TIME] =
+        excess(resolver->latest_time,
+               resolver->start_time + total_in_profile(resolver, TOTAL_PAUSED_TIME));
+    figures[QUALITY_UNFINISHED] = !resolver->ended;
+    if (profile->origin.flags & RECORDED_TIME_WEIGHTS) {
+        figures[QUALITY_SAMPLED_CPU_TIME] = resolver->sampled_weight;
+        figures[QUALITY_CPU_TIME] = MAX(figures[QUALITY_CPU_TIME], resolver->sampled_weight);
+    }
+    /* Where the kernel adapts the period to the event's rate, the mean stands for it. */
+    if (!profile->period && figures[QUALITY_SAMPLES])
+        profile->period =
+            (int64_t)(resolver->sampled_weight / figures[QUALITY_SAMPLES] & INT64_MAX);
+}
+
+static size_t cached_size(const struct resolver *resolver)
+{
+    return resolver->sites.site_count + resolver->jit.symbols.count +
+           ENTRIES_PER_SPACE * address_spaces_size(&resolver->spaces);
+}
+
+static bool needs_renewal(const struct resolver *resolver)
+{
+    AUTO_FREE bool *is_used = address_spaces_used_modules(&resolver->spaces);
+    size_t unused_binaries = 0;
+    VEC_FOR (home, &resolver->sites.by_module)
+        unused_binaries += *home && (*home)->has_binary && !is_used[(*home)->module->index];
+    return unused_binaries > SPARE_BINARIES ||
+           cached_size(resolver) > 2 * resolver->size_after_renewal + SPARE_ENTRIES;
+}
+
+static void renew(struct resolver *resolver)
+{
+    struct sites *sites = &resolver->sites;
+    const bool with_lines = sites->with_lines;
+    sites_deinit(sites);
+    address_spaces_sweep(&resolver->spaces);
+    jit_table_prune(&resolver->jit, &resolver->spaces.by_pid);
+    sites_init(sites, resolver->profile, &resolver->jit, resolver->arch, with_lines);
+    sites->has_scripts = true;
+    resolver->size_after_renewal = 0;
+}
+
+void resolver_cut(struct resolver *resolver, uint64_t time, struct profile *next)
+{
+    struct profile *done = resolver->profile;
+    const int64_t period = done->period; /* finishing puts the mean in place of none */
+    resolver->latest_time = time;
+    resolver_finish(resolver);
+    done->quality.figures[QUALITY_UNFINISHED] = 0;
+
+    CLEANUP(stack_copier_deinit) struct stack_copier copier;
+    stack_copier_init(&copier, next, done);
+    copy_description(&copier);
+    next->period = period;
+    next->origin.unix_time += time - resolver->start_time;
+    VEC_FOR (note, &done->notes)
+        profile_add_note(next, profile_text(done, *note));
+    live_threads_move(&resolver->threads, &copier);
+    stack_builder_deinit(&resolver->builder);
+    resolver->builder = (struct stack_builder){.sites = &resolver->sites};
+    resolver->profile = resolver->sites.profile = next;
+    resolver->start_time = time;
+    resolver->sampled_weight = 0;
+    resolver->earlier_totals = resolver->totals;
+
+    /* What is in use shows only after a profile's worth of samples. */
+    if (!resolver->size_after_renewal)
+        resolver->size_after_renewal = cached_size(resolver);
+    if (needs_renewal(resolver))
+        renew(resolver);
+}

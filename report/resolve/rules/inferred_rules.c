@@ -1,0 +1,103 @@
+#include "report/resolve/rules/inferred_rules.h"
+
+#include "format/base/text.h"
+#include "unwind/cpu.h"
+
+/* How far around an address its function's code is sought, when nothing tells its extent. */
+#define UNBOUNDED_REACH (64 * KIB)
+
+static const struct unwind_rule *rule_from_shape(struct module_rules *rules,
+                                                 const struct frame_shape *shape, bool guessed)
+{
+    const struct arch *arch = rules->arch;
+    if (!shape->cfa_above_fp && !shape->size_is_exact)
+        return NULL;
+    union rule_draft draft = {.rule.guessed = guessed};
+    draft.rule.cfa = shape->cfa_above_fp
+                         ? (struct recipe){.base = arch->fp, .offset = shape->cfa_above_fp}
+                         : (struct recipe){.base = arch->sp, .offset = shape->size};
+    if (shape->return_is_popped)
+        rule_add(&draft.rule, (struct recipe){.target = arch->pc, .base = shape->return_register});
+    else
+        rule_add_saved(&draft.rule, arch->pc, -8);
+    for (uint8_t reg = 0; reg < arch->register_count; reg++)
+        if (shape->saved_mask >> reg & 1)
+            rule_add_saved(&draft.rule, reg, shape->saved[reg]);
+    return rule_keep(&draft.rule, rules->arena);
+}
+
+const struct unwind_rule *go_rule(struct module_rules *rules, uint64_t elf_address)
+{
+    /* The scheduler's own stack begins at these. What called them is a goroutine, on another. */
+    static const char *const stack_switches[] = {"runtime.mcall", "runtime.morestack",
+                                                 "runtime.systemstack", "runtime.clone"};
+    const struct go_table *table = module_go_table(rules->module);
+    struct go_function function;
+    if (!table || !go_table_find(table, elf_address, &function))
+        return NULL;
+    /* A signal handler is outermost to Go, but the kernel's frame leads on from it. */
+    if ((function.is_outermost && strcmp(function.name, "runtime.sigtramp") != 0) ||
+        text_is_among(function.name, stack_switches, ARRAY_SIZE(stack_switches)))
+        return &outermost_rule;
+    const int64_t size = go_frame_size(table, &function, elf_address);
+    if (size < 0 || size > INT32_MAX - 8)
+        return NULL;
+    if (function.writes_sp && size > 0)
+        return unwind_cpu_for(rules->arch)->frame_pointer_rule;
+    return rule_from_shape(rules,
+                           &(struct frame_shape){.size = (int32_t)size + 8, .size_is_exact = true},
+                           function.writes_sp);
+}
+
+/* The first instructions of a program or loader have no caller. */
+static bool is_start_up_code(struct module_rules *rules, uint64_t inside,
+                             const struct symbol *function)
+{
+    enum {
+        START_UP_CODE_SIZE = 96
+    };
+    const uint64_t entry = rules->binary->header.e_entry;
+    const bool is_library = rules->binary->header.e_type == ET_DYN &&
+                            !elf_file_section(rules->binary, ".interp") &&
+                            !text_starts_with(path_base(rules->module->path), "ld-") &&
+                            strstr(rules->module->path, ".so");
+    if (!entry || is_library || inside - entry >= START_UP_CODE_SIZE)
+        return false;
+    if (function)
+        return function->start == entry || strcmp(function->name, "_dl_start_user") == 0;
+    return symtab_next_start(module_unwind_ranges(rules->module), entry) > inside;
+}
+
+static bool shape_without_bounds(struct module_rules *rules, uint64_t pc, struct frame_shape *shape)
+{
+    /* Jumps go backwards too. */
+    for (uint64_t before = UNBOUNDED_REACH;; before /= 2) {
+        const struct cursor code = elf_file_bytes_at(rules->binary, pc - before);
+        if (code.left > before && code.at + before == elf_file_bytes_at(rules->binary, pc).at)
+            return unwind_cpu_for(rules->arch)->frame_until_return(code, before, shape);
+        if (before == 0)
+            return false;
+    }
+}
+
+const struct unwind_rule *inferred_rule(struct module_rules *rules, uint64_t pc, uint64_t inside)
+{
+    const struct unwind_cpu *cpu = unwind_cpu_for(rules->arch);
+    const struct symbol *function = symtab_find(module_symbols(rules->module), inside);
+    if (is_start_up_code(rules, inside, function) ||
+        (pc != inside && cpu->ends_thread(elf_file_bytes_at(rules->binary, pc))))
+        return &outermost_rule;
+
+    struct frame_shape shape;
+    if (!function)
+        return shape_without_bounds(rules, pc, &shape) ? rule_from_shape(rules, &shape, true)
+                                                       : NULL;
+    const struct cursor code = module_rules_code(rules, function);
+    const struct unwind_rule *rule = NULL;
+    if (!strstr(function->name, ".cold") &&
+        cpu->frame_since_entry(code, pc - function->start, &shape))
+        rule = rule_from_shape(rules, &shape, true);
+    if (!rule && cpu->frame_until_return(code, pc - function->start, &shape))
+        rule = rule_from_shape(rules, &shape, true);
+    return rule;
+}

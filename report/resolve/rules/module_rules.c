@@ -1,0 +1,231 @@
+#include "report/resolve/rules/module_rules.h"
+
+#include "format/base/text.h"
+#include "report/resolve/rules/inferred_rules.h"
+#include "symbol/elf/unwind_ranges.h"
+#include "unwind/cfi.h"
+#include "unwind/cpu.h"
+#include "unwind/simple_cfi.h"
+
+void module_rules_init(struct module_rules *rules, struct module *module, const struct arch *arch,
+                       struct arena *arena)
+{
+    *rules = (struct module_rules){
+        .module = module, .binary = module_binary(module), .arch = arch, .arena = arena};
+    rules->frame_index = frame_index_of(rules->binary);
+}
+
+void module_rules_deinit(struct module_rules *rules)
+{
+    dwarf_file_close(&rules->debug_frame);
+    if (rules->eh_frame)
+        dwarf_cfi_end(rules->eh_frame);
+    elf_end(rules->elf);
+}
+
+static Dwarf_CFI *debug_frame(struct module_rules *rules)
+{
+    if (!rules->debug_frame_sought) {
+        rules->debug_frame_sought = true;
+        const struct elf_file *file = rules->binary;
+        if (!elf_file_debug_section(file, "frame"))
+            file = module_debug_file(rules->module);
+        if (elf_file_debug_section(file, "frame"))
+            error_destroy(dwarf_file_open(&rules->debug_frame, file, DWARF_FOR_FRAMES));
+    }
+    return rules->debug_frame.dwarf ? dwarf_getcfi(rules->debug_frame.dwarf) : NULL;
+}
+
+static const struct unwind_rule *eh_frame_rule(struct module_rules *rules, uint64_t elf_address)
+{
+    struct frame_commons commons;
+    struct frame_entry entry;
+    const enum frame_search search =
+        frame_entry_find(rules->binary, &rules->frame_index, elf_address, &commons, &entry);
+    const struct unwind_rule *rule =
+        search == FRAME_FOUND
+            ? simple_cfi_rule(&commons, &entry, elf_address, rules->arch, rules->arena)
+            : NULL;
+    if (rule || search == FRAME_ABSENT)
+        return rule;
+    if (!rules->elf) {
+        rules->elf = elf_file_handle(rules->binary);
+        rules->eh_frame = rules->elf ? dwarf_getcfi_elf(rules->elf) : NULL;
+    }
+    return cfi_rule(rules->eh_frame, elf_address, rules->arch, rules->arena);
+}
+
+static const struct unwind_rule *recorded_rule(struct module_rules *rules, uint64_t elf_address)
+{
+    const struct unwind_rule *rule = eh_frame_rule(rules, elf_address);
+    return rule ? rule : cfi_rule(debug_frame(rules), elf_address, rules->arch, rules->arena);
+}
+
+static bool function_is_among(struct module_rules *rules, uint64_t elf_address,
+                              const char *const *names, size_t count)
+{
+    const struct symbol *symbol = symtab_find(module_symbols(rules->module), elf_address);
+    return symbol && text_is_among(symbol->name, names, count);
+}
+
+/* `pc` is where execution goes on, and `inside` is that or the call before it. */
+static const struct unwind_rule *rule_at(struct module_rules *rules, uint64_t pc, uint64_t inside)
+{
+    const struct unwind_rule *rule =
+        pc == inside
+            ? unwind_cpu_for(rules->arch)->signal_return_rule(elf_file_bytes_at(rules->binary, pc))
+            : NULL;
+    rule = rule ? rule : go_rule(rules, inside);
+    rule = rule ? rule : recorded_rule(rules, inside);
+    return rule ? rule : inferred_rule(rules, pc, inside);
+}
+
+static enum call_kind call_before(const struct module_rules *rules, uint64_t elf_address,
+                                  uint64_t *target)
+{
+    for (size_t size = MAX_CALL_SIZE; size > 0; size--) {
+        struct cursor code = elf_file_bytes_at(rules->binary, elf_address - size);
+        const struct cursor before = cursor_part(&code, size);
+        if (before.failed)
+            continue;
+        int64_t distance = 0;
+        const enum call_kind kind = unwind_cpu_for(rules->arch)->call_before(before, &distance);
+        *target = elf_address + (uint64_t)distance;
+        /* Bytes that only look like a direct call seldom lead into the binary. */
+        return kind == CALL_DIRECT && elf_file_bytes_at(rules->binary, *target).failed
+                   ? CALL_INDIRECT
+                   : kind;
+    }
+    return CALL_NONE;
+}
+
+static bool follows_call(const struct module_rules *rules, uint64_t elf_address)
+{
+    uint64_t target;
+    return call_before(rules, elf_address, &target) != CALL_NONE;
+}
+
+/* A return address that no call pushed: the kernel or a fiber library put it there. */
+static void describe_planted(struct module_rules *rules, uint64_t elf_address,
+                             struct code_site *site)
+{
+    site->rule = rule_at(rules, elf_address, elf_address);
+    if (site->rule && site->rule->signal_frame)
+        return;
+    site->never_returned_to = !site->rule || !site->rule->outermost;
+    const struct symbol *function = symtab_find(module_unwind_ranges(rules->module), elf_address);
+    if (!function)
+        function = symtab_find(module_symbols(rules->module), elf_address);
+    /* Go's runtime has a rule for everything that it plants. */
+    if (function && function->start == elf_address && !module_go_table(rules->module))
+        site->rule = &outermost_rule;
+}
+
+void module_rules_describe(struct module_rules *rules, uint64_t elf_address, enum address_kind kind,
+                           struct code_site *site)
+{
+    const bool is_signal_return =
+        unwind_cpu_for(rules->arch)
+            ->signal_return_rule(elf_file_bytes_at(rules->binary, elf_address));
+    const bool after_call =
+        kind == ADDRESS_RETURN && !is_signal_return && follows_call(rules, elf_address);
+    site->has_code =
+        !module_go_table(rules->module); /* Go switches stacks, so a scan would mislead */
+    if (kind == ADDRESS_RETURN && !after_call)
+        describe_planted(rules, elf_address, site);
+    else
+        site->rule = rule_at(rules, elf_address, elf_address - after_call);
+    /* Go keeps frame pointers, though its unwind data does not use them. */
+    site->keeps_frame_pointer = !site->rule || site->rule->cfa.base == rules->arch->fp ||
+                                (module_go_table(rules->module) && after_call);
+    site->follows_call = after_call;
+    site->plain = rule_as_plain(site->has_code ? site->rule : NULL, rules->arch);
+}
+
+bool module_rules_is_entry(struct module_rules *rules, uint64_t elf_address)
+{
+    static const char *const entries[] = {"main", "__libc_start_call_main", "start_thread",
+                                          "runtime.goexit"};
+    return function_is_among(rules, elf_address, entries, ARRAY_SIZE(entries));
+}
+
+/* Its extent, by the unwind table if that has it. NULL if nothing tells. */
+static const struct symbol *function_at(struct module_rules *rules, uint64_t elf_address)
+{
+    const struct symbol *range = symtab_find(module_unwind_ranges(rules->module), elf_address);
+    return range ? range : symtab_find(module_symbols(rules->module), elf_address);
+}
+
+struct cursor module_rules_code(const struct module_rules *rules, const struct symbol *function)
+{
+    struct cursor code = elf_file_bytes_at(rules->binary, function->start);
+    return cursor_part(&code, function->end - function->start);
+}
+
+struct frame_size module_rules_frame_size(struct module_rules *rules, uint64_t elf_address,
+                                          uint64_t inside)
+{
+    const struct symbol *function = function_at(rules, inside);
+    struct frame_shape shape;
+    /* A part that was split off a function has no prologue, and seems to set up no
+     * frame pointer. */
+    if (!function ||
+        !unwind_cpu_for(rules->arch)
+             ->frame_since_entry(module_rules_code(rules, function), elf_address - function->start,
+                                 &shape) ||
+        !shape.cfa_above_fp)
+        return (struct frame_size){0};
+    return (struct frame_size){(uint32_t)shape.size, shape.size_is_exact};
+}
+
+/* A stub leads out of the module, unless it is for one of the module's own functions. */
+static bool stub_may_lead_to(struct module_rules *rules, const char *stub, uint64_t callee)
+{
+    const struct symbol *function =
+        callee ? symtab_find(module_symbols(rules->module), callee) : NULL;
+    const size_t length = strcspn(stub, "@");
+    /* What an ifunc chooses has the name within its own, as in __strlen_avx2. */
+    return !function || memmem(function->name, strlen(function->name), stub, length);
+}
+
+/* A stub, a tail call or a split-off part gets to another function by a jump, or several. */
+static bool may_lead_to(struct module_rules *rules, uint64_t entry, uint64_t callee)
+{
+    enum {
+        MAX_FUNCTIONS = 32
+    };
+    AUTO_VEC u64_vec pending = {0};
+    CLEANUP(idmap_deinit) struct idmap seen = {0};
+    VEC_PUSH(&pending, entry);
+    while (pending.count) {
+        const uint64_t target = pending.items[--pending.count];
+        const struct symbol *stub = symtab_find(module_symbols(rules->module), target);
+        const bool is_stub = stub && text_ends_with(stub->name, "@plt");
+        const struct symbol *function = is_stub ? stub : function_at(rules, target);
+        if (!function || (callee >= function->start && callee < function->end) ||
+            seen.count > MAX_FUNCTIONS || (is_stub && stub_may_lead_to(rules, stub->name, callee)))
+            return true;
+        if (is_stub || idmap_get(&seen, function->start))
+            continue;
+        idmap_put(&seen, function->start, true);
+        const size_t first_exit = pending.count;
+        if (!unwind_cpu_for(rules->arch)->list_exits(module_rules_code(rules, function), &pending))
+            return true;
+        for (size_t i = first_exit; i < pending.count; i++)
+            pending.items[i] += function->start;
+    }
+    return false;
+}
+
+enum likelihood module_rules_calls(struct module_rules *rules, uint64_t elf_address,
+                                   uint64_t callee)
+{
+    uint64_t target;
+    const enum call_kind kind = call_before(rules, elf_address, &target);
+    if (kind != CALL_DIRECT)
+        return kind == CALL_NONE ? IMPOSSIBLE : POSSIBLE;
+    const struct symbol *called = function_at(rules, target);
+    if (called && callee >= called->start && callee < called->end)
+        return CERTAIN;
+    return may_lead_to(rules, target, callee) ? POSSIBLE : IMPOSSIBLE;
+}

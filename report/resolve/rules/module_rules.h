@@ -1,0 +1,41 @@
+/* Decides how to unwind at each address of one module, from the best source that it has. */
+#pragma once
+
+#include "format/eh_frame.h"
+#include "symbol/dwarf/dwarf_file.h"
+#include "symbol/module/module.h"
+#include "unwind/walk.h"
+
+struct module_rules {
+    struct module *module;
+    const struct elf_file *binary;
+    const struct arch *arch;
+    struct arena *arena; /* holds the rules */
+    struct frame_index frame_index;
+    Elf *elf; /* NULL until libdw is needed */
+    Dwarf_CFI *eh_frame;
+    bool debug_frame_sought;
+    struct dwarf_file debug_frame;
+};
+
+/* The module must have a binary. */
+void module_rules_init(struct module_rules *rules, struct module *module, const struct arch *arch,
+                       struct arena *arena);
+void module_rules_deinit(struct module_rules *rules);
+
+void module_rules_describe(struct module_rules *rules, uint64_t elf_address, enum address_kind kind,
+                           struct code_site *site);
+
+/* Whether only start-up code can be above the function at this address. */
+bool module_rules_is_entry(struct module_rules *rules, uint64_t elf_address);
+
+/* At the instruction that begins at `elf_address`, in the function that holds `inside`. */
+struct frame_size module_rules_frame_size(struct module_rules *rules, uint64_t elf_address,
+                                          uint64_t inside);
+
+/* Whether the call that returns to `elf_address` leads to the function that holds `callee`; 0 is in
+ * another module. */
+enum likelihood module_rules_calls(struct module_rules *rules, uint64_t elf_address,
+                                   uint64_t callee);
+
+struct cursor module_rules_code(const struct module_rules *rules, const struct symbol *function);

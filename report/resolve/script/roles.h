@@ -1,0 +1,22 @@
+/* Tells an interpreter's plumbing from the work that it does for a script. */
+#pragma once
+
+#include "format/profile/profile.h"
+#include "symbol/runtime/interpreter.h"
+#include "symbol/symbolizer.h"
+
+struct interpreter_roles {
+    enum interpreter_kind kind;
+    struct symtab methods;
+};
+
+/* The module must have a binary. If that is no interpreter, no frame gets a role. */
+void interpreter_roles_init(struct interpreter_roles *roles, struct module *module);
+void interpreter_roles_deinit(struct interpreter_roles *roles);
+
+/* Names a physical frame after the built-in function that it is, if it lacks a name of its own. */
+void name_builtin(const struct interpreter_roles *roles, uint64_t elf_address,
+                  struct source_frame *frame);
+
+enum function_role role_of(const struct interpreter_roles *roles, uint64_t elf_address,
+                           const struct source_frame *frame, bool is_inlined);

@@ -1,0 +1,58 @@
+#include "report/resolve/script/script_sites.h"
+
+#include "report/resolve/script/python_scopes.h"
+
+void script_sites_deinit(struct script_sites *sites)
+{
+    IDMAP_FOR (entry, &sites->scopes)
+        python_scopes_destroy(entry->pointer);
+    idmap_deinit(&sites->scopes);
+    idmap_deinit(&sites->functions);
+    idmap_deinit(&sites->locations);
+}
+
+static uint32_t qualified_name(struct script_sites *sites, struct profile *profile,
+                               const struct script_function *script, uint32_t file)
+{
+    if (script->language != SCRIPT_PYTHON_UNQUALIFIED)
+        return profile_string(profile, script->name);
+    struct python_scopes *scopes = idmap_get_pointer(&sites->scopes, file);
+    if (!scopes) {
+        scopes = python_scopes_read(script->file, profile->origin.unix_time);
+        idmap_put_pointer(&sites->scopes, file, scopes);
+    }
+    AUTO_FREE char *name = python_scopes_qualify(scopes, script->name, script->first_line);
+    return profile_string(profile, name);
+}
+
+static uint32_t function_of(struct script_sites *sites, struct profile *profile,
+                            const struct script_function *script)
+{
+    uint32_t id = (uint32_t)idmap_get(&sites->functions, script->key);
+    if (id)
+        return id;
+    struct profile_function function = {
+        .file = profile_string(profile, script->file),
+        .start_line = script->first_line,
+        .module = profile_module(
+            profile, script->language == SCRIPT_RUBY ? RUBY_SCRIPTS : PYTHON_SCRIPTS, NULL),
+        .kind = FUNCTION_SCRIPT};
+    function.name = function.system_name = qualified_name(sites, profile, script, function.file);
+    id = profile_function(profile, &function);
+    idmap_put(&sites->functions, script->key, id);
+    return id;
+}
+
+uint32_t script_location(struct script_sites *sites, struct profile *profile,
+                         const struct script_frame *frame)
+{
+    const struct profile_frame named = {function_of(sites, profile, frame->function), frame->line};
+    const uint64_t key = idmap_pair(named.function, named.line);
+    uint32_t location = (uint32_t)idmap_get(&sites->locations, key);
+    if (!location) {
+        location = profile_location(profile, profile->functions.items[named.function].module, 0,
+                                    &named, 1);
+        idmap_put(&sites->locations, key, location);
+    }
+    return location;
+}

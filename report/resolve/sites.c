@@ -1,0 +1,230 @@
+#include "report/resolve/sites.h"
+
+static void prepare_symbolizer(struct job *job)
+{
+    struct module_sites *home = CONTAINER_OF(job, struct module_sites, prepare_job);
+    pthread_mutex_lock(&home->symbolizer_lock);
+    symbolizer_prepare(home->symbolizer);
+    pthread_mutex_unlock(&home->symbolizer_lock);
+}
+
+uint32_t sites_profile_module(struct sites *sites, struct module_sites *home)
+{
+    const struct module *module = home->module;
+    if (home->profile_module)
+        return home->profile_module;
+    if (!module)
+        return home->profile_module = profile_module(sites->profile, KERNEL_MODULE, NULL);
+    home->profile_module =
+        profile_module(sites->profile, module->path, build_id_hex(&module->identity.build_id).text);
+    struct profile_module *listed = &sites->profile->modules.items[home->profile_module];
+    listed->load_address = home->load_address;
+    listed->file_size = module->identity.size;
+    listed->file_mtime = module->identity.mtime;
+    return home->profile_module;
+}
+
+static struct module_sites *create_home(struct sites *sites, const struct mapping *mapping)
+{
+    struct module *module = mapping->module;
+    struct module_sites *home = ARENA_NEW(&sites->arena, struct module_sites);
+    home->module = module;
+    home->load_address = mapping->start - mapping->file_offset;
+    sites_profile_module(sites, home);
+    home->has_binary = module_binary(module) != NULL;
+    if (home->has_binary) {
+        module_rules_init(&home->rules, module, sites->arch, &sites->arena);
+        pthread_mutex_init(&home->symbolizer_lock, NULL);
+        home->symbolizer = symbolizer_create(module, sites->with_lines);
+        home->prepare_job.run = prepare_symbolizer;
+        pool_submit(sites->pool, &home->prepare_job);
+    }
+    return home;
+}
+
+static void home_deinit(struct module_sites *home)
+{
+    if (home->has_binary) {
+        module_rules_deinit(&home->rules);
+        symbolizer_destroy(home->symbolizer);
+        pthread_mutex_destroy(&home->symbolizer_lock);
+    }
+    symbol_batch_deinit(&home->batch);
+    idmap_deinit(&home->by_offset);
+    VEC_FREE(&home->located);
+    interpreter_roles_deinit(&home->roles);
+}
+
+static struct site *create_site(struct sites *sites, struct module_sites *home, uint64_t key,
+                                uint64_t file_offset)
+{
+    struct site *site = ARENA_NEW(&sites->arena, struct site);
+    site->home = home;
+    site->number = sites->site_count++;
+    site->file_offset = file_offset;
+    idmap_put_pointer(&home->by_offset, key, site);
+    return site;
+}
+
+static void describe(struct site *site, enum address_kind kind)
+{
+    struct module_sites *home = site->home;
+    uint64_t elf_address;
+    const unsigned back = kind == ADDRESS_RETURN;
+    if (home->has_binary &&
+        elf_file_address_of(home->rules.binary, site->file_offset - back, &elf_address)) {
+        module_rules_describe(&home->rules, elf_address + back, kind, &site->code);
+    } else {
+        site->code.follows_call = back;
+        site->code.keeps_frame_pointer = true;
+    }
+    site->file_offset -= site->code.follows_call;
+}
+
+/* A forked process has its parent's code, and may add its own. */
+static uint32_t find_jit_symbol(const struct sites *sites, const struct module *module,
+                                uint64_t address)
+{
+    const uint32_t own = jit_table_find(sites->jit, sites->pid, address, sites->time);
+    return own || module->pid == sites->pid
+               ? own
+               : jit_table_find(sites->jit, module->pid, address, sites->time);
+}
+
+static struct site *look_up(struct sites *sites, uint64_t address, enum address_kind kind)
+{
+    const struct mapping *mapping =
+        maps_find(&sites->space->maps, address - (kind == ADDRESS_RETURN));
+    if (!mapping)
+        return NULL;
+    VEC_EXTEND_TO(&sites->by_module, mapping->module->index + 1);
+    struct module_sites **home = &sites->by_module.items[mapping->module->index];
+    if (!*home)
+        *home = create_home(sites, mapping);
+
+    const uint64_t file_offset = mapping_file_offset(mapping, address);
+    /* An address may hold one function now and another later, so a JIT's sites are its symbols. */
+    const uint32_t jit_symbol =
+        mapping->module->kind == MODULE_ANONYMOUS
+            ? find_jit_symbol(sites, mapping->module, address - (kind == ADDRESS_RETURN))
+            : 0;
+    const uint64_t key = jit_symbol ? ~(uint64_t)jit_symbol : file_offset << 1 | kind;
+    struct site *site = idmap_get_pointer(&(*home)->by_offset, key);
+    if (!site) {
+        site = create_site(sites, *home, key, file_offset);
+        describe(site, kind);
+        site->jit_symbol = jit_symbol;
+    }
+    return site;
+}
+
+static const struct code_site *find(struct code_map *map, uint64_t address, enum address_kind kind)
+{
+    struct sites *sites = CONTAINER_OF(map, struct sites, code_map);
+    const uint64_t state = sites->space->generation << 1 | kind;
+    struct recent_site *recent =
+        &sites->recent[(address ^ state << 20) * 0x9e3779b97f4a7c15U >> (64 - RECENT_SITE_BITS)];
+    if (recent->address == address && recent->state == state)
+        return &recent->site->code;
+    struct site *site = look_up(sites, address, kind);
+    if (site && site->home->has_binary)
+        *recent = (struct recent_site){address, state, site};
+    return site ? &site->code : NULL;
+}
+
+struct site *sites_kernel_site(struct sites *sites, uint64_t address)
+{
+    struct site *site = idmap_get_pointer(&sites->kernel.by_offset, address);
+    return site ? site : create_site(sites, &sites->kernel, address, address);
+}
+
+/* Where the site is named. 0 if it has no binary. */
+static uint64_t elf_address_of(const struct site *site)
+{
+    uint64_t elf_address;
+    return site->home->has_binary &&
+                   elf_file_address_of(site->home->rules.binary, site->file_offset, &elf_address)
+               ? elf_address
+               : 0;
+}
+
+bool site_is_entry(const struct site *site)
+{
+    const uint64_t elf_address = elf_address_of(site);
+    return elf_address && module_rules_is_entry(&site->home->rules, elf_address);
+}
+
+struct site_function site_function(struct site *site)
+{
+    const uint64_t elf_address = site->has_function ? 0 : elf_address_of(site);
+    const struct symbol *range =
+        elf_address ? symtab_find(module_unwind_ranges(site->home->module), elf_address) : NULL;
+    if (range) {
+        struct code_site entry = {0};
+        module_rules_describe(&site->home->rules, range->start, ADDRESS_EXACT, &entry);
+        site->function = (struct site_function){site->file_offset - (elf_address - range->start),
+                                                entry.rule && entry.rule->cfa.offset > 8};
+    }
+    site->has_function = true;
+    return site->function;
+}
+
+static struct frame_size frame_size(struct code_map *map __attribute__((unused)),
+                                    const struct code_site *code)
+{
+    struct site *site = site_of(code);
+    const uint64_t elf_address = site->has_frame_size ? 0 : elf_address_of(site);
+    if (elf_address)
+        site->frame_size = module_rules_frame_size(
+            &site->home->rules, elf_address + site->code.follows_call, elf_address);
+    site->has_frame_size = true;
+    return site->frame_size;
+}
+
+static enum likelihood calls(struct code_map *map, const struct code_site *caller_code,
+                             const struct code_site *callee_code)
+{
+    struct sites *sites = CONTAINER_OF(map, struct sites, code_map);
+    const struct site *caller = site_of(caller_code), *callee = site_of(callee_code);
+    const uint64_t key = idmap_pair(caller->number, callee->number);
+    const uintptr_t known = idmap_get(&sites->call_verdicts, key);
+    if (known)
+        return (enum likelihood)(known - 1);
+    const uint64_t elf_address = elf_address_of(caller);
+    const enum likelihood verdict =
+        !elf_address
+            ? POSSIBLE
+            : module_rules_calls(&caller->home->rules, elf_address + caller->code.follows_call,
+                                 callee->home == caller->home ? elf_address_of(callee) : 0);
+    idmap_put(&sites->call_verdicts, key, verdict + 1);
+    return verdict;
+}
+
+void sites_init(struct sites *sites, struct profile *profile, const struct jit_table *jit,
+                const struct arch *arch, bool with_lines)
+{
+    enum {
+        MAX_HELPERS = 15
+    };
+    const size_t helpers = usable_cpu_count() - 1;
+    *sites = (struct sites){.code_map = {find, frame_size, calls},
+                            .arch = arch,
+                            .profile = profile,
+                            .jit = jit,
+                            .with_lines = with_lines,
+                            .recent = NEW_ARRAY(struct recent_site, 1 << RECENT_SITE_BITS),
+                            .pool = pool_create(MIN(helpers, (size_t)MAX_HELPERS))};
+}
+
+void sites_deinit(struct sites *sites)
+{
+    pool_destroy(sites->pool);
+    VEC_FOR (home, &sites->by_module)
+        if (*home)
+            home_deinit(*home);
+    home_deinit(&sites->kernel);
+    VEC_FREE(&sites->by_module);
+    idmap_deinit(&sites->call_verdicts);
+    free(sites->recent);
+    arena_deinit(&sites->arena);
+}

@@ -1,0 +1,163 @@
+#include "report/resolve/threads.h"
+
+#include "format/base/text.h"
+
+#define LONGEST_KERNEL_NAME 15
+
+static void destroy(struct live_thread *thread)
+{
+    if (thread)
+        VEC_FREE(&thread->path);
+    free(thread);
+}
+
+void live_threads_deinit(struct live_threads *threads)
+{
+    IDMAP_FOR (entry, &threads->by_tid)
+        destroy(entry->pointer);
+    idmap_deinit(&threads->by_tid);
+    idmap_deinit(&threads->processes);
+}
+
+static struct live_thread *add(struct live_threads *threads, struct profile *profile,
+                               const struct event *event, uint32_t name, bool new_program)
+{
+    uint32_t process = new_program ? 0 : (uint32_t)idmap_get(&threads->processes, event->pid);
+    if (!process) {
+        process = profile_add_process(profile, event->pid, name);
+        idmap_put(&threads->processes, event->pid, process);
+    }
+    destroy(idmap_get_pointer(&threads->by_tid, event->tid));
+    struct live_thread *thread = NEW(struct live_thread);
+    thread->id = profile_add_thread(profile, process, event->tid, name);
+    idmap_put_pointer(&threads->by_tid, event->tid, thread);
+    return thread;
+}
+
+struct live_thread *live_thread_of(struct live_threads *threads, struct profile *profile,
+                                   const struct event *event)
+{
+    struct live_thread *thread = idmap_get_pointer(&threads->by_tid, event->tid);
+    if (thread)
+        return thread;
+    /* No event will end one that none began, as when samples follow an exit. */
+    thread = add(threads, profile, event, 0, false);
+    thread->is_unannounced = true;
+    return thread;
+}
+
+static void begin(struct live_threads *threads, struct profile *profile, const struct event *event)
+{
+    /* A thread born during an attach may be announced twice. */
+    const struct live_thread *known = idmap_get_pointer(&threads->by_tid, event->tid);
+    if (known && !known->has_exited)
+        return;
+    const struct live_thread *parent = idmap_get_pointer(&threads->by_tid, event->parent.tid);
+    add(threads, profile, event, parent ? profile->threads.items[parent->id].name : 0,
+        event->parent.pid && event->parent.pid != event->pid);
+}
+
+/* The rest of its last wait may be told after its exit, so its last stacks are kept. */
+static void end(struct live_thread *thread)
+{
+    if (thread) {
+        thread->has_exited = true;
+        VEC_FREE(&thread->path);
+    }
+}
+
+static void rename_thread(struct live_threads *threads, struct profile *profile,
+                          const struct event *event)
+{
+    const uint32_t id = live_thread_of(threads, profile, event)->id;
+    struct profile_thread *thread = &profile->threads.items[id];
+    /* The kernel's cut copy of a script's name for the thread may come after the whole one. */
+    if (strlen(event->text) == LONGEST_KERNEL_NAME &&
+        text_starts_with(profile_text(profile, thread->name), event->text))
+        return;
+    thread->name = profile_string(profile, event->text);
+    /* A main thread that names itself later does not rename the program. */
+    struct profile_process *process = &profile->processes.items[thread->process];
+    if (event->tid == event->pid && !process->name)
+        process->name = thread->name;
+}
+
+void live_threads_apply(struct live_threads *threads, struct profile *profile,
+                        const struct event *event)
+{
+    if (event->kind == EVENT_THREAD)
+        begin(threads, profile, event);
+    else if (event->kind == EVENT_NAME)
+        rename_thread(threads, profile, event);
+    else if (event->kind == EVENT_EXEC)
+        add(threads, profile, event, profile_string(profile, event->text), true)->in_exec = true;
+    else if (event->kind == EVENT_EXIT)
+        end(idmap_get_pointer(&threads->by_tid, event->tid));
+}
+
+uint32_t live_thread_stack(struct live_thread *thread, struct profile *profile,
+                           const u32_vec *locations)
+{
+    u32_vec *path = &thread->path;
+    size_t shared = 0;
+    while (shared < MIN(path->count, locations->count) &&
+           profile->stacks.items[path->items[shared]].location == locations->items[shared])
+        shared++;
+    path->count = shared;
+    uint32_t stack = shared ? VEC_LAST(path) : 0;
+    for (size_t i = shared; i < locations->count; i++) {
+        stack = profile_stack(profile, stack, locations->items[i]);
+        VEC_PUSH(path, stack);
+    }
+    return stack;
+}
+
+void live_threads_forget_stacks(struct live_threads *threads)
+{
+    IDMAP_FOR (entry, &threads->by_tid) {
+        struct live_thread *thread = entry->pointer;
+        thread->last = thread->last_wait = (struct resolved_stack){0};
+    }
+}
+
+static void move_stack(struct resolved_stack *stack, struct stack_copier *copier)
+{
+    stack->stack = copy_stack(copier, 0, stack->stack);
+    stack->user_stack = copy_stack(copier, 0, stack->user_stack);
+    stack->troubled_module = copy_module(copier, stack->troubled_module);
+    stack->ends_in_name |= stack->leaf != NULL;
+    stack->leaf = NULL;
+}
+
+void live_threads_move(struct live_threads *threads, struct stack_copier *copier)
+{
+    const struct profile *from = copier->from;
+    struct live_threads old = *threads;
+    AUTO_FREE uint32_t *processes = NEW_ARRAY(uint32_t, from->processes.count);
+    *threads = (struct live_threads){0};
+    IDMAP_FOR (entry, &old.by_tid) {
+        struct live_thread *thread = entry->pointer;
+        const struct profile_thread *listed = &from->threads.items[thread->id];
+        const struct profile_process *process = &from->processes.items[listed->process];
+        if (thread->exited_before_move) {
+            destroy(thread);
+            continue;
+        }
+        uint32_t *copy = &processes[listed->process];
+        *copy = *copy ? *copy
+                      : profile_add_process(copier->to, process->pid,
+                                            copy_string(copier, process->name));
+        if (idmap_get(&old.processes, process->pid) == listed->process)
+            idmap_put(&threads->processes, process->pid, *copy);
+        thread->id =
+            profile_add_thread(copier->to, *copy, listed->tid, copy_string(copier, listed->name));
+        thread->exited_before_move =
+            thread->has_exited || (thread->is_unannounced && !listed->name);
+        thread->path.count = 0;
+        move_stack(&thread->last, copier);
+        move_stack(&thread->last_wait, copier);
+        idmap_put_pointer(&threads->by_tid, entry->key, thread);
+    }
+    idmap_deinit(&old.by_tid);
+    idmap_deinit(&old.processes);
+}

@@ -1,0 +1,59 @@
+#include "report/text/annotate.h"
+
+#include <inttypes.h>
+
+#include "report/query/costs.h"
+#include "report/query/lookup.h"
+#include "report/text/value_text.h"
+
+static void add_share(struct buf *out, const struct calltree *tree, int64_t amount)
+{
+    const struct profile *profile = tree->profile;
+    buf_printf(out, "%6s %9s  ",
+               amount ? format_percent(amount, tree->nodes.items[0].total).text : "",
+               amount ? format_value(profile, profile->default_value, amount).text : "");
+}
+
+static void add_row(struct buf *out, const struct calltree *tree, const struct listing_row *row)
+{
+    if (row->kind == ROW_HEADING || row->kind == ROW_WARNING) {
+        buf_printf(out, row->kind == ROW_HEADING ? "%s\n" : "Warning: %s\n", row->text);
+        return;
+    }
+    add_share(out, tree, row->self);
+    add_share(out, tree, row->total);
+    if (row->kind == ROW_CODE)
+        buf_printf(out, row->arrows ? "%8" PRIx64 : "%8" PRIu64, row->position);
+    else
+        buf_printf(out, "%8s", "");
+    buf_printf(out, " %s %s%s\n", row->arrows ? row->arrows : "",
+               row->arrows && row->kind == ROW_COMMENT ? "# " : "", row->text);
+}
+
+struct error *annotate_write(const struct profile *profile, const struct annotate_options *options,
+                             struct output *out)
+{
+    AUTO_CALLTREE struct calltree tree;
+    calltree_init(&tree, profile, &(struct calltree_options){.key = KEY_FUNCTION});
+    calltree_weigh(&tree, profile->default_value, NULL);
+    uint32_t label;
+    TRY(find_function(&tree, options->function, &label));
+    CLEANUP(listing_deinit) struct listing listing = {0};
+    struct error *error = (options->assembly ? list_assembly : list_source)(&listing, &tree, label,
+                                                                            &options->listing);
+    if (error && !options->assembly) {
+        struct error *with_hint = error_new("%s; --asm shows its instructions", error->message);
+        error_destroy(error);
+        return with_hint;
+    }
+    TRY(error);
+
+    const struct cost cost = cost_of_label(&tree, label);
+    buf_printf(&out->buf, "%16s  %16s\n", "Self", "Total");
+    add_share(&out->buf, &tree, cost.self);
+    add_share(&out->buf, &tree, cost.total);
+    buf_printf(&out->buf, "%s\n\n", tree.labels.items[label].text);
+    VEC_FOR (row, &listing.rows)
+        add_row(&out->buf, &tree, row);
+    return NULL;
+}

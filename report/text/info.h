@@ -1,0 +1,13 @@
+/* What was recorded, how, and how well. */
+#pragma once
+
+#include "format/base/json.h"
+#include "format/profile/profile.h"
+
+void info_write_text(const struct profile *profile, struct buf *out);
+
+/* Adds members to an object that the caller has begun. */
+void info_add_json(const struct profile *profile, struct json *json);
+
+/* Just the member "quality". */
+void info_add_quality_json(const struct profile *profile, struct json *json);

@@ -1,0 +1,95 @@
+#include "report/text/json_report.h"
+
+#include "format/profile/frame_name.h"
+#include "report/query/lookup.h"
+#include "report/text/info.h"
+
+static void begin_row(struct json *json, const char *key, const struct calltree *tree,
+                      struct cost cost)
+{
+    const struct label *label = &tree->labels.items[cost.label];
+    json_begin_object(json, key);
+    json_string(json, "name", label->text);
+    if (label->module)
+        json_string(json, "module", module_name(tree->profile, label->module));
+    json_integer(json, "self", cost.self);
+    json_integer(json, "total", cost.total);
+}
+
+static void add_rows(struct json *json, const char *key, const struct calltree *tree,
+                     const cost_vec *costs, size_t limit)
+{
+    json_begin_array(json, key);
+    for (size_t i = 0; i < costs->count && (!limit || i < limit); i++) {
+        begin_row(json, NULL, tree, costs->items[i]);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+/* Nesting would run thousands deep, which few JSON readers survive. */
+static void add_nodes(struct json *json, const struct calltree *tree, double min_percent)
+{
+    AUTO_FREE int64_t *numbers =
+        NEW_ARRAY(int64_t, tree->nodes.count); /* one more than each row's index */
+    int64_t count = 0;
+    json_begin_array(json, "tree");
+    for (uint32_t i = 1; i < tree->nodes.count; i++) {
+        const struct call_node *node = &tree->nodes.items[i];
+        if (!node->total ||
+            (double)node->total * 100 < min_percent * (double)tree->nodes.items[0].total)
+            continue;
+        numbers[i] = ++count;
+        begin_row(json, NULL, tree, (struct cost){node->label, node->self, node->total});
+        if (node->parent)
+            json_integer(json, "parent", numbers[node->parent] - 1);
+        else
+            json_null(json, "parent");
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
+static struct error *add_neighbours(struct json *json, const struct calltree *tree,
+                                    const struct text_options *options)
+{
+    AUTO_VEC cost_vec costs = {0};
+    for (enum direction direction = CALLERS; direction <= CALLEES; direction++) {
+        uint32_t label;
+        if (!options->neighbours_of[direction])
+            continue;
+        TRY(find_function(tree, options->neighbours_of[direction], &label));
+        begin_row(json, direction == CALLERS ? "callers_of" : "callees_of", tree,
+                  cost_of_label(tree, label));
+        json_end_object(json);
+        costs_of_neighbours(tree, label, direction, &costs);
+        add_rows(json, direction == CALLERS ? "callers" : "callees", tree, &costs, options->rows);
+    }
+    return NULL;
+}
+
+struct error *json_write_report(const struct profile *profile, const struct text_options *options,
+                                struct output *out)
+{
+    AUTO_CALLTREE struct calltree tree;
+    calltree_init(&tree, profile, &(struct calltree_options){.key = options->key});
+    calltree_weigh(&tree, options->value, NULL);
+    struct json json = {.out = &out->buf, .indented = true};
+    json_begin_object(&json, NULL);
+    json_string(&json, "value", profile_text(profile, profile->value_types[options->value].name));
+    json_string(&json, "unit", profile_text(profile, profile->value_types[options->value].unit));
+    json_integer(&json, "total", tree.nodes.items[0].total);
+    info_add_quality_json(profile, &json);
+    if (options->neighbours_of[CALLERS] || options->neighbours_of[CALLEES]) {
+        TRY(add_neighbours(&json, &tree, options));
+    } else if (options->tree) {
+        add_nodes(&json, &tree, options->min_percent);
+    } else {
+        AUTO_VEC cost_vec costs = {0};
+        costs_by_label(&tree, &costs);
+        costs_sort(&tree, options->order, &costs);
+        add_rows(&json, "rows", &tree, &costs, options->rows);
+    }
+    json_end_object(&json);
+    return NULL;
+}

@@ -1,0 +1,200 @@
+#include "report/text/text_report.h"
+
+#include "format/event/event.h"
+#include "format/profile/frame_name.h"
+#include "report/query/lookup.h"
+#include "report/query/wait_sites.h"
+#include "report/text/quality_text.h"
+#include "report/text/value_text.h"
+
+#define MAX_MODULE_WIDTH 24
+#define MAX_INDENTED_LEVELS 40
+
+void text_write_header(const struct profile *profile, struct output *out)
+{
+    AUTO_QUALITY_TEXT struct quality_text text;
+    quality_text_init(&text, profile);
+    AUTO_VEC text_vec lines = {0};
+    quality_text_lines(&text, &lines);
+    for (size_t i = 0; i < lines.count; i++)
+        buf_printf(&out->buf, "%s%s\n", i < lines.count - text.findings.count ? "" : "  ",
+                   lines.items[i]);
+    buf_add_byte(&out->buf, '\n');
+}
+
+static void add_cost(struct buf *out, const struct calltree *tree, size_t value, int64_t amount)
+{
+    buf_printf(out, "%6s %9s  ", format_percent(amount, tree->nodes.items[0].total).text,
+               format_value(tree->profile, value, amount).text);
+}
+
+static void add_module(struct buf *out, const struct calltree *tree, uint32_t label, int width)
+{
+    AUTO_BUF struct buf name = {0};
+    text_add_printable(&name, module_name(tree->profile, tree->labels.items[label].module));
+    buf_printf(out, "%-*s  ", width, buf_text(&name));
+}
+
+const char *key_heading(enum frame_key key)
+{
+    static const char *const headings[] = {[KEY_FUNCTION] = "Function",
+                                           [KEY_LINE] = "Line",
+                                           [KEY_FILE] = "File",
+                                           [KEY_MODULE] = "Module"};
+    return headings[key];
+}
+
+static void write_rows(const struct calltree *tree, const cost_vec *costs, const char *heading,
+                       const struct text_options *options, struct output *out)
+{
+    const size_t shown = options->rows ? MIN(options->rows, costs->count) : costs->count;
+    size_t width = 0;
+    for (size_t i = 0; i < shown; i++)
+        width = MAX(width, strlen(module_name(tree->profile,
+                                              tree->labels.items[costs->items[i].label].module)));
+    width = width ? CLAMP(width, strlen("Module"), (size_t)MAX_MODULE_WIDTH) : 0;
+
+    buf_printf(&out->buf, "%16s  %16s  ", "Self", "Total");
+    if (width)
+        buf_printf(&out->buf, "%-*s  ", (int)width, "Module");
+    buf_printf(&out->buf, "%s\n", heading);
+    for (size_t i = 0; i < shown; i++) {
+        const struct cost *cost = &costs->items[i];
+        add_cost(&out->buf, tree, options->value, cost->self);
+        add_cost(&out->buf, tree, options->value, cost->total);
+        if (width)
+            add_module(&out->buf, tree, cost->label, (int)width);
+        buf_printf(&out->buf, "%s\n", tree->labels.items[cost->label].text);
+        output_spill(out);
+    }
+    if (shown < costs->count)
+        buf_printf(&out->buf, "... and %s more; --top 0 shows all.\n",
+                   format_count(costs->count - shown).text);
+}
+
+static struct error *write_neighbours(const struct calltree *tree,
+                                      const struct text_options *options, struct output *out)
+{
+    uint32_t labels[2] = {0};
+    for (enum direction direction = CALLERS; direction <= CALLEES; direction++)
+        if (options->neighbours_of[direction])
+            TRY(find_function(tree, options->neighbours_of[direction], &labels[direction]));
+    AUTO_VEC cost_vec costs = {0};
+    for (enum direction direction = CALLERS; direction <= CALLEES; direction++) {
+        if (!labels[direction])
+            continue;
+        const struct cost own = cost_of_label(tree, labels[direction]);
+        buf_printf(&out->buf, "%s%s of %s (self %s, total %s)\n",
+                   direction == CALLEES && labels[CALLERS] ? "\n" : "",
+                   direction == CALLERS ? "Callers" : "Callees", tree->labels.items[own.label].text,
+                   format_value(tree->profile, options->value, own.self).text,
+                   format_value(tree->profile, options->value, own.total).text);
+        costs_of_neighbours(tree, own.label, direction, &costs);
+        if (costs.count)
+            write_rows(tree, &costs, direction == CALLERS ? "Caller" : "Callee", options, out);
+        else
+            buf_add_text(&out->buf, "None.\n");
+    }
+    return NULL;
+}
+
+/* The end of a run of calls by a function to itself and to nothing else. */
+static uint32_t end_of_recursion(const struct calltree *tree, uint32_t node, size_t *length,
+                                 u32_vec *children)
+{
+    for (*length = 1;; ++*length) {
+        calltree_children(tree, node, children);
+        const struct call_node *nodes = tree->nodes.items;
+        if (children->count != 1 || nodes[node].self ||
+            nodes[children->items[0]].label != nodes[node].label)
+            return node;
+        node = children->items[0];
+    }
+}
+
+static void write_tree(const struct calltree *tree, const struct text_options *options,
+                       struct output *out)
+{
+    struct row {
+        uint32_t node, depth;
+    };
+    const double threshold = (double)tree->nodes.items[0].total * options->min_percent / 100;
+    bool pruned = false;
+    AUTO_VEC VEC(struct row) pending = {0};
+    AUTO_VEC u32_vec children = {0};
+    VEC_PUSH(&pending, {0, 0});
+    buf_printf(&out->buf, "%16s  %16s  Call tree\n", "Total", "Self");
+    while (pending.count && !out->write_error) {
+        const struct row row = pending.items[--pending.count];
+        size_t repeats;
+        const uint32_t node = end_of_recursion(tree, row.node, &repeats, &children);
+        for (size_t i = children.count; i-- > 0;) {
+            if ((double)tree->nodes.items[children.items[i]].total >= threshold)
+                VEC_PUSH(&pending, {children.items[i], row.depth + 1});
+            else
+                pruned = true;
+        }
+        if (!node)
+            continue;
+        add_cost(&out->buf, tree, options->value, tree->nodes.items[node].total);
+        add_cost(&out->buf, tree, options->value, tree->nodes.items[node].self);
+        buf_printf(&out->buf, "%*s", 2 * (int)MIN(row.depth - 1, (uint32_t)MAX_INDENTED_LEVELS),
+                   "");
+        if (row.depth - 1 > MAX_INDENTED_LEVELS)
+            buf_printf(&out->buf, "[%u] ", row.depth);
+        buf_add_text(&out->buf, calltree_label(tree, node)->text);
+        if (repeats > 1)
+            buf_printf(&out->buf, " (%zu deep)", repeats);
+        buf_add_byte(&out->buf, '\n');
+        output_spill(out);
+    }
+    if (pruned)
+        buf_printf(&out->buf, "Calls under %g%% are left out; --min-percent 0 shows all.\n",
+                   options->min_percent);
+}
+
+/* Who waited, and for what. */
+static void write_waits(const struct profile *profile, size_t rows, struct output *out)
+{
+    AUTO_CALLTREE struct calltree tree;
+    calltree_init(&tree, profile, &(struct calltree_options){.key = KEY_FUNCTION});
+    calltree_weigh(&tree, VALUE_WAIT, NULL);
+    AUTO_VEC wait_site_vec sites = {0};
+    wait_sites_find(&tree, &sites);
+    if (!sites.count)
+        return;
+    buf_printf(&out->buf, "%16s  %-24s  Function\n", "Waiting", "For");
+    for (size_t i = 0; i < sites.count && (!rows || i < rows); i++) {
+        add_cost(&out->buf, &tree, VALUE_WAIT, sites.items[i].time);
+        buf_printf(&out->buf, "%-24s  %s\n", tree.labels.items[sites.items[i].reason].text,
+                   tree.labels.items[sites.items[i].function].text);
+    }
+    buf_add_byte(&out->buf, '\n');
+}
+
+struct error *text_write_report(const struct profile *profile, const struct text_options *options,
+                                struct output *out)
+{
+    AUTO_CALLTREE struct calltree tree;
+    calltree_init(&tree, profile, &(struct calltree_options){.key = options->key});
+    calltree_weigh(&tree, options->value, NULL);
+    text_write_header(profile, out);
+    if (options->neighbours_of[CALLERS] || options->neighbours_of[CALLEES])
+        return write_neighbours(&tree, options, out);
+    if (!tree.nodes.items[0].total) {
+        buf_add_text(&out->buf, "No samples.\n");
+    } else if (options->tree) {
+        write_tree(&tree, options, out);
+    } else {
+        struct text_options table = *options;
+        if (profile->origin.flags & RECORDED_WALL && options->value >= VALUE_WAIT) {
+            table.rows -= options->shares_rows ? options->rows / 2 : 0;
+            write_waits(profile, table.rows, out);
+        }
+        AUTO_VEC cost_vec costs = {0};
+        costs_by_label(&tree, &costs);
+        costs_sort(&tree, options->order, &costs);
+        write_rows(&tree, &costs, key_heading(options->key), &table, out);
+    }
+    return NULL;
+}

@@ -1,0 +1,73 @@
+#include "symbol/dwarf/debug_units.h"
+
+#include <dwarf.h>
+
+#include "symbol/find/locate.h"
+
+/* clang writes no .debug_aranges, so each unit is asked. */
+static void index_units(struct debug_units *units)
+{
+    Dwarf_CU *cu = NULL;
+    Dwarf_Die unit;
+    while (dwarf_get_units(units->file.dwarf, cu, &cu, NULL, NULL, &unit, NULL) == 0) {
+        Dwarf_Addr base, start, end;
+        for (ptrdiff_t next = 0;
+             unit.addr && (next = dwarf_ranges(&unit, next, &base, &start, &end)) > 0;)
+            if (start != 0 && start < end)
+                VEC_PUSH(&units->ranges, {.start = start, .end = end, .unit = unit});
+    }
+    VEC_SORT_BY(&units->ranges, start);
+    uint64_t reach = 0;
+    VEC_FOR (range, &units->ranges)
+        range->reach = reach = MAX(reach, range->end);
+}
+
+struct error *debug_units_open(struct debug_units *units, struct module *module, enum dwarf_use use)
+{
+    *units = (struct debug_units){0};
+    const struct elf_file *file = module_debug_file(module);
+    if (!file || !elf_file_debug_section(file, "info"))
+        return NULL;
+    TRY(dwarf_file_open(&units->file, file, use));
+    if (elf_file_section(file, ".gnu_debugaltlink")) {
+        units->common_file = locate_common_file(module->search, file);
+        if (!units->common_file)
+            return error_new("the file that %s shares with others through dwz is missing",
+                             file->path);
+        TRY(dwarf_file_open(&units->common, units->common_file, use));
+        dwarf_setalt(units->file.dwarf, units->common.dwarf);
+    }
+    index_units(units);
+    return NULL;
+}
+
+void debug_units_close(struct debug_units *units)
+{
+    VEC_FREE(&units->ranges);
+    dwarf_file_close(&units->file);
+    dwarf_file_close(&units->common);
+    elf_file_destroy(units->common_file);
+}
+
+Dwarf_Die *debug_units_find(const struct debug_units *units, uint64_t elf_address)
+{
+    /* Several units may claim a function that each had a copy of; the first one's was kept. */
+    struct unit_range *found = NULL;
+    for (size_t number = VEC_COUNT_UP_TO(&units->ranges, start, elf_address);
+         number && units->ranges.items[number - 1].reach > elf_address; number--) {
+        struct unit_range *range = &units->ranges.items[number - 1];
+        if (range->end > elf_address && (!found || range->unit.addr < found->unit.addr))
+            found = range;
+    }
+    return found ? &found->unit : NULL;
+}
+
+bool debug_unit_contents(Dwarf_Die *unit, Dwarf_Die *contents)
+{
+    uint8_t type;
+    if (dwarf_cu_info(unit->cu, NULL, &type, NULL, contents, NULL, NULL, NULL) == 0 &&
+        type == DW_UT_skeleton)
+        return contents->addr != NULL;
+    *contents = *unit;
+    return true;
+}
