@@ -88,7 +88,7 @@ libsprof_a_SOURCES = \
 	format/perf/data_header.c format/perf/data_header.h \
 	format/perf/data_records.c format/perf/data_records.h \
 	format/perf/jit_files.c format/perf/jit_files.h \
-	format/perf/perf_record.c format/perf/perf_record.h \
+	format/perf/ring_record.c format/perf/ring_record.h \
 	format/profile/frame_category.c format/profile/frame_category.h \
 	format/profile/frame_name.c format/profile/frame_name.h \
 	format/profile/packed.h \
@@ -139,13 +139,13 @@ libsprof_a_SOURCES = \
 	record/capture/sampler.h \
 	record/capture/snapshot.c record/capture/snapshot.h \
 	record/host/scheduling.c record/host/scheduling.h \
-	record/perf/alerts.c record/perf/alerts.h \
 	record/perf/attributes.c record/perf/attributes.h \
 	record/perf/counters.c record/perf/counters.h \
 	record/perf/cpu_reader.c record/perf/cpu_reader.h \
 	record/perf/cpus.c record/perf/cpus.h \
 	record/perf/perf_sampler.c record/perf/perf_sampler.h \
 	record/perf/ring.c record/perf/ring.h \
+	record/perf/wakeup_mode.c record/perf/wakeup_mode.h \
 	record/perf/wall.c record/perf/wall.h \
 	record/poll/poller.c record/poll/poller.h \
 	record/poll/probe.c record/poll/probe.h \
@@ -156,12 +156,12 @@ libsprof_a_SOURCES = \
 	record/proc/memory.c record/proc/memory.h \
 	record/proc/procfs.c record/proc/procfs.h \
 	record/ptrace/discovery.c record/ptrace/discovery.h \
-	record/ptrace/family.c record/ptrace/family.h \
-	record/ptrace/holds.c record/ptrace/holds.h \
+	record/ptrace/followed_tasks.c record/ptrace/followed_tasks.h \
 	record/ptrace/map_watch.c record/ptrace/map_watch.h \
 	record/ptrace/ptrace_sampler.c record/ptrace/ptrace_sampler.h \
-	record/runtime/interpreters.c record/runtime/interpreters.h \
+	record/ptrace/ptrace_stops.c record/ptrace/ptrace_stops.h \
 	record/runtime/remote.c record/runtime/remote.h \
+	record/runtime/runtimes.c record/runtime/runtimes.h \
 	record/runtime/script_walk.c record/runtime/script_walk.h \
 	record/runtime/python/python.c record/runtime/python/python.h \
 	record/runtime/python/python_layout.c record/runtime/python/python_layout.h \
@@ -176,18 +176,18 @@ libsprof_a_SOURCES = \
 	record/stack/stack_bounds.c record/stack/stack_bounds.h \
 	record/stack/stack_mirror.c record/stack/stack_mirror.h \
 	record/stack/stack_reader.c record/stack/stack_reader.h \
+	record/stream/enricher.c record/stream/enricher.h \
 	record/stream/jit_watch.c record/stream/jit_watch.h \
-	record/stream/keeper.c record/stream/keeper.h \
 	record/stream/kernel_names.c record/stream/kernel_names.h \
-	record/stream/tracker.c record/stream/tracker.h \
-	record/target/account.c record/target/account.h \
+	record/stream/store_copier.c record/stream/store_copier.h \
 	record/target/command.c record/target/command.h \
 	record/target/control.c record/target/control.h \
 	record/target/denial.c record/target/denial.h \
-	record/target/launch_flags.c record/target/launch_flags.h \
+	record/target/jit_flags.c record/target/jit_flags.h \
+	record/target/run_as.c record/target/run_as.h \
+	record/target/signal_witness.c record/target/signal_witness.h \
 	record/target/signals.c record/target/signals.h \
 	record/target/target.c record/target/target.h \
-	record/target/witness.c record/target/witness.h \
 	report/flame/assets.c report/flame/assets.h \
 	report/flame/html.c report/flame/html.h \
 	report/flame/layout.c report/flame/layout.h \
@@ -209,15 +209,15 @@ libsprof_a_SOURCES = \
 	report/query/calltree.c report/query/calltree.h \
 	report/query/costs.c report/query/costs.h \
 	report/query/diff.c report/query/diff.h \
+	report/query/find_function.c report/query/find_function.h \
 	report/query/frame_choice.c report/query/frame_choice.h \
-	report/query/lookup.c report/query/lookup.h \
+	report/query/line_costs.c report/query/line_costs.h \
 	report/query/merge.c report/query/merge.h \
-	report/query/moment.c report/query/moment.h \
 	report/query/pattern.c report/query/pattern.h \
 	report/query/selection.c report/query/selection.h \
 	report/query/short_name.c report/query/short_name.h \
-	report/query/spots.c report/query/spots.h \
-	report/query/wait_sites.c report/query/wait_sites.h \
+	report/query/time_range.c report/query/time_range.h \
+	report/query/wait_summary.c report/query/wait_summary.h \
 	report/resolve/advice.c report/resolve/advice.h \
 	report/resolve/interleave.c report/resolve/interleave.h \
 	report/resolve/jit_table.c report/resolve/jit_table.h \
@@ -230,7 +230,7 @@ libsprof_a_SOURCES = \
 	report/resolve/rules/module_rules.c report/resolve/rules/module_rules.h \
 	report/resolve/script/python_scopes.c report/resolve/script/python_scopes.h \
 	report/resolve/script/roles.c report/resolve/script/roles.h \
-	report/resolve/script/script_sites.c report/resolve/script/script_sites.h \
+	report/resolve/script/script_locations.c report/resolve/script/script_locations.h \
 	report/text/annotate.c report/text/annotate.h \
 	report/text/diff_report.c report/text/diff_report.h \
 	report/text/folded.c report/text/folded.h \
@@ -240,10 +240,10 @@ libsprof_a_SOURCES = \
 	report/text/text_report.c report/text/text_report.h \
 	report/text/value_text.c report/text/value_text.h \
 	report/tui/app.c report/tui/app.h \
+	report/tui/calls_view.c \
 	report/tui/chrome.c \
 	report/tui/columns.c report/tui/columns.h \
 	report/tui/flame_view.c \
-	report/tui/function_view.c \
 	report/tui/functions_view.c \
 	report/tui/grid.c report/tui/grid.h \
 	report/tui/help_view.c \

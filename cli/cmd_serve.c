@@ -68,7 +68,7 @@ static struct error *take(struct option_sink *sink, const struct option *option)
     case OPTION_WINDOW:
         return parse_window(option->value, &settings->window);
     case OPTION_TIME:
-        return parse_stretch(option->value, &settings->reading.time);
+        return parse_time_range(option->value, &settings->reading.time);
     case OPTION_INPUT:
         VEC_PUSH(&settings->reading.paths, option->value);
         break;

@@ -19,37 +19,36 @@ static uint64_t read_encoded(const struct placed_bytes *section, struct cursor *
                                               : cursor_fixed(in, width));
 }
 
-bool frame_commons_parse(const struct placed_bytes *section, struct cursor in,
-                         struct frame_commons *commons)
+bool cie_parse(const struct placed_bytes *section, struct cursor in, struct cie *cie)
 {
     const uint8_t version = cursor_u8(&in);
     const char *augmentation = cursor_string(&in);
-    *commons = (struct frame_commons){.has_augmentation = augmentation[0] == 'z'};
-    commons->code_alignment = cursor_varint(&in);
-    commons->data_alignment = cursor_signed_varint(&in);
-    commons->return_column = version == 1 ? cursor_u8(&in) : cursor_varint(&in);
-    struct cursor data = cursor_part(&in, commons->has_augmentation ? cursor_varint(&in) : 0);
-    for (const char *letter = augmentation; commons->has_augmentation && *letter; letter++) {
+    *cie = (struct cie){.has_augmentation = augmentation[0] == 'z'};
+    cie->code_alignment = cursor_varint(&in);
+    cie->data_alignment = cursor_signed_varint(&in);
+    cie->return_column = version == 1 ? cursor_u8(&in) : cursor_varint(&in);
+    struct cursor data = cursor_part(&in, cie->has_augmentation ? cursor_varint(&in) : 0);
+    for (const char *letter = augmentation; cie->has_augmentation && *letter; letter++) {
         if (*letter == 'R')
-            commons->address_encoding = cursor_u8(&data);
+            cie->address_encoding = cursor_u8(&data);
         else if (*letter == 'P')
             read_encoded(section, &data, cursor_u8(&data));
         else if (*letter == 'L')
             cursor_u8(&data);
-        commons->is_signal_frame |= *letter == 'S';
+        cie->is_signal_frame |= *letter == 'S';
     }
-    commons->instructions = in;
-    return !data.failed && (commons->has_augmentation || !augmentation[0]);
+    cie->instructions = in;
+    return !data.failed && (cie->has_augmentation || !augmentation[0]);
 }
 
-bool frame_entry_parse(const struct placed_bytes *section, struct cursor in,
-                       const struct frame_commons *commons, struct frame_entry *entry)
+bool fde_parse(const struct placed_bytes *section, struct cursor in, const struct cie *cie,
+               struct fde *fde)
 {
-    entry->start = read_encoded(section, &in, commons->address_encoding);
-    entry->size = read_encoded(section, &in, commons->address_encoding & 0x0f);
-    if (commons->has_augmentation)
+    fde->start = read_encoded(section, &in, cie->address_encoding);
+    fde->size = read_encoded(section, &in, cie->address_encoding & 0x0f);
+    if (cie->has_augmentation)
         cursor_sized(&in);
-    entry->instructions = in;
+    fde->instructions = in;
     return !in.failed;
 }
 
@@ -93,12 +92,11 @@ static struct cursor body_at(const struct placed_bytes *section, uint64_t addres
     return body;
 }
 
-bool frame_entry_at(const struct placed_bytes *section, uint64_t address,
-                    struct frame_commons *commons, struct frame_entry *entry)
+bool fde_at(const struct placed_bytes *section, uint64_t address, struct cie *cie, struct fde *fde)
 {
     uint32_t distance_to_cie, cie_id;
-    const struct cursor fde = body_at(section, address, &distance_to_cie);
-    const struct cursor cie = body_at(section, address + 4 - distance_to_cie, &cie_id);
-    return distance_to_cie && !cie_id && frame_commons_parse(section, cie, commons) &&
-           frame_entry_parse(section, fde, commons, entry);
+    const struct cursor fde_body = body_at(section, address, &distance_to_cie);
+    const struct cursor cie_body = body_at(section, address + 4 - distance_to_cie, &cie_id);
+    return distance_to_cie && !cie_id && cie_parse(section, cie_body, cie) &&
+           fde_parse(section, fde_body, cie, fde);
 }

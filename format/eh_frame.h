@@ -9,8 +9,8 @@ struct placed_bytes {
     uint64_t address;
 };
 
-/* What a CIE says of all its functions. */
-struct frame_commons {
+/* A common information entry: what many functions share. */
+struct cie {
     uint64_t code_alignment, return_column;
     int64_t data_alignment;
     uint8_t address_encoding;
@@ -18,17 +18,16 @@ struct frame_commons {
     struct cursor instructions;
 };
 
-/* An FDE. */
-struct frame_entry {
+/* A frame description entry: one function's part. */
+struct fde {
     uint64_t start, size; /* ELF addresses */
     struct cursor instructions;
 };
 
 /* These take an entry from just past its ID, and return false if it is malformed. */
-bool frame_commons_parse(const struct placed_bytes *section, struct cursor in,
-                         struct frame_commons *commons);
-bool frame_entry_parse(const struct placed_bytes *section, struct cursor in,
-                       const struct frame_commons *commons, struct frame_entry *entry);
+bool cie_parse(const struct placed_bytes *section, struct cursor in, struct cie *cie);
+bool fde_parse(const struct placed_bytes *section, struct cursor in, const struct cie *cie,
+               struct fde *fde);
 
 /* From .eh_frame_hdr. */
 struct frame_index {
@@ -42,5 +41,4 @@ struct frame_index frame_index_parse(const struct placed_bytes *header);
 uint64_t frame_index_find(const struct frame_index *index, uint64_t elf_address);
 
 /* Reads the FDE at an ELF address within `section`, and its CIE. */
-bool frame_entry_at(const struct placed_bytes *section, uint64_t address,
-                    struct frame_commons *commons, struct frame_entry *entry);
+bool fde_at(const struct placed_bytes *section, uint64_t address, struct cie *cie, struct fde *fde);

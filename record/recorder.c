@@ -18,7 +18,7 @@ static bool is_code(struct code_filter *filter, uint64_t address)
     struct recorder *recorder = CONTAINER_OF(filter, struct recorder, filter);
     const struct mapping *mapping = maps_find(recorder->sampled_maps, address);
     if (mapping)
-        keeper_touch(&recorder->keeper, recorder->binaries, mapping->module);
+        store_copier_touch(&recorder->store_copier, recorder->binaries, mapping->module);
     return mapping != NULL;
 }
 
@@ -77,14 +77,14 @@ void recorder_init(struct recorder *recorder, const struct session_options *opti
 {
     *recorder = (struct recorder){
         .sink.accept = accept, .filter.is_code = is_code, .file.fd = -1, .max_size = max_size};
-    keeper_init(&recorder->keeper);
+    store_copier_init(&recorder->store_copier);
     recorder->session = session_create(options, &recorder->sink);
     recorder->binaries = session_binaries(recorder->session);
 }
 
 void recorder_deinit(struct recorder *recorder)
 {
-    keeper_deinit(&recorder->keeper);
+    store_copier_deinit(&recorder->store_copier);
     strtab_deinit(&recorder->notes);
     error_destroy(recorder->store_problem);
     session_destroy(recorder->session);
@@ -112,7 +112,7 @@ struct error *recorder_flush(struct recorder *recorder)
 {
     struct address_spaces *spaces = session_spaces(recorder->session);
     if (address_spaces_size(spaces) > recorder->size_after_sweep * 2 + SPARE_MODULES &&
-        keeper_forget(&recorder->keeper)) {
+        store_copier_forget(&recorder->store_copier)) {
         address_spaces_sweep(spaces);
         recorder->size_after_sweep = address_spaces_size(spaces);
     }
@@ -142,6 +142,6 @@ struct error *recorder_run(struct recorder *recorder, enum session_state *state)
     error = error_first(error, session_stop(recorder->session, !error));
     error = error_first(error, writer_flush(&recorder->writer));
     outfile_close(&recorder->file);
-    recorder->store_problem = keeper_finish(&recorder->keeper);
+    recorder->store_problem = store_copier_finish(&recorder->store_copier);
     return error;
 }

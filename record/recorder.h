@@ -4,7 +4,7 @@
 #include "format/base/outfile.h"
 #include "format/event/writer.h"
 #include "record/session.h"
-#include "record/stream/keeper.h"
+#include "record/stream/store_copier.h"
 
 /* The smallest limit that leaves room for samples. */
 #define MIN_RECORDING_SIZE (16 * KIB)
@@ -19,7 +19,7 @@ struct recorder {
     struct error *store_problem; /* it does not spoil the recording */
 
     bool drops_samples; /* they count as lost; change it only right after a flush */
-    struct keeper keeper;
+    struct store_copier store_copier;
 
     /* Private. */
     uint64_t dropped_samples;

@@ -9,12 +9,12 @@
 #include "format/base/file.h"
 #include "record/perf/perf_sampler.h"
 #include "record/ptrace/ptrace_sampler.h"
-#include "record/runtime/interpreters.h"
-#include "record/stream/tracker.h"
+#include "record/runtime/runtimes.h"
+#include "record/stream/enricher.h"
 #include "record/target/control.h"
-#include "record/target/launch_flags.h"
+#include "record/target/jit_flags.h"
+#include "record/target/signal_witness.h"
 #include "record/target/signals.h"
-#include "record/target/witness.h"
 
 #define STEP_TIME (50 * MILLISECOND)
 #define STEP_TIME_AT_MARK (4 * MILLISECOND)
@@ -27,8 +27,8 @@ struct session {
     struct command command;
     struct target target;
     struct binaries *binaries;
-    struct interpreters *interpreters;
-    struct tracker tracker;
+    struct runtimes *runtimes;
+    struct enricher enricher;
     struct sampler *sampler;
     int signal_fd, witness_fd;
     struct control control;
@@ -55,8 +55,8 @@ struct session *session_create(const struct session_options *options, struct eve
     session->mark = UINT64_MAX;
     session->binaries = binaries_create();
     if (options->sampling.scripts && !options->sampling.frame_pointers)
-        session->interpreters = interpreters_create(session->binaries);
-    tracker_init(&session->tracker, session->binaries, sink);
+        session->runtimes = runtimes_create(session->binaries);
+    enricher_init(&session->enricher, session->binaries, sink);
     return session;
 }
 
@@ -65,8 +65,8 @@ void session_destroy(struct session *session)
     if (session->sampler)
         session->sampler->ops->destroy(session->sampler);
     command_deinit(&session->command);
-    tracker_deinit(&session->tracker);
-    interpreters_destroy(session->interpreters);
+    enricher_deinit(&session->enricher);
+    runtimes_destroy(session->runtimes);
     binaries_destroy(session->binaries);
     target_deinit(&session->target);
     control_close(&session->control);
@@ -92,7 +92,7 @@ static char *const *command_to_run(struct session *session)
     if (!session->options->no_jit_flags)
         jit_launch_init(launch, session->options->command);
     add_notice(session, TAKE(launch->notice));
-    session->tracker.jit.removes_maps = launch->maps_are_ours;
+    session->enricher.jit.removes_maps = launch->maps_are_ours;
     return launch->arguments.count ? launch->arguments.items : session->options->command;
 }
 
@@ -104,7 +104,7 @@ static struct error *choose_target(struct session *session)
             buf_printf(&session->description, word == options->command ? "%s" : " %s", *word);
         TRY(command_prepare(&session->command, command_to_run(session), options->command_streams,
                             options->user));
-        session->witness_fd = witness_start();
+        session->witness_fd = signal_witness_start();
         session->target.launched = true;
         return target_add(&session->target, (uint32_t)session->command.pid, false);
     }
@@ -123,7 +123,7 @@ static struct error *create_sampler(struct session *session)
 {
     const struct session_options *options = session->options;
     const struct sampler_context context = {&options->sampling, &session->target, session->binaries,
-                                            session->interpreters};
+                                            session->runtimes};
     if (options->sampler == SAMPLER_PTRACE)
         return ptrace_sampler_create(&context, &session->sampler);
     struct error *denial = perf_sampler_create(&context, &session->sampler);
@@ -205,13 +205,13 @@ static struct error *send_start(struct session *session)
     event.start.kernel_release = system.release;
     event.start.sprof_version = PACKAGE_VERSION;
     session->start_sent = true;
-    return event_send(&session->tracker.sink, &event);
+    return event_send(&session->enricher.sink, &event);
 }
 
 static struct error *send_totals(struct session *session)
 {
     const uint64_t began = clock_now();
-    struct event event = {.kind = EVENT_TOTALS, .time = session->tracker.time};
+    struct event event = {.kind = EVENT_TOTALS, .time = session->enricher.time};
     session->sampler->ops->count(session->sampler, &event.totals);
     event.totals.values[TOTAL_RECORDER_CPU_TIME] = clock_read(CLOCK_PROCESS_CPUTIME_ID);
     event.totals.values[TOTAL_PAUSED_TIME] =
@@ -219,23 +219,23 @@ static struct error *send_totals(struct session *session)
     /* With thousands of threads on many CPUs, counting is itself a cost to keep small. */
     session->next_totals = began + MAX(TOTALS_INTERVAL, 200 * (clock_now() - began));
     if (event.totals.values[TOTAL_LOST_RECORDS] > session->lost_records)
-        TRY(tracker_rescan(&session->tracker));
+        TRY(enricher_rescan(&session->enricher));
     session->lost_records = event.totals.values[TOTAL_LOST_RECORDS];
-    return event_send(&session->tracker.sink, &event);
+    return event_send(&session->enricher.sink, &event);
 }
 
 /* With no `state`, it is the last time. */
 static struct error *send_events(struct session *session, enum session_state *state)
 {
     uint64_t until = session->mark;
-    TRY(session->sampler->ops->drain(session->sampler, &until, &session->tracker.sink));
+    TRY(session->sampler->ops->drain(session->sampler, &until, &session->enricher.sink));
     const bool is_at_mark = state && until == session->mark;
     if (is_at_mark) {
         *state = SESSION_AT_MARK;
-        session->tracker.time = MAX(session->tracker.time, session->mark);
+        session->enricher.time = MAX(session->enricher.time, session->mark);
         session->mark = UINT64_MAX;
     }
-    TRY(tracker_catch_up(&session->tracker, !state || is_at_mark));
+    TRY(enricher_catch_up(&session->enricher, !state || is_at_mark));
     return !state || is_at_mark || clock_now() >= session->next_totals ? send_totals(session)
                                                                        : NULL;
 }
@@ -285,7 +285,7 @@ static struct error *take_commands(struct session *session, enum session_state *
             AUTO_FREE char *text =
                 xasprintf("'%.40s' was written to %s, which takes pause, resume and stop", line,
                           session->control.path);
-            TRY(event_send(&session->tracker.sink,
+            TRY(event_send(&session->enricher.sink,
                            &(struct event){.kind = EVENT_NOTE, .text = text}));
         }
     }
@@ -384,13 +384,13 @@ struct error *session_stop(struct session *session, bool send_rest)
     if (session->was_interrupted && session->jit_launch.lists_at_exit)
         wait_for_command(session, session->end_time + LONGEST_WAIT_FOR_NAMES);
     TRY(send_events(session, NULL));
-    return event_send(&session->tracker.sink,
+    return event_send(&session->enricher.sink,
                       &(struct event){.kind = EVENT_END, .time = session->end_time});
 }
 
 struct address_spaces *session_spaces(struct session *session)
 {
-    return &session->tracker.spaces;
+    return &session->enricher.spaces;
 }
 
 struct binaries *session_binaries(struct session *session)

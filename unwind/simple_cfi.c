@@ -12,7 +12,7 @@ struct row {
 };
 
 struct machine {
-    const struct frame_commons *commons;
+    const struct cie *cie;
     uint64_t address, wanted;
     struct row row, initial, remembered[MAX_REMEMBERED];
     size_t remembered_count;
@@ -20,7 +20,7 @@ struct machine {
 
 static bool save(struct machine *machine, uint64_t number, uint64_t factored)
 {
-    const int64_t offset = (int64_t)(factored * (uint64_t)machine->commons->data_alignment);
+    const int64_t offset = (int64_t)(factored * (uint64_t)machine->cie->data_alignment);
     if (number >= MAX_REGISTERS || offset != (int32_t)offset)
         return false;
     machine->row.saved_mask |= 1U << number;
@@ -40,7 +40,7 @@ static bool restore(struct machine *machine, uint64_t number)
 
 static bool advance(struct machine *machine, uint64_t factored)
 {
-    machine->address += factored * machine->commons->code_alignment;
+    machine->address += factored * machine->cie->code_alignment;
     return true;
 }
 
@@ -95,20 +95,17 @@ static bool run(struct machine *machine, struct cursor in)
     return !in.failed;
 }
 
-const struct unwind_rule *simple_cfi_rule(const struct frame_commons *commons,
-                                          const struct frame_entry *entry, uint64_t elf_address,
-                                          const struct arch *arch, struct arena *arena)
+const struct unwind_rule *simple_cfi_rule(const struct cie *cie, const struct fde *fde,
+                                          uint64_t elf_address, const struct arch *arch,
+                                          struct arena *arena)
 {
-    struct machine machine = {.commons = commons,
-                              .address = entry->start,
-                              .wanted = elf_address,
-                              .row.cfa_base = MAX_REGISTERS};
-    if (commons->is_signal_frame || commons->return_column != arch->pc ||
-        !run(&machine, commons->instructions))
+    struct machine machine = {
+        .cie = cie, .address = fde->start, .wanted = elf_address, .row.cfa_base = MAX_REGISTERS};
+    if (cie->is_signal_frame || cie->return_column != arch->pc || !run(&machine, cie->instructions))
         return NULL;
     machine.initial = machine.row;
     const struct row *row = &machine.row;
-    if (!run(&machine, entry->instructions) || row->cfa_base >= MAX_REGISTERS ||
+    if (!run(&machine, fde->instructions) || row->cfa_base >= MAX_REGISTERS ||
         row->cfa_offset > INT32_MAX || !(row->saved_mask >> arch->pc & 1))
         return NULL;
 

@@ -8,6 +8,6 @@
 #include "unwind/rule.h"
 
 /* NULL if the entry uses anything less usual. The rule lives in `arena`. */
-const struct unwind_rule *simple_cfi_rule(const struct frame_commons *commons,
-                                          const struct frame_entry *entry, uint64_t elf_address,
-                                          const struct arch *arch, struct arena *arena);
+const struct unwind_rule *simple_cfi_rule(const struct cie *cie, const struct fde *fde,
+                                          uint64_t elf_address, const struct arch *arch,
+                                          struct arena *arena);

@@ -40,7 +40,7 @@ static void resolve_parcel(struct job *job)
     struct parcel *parcel = CONTAINER_OF(job, struct parcel, job);
     struct pipeline *pipeline = parcel->pipeline;
     /* A binary in a container can be reached only through its copy. */
-    keeper_wait(&pipeline->recorder.keeper);
+    store_copier_wait(&pipeline->recorder.store_copier);
     error_destroy(
         recording_read_relayed(&parcel->records, arch_native(), resolver_sink(pipeline->resolver)));
     if (parcel->cut_time) {

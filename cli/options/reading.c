@@ -132,7 +132,7 @@ struct error *reading_take(struct reading *reading, const struct option *option)
     case OPTION_THREAD:
         return take_thread(selection, option->value);
     case OPTION_TIME:
-        return parse_stretch(option->value, &reading->time);
+        return parse_time_range(option->value, &reading->time);
     case OPTION_FOCUS:
         return take_pattern(&selection->focus, option->value);
     case OPTION_IGNORE:
@@ -261,25 +261,25 @@ static void note_selection(struct profile *selected, const struct profile *whole
 
 static struct error *select_time(struct reading *reading, const struct profile *whole)
 {
-    struct stretch time = reading->time;
-    const uint64_t start = stretch_is_absolute(&time) ? whole->origin.unix_time : 0;
-    if (stretch_is_absolute(&time) && !start)
+    struct time_range time = reading->time;
+    const uint64_t start = time_range_is_absolute(&time) ? whole->origin.unix_time : 0;
+    if (time_range_is_absolute(&time) && !start)
         return error_new(
             "the profile does not say when it began; count from its start, as in --time 1s,2.5s");
-    stretch_resolve(&time, start, start + whole->quality.figures[QUALITY_WALL_TIME]);
+    time_range_resolve(&time, start, start + whole->quality.figures[QUALITY_WALL_TIME]);
     reading->selection.from = excess(time.from.value, start);
     reading->selection.to = MAX(excess(time.to.value, start), UINT64_C(1));
     return NULL;
 }
 
-static bool names_stretch(const struct reading *reading)
+static bool names_time_range(const struct reading *reading)
 {
     return reading->time.from.kind || reading->time.to.kind;
 }
 
 bool reading_drops_samples(const struct reading *reading)
 {
-    return names_stretch(reading) || selection_drops_samples(&reading->selection);
+    return names_time_range(reading) || selection_drops_samples(&reading->selection);
 }
 
 struct error *reading_load(struct reading *reading, struct needs needs, struct profile *profile)
@@ -292,7 +292,7 @@ struct error *reading_load(struct reading *reading, struct needs needs, struct p
         reading->frames = FRAMES_ALL;
     profile_init(profile, needs.times);
     profile->merges_threads = needs.no_threads;
-    const bool has_time = names_stretch(reading);
+    const bool has_time = names_time_range(reading);
     if (selection_takes_all(selection) && !has_time)
         return load_all(reading, lines, profile);
     AUTO_PROFILE struct profile whole;

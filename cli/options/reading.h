@@ -5,8 +5,8 @@
 #include "report/listing/listing.h"
 #include "report/load/load.h"
 #include "report/query/frame_choice.h"
-#include "report/query/moment.h"
 #include "report/query/selection.h"
+#include "report/query/time_range.h"
 
 #define DEFAULT_RECORDING "sprof.data"
 
@@ -16,7 +16,7 @@ extern const struct option_group file_options, search_options, extent_options, s
 struct reading {
     text_vec paths;
     struct selection selection;
-    struct stretch time;
+    struct time_range time;
     struct search search;
     struct listing_options listing;
     const char *output;             /* NULL for the usual place */

@@ -94,18 +94,18 @@ static bool take_time_of_day(const char **text, struct tm *parts)
     return rest;
 }
 
-static struct error *parse_moment(const char *text, struct moment *moment)
+static struct error *parse_point(const char *text, struct time_point *point)
 {
     struct tm parts = {.tm_isdst = -1};
     const char *rest = strptime(text, "%Y-%m-%d", &parts);
-    *moment = (struct moment){0};
+    *point = (struct time_point){0};
     if (!*text)
         return NULL;
     if (!rest && !strchr(text, ':')) {
-        TRY(parse_duration(text + (*text == '-'), &moment->value));
-        moment->kind = *text == '-' ? MOMENT_UNIX : MOMENT_OFFSET;
-        moment->value =
-            *text == '-' ? excess(clock_read(CLOCK_REALTIME), moment->value) : moment->value;
+        TRY(parse_duration(text + (*text == '-'), &point->value));
+        point->kind = *text == '-' ? POINT_UNIX : POINT_OFFSET;
+        point->value =
+            *text == '-' ? excess(clock_read(CLOCK_REALTIME), point->value) : point->value;
         return NULL;
     }
     const bool has_date = rest != NULL;
@@ -119,12 +119,12 @@ static struct error *parse_moment(const char *text, struct moment *moment)
                                      : mktime(&parts);
     if (parts.tm_mday != day)
         return error_new("'%s' names a day that its month does not have", text);
-    *moment = (struct moment){has_date ? MOMENT_UNIX : MOMENT_TIME_OF_DAY,
-                              (uint64_t)MAX(seconds, 0) * SECOND};
+    *point = (struct time_point){has_date ? POINT_UNIX : POINT_TIME_OF_DAY,
+                                 (uint64_t)MAX(seconds, 0) * SECOND};
     return NULL;
 }
 
-struct error *parse_stretch(const char *text, struct stretch *stretch)
+struct error *parse_time_range(const char *text, struct time_range *range)
 {
     const char *comma = strchr(text, ',');
     if (!comma)
@@ -132,11 +132,11 @@ struct error *parse_stretch(const char *text, struct stretch *stretch)
             "'%s' is not a stretch such as 1s,2.5s or 03:00,03:05; either end may be left out",
             text);
     AUTO_FREE char *from = xstrndup(text, (size_t)(comma - text));
-    TRY(parse_moment(from, &stretch->from));
-    TRY(parse_moment(comma + 1, &stretch->to));
-    const bool can_compare = stretch->to.kind != MOMENT_TIME_OF_DAY && stretch->to.kind &&
-                             (stretch->to.kind == stretch->from.kind || !stretch->from.kind);
-    return can_compare && stretch->to.value <= stretch->from.value
+    TRY(parse_point(from, &range->from));
+    TRY(parse_point(comma + 1, &range->to));
+    const bool can_compare = range->to.kind != POINT_TIME_OF_DAY && range->to.kind &&
+                             (range->to.kind == range->from.kind || !range->from.kind);
+    return can_compare && range->to.value <= range->from.value
                ? error_new("'%s' does not end after it begins", text)
                : NULL;
 }

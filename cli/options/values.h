@@ -3,7 +3,7 @@
 
 #include "format/base/error.h"
 #include "format/base/vec.h"
-#include "report/query/moment.h"
+#include "report/query/time_range.h"
 
 MUST_CHECK struct error *parse_count(const char *text, uint64_t low, uint64_t high,
                                      uint64_t *count);
@@ -14,7 +14,7 @@ MUST_CHECK struct error *parse_duration(const char *text, uint64_t *duration);
 
 /* "FROM,TO", each a duration from the start, "-5m" for so long ago, "03:00", "2026-01-31 03:00:15"
  * or nothing. */
-MUST_CHECK struct error *parse_stretch(const char *text, struct stretch *stretch);
+MUST_CHECK struct error *parse_time_range(const char *text, struct time_range *range);
 
 /* "100M", "2GiB", "500kB", or bare bytes. */
 MUST_CHECK struct error *parse_size(const char *text, uint64_t *size);

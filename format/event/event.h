@@ -98,7 +98,7 @@ struct address_chain {
 };
 
 /* Where to look up entry `index` of a kernel chain: all but the first are return addresses. */
-static inline uint64_t address_chain_site(const struct address_chain *chain, size_t index)
+static inline uint64_t address_chain_lookup_address(const struct address_chain *chain, size_t index)
 {
     return chain->addresses[index] - (index > 0);
 }

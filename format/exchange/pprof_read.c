@@ -110,8 +110,8 @@ static struct profile_frame read_line(struct decoder *decoder, struct cursor mes
     function.module = module;
     function.file = string_at(decoder, listed[FUNCTION_FILE]);
     /* sprof's script frames are shown with their file, which their system name is without. */
-    const char *home = module_name(profile, module);
-    if (strcmp(home, PYTHON_SCRIPTS) == 0 || strcmp(home, RUBY_SCRIPTS) == 0) {
+    const char *module_text = module_name(profile, module);
+    if (strcmp(module_text, PYTHON_SCRIPTS) == 0 || strcmp(module_text, RUBY_SCRIPTS) == 0) {
         function.kind = FUNCTION_SCRIPT;
         function.name = function.system_name;
     } else if (function.kind == FUNCTION_SCRIPT) {

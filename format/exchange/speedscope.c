@@ -70,7 +70,7 @@ static void add_thread(struct exporter *exporter, const uint32_t *samples, size_
     const size_t value = profile->default_value;
     const char *unit = profile_text(profile, profile->value_types[value].unit);
     AUTO_FREE char *name =
-        thread_label(profile, &profile->threads.items[profile->samples.items[samples[0]].thread]);
+        thread_title(profile, &profile->threads.items[profile->samples.items[samples[0]].thread]);
     json_begin_object(json, NULL);
     json_string(json, "type", "sampled");
     json_string(json, "name", name);

@@ -251,6 +251,6 @@ const struct perf_stream *perf_header_stream_of(const struct perf_header *header
         return first;
     /* perf makes sure that the ID is in the same place in the records of all. */
     const struct perf_stream *found =
-        perf_header_stream_with_id(header, perf_record_id(&first->layout, record));
+        perf_header_stream_with_id(header, ring_record_id(&first->layout, record));
     return found ? found : first;
 }

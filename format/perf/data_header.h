@@ -3,7 +3,7 @@
 
 #include "format/base/input.h"
 #include "format/base/strtab.h"
-#include "format/perf/perf_record.h"
+#include "format/perf/ring_record.h"
 
 struct perf_stream {
     struct perf_event_attr attributes;

@@ -17,7 +17,7 @@ enum {
 };
 
 struct queued_record {
-    struct perf_record record;
+    struct ring_record record;
     size_t size;
     uint64_t payload[];
 };
@@ -29,7 +29,7 @@ struct queue_entry {
 
 struct record_reader {
     struct perf_header *header;
-    struct perf_record_sink *sink;
+    struct ring_record_sink *sink;
     struct gap_event *gap;
     VEC(struct queue_entry) queue;
     size_t queued_bytes;
@@ -73,7 +73,7 @@ static struct error *end_round(struct record_reader *reader)
     return send_oldest(reader, count);
 }
 
-static struct error *enqueue(struct record_reader *reader, const struct perf_record *record)
+static struct error *enqueue(struct record_reader *reader, const struct ring_record *record)
 {
     const size_t size = sizeof(struct queued_record) + 8 * event_borrowed_words(&record->event);
     struct queued_record *queued = xmalloc(size);
@@ -91,7 +91,7 @@ static struct error *enqueue(struct record_reader *reader, const struct perf_rec
 
 /* A group's leader samples for all. Each member that has counted since gets a sample of that. */
 static struct error *enqueue_members(struct record_reader *reader, const struct perf_stream *leader,
-                                     struct perf_record *record)
+                                     struct ring_record *record)
 {
     struct cursor counts = record->group_counts;
     record->group_counts = (struct cursor){0};
@@ -126,8 +126,8 @@ static struct error *take_kernels(struct record_reader *reader, uint32_t type, s
         VEC_RESERVE(&reader->aligned, bytes.left / 8 + 1);
         bytes.at = memcpy(reader->aligned.items, bytes.at, bytes.left);
     }
-    struct perf_record record;
-    if (!stream || !perf_record_parse(&stream->layout, bytes, &record)) {
+    struct ring_record record;
+    if (!stream || !ring_record_parse(&stream->layout, bytes, &record)) {
         reader->gap->bytes += bytes.left;
         reader->gap->samples += type == PERF_RECORD_SAMPLE;
         return NULL;
@@ -192,7 +192,7 @@ static struct error *take(struct record_reader *reader, struct cursor bytes, uin
 }
 
 struct error *perf_records_read(struct perf_header *header, struct input *input,
-                                struct perf_record_sink *sink, struct gap_event *gap)
+                                struct ring_record_sink *sink, struct gap_event *gap)
 {
     CLEANUP(record_reader_deinit)
     struct record_reader reader = {.header = header, .sink = sink, .gap = gap};

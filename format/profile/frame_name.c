@@ -54,7 +54,7 @@ struct profile_function function_from_name(struct profile *profile, const char *
                                      .kind = kind};
 }
 
-char *thread_label(const struct profile *profile, const struct profile_thread *thread)
+char *thread_title(const struct profile *profile, const struct profile_thread *thread)
 {
     if (!thread->tid)
         return xstrdup(thread->name ? profile_text(profile, thread->name) : "all");

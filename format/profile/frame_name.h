@@ -21,4 +21,4 @@ const char *module_name(const struct profile *profile, uint32_t module);
 struct profile_function function_from_name(struct profile *profile, const char *name);
 
 /* "worker (tid 12)", or "all" where threads are not known. For the caller to free. */
-char *thread_label(const struct profile *profile, const struct profile_thread *thread);
+char *thread_title(const struct profile *profile, const struct profile_thread *thread);

@@ -1,13 +1,13 @@
 #include "record/capture/event_queue.h"
 
 #include "format/event/event_copy.h"
-#include "record/runtime/interpreters.h"
+#include "record/runtime/runtimes.h"
 
 #define MAX_QUEUED_BYTES (512 * MIB)
 
-void event_queue_init(struct event_queue *queue, struct interpreters *interpreters)
+void event_queue_init(struct event_queue *queue, struct runtimes *runtimes)
 {
-    *queue = (struct event_queue){.interpreters = interpreters, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *queue = (struct event_queue){.runtimes = runtimes, .lock = PTHREAD_MUTEX_INITIALIZER};
 }
 
 void event_queue_deinit(struct event_queue *queue)
@@ -23,8 +23,8 @@ void event_queue_deinit(struct event_queue *queue)
 void event_queue_push(struct event_queue *queue, const struct event *event,
                       const struct event_notes *notes)
 {
-    if (queue->interpreters)
-        interpreters_notice(queue->interpreters, event);
+    if (queue->runtimes)
+        runtimes_notice(queue->runtimes, event);
     const size_t size = sizeof(struct queued_event) + 8 * event_borrowed_words(event);
     struct queued_event *queued = xmalloc(size);
     queued->event = *event;

@@ -7,7 +7,7 @@
 #include "record/stack/stack_mirror.h"
 #include "record/stack/stack_reader.h"
 
-struct interpreters;
+struct runtimes;
 
 /* What a sampler wants to remember until the event's turn comes. */
 struct event_notes {
@@ -33,7 +33,7 @@ struct queue_entry {
 typedef VEC(struct queue_entry) queue_entry_vec;
 
 struct event_queue {
-    struct interpreters *interpreters; /* hears at once of all but samples; may be NULL */
+    struct runtimes *runtimes; /* hears at once of all but samples; may be NULL */
     pthread_mutex_t lock;
     queue_entry_vec arrived;
     size_t bytes;
@@ -44,7 +44,7 @@ struct event_queue {
     struct queued_event *lent;
 };
 
-void event_queue_init(struct event_queue *queue, struct interpreters *interpreters);
+void event_queue_init(struct event_queue *queue, struct runtimes *runtimes);
 void event_queue_deinit(struct event_queue *queue);
 
 /* Copies the event. `notes` may be NULL. */

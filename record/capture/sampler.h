@@ -5,7 +5,7 @@
 #include "record/proc/binaries.h"
 #include "record/target/target.h"
 
-struct interpreters;
+struct runtimes;
 
 struct sampler_options {
     const char *event_name;
@@ -23,7 +23,7 @@ struct sampler_context {
     const struct sampler_options *options;
     const struct target *target;
     struct binaries *binaries;
-    struct interpreters *interpreters; /* NULL if no script frames are to be read */
+    struct runtimes *runtimes; /* NULL if no script frames are to be read */
 };
 
 struct sampler;

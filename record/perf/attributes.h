@@ -1,7 +1,7 @@
 /* What to ask perf_event for, trimmed to what this kernel and this user can have. */
 #pragma once
 
-#include "format/perf/perf_record.h"
+#include "format/perf/ring_record.h"
 #include "record/capture/sampler.h"
 
 struct perf_attributes {

@@ -8,7 +8,7 @@
 #include "format/base/file.h"
 #include "format/base/pool.h"
 #include "record/host/scheduling.h"
-#include "record/runtime/interpreters.h"
+#include "record/runtime/runtimes.h"
 
 /* How long threads go on being held after a stack needed it, or came close. */
 #define HOLD_AFTER_NEED (2 * SECOND)
@@ -55,8 +55,8 @@ static bool look_ahead(struct cpu_reader *reader, const struct event *sample, ui
     const uint64_t copy_end = sample->sample.regions[0].start + 8 * notes->late_read.copied_words;
     const uint64_t head = ring_head(reader->ring);
     for (int i = 0; i < MAX_RECORDS && position < head; i++) {
-        struct perf_record next;
-        if (!perf_record_parse(&reader->commons->layout, ring_next(reader->ring, &position),
+        struct ring_record next;
+        if (!ring_record_parse(&reader->commons->layout, ring_next(reader->ring, &position),
                                &next) ||
             next.event.tid != sample->tid)
             continue;
@@ -96,7 +96,7 @@ static void complete_stack(struct cpu_reader *reader, struct event *event, uint6
     }
 }
 
-static void handle(struct cpu_reader *reader, struct perf_record *record, uint64_t position)
+static void handle(struct cpu_reader *reader, struct ring_record *record, uint64_t position)
 {
     struct reader_commons *commons = reader->commons;
     struct event *event = &record->event;
@@ -136,8 +136,8 @@ static bool drain(struct cpu_reader *reader)
     if (head - position + 2 * reader->commons->window > reader->ring->size)
         __atomic_store_n(&reader->commons->ring_was_full, true, __ATOMIC_RELAXED);
     while (position < head) {
-        struct perf_record record;
-        if (perf_record_parse(&reader->commons->layout, ring_next(reader->ring, &position),
+        struct ring_record record;
+        if (ring_record_parse(&reader->commons->layout, ring_next(reader->ring, &position),
                               &record))
             handle(reader, &record, position);
         sampled |= record.kind == PERF_EVENT;
@@ -166,7 +166,7 @@ static void *run(void *argument)
         const uint64_t held_until = __atomic_load_n(&commons->hold_until, __ATOMIC_RELAXED);
         const bool batching = sampled && reader->drained_until > held_until;
         if (sampled)
-            alerts_want(&commons->alerts, reader->drained_until, held_until);
+            wakeup_mode_want(&commons->wakeup_mode, reader->drained_until, held_until);
         __atomic_store_n(&reader->batching, batching, __ATOMIC_RELAXED);
         eventfd_t ignored;
         if (ppoll(watched, batching ? 1 : 2, batching ? &interval : NULL, NULL) > 0 &&
@@ -216,7 +216,7 @@ uint64_t cpu_reader_progress(struct cpu_reader *reader, uint64_t now, switch_in_
 void cpu_reader_hold(struct cpu_reader *reader, uint64_t until)
 {
     hold_until(reader->commons, until);
-    alerts_want(&reader->commons->alerts, clock_now(), until);
+    wakeup_mode_want(&reader->commons->wakeup_mode, clock_now(), until);
     if (__atomic_exchange_n(&reader->batching, false, __ATOMIC_RELAXED))
         eventfd_write(reader->wake_fd, 1);
 }

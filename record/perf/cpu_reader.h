@@ -5,10 +5,10 @@
  */
 #pragma once
 
-#include "format/perf/perf_record.h"
+#include "format/perf/ring_record.h"
 #include "record/capture/event_queue.h"
-#include "record/perf/alerts.h"
 #include "record/perf/ring.h"
+#include "record/perf/wakeup_mode.h"
 #include "record/poll/poller.h"
 
 /* What all readers share. */
@@ -19,7 +19,7 @@ struct reader_commons {
     size_t mirror_budget; /* for each */
     bool completes_stacks;
     uint64_t batch_interval;
-    struct alerts alerts;
+    struct wakeup_mode wakeup_mode;
     /* Atomic. */
     uint64_t hold_until;
     uint64_t lost, throttles;

@@ -59,8 +59,8 @@ static void drain_sideband(struct perf_sampler *sampler, struct ring *ring)
     const struct perf_layout layout = perf_layout_of(&sampler->attributes.sideband);
     uint64_t position = ring_tail(ring), first_birth = UINT64_MAX;
     for (const uint64_t head = ring_head(ring); position < head; ring_release(ring, position)) {
-        struct perf_record record;
-        if (!perf_record_parse(&layout, ring_next(ring, &position), &record))
+        struct ring_record record;
+        if (!ring_record_parse(&layout, ring_next(ring, &position), &record))
             continue;
         sampler->lost_records += record.lost;
         if (record.kind != PERF_EVENT || !is_followed(sampler, record.event.pid))
@@ -78,7 +78,7 @@ static void drain_sideband(struct perf_sampler *sampler, struct ring *ring)
         event_queue_push(&sampler->queue, &record.event, NULL);
     }
     if (first_birth != UINT64_MAX)
-        alerts_note_births(&sampler->commons.alerts, first_birth);
+        wakeup_mode_note_births(&sampler->commons.wakeup_mode, first_birth);
 }
 
 static void attend(struct sampler *base)
@@ -211,7 +211,7 @@ static void begin(struct sampler *base)
 static void set_paused(struct sampler *base, bool paused)
 {
     struct perf_sampler *sampler = from_base(base);
-    alerts_set_paused(&sampler->commons.alerts, paused);
+    wakeup_mode_set_paused(&sampler->commons.wakeup_mode, paused);
     if (sampler->wall)
         poller_set_paused(perf_wall_poller(sampler->wall), paused);
 }
@@ -219,7 +219,7 @@ static void set_paused(struct sampler *base, bool paused)
 static void stop(struct sampler *base)
 {
     struct perf_sampler *sampler = from_base(base);
-    alerts_set_paused(&sampler->commons.alerts, true);
+    wakeup_mode_set_paused(&sampler->commons.wakeup_mode, true);
     perf_counters_enable(&sampler->counters.sideband, false);
     VEC_FOR (cpu, &sampler->cpus)
         cpu_reader_stop(cpu->reader);
@@ -234,7 +234,7 @@ static void destroy(struct sampler *base)
     VEC_FOR (cpu, &sampler->cpus)
         cpu_reader_destroy(cpu->reader);
     perf_wall_destroy(sampler->wall);
-    alerts_deinit(&sampler->commons.alerts);
+    wakeup_mode_deinit(&sampler->commons.wakeup_mode);
     perf_counters_close(&sampler->counters);
     perf_cpus_close(&sampler->cpus);
     fd_close(&base->urgent_fd);
@@ -348,8 +348,8 @@ static struct error *start(struct perf_sampler *sampler)
     sampler->base.start_time = clock_now();
     if (!target->launched && !sampler->context.options->start_paused)
         perf_counters_enable(&sampler->counters.samples, true);
-    alerts_begin(&sampler->commons.alerts, &sampler->counters,
-                 sampler->context.options->start_paused);
+    wakeup_mode_begin(&sampler->commons.wakeup_mode, &sampler->counters,
+                      sampler->context.options->start_paused);
     return NULL;
 }
 
@@ -359,8 +359,8 @@ struct error *perf_sampler_create(const struct sampler_context *context, struct 
     struct perf_sampler *created = NEW(struct perf_sampler);
     created->base = (struct sampler){.ops = &ops, .urgent_fd = -1};
     created->context = *context;
-    alerts_init(&created->commons.alerts);
-    event_queue_init(&created->queue, context->interpreters);
+    wakeup_mode_init(&created->commons.wakeup_mode);
+    event_queue_init(&created->queue, context->runtimes);
     struct error *error = start(created);
     if (error)
         destroy(&created->base);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "record/poll/watched.h"
-#include "record/runtime/interpreters.h"
+#include "record/runtime/runtimes.h"
 
 #define POLLER_STREAM 0
 

@@ -9,7 +9,7 @@
 #include "format/base/file.h"
 #include "format/base/strtab.h"
 #include "format/base/text.h"
-#include "format/perf/perf_record.h"
+#include "format/perf/ring_record.h"
 #include "symbol/elf/elf_file.h"
 #include "symbol/module/module.h"
 

@@ -25,7 +25,7 @@ static uint32_t read_last_id(const struct discovery *discovery)
     return field ? (uint32_t)strtoul(field, NULL, 10) : 0;
 }
 
-static void list_family(uint32_t pid, u32_vec *tids, u32_vec *children)
+static void list_threads_and_children(uint32_t pid, u32_vec *tids, u32_vec *children)
 {
     procfs_threads(pid, tids);
     VEC_FOR (tid, tids)
@@ -36,7 +36,7 @@ void discovery_leave_children_of(struct discovery *discovery, uint32_t pid)
 {
     AUTO_VEC u32_vec tids = {0};
     AUTO_VEC u32_vec children = {0};
-    list_family(pid, &tids, &children);
+    list_threads_and_children(pid, &tids, &children);
     VEC_FOR (child, &children)
         idmap_put(&discovery->earlier_children, *child, true);
 }
@@ -118,7 +118,7 @@ void discovery_scan(struct discovery *discovery, const u32_vec *pids)
         AUTO_VEC u32_vec tids = {0};
         AUTO_VEC u32_vec children = {0};
         cost -= clock_read(CLOCK_THREAD_CPUTIME_ID);
-        list_family(*pid, &tids, &children);
+        list_threads_and_children(*pid, &tids, &children);
         cost += clock_read(CLOCK_THREAD_CPUTIME_ID);
         VEC_FOR (tid, &tids)
             consider(discovery, *tid, 0);

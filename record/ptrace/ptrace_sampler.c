@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "format/base/clock.h"
-#include "record/ptrace/family.h"
-#include "record/ptrace/holds.h"
+#include "record/ptrace/followed_tasks.h"
+#include "record/ptrace/ptrace_stops.h"
 #include "record/target/denial.h"
 
 /* A thread that is on a CPU stops sooner than this. One that is not is left to stop when it can. */
@@ -24,8 +24,8 @@ struct ptrace_sampler {
     struct event_queue queue;
     struct mirror_receiver mirror;
     struct poller poller;
-    struct family family;
-    struct holds holds;
+    struct followed_tasks followed;
+    struct ptrace_stops stops;
     bool tracer_noted;
     uint64_t reaped_before; /* by whatever ran before it became sprof */
     bool ever_paused, stopped;
@@ -59,11 +59,11 @@ static void prepare_for_stack(struct poller *poller, struct watched_thread *thre
 {
     struct ptrace_sampler *sampler = from_poller(poller);
     const struct map_check check = map_check_for(sampler, thread, pc, now);
-    map_watch_check(family_maps(&sampler->family, thread), &check);
+    map_watch_check(followed_maps(&sampler->followed, thread), &check);
     /* Threads name themselves early in life, if ever. */
     const uint64_t count = ++thread->sample_count;
     if ((count & (count - 1)) == 0 || count % 128 == 0)
-        family_check_name(&sampler->family, thread, now);
+        followed_check_name(&sampler->followed, thread, now);
 }
 
 static bool only_waits(uint64_t syscall)
@@ -107,7 +107,7 @@ static void copy_registers(struct sample_event *sample, const struct user_regs_s
 
 /* The sample stands for all the CPU time since the last, so shares hold however seldom it
  * is taken. */
-static bool take_sample(struct ptrace_sampler *sampler, const struct hold *hold,
+static bool take_sample(struct ptrace_sampler *sampler, const struct ptrace_stop *request,
                         struct watched_thread *thread, const struct user_regs_struct *registers,
                         struct event *event)
 {
@@ -116,7 +116,7 @@ static bool take_sample(struct ptrace_sampler *sampler, const struct hold *hold,
     if (!poller_read_clocks(&sampler->poller, thread))
         return false;
     thread->slices_at_rest = thread->clocks.slices;
-    thread->stops_promptly = thread->clocks.slices == hold->slices;
+    thread->stops_promptly = thread->clocks.slices == request->slices;
     if (registers->orig_rax != SYS_restart_syscall)
         thread->interrupted_syscall = (int64_t)registers->orig_rax;
     if (was_only_waking(thread, registers))
@@ -134,29 +134,29 @@ static bool take_sample(struct ptrace_sampler *sampler, const struct hold *hold,
     return true;
 }
 
-static void serve(struct ptrace_sampler *sampler, const struct hold *hold)
+static void serve(struct ptrace_sampler *sampler, const struct ptrace_stop *request)
 {
     struct event event = {.time = clock_now()};
     struct user_regs_struct registers;
-    struct watched_thread *thread = idmap_get_pointer(&sampler->poller.by_tid, hold->tid);
-    const bool sampled = hold_read_registers(hold, &registers) && thread &&
+    struct watched_thread *thread = idmap_get_pointer(&sampler->poller.by_tid, request->tid);
+    const bool sampled = ptrace_stop_read_registers(request, &registers) && thread &&
                          !sampler->poller.is_paused &&
-                         take_sample(sampler, hold, thread, &registers, &event);
+                         take_sample(sampler, request, thread, &registers, &event);
     const uint64_t released = clock_now(); /* the thread may displace us as it resumes */
-    holds_release(&sampler->holds, hold);
+    ptrace_stops_release(&sampler->stops, request);
     if (thread)
         thread->waits.held += released - event.time;
     if (!sampled)
         return;
     sample_source_push(&sampler->poller.source, &event);
     const struct map_check check = map_check_for(sampler, thread, registers.rip, event.time);
-    map_watch_recheck(family_maps(&sampler->family, thread), &check);
+    map_watch_recheck(followed_maps(&sampler->followed, thread), &check);
 }
 
 static void serve_stopped(struct ptrace_sampler *sampler)
 {
-    for (struct hold hold; holds_take_stopped(&sampler->holds, &hold);)
-        serve(sampler, &hold);
+    for (struct ptrace_stop request; ptrace_stops_take_stopped(&sampler->stops, &request);)
+        serve(sampler, &request);
 }
 
 static void note_other_tracer(struct ptrace_sampler *sampler, uint32_t tid)
@@ -177,25 +177,25 @@ static void interrupt(struct poller *poller, struct watched_thread *thread)
     /* One that has not been on a CPU since it was last seen still has nothing new to show. */
     struct ptrace_sampler *sampler = from_poller(poller);
     if (thread->clocks.slices == thread->slices_at_rest ||
-        holds_is_pending(&sampler->holds, thread->tid))
+        ptrace_stops_is_pending(&sampler->stops, thread->tid))
         return;
-    const struct hold hold = {.pid = thread->pid,
-                              .tid = thread->tid,
-                              .requested = clock_now(),
-                              .slices = thread->clocks.slices};
-    const int code = holds_request(&sampler->holds, hold);
+    const struct ptrace_stop request = {.pid = thread->pid,
+                                        .tid = thread->tid,
+                                        .requested = clock_now(),
+                                        .slices = thread->clocks.slices};
+    const int code = ptrace_stops_request(&sampler->stops, request);
     if (code == EPERM)
         note_other_tracer(sampler, thread->tid);
     /*
      * Sleeping would cost more than the stop does. But a thread that shares our CPU, or waits for
      * another, is not running anyway, and cannot stop before we sleep.
      */
-    const uint64_t deadline = hold.requested + (thread->stops_promptly ? PROMPT_STOP : 0);
-    while (holds_is_pending(&sampler->holds, thread->tid) && clock_now() < deadline)
+    const uint64_t deadline = request.requested + (thread->stops_promptly ? PROMPT_STOP : 0);
+    while (ptrace_stops_is_pending(&sampler->stops, thread->tid) && clock_now() < deadline)
         serve_stopped(sampler);
 }
 
-static void attend_to_holds(struct poller *poller, bool finally)
+static void attend_to_stops(struct poller *poller, bool finally)
 {
     struct ptrace_sampler *sampler = from_poller(poller);
     serve_stopped(sampler);
@@ -204,16 +204,16 @@ static void attend_to_holds(struct poller *poller, bool finally)
     /* A parent in vfork or a thread in a slow read may take longer. Ending the poller releases
      * those. */
     for (const uint64_t deadline = clock_now() + LAST_STOP;
-         sampler->holds.pending.count && clock_now() < deadline;) {
+         sampler->stops.pending.count && clock_now() < deadline;) {
         poller_sleep(poller, clock_now() + MILLISECOND);
         serve_stopped(sampler);
     }
-    family_read_clocks(&sampler->family);
+    followed_read_clocks(&sampler->followed);
 }
 
-static void update_family(struct poller *poller, uint64_t now)
+static void update_followed(struct poller *poller, uint64_t now)
 {
-    family_update(&from_poller(poller)->family, now);
+    followed_update(&from_poller(poller)->followed, now);
 }
 
 static void leave(struct poller *poller, struct watched_thread *thread, bool gone)
@@ -225,7 +225,7 @@ static void leave(struct poller *poller, struct watched_thread *thread, bool gon
     if (poller->wall && !poller->is_paused && rest.sample.weight)
         sample_source_push(&poller->source, &rest);
     if (gone)
-        family_remove(&from_poller(poller)->family, thread);
+        followed_remove(&from_poller(poller)->followed, thread);
 }
 
 static void begin(struct sampler *base)
@@ -241,7 +241,7 @@ static void set_paused(struct sampler *base, bool paused)
 
 static void attend(struct sampler *base)
 {
-    holds_reap_exited(&from_base(base)->holds);
+    ptrace_stops_reap_exited(&from_base(base)->stops);
 }
 
 static struct error *drain(struct sampler *base, uint64_t *until, struct event_sink *sink)
@@ -276,7 +276,7 @@ static void count(struct sampler *base, struct totals *totals)
     struct ptrace_sampler *sampler = from_base(base);
     poller_count(&sampler->poller, totals);
     uint64_t *cpu_time = &totals->values[TOTAL_CPU_TIME];
-    const uint64_t of_processes = __atomic_load_n(&sampler->family.cpu_time, __ATOMIC_RELAXED);
+    const uint64_t of_processes = __atomic_load_n(&sampler->followed.cpu_time, __ATOMIC_RELAXED);
     const bool saw_it_all = sampler->context.target->launched &&
                             sampler->context.options->inherit && !sampler->ever_paused;
     const uint64_t reaped = saw_it_all ? excess(reaped_cpu_time(), sampler->reaped_before) : 0;
@@ -294,8 +294,8 @@ static void destroy(struct sampler *base)
 {
     struct ptrace_sampler *sampler = from_base(base);
     poller_deinit(&sampler->poller);
-    family_deinit(&sampler->family);
-    holds_deinit(&sampler->holds);
+    followed_deinit(&sampler->followed);
+    ptrace_stops_deinit(&sampler->stops);
     mirror_receiver_deinit(&sampler->mirror);
     event_queue_deinit(&sampler->queue);
     free(sampler);
@@ -304,8 +304,8 @@ static void destroy(struct sampler *base)
 struct error *ptrace_sampler_create(const struct sampler_context *context, struct sampler **sampler)
 {
     static const struct sampler_ops ops = {begin, set_paused, attend, drain, count, stop, destroy};
-    static const struct poller_hooks hooks = {update_family, interrupt, prepare_for_stack, leave,
-                                              attend_to_holds};
+    static const struct poller_hooks hooks = {update_followed, interrupt, prepare_for_stack, leave,
+                                              attend_to_stops};
     const struct sampler_options *options = context->options;
     VEC_FOR (task, &context->target->tasks)
         TRY(check_may_trace(target_live_thread(task)));
@@ -324,10 +324,10 @@ struct error *ptrace_sampler_create(const struct sampler_context *context, struc
     created->context = *context;
     created->ever_paused = options->start_paused;
     created->reaped_before = reaped_cpu_time();
-    event_queue_init(&created->queue, context->interpreters);
-    holds_init(&created->holds,
-               context->target->launched ? context->target->tasks.items[0].pid : 0);
-    family_init(&created->family, context, &created->poller);
+    event_queue_init(&created->queue, context->runtimes);
+    ptrace_stops_init(&created->stops,
+                      context->target->launched ? context->target->tasks.items[0].pid : 0);
+    followed_init(&created->followed, context, &created->poller);
     struct error *error = poller_init(&created->poller, &hooks, options, &created->queue);
     if (error)
         destroy(&created->base);

@@ -80,10 +80,10 @@ const struct script_frame *script_walk_recall(struct script_walk *walk, struct c
 }
 
 const struct script_frame *script_walk_confirm(struct script_walk *walk, struct code_place place,
-                                               uint64_t witness)
+                                               uint64_t fingerprint)
 {
     struct frame_memo *memo = find_memo(walk->process, place);
-    if (!memo || memo->witness != witness)
+    if (!memo || memo->fingerprint != fingerprint)
         return NULL;
     const uint64_t now = walk->event->time, age = excess(now, memo->since);
     memo->checked_in = walk->process->walk_count;
@@ -92,7 +92,7 @@ const struct script_frame *script_walk_confirm(struct script_walk *walk, struct 
 }
 
 const struct script_frame *script_walk_remember(struct script_walk *walk, struct code_place place,
-                                                uint64_t witness, struct script_frame frame)
+                                                uint64_t fingerprint, struct script_frame frame)
 {
     struct script_process *process = walk->process;
     struct frame_memo *memo = find_memo(process, place);
@@ -107,7 +107,7 @@ const struct script_frame *script_walk_remember(struct script_walk *walk, struct
         idmap_put(&process->memo_numbers, key_of(place), process->memos.count);
         memo = &VEC_LAST(&process->memos);
     }
-    *memo = (struct frame_memo){witness, process->walk_count, walk->event->time, 0, frame};
+    *memo = (struct frame_memo){fingerprint, process->walk_count, walk->event->time, 0, frame};
     return &memo->frame;
 }
 

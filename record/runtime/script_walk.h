@@ -28,11 +28,11 @@ struct code_place {
     uint64_t code, position, method;
 };
 
-/* What was found at a place. Addresses are reused, so it holds only while the witness is
+/* What was found at a place. Addresses are reused, so it holds only while the fingerprint is
  * the same. */
 struct frame_memo {
-    uint64_t witness;    /* a hash of what identifies the code */
-    uint64_t checked_in; /* the number of a walk */
+    uint64_t fingerprint; /* a hash of what identifies the code */
+    uint64_t checked_in;  /* the number of a walk */
     uint64_t since, trusted_until;
     struct script_frame frame;
 };
@@ -95,13 +95,13 @@ bool script_walk_run(struct script_walk *walk, const struct script_ops *ops);
 /* What the next frame is, if its memo needs no checking. Otherwise NULL. */
 const struct script_frame *script_walk_recall(struct script_walk *walk, struct code_place place);
 
-/* The same, if the memo has this witness. */
+/* The same, if the memo has this fingerprint. */
 const struct script_frame *script_walk_confirm(struct script_walk *walk, struct code_place place,
-                                               uint64_t witness);
+                                               uint64_t fingerprint);
 
 /* Makes the memo. All three results are valid until the next call of this one. */
 const struct script_frame *script_walk_remember(struct script_walk *walk, struct code_place place,
-                                                uint64_t witness, struct script_frame frame);
+                                                uint64_t fingerprint, struct script_frame frame);
 
 /* The function whose name and file are in the walk's scratch. */
 const struct script_function *

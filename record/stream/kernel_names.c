@@ -45,7 +45,7 @@ void kernel_names_want(struct kernel_names *names, const struct address_chain *c
     if (chain->count && !names->seen_addresses.count)
         pool_submit(names->pool, &names->load);
     for (size_t i = 0; i < chain->count; i++) {
-        const uint64_t address = address_chain_site(chain, i);
+        const uint64_t address = address_chain_lookup_address(chain, i);
         if (!idmap_get(&names->seen_addresses, address)) {
             idmap_put(&names->seen_addresses, address, true);
             VEC_PUSH(&names->wanted, address);

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "format/base/file.h"
-#include "record/target/account.h"
+#include "record/target/run_as.h"
 
 enum {
     STATUS_NOT_EXECUTABLE = 126,
@@ -18,7 +18,7 @@ enum {
 };
 
 static _Noreturn void wait_then_exec(int channel, char *const *arguments,
-                                     enum command_streams streams, const struct account *account)
+                                     enum command_streams streams, const struct run_as *run_as)
 {
     char go;
     if (TEMP_FAILURE_RETRY(read(channel, &go, 1)) == 1) {
@@ -27,7 +27,7 @@ static _Noreturn void wait_then_exec(int channel, char *const *arguments,
         for (int fd = STDIN_FILENO; fd <= STDERR_FILENO && streams == STREAMS_OFF_TERMINAL; fd++)
             if (isatty(fd))
                 dup2(open("/dev/null", O_RDWR | O_CLOEXEC), fd);
-        int code = account ? -account_become(account) : 0; /* negative, to tell it from exec's */
+        int code = run_as ? -run_as_become(run_as) : 0; /* negative, to tell it from exec's */
         if (!code) {
             execvp(arguments[0], arguments);
             code = errno;
@@ -40,16 +40,16 @@ static _Noreturn void wait_then_exec(int channel, char *const *arguments,
 struct error *command_prepare(struct command *command, char *const *arguments,
                               enum command_streams streams, const char *user)
 {
-    CLEANUP(account_deinit) struct account account = {0};
+    CLEANUP(run_as_deinit) struct run_as run_as = {0};
     if (user)
-        TRY(account_find(user, &account));
+        TRY(run_as_find(user, &run_as));
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
         return error_os(errno, "cannot start %s", arguments[0]);
     const pid_t pid = fork();
     if (pid == 0) {
         close(ends[0]);
-        wait_then_exec(ends[1], arguments, streams, user ? &account : NULL);
+        wait_then_exec(ends[1], arguments, streams, user ? &run_as : NULL);
     }
     fd_close(&ends[1]);
     if (pid < 0) {

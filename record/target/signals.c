@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "record/target/witness.h"
+#include "record/target/signal_witness.h"
 
 struct arrival {
     int number;
@@ -74,7 +74,7 @@ static void pass_on(const struct arrival *arrival, pid_t command, int witness_fd
 {
     if (!command)
         return;
-    const bool to_group = witness_saw(witness_fd, arrival->number);
+    const bool to_group = signal_witness_saw(witness_fd, arrival->number);
     const bool it_knows = arrival->sender == command || (to_group && getpgid(command) == getpgrp());
     if (!it_knows)
         kill(command, arrival->number);

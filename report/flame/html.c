@@ -14,7 +14,7 @@ struct page {
     struct output *out;
 };
 
-static void add_labels(struct page *page)
+static void add_frame_names(struct page *page)
 {
     struct json *json = &page->json;
     json_begin_array(json, "categories");
@@ -26,14 +26,14 @@ static void add_labels(struct page *page)
     }
     json_end_array(json);
     json_begin_array(json, "labels"); /* each is a name, a module, a category and a colour */
-    VEC_FOR (label, &page->tree.labels) {
-        const bool is_root = label == page->tree.labels.items;
-        const char *text = is_root ? "all" : label->text;
+    VEC_FOR (frame_name, &page->tree.frame_names) {
+        const bool is_root = frame_name == page->tree.frame_names.items;
+        const char *text = is_root ? "all" : frame_name->text;
         const enum frame_category category =
-            is_root ? CATEGORY_OTHER : frame_category_of(page->profile, label->frame.function);
+            is_root ? CATEGORY_OTHER : frame_category_of(page->profile, frame_name->frame.function);
         json_begin_array(json, NULL);
         json_string(json, NULL, text);
-        json_string(json, NULL, module_name(page->profile, label->module));
+        json_string(json, NULL, module_name(page->profile, frame_name->module));
         json_integer(json, NULL, category);
         json_integer(json, NULL, frame_colour(category, text));
         json_end_array(json);
@@ -42,7 +42,7 @@ static void add_labels(struct page *page)
     json_end_array(json);
 }
 
-/* A depth and a label for each node, before its children. Returns the places that they got. */
+/* A depth and a frame name for each node, before its children. Returns the places that they got. */
 static uint32_t *add_nodes(struct page *page)
 {
     struct visit {
@@ -50,7 +50,7 @@ static uint32_t *add_nodes(struct page *page)
         uint32_t node, depth;
     };
     const struct call_node *nodes = page->tree.nodes.items;
-    AUTO_FREE uint32_t *ranks = flame_rank_labels(&page->tree);
+    AUTO_FREE uint32_t *ranks = flame_rank_frame_names(&page->tree);
     uint32_t *places = NEW_ARRAY(uint32_t, page->tree.nodes.count);
     AUTO_VEC VEC(struct visit) pending = {0};
     VEC_PUSH(&pending, {0});
@@ -60,10 +60,11 @@ static uint32_t *add_nodes(struct page *page)
         const size_t first = pending.count;
         places[visit.node] = place;
         json_integer(&page->json, NULL, visit.depth);
-        json_integer(&page->json, NULL, nodes[visit.node].label);
+        json_integer(&page->json, NULL, nodes[visit.node].frame_name);
         for (uint32_t child = nodes[visit.node].first_child; child;
              child = nodes[child].next_sibling)
-            VEC_PUSH(&pending, {UINT32_MAX - ranks[nodes[child].label], child, visit.depth + 1});
+            VEC_PUSH(&pending,
+                     {UINT32_MAX - ranks[nodes[child].frame_name], child, visit.depth + 1});
         sort_by_key(pending.items + first, pending.count - first, sizeof visit, 0);
         output_spill(page->out);
     }
@@ -77,7 +78,7 @@ static void add_samples(struct page *page, const uint32_t *places)
     struct json *json = &page->json;
     json_begin_array(json, "threads");
     VEC_FOR (thread, &profile->threads) {
-        AUTO_FREE char *name = thread_label(profile, thread);
+        AUTO_FREE char *name = thread_title(profile, thread);
         json_string(json, NULL, name);
     }
     json_end_array(json);
@@ -109,7 +110,7 @@ static void add_data(struct page *page)
     VEC_FOR (line, page->header)
         json_string(&page->json, NULL, *line);
     json_end_array(&page->json);
-    add_labels(page);
+    add_frame_names(page);
     AUTO_FREE uint32_t *places = add_nodes(page);
     add_samples(page, places);
     json_end_object(&page->json);

@@ -24,19 +24,19 @@ struct layout {
     int64_t narrowest;
 };
 
-static int compare_labels(const void *a, const void *b, void *context)
+static int compare_frame_names(const void *a, const void *b, void *context)
 {
-    const struct label *labels = context;
-    return strcmp(labels[*(const uint32_t *)a].text, labels[*(const uint32_t *)b].text);
+    const struct frame_name *frame_names = context;
+    return strcmp(frame_names[*(const uint32_t *)a].text, frame_names[*(const uint32_t *)b].text);
 }
 
-uint32_t *flame_rank_labels(const struct calltree *tree)
+uint32_t *flame_rank_frame_names(const struct calltree *tree)
 {
     AUTO_VEC u32_vec order = {0};
-    for (uint32_t label = 1; label < tree->labels.count; label++)
-        VEC_PUSH(&order, label);
-    VEC_SORT(&order, compare_labels, tree->labels.items);
-    uint32_t *ranks = NEW_ARRAY(uint32_t, tree->labels.count);
+    for (uint32_t frame_name = 1; frame_name < tree->frame_names.count; frame_name++)
+        VEC_PUSH(&order, frame_name);
+    VEC_SORT(&order, compare_frame_names, tree->frame_names.items);
+    uint32_t *ranks = NEW_ARRAY(uint32_t, tree->frame_names.count);
     for (uint32_t i = 0; i < order.count; i++)
         ranks[order.items[i]] = i + 1;
     return ranks;
@@ -51,10 +51,10 @@ static void add_cost(struct flame_cost *sum, const struct flame_cost *cost)
 
 static struct strand strand_at(const struct layout *layout, uint32_t node, struct flame_cost cost)
 {
-    return (struct strand){layout->ranks[layout->tree->nodes.items[node].label], node, cost};
+    return (struct strand){layout->ranks[layout->tree->nodes.items[node].frame_name], node, cost};
 }
 
-/* Makes a box of each run of the strands that has one label, so that the leftmost is
+/* Makes a box of each run of the strands that has one frame name, so that the leftmost is
  * taken first. */
 static void divide(struct layout *layout, const struct flame_box *parent, size_t first,
                    size_t count)
@@ -69,8 +69,10 @@ static void divide(struct layout *layout, const struct flame_box *parent, size_t
         add_cost(&all, &strands[i].cost);
     int64_t end = value_add(parent->start, all.width);
     for (size_t last = first + count, run; last > first; last = run) {
-        struct flame_box box = {
-            layout->tree->nodes.items[strands[last - 1].node].label, parent->depth + 1, 0, {0}};
+        struct flame_box box = {layout->tree->nodes.items[strands[last - 1].node].frame_name,
+                                parent->depth + 1,
+                                0,
+                                {0}};
         for (run = last; run > first && strands[run - 1].rank == strands[last - 1].rank; run--)
             add_cost(&box.cost, &strands[run - 1].cost);
         box.start = end = value_subtract(end, box.cost.width);
@@ -100,7 +102,7 @@ static void divide_among_callers(struct layout *layout, const struct pending_box
 void flame_lay_out(const struct calltree *tree, const struct flame_cost *costs, bool reversed,
                    flame_box_vec *boxes)
 {
-    AUTO_FREE uint32_t *ranks = flame_rank_labels(tree);
+    AUTO_FREE uint32_t *ranks = flame_rank_frame_names(tree);
     AUTO_FREE struct flame_cost *totals = xcopy(costs, tree->nodes.count * sizeof *costs);
     for (size_t node = tree->nodes.count; node-- > 1;)
         add_cost(&totals[tree->nodes.items[node].parent], &totals[node]);

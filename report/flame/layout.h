@@ -10,7 +10,7 @@ struct flame_cost {
 };
 
 struct flame_box {
-    uint32_t label, depth;
+    uint32_t frame_name, depth;
     int64_t start;
     struct flame_cost cost;
 };
@@ -24,5 +24,5 @@ typedef VEC(struct flame_box) flame_box_vec;
 void flame_lay_out(const struct calltree *tree, const struct flame_cost *costs, bool reversed,
                    flame_box_vec *boxes);
 
-/* By label, its place in the order of names. For the caller to free. */
-uint32_t *flame_rank_labels(const struct calltree *tree);
+/* By frame name, its place in the order of names. For the caller to free. */
+uint32_t *flame_rank_frame_names(const struct calltree *tree);

@@ -50,7 +50,7 @@ static void add_xml(struct buf *out, const char *text, size_t limit)
 
 static const char *text_of(const struct painter *painter, const struct flame_box *box)
 {
-    return box->depth ? painter->tree.labels.items[box->label].text : "all";
+    return box->depth ? painter->tree.frame_names.items[box->frame_name].text : "all";
 }
 
 static uint32_t colour_of_change(const struct diff *diff, const int64_t *sides)
@@ -68,7 +68,7 @@ static uint32_t colour_of(const struct painter *painter, const struct flame_box 
     if (painter->diff)
         return colour_of_change(painter->diff, box->cost.sides);
     const struct profile *profile = painter->profile;
-    const uint32_t function = painter->tree.labels.items[box->label].frame.function;
+    const uint32_t function = painter->tree.frame_names.items[box->frame_name].frame.function;
     return frame_colour(box->depth ? frame_category_of(profile, function) : CATEGORY_OTHER,
                         text_of(painter, box));
 }
@@ -148,8 +148,8 @@ static void add_legend(const struct painter *painter, size_t y)
     }
     bool is_used[CATEGORY_COUNT] = {0};
     VEC_FOR (box, &painter->boxes)
-        is_used[frame_category_of(painter->profile,
-                                  painter->tree.labels.items[box->label].frame.function)] |=
+        is_used[frame_category_of(
+            painter->profile, painter->tree.frame_names.items[box->frame_name].frame.function)] |=
             box->depth > 0;
     for (enum frame_category i = 0; i < CATEGORY_COUNT; i++)
         if (is_used[i])

@@ -1,7 +1,7 @@
 #include "format/base/text.h"
 #include "report/listing/jump_arrows.h"
 #include "report/listing/source_file.h"
-#include "report/query/spots.h"
+#include "report/query/line_costs.h"
 #include "symbol/disasm.h"
 #include "symbol/symbolizer.h"
 
@@ -13,7 +13,7 @@ struct assembly {
     struct module_set modules;
     struct module *module;
     struct symbolizer *symbolizer;
-    spot_vec costs; /* by ELF address */
+    line_cost_vec costs; /* by ELF address */
     disassembled_vec instructions;
     struct symbol_batch names; /* of each instruction, and of what they call */
     struct idmap sources;      /* by the address of the path, which the symbolizer interns */
@@ -36,7 +36,8 @@ static void assembly_deinit(struct assembly *assembly)
 }
 
 /* The function's dearest address, which lies in another function if it was inlined there. */
-static const struct profile_location *dearest_location(const struct calltree *tree, uint32_t label)
+static const struct profile_location *dearest_location(const struct calltree *tree,
+                                                       uint32_t frame_name)
 {
     const struct profile *profile = tree->profile;
     const struct profile_location *dearest = NULL;
@@ -48,7 +49,7 @@ static const struct profile_location *dearest_location(const struct calltree *tr
                                  ? tree->stack_self[i]
                                  : tree->nodes.items[tree->node_of_stack[i]].total != 0;
         for (uint32_t j = 0; j < location->frame_count && cost > most; j++) {
-            if (tree->label_of_frame[location->first_frame + j] == label) {
+            if (tree->frame_name_of_frame[location->first_frame + j] == frame_name) {
                 dearest = location;
                 most = cost;
             }
@@ -76,16 +77,17 @@ static struct error *open_module(struct assembly *assembly, const struct profile
     return NULL;
 }
 
-static void find_costs(struct assembly *assembly, const struct calltree *tree, uint32_t label,
+static void find_costs(struct assembly *assembly, const struct calltree *tree, uint32_t frame_name,
                        uint32_t module)
 {
-    AUTO_VEC spot_vec spots = {0};
-    find_spots(tree, label, SPOT_ADDRESS, &spots);
-    VEC_FOR (spot, &spots) {
-        const struct profile_location *location = &tree->profile->locations.items[spot->key];
+    AUTO_VEC line_cost_vec line_costs = {0};
+    find_line_costs(tree, frame_name, LINE_OF_ASSEMBLY, &line_costs);
+    VEC_FOR (line_cost, &line_costs) {
+        const struct profile_location *location = &tree->profile->locations.items[line_cost->key];
         if (location->module == module &&
-            elf_file_address_of(module_binary(assembly->module), location->file_offset, &spot->key))
-            VEC_PUSH(&assembly->costs, *spot);
+            elf_file_address_of(module_binary(assembly->module), location->file_offset,
+                                &line_cost->key))
+            VEC_PUSH(&assembly->costs, *line_cost);
     }
     VEC_SORT_BY(&assembly->costs, key);
 }
@@ -150,7 +152,7 @@ static void add_instruction(struct assembly *assembly, const struct disassembled
         listing_say(assembly->listing, ROW_CODE, "%s", instruction->text);
     struct listing_row *row = &VEC_LAST(&assembly->listing->rows);
     row->position = instruction->address;
-    const spot_vec *costs = &assembly->costs;
+    const line_cost_vec *costs = &assembly->costs;
     for (size_t i = VEC_COUNT_UP_TO(costs, key, instruction->address - 1);
          i < costs->count && costs->items[i].key < end; i++) {
         row->self = value_add(row->self, costs->items[i].self);
@@ -190,12 +192,12 @@ static void add_rows(struct assembly *assembly)
     draw_jump_arrows(assembly->listing, &jumps);
 }
 
-struct error *list_assembly(struct listing *listing, const struct calltree *tree, uint32_t label,
-                            const struct listing_options *options)
+struct error *list_assembly(struct listing *listing, const struct calltree *tree,
+                            uint32_t frame_name, const struct listing_options *options)
 {
     const struct profile *profile = tree->profile;
-    const struct profile_location *location = dearest_location(tree, label);
-    const uint32_t physical = location ? tree->label_of_frame[location->first_frame] : 0;
+    const struct profile_location *location = dearest_location(tree, frame_name);
+    const uint32_t physical = location ? tree->frame_name_of_frame[location->first_frame] : 0;
     if (!physical)
         return error_new(
             "the function has no samples here, or the one that it is inlined into is hidden");
@@ -206,12 +208,12 @@ struct error *list_assembly(struct listing *listing, const struct calltree *tree
     TRY(open_module(&assembly, profile, &profile->modules.items[location->module]));
     find_costs(&assembly, tree, physical, location->module);
     TRY(disassemble_all(&assembly));
-    listing_say(listing, ROW_HEADING, "%s in %s", tree->labels.items[physical].text,
+    listing_say(listing, ROW_HEADING, "%s in %s", tree->frame_names.items[physical].text,
                 assembly.module->path);
-    if (physical != label)
+    if (physical != frame_name)
         listing_say(listing, ROW_WARNING,
                     "%s is inlined here; the costs are those of the whole function.",
-                    tree->labels.items[label].text);
+                    tree->frame_names.items[frame_name].text);
     add_rows(&assembly);
     return NULL;
 }

@@ -1,19 +1,19 @@
 #include "format/profile/frame_name.h"
 #include "report/listing/listing.h"
 #include "report/listing/source_file.h"
-#include "report/query/spots.h"
+#include "report/query/line_costs.h"
 
 /* Lines shown around those with a cost. Stretches closer than twice this run together. */
 #define CONTEXT_LINES 4
 #define LONGEST_UNBROKEN_GAP 40
 
-static uint32_t line_of(const struct spot *spot)
+static uint32_t line_of(const struct line_cost *line_cost)
 {
-    return (uint32_t)spot->key;
+    return (uint32_t)line_cost->key;
 }
 
 static void add_line(struct listing *listing, const struct source_file *file, uint32_t line,
-                     const struct spot *cost)
+                     const struct line_cost *cost)
 {
     AUTO_BUF struct buf text = {0};
     source_file_add_line(file, line, &text);
@@ -31,14 +31,15 @@ static void add_plain_lines(struct listing *listing, const struct source_file *f
         add_line(listing, file, (uint32_t)line, NULL);
 }
 
-static void add_spots(struct listing *listing, const struct source_file *file,
-                      const struct spot *spots, size_t count, uint32_t start_line)
+static void add_line_costs(struct listing *listing, const struct source_file *file,
+                           const struct line_cost *line_costs, size_t count, uint32_t start_line)
 {
-    uint64_t next = start_line && start_line <= line_of(spots)
+    uint64_t next = start_line && start_line <= line_of(line_costs)
                         ? start_line
                         : 0; /* the first line not yet shown */
-    for (const struct spot *spot = spots; spot < spots + count; spot++) {
-        const uint64_t line = line_of(spot);
+    for (const struct line_cost *line_cost = line_costs; line_cost < line_costs + count;
+         line_cost++) {
+        const uint64_t line = line_of(line_cost);
         if (!next || line - next > LONGEST_UNBROKEN_GAP) {
             if (next && file->path) {
                 add_plain_lines(listing, file, next, next + CONTEXT_LINES);
@@ -47,19 +48,20 @@ static void add_spots(struct listing *listing, const struct source_file *file,
             next = line > CONTEXT_LINES ? line - CONTEXT_LINES : 1;
         }
         add_plain_lines(listing, file, next, line);
-        add_line(listing, file, (uint32_t)line, spot);
+        add_line(listing, file, (uint32_t)line, line_cost);
         next = line + 1;
     }
     add_plain_lines(listing, file, next, next + CONTEXT_LINES);
 }
 
-static void add_file(struct listing *listing, const struct calltree *tree, uint32_t label,
-                     const struct spot *spots, size_t count, const struct listing_options *options)
+static void add_file(struct listing *listing, const struct calltree *tree, uint32_t frame_name,
+                     const struct line_cost *line_costs, size_t count,
+                     const struct listing_options *options)
 {
     const struct profile *profile = tree->profile;
     const struct profile_function *function =
-        &profile->functions.items[tree->labels.items[label].frame.function];
-    const uint32_t file_name = (uint32_t)(spots->key >> 32);
+        &profile->functions.items[tree->frame_names.items[frame_name].frame.function];
+    const uint32_t file_name = (uint32_t)(line_costs->key >> 32);
     CLEANUP(source_file_close) struct source_file file;
     source_file_open(&file, profile_text(profile, file_name), &options->source_dirs);
     listing_say(listing, ROW_HEADING, "%s",
@@ -71,32 +73,34 @@ static void add_file(struct listing *listing, const struct calltree *tree, uint3
     if (!file.path)
         listing_say(listing, ROW_WARNING,
                     "The file was not found: name its tree with --source-dir.");
-    else if (line_of(&spots[count - 1]) > file.line_starts.count || (built && file.mtime > built))
+    else if (line_of(&line_costs[count - 1]) > file.line_starts.count ||
+             (built && file.mtime > built))
         listing_say(listing, ROW_WARNING,
                     "The file has changed since the %s, so its lines may not match.",
                     is_script ? "recording" : "build");
-    add_spots(listing, &file, spots, count, function->file == file_name ? function->start_line : 0);
+    add_line_costs(listing, &file, line_costs, count,
+                   function->file == file_name ? function->start_line : 0);
 }
 
-struct error *list_source(struct listing *listing, const struct calltree *tree, uint32_t label,
+struct error *list_source(struct listing *listing, const struct calltree *tree, uint32_t frame_name,
                           const struct listing_options *options)
 {
-    AUTO_VEC spot_vec spots = {0};
-    find_spots(tree, label, SPOT_LINE, &spots);
-    struct spot lineless = {0};
-    for (size_t first = 0, end; first < spots.count; first = end) {
-        const struct spot *spot = &spots.items[first];
+    AUTO_VEC line_cost_vec line_costs = {0};
+    find_line_costs(tree, frame_name, LINE_OF_SOURCE, &line_costs);
+    struct line_cost lineless = {0};
+    for (size_t first = 0, end; first < line_costs.count; first = end) {
+        const struct line_cost *line_cost = &line_costs.items[first];
         end = first + 1;
-        if (!line_of(spot) || !(spot->key >> 32)) {
-            lineless.self = value_add(lineless.self, spot->self);
-            lineless.total = value_add(lineless.total, spot->total);
+        if (!line_of(line_cost) || !(line_cost->key >> 32)) {
+            lineless.self = value_add(lineless.self, line_cost->self);
+            lineless.total = value_add(lineless.total, line_cost->total);
             continue;
         }
-        while (end < spots.count && spots.items[end].key >> 32 == spot->key >> 32)
+        while (end < line_costs.count && line_costs.items[end].key >> 32 == line_cost->key >> 32)
             end++;
-        add_file(listing, tree, label, spot, end - first, options);
+        add_file(listing, tree, frame_name, line_cost, end - first, options);
     }
-    const struct label *function = &tree->labels.items[label];
+    const struct frame_name *function = &tree->frame_names.items[frame_name];
     if (!listing->rows.count &&
         tree->profile->functions.items[function->frame.function].kind == FUNCTION_SCRIPT)
         return error_new("%.200s has no lines: it is written in C or ran as machine code; "

@@ -35,9 +35,9 @@ void listing_deinit(struct listing *listing);
 /* The tree must be by function, weighed, and of a profile with lines. Errors say what
  * is missing. */
 MUST_CHECK struct error *list_source(struct listing *listing, const struct calltree *tree,
-                                     uint32_t label, const struct listing_options *options);
+                                     uint32_t frame_name, const struct listing_options *options);
 MUST_CHECK struct error *list_assembly(struct listing *listing, const struct calltree *tree,
-                                       uint32_t label, const struct listing_options *options);
+                                       uint32_t frame_name, const struct listing_options *options);
 
 /* The index of the row with the most self time, or failing that, total time. */
 size_t listing_hottest(const struct listing *listing);

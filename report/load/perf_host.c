@@ -102,7 +102,7 @@ static void identify_by_file(const struct perf_host *host, struct map_event *map
     elf_file_destroy(file);
 }
 
-struct error *perf_host_send_mapping(struct perf_host *host, const struct perf_record *record)
+struct error *perf_host_send_mapping(struct perf_host *host, const struct ring_record *record)
 {
     struct event event = record->event;
     struct map_event *map = &event.map;
@@ -133,7 +133,7 @@ struct error *perf_host_send_mapping(struct perf_host *host, const struct perf_r
 void perf_host_notice(struct perf_host *host, const struct address_chain *kernel_chain)
 {
     for (size_t i = 0; i < kernel_chain->count; i++)
-        idmap_put(&host->kernel_addresses, address_chain_site(kernel_chain, i), true);
+        idmap_put(&host->kernel_addresses, address_chain_lookup_address(kernel_chain, i), true);
 }
 
 /* Returns how far the list's addresses are from the recording's: each boot moves the kernel. */

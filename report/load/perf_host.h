@@ -23,7 +23,7 @@ void perf_host_init(struct perf_host *host, struct perf_header *header, const st
 void perf_host_deinit(struct perf_host *host);
 
 MUST_CHECK struct error *perf_host_send_mapping(struct perf_host *host,
-                                                const struct perf_record *record);
+                                                const struct ring_record *record);
 
 void perf_host_notice(struct perf_host *host, const struct address_chain *kernel_chain);
 MUST_CHECK struct error *perf_host_send_kernel_symbols(struct perf_host *host);

@@ -6,7 +6,7 @@
 #include "report/load/perf_host.h"
 
 struct importer {
-    struct perf_record_sink records;
+    struct ring_record_sink records;
     struct event_sink *sink;
     struct perf_header header;
     struct perf_host host;
@@ -70,7 +70,7 @@ static const struct perf_stream *chosen_stream(struct importer *importer)
     return &streams[importer->chosen - 1];
 }
 
-static bool wants(struct perf_record_sink *sink, const struct perf_stream *stream)
+static bool wants(struct ring_record_sink *sink, const struct perf_stream *stream)
 {
     struct importer *importer = CONTAINER_OF(sink, struct importer, records);
     const size_t index = (size_t)(stream - importer->header.streams.items);
@@ -109,7 +109,7 @@ static struct error *start(struct importer *importer)
 }
 
 /* perf's samples may lack what sprof's own always have. */
-static struct error *send_sample(struct importer *importer, const struct perf_record *record)
+static struct error *send_sample(struct importer *importer, const struct ring_record *record)
 {
     if (!importer->started)
         TRY(start(importer));
@@ -132,7 +132,7 @@ static struct error *send_sample(struct importer *importer, const struct perf_re
     return event_send(importer->sink, &event);
 }
 
-static struct error *accept(struct perf_record_sink *sink, const struct perf_record *record)
+static struct error *accept(struct ring_record_sink *sink, const struct ring_record *record)
 {
     struct importer *importer = CONTAINER_OF(sink, struct importer, records);
     const struct event *event = &record->event;

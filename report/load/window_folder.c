@@ -135,7 +135,7 @@ static uint64_t exact_start(const char *folder, const struct window_file *file)
     return window.origin.unix_time ? window.origin.unix_time : file->time;
 }
 
-struct error *window_folder_choose(const char *path, struct stretch *stretch, struct strtab *names,
+struct error *window_folder_choose(const char *path, struct time_range *range, struct strtab *names,
                                    text_vec *paths)
 {
     CLEANUP(free_files) window_file_vec files = {0};
@@ -143,16 +143,16 @@ struct error *window_folder_choose(const char *path, struct stretch *stretch, st
     if (!files.count)
         return error_new("%s is a folder, and holds no files of 'sprof agent'", path);
     size_t first = 0, end = files.count;
-    if (stretch->from.kind || stretch->to.kind) {
+    if (range->from.kind || range->to.kind) {
         struct stat status;
         AUTO_FREE char *last = xasprintf("%s/%s", path, VEC_LAST(&files).name);
-        stretch_resolve(stretch, exact_start(path, &files.items[0]),
-                        MAX(VEC_LAST(&files).time,
-                            stat(last, &status) ? 0 : (uint64_t)status.st_mtime * SECOND));
+        time_range_resolve(range, exact_start(path, &files.items[0]),
+                           MAX(VEC_LAST(&files).time,
+                               stat(last, &status) ? 0 : (uint64_t)status.st_mtime * SECOND));
         /* Names are rounded down to seconds, and a wait is told up to a second late. */
-        first = excess(VEC_COUNT_UP_TO(&files, time, excess(stretch->from.value, SECOND)), 1);
-        end = MAX(VEC_COUNT_UP_TO(&files, time, MIN(stretch->to.value, INT64_MAX) + SECOND),
-                  first + 1);
+        first = excess(VEC_COUNT_UP_TO(&files, time, excess(range->from.value, SECOND)), 1);
+        end =
+            MAX(VEC_COUNT_UP_TO(&files, time, MIN(range->to.value, INT64_MAX) + SECOND), first + 1);
     }
     for (size_t i = first; i < end; i++) {
         AUTO_FREE char *file = xasprintf("%s/%s", path, files.items[i].name);

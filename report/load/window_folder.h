@@ -3,7 +3,7 @@
 
 #include "format/base/error.h"
 #include "format/profile/profile.h"
-#include "report/query/moment.h"
+#include "report/query/time_range.h"
 
 struct window_file {
     uint64_t time; /* by the wall clock when listed; for a writer, of its birth by the steady one */
@@ -27,5 +27,5 @@ MUST_CHECK struct error *window_folder_add(struct window_folder *folder,
                                            const struct profile *window);
 
 /* Appends the paths, kept in `names`, that may hold some of the stretch, which it resolves. */
-MUST_CHECK struct error *window_folder_choose(const char *path, struct stretch *stretch,
+MUST_CHECK struct error *window_folder_choose(const char *path, struct time_range *range,
                                               struct strtab *names, text_vec *paths);

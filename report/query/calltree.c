@@ -11,7 +11,7 @@ enum {
 struct builder {
     struct calltree *tree;
     const struct calltree_options *options;
-    struct idmap labels, nodes;
+    struct idmap frame_names, nodes;
     struct buf raw, printable;
 };
 
@@ -33,7 +33,7 @@ static void add_raw_text(struct builder *builder, struct profile_frame frame)
         add_frame_name(&builder->raw, profile, frame, key == KEY_LINE);
 }
 
-static uint32_t find_label(struct builder *builder, struct profile_frame frame)
+static uint32_t find_frame_name(struct builder *builder, struct profile_frame frame)
 {
     struct calltree *tree = builder->tree;
     const struct calltree_options *options = builder->options;
@@ -51,55 +51,59 @@ static uint32_t find_label(struct builder *builder, struct profile_frame frame)
     /* Builds of one program in merged profiles are one module to the reader. */
     const uint64_t key =
         idmap_pair(strtab_intern(&tree->texts, text), tree->profile->modules.items[module].path);
-    uint32_t label = (uint32_t)idmap_get(&builder->labels, key);
-    if (!label) {
-        label = (uint32_t)tree->labels.count;
-        VEC_PUSH(&tree->labels, {strtab_text(&tree->texts, (uint32_t)(key >> 32)), module, frame});
-        idmap_put(&builder->labels, key, label);
+    uint32_t frame_name = (uint32_t)idmap_get(&builder->frame_names, key);
+    if (!frame_name) {
+        frame_name = (uint32_t)tree->frame_names.count;
+        VEC_PUSH(&tree->frame_names,
+                 {strtab_text(&tree->texts, (uint32_t)(key >> 32)), module, frame});
+        idmap_put(&builder->frame_names, key, frame_name);
     }
-    return label;
+    return frame_name;
 }
 
-static void label_frames(struct builder *builder)
+static void frame_name_frames(struct builder *builder)
 {
     struct calltree *tree = builder->tree;
     const struct profile *profile = tree->profile;
-    AUTO_FREE uint32_t *label_of_function = NEW_ARRAY(uint32_t, profile->functions.count);
+    AUTO_FREE uint32_t *frame_name_of_function = NEW_ARRAY(uint32_t, profile->functions.count);
     for (size_t i = 1; i < profile->frames.count; i++) {
         const struct profile_frame frame = profile->frames.items[i];
         if (builder->options->frame_hidden && builder->options->frame_hidden[i])
             continue;
-        if (!label_of_function[frame.function] || builder->options->key == KEY_LINE)
-            label_of_function[frame.function] = find_label(builder, frame);
-        tree->label_of_frame[i] = label_of_function[frame.function];
+        if (!frame_name_of_function[frame.function] || builder->options->key == KEY_LINE)
+            frame_name_of_function[frame.function] = find_frame_name(builder, frame);
+        tree->frame_name_of_frame[i] = frame_name_of_function[frame.function];
     }
 }
 
-/* The node or one of its nearest ancestors, if it has the label. Otherwise 0. */
-static uint32_t find_above(const struct calltree *tree, uint32_t node, uint32_t label, int reach)
+/* The node or one of its nearest ancestors, if it has the frame name. Otherwise 0. */
+static uint32_t find_above(const struct calltree *tree, uint32_t node, uint32_t frame_name,
+                           int reach)
 {
     for (; node && reach > 0; node = tree->nodes.items[node].parent, reach--)
-        if (tree->nodes.items[node].label == label)
+        if (tree->nodes.items[node].frame_name == frame_name)
             return node;
     return 0;
 }
 
-static uint32_t find_child(struct builder *builder, uint32_t parent, uint32_t label)
+static uint32_t find_child(struct builder *builder, uint32_t parent, uint32_t frame_name)
 {
     struct calltree *tree = builder->tree;
     /* Most nodes have one child or none, and need no hashing. */
     const uint32_t newest = tree->nodes.items[parent].first_child;
-    if (newest && tree->nodes.items[newest].label == label)
+    if (newest && tree->nodes.items[newest].frame_name == frame_name)
         return newest;
-    uint32_t child = newest ? (uint32_t)idmap_get(&builder->nodes, idmap_pair(parent, label)) : 0;
+    uint32_t child =
+        newest ? (uint32_t)idmap_get(&builder->nodes, idmap_pair(parent, frame_name)) : 0;
     if (child)
         return child;
     if (newest)
-        idmap_put(&builder->nodes, idmap_pair(parent, tree->nodes.items[newest].label), newest);
+        idmap_put(&builder->nodes, idmap_pair(parent, tree->nodes.items[newest].frame_name),
+                  newest);
     if (tree->nodes.count >= UINT32_MAX)
         out_of_memory();
     child = (uint32_t)tree->nodes.count;
-    VEC_PUSH(&tree->nodes, {.parent = parent, .label = label, .next_sibling = newest});
+    VEC_PUSH(&tree->nodes, {.parent = parent, .frame_name = frame_name, .next_sibling = newest});
     return tree->nodes.items[parent].first_child = child;
 }
 
@@ -110,13 +114,13 @@ void calltree_init(struct calltree *tree, const struct profile *profile,
         .profile = profile,
         .node_of_stack = NEW_ARRAY(uint32_t, profile->stacks.count),
         .stack_self = NEW_ARRAY(int64_t, profile->stacks.count),
-        .label_of_frame = NEW_ARRAY(uint32_t, profile->frames.count),
+        .frame_name_of_frame = NEW_ARRAY(uint32_t, profile->frames.count),
     };
-    VEC_PUSH(&tree->labels, {.text = "all"});
+    VEC_PUSH(&tree->frame_names, {.text = "all"});
     VEC_RESERVE(&tree->nodes, profile->stacks.count);
     VEC_EXTEND_TO(&tree->nodes, 1);
     struct builder builder = {.tree = tree, .options = options};
-    label_frames(&builder);
+    frame_name_frames(&builder);
     enum {
         LONGEST_CYCLE = 24
     };
@@ -133,14 +137,14 @@ void calltree_init(struct calltree *tree, const struct profile *profile,
         const struct profile_location *location = &profile->locations.items[stack->location];
         uint32_t node = tree->node_of_stack[stack->parent];
         for (uint32_t j = 0; j < location->frame_count; j++) {
-            const uint32_t label = tree->label_of_frame[location->first_frame + j];
-            const uint32_t above = label ? find_above(tree, node, label, reach) : 0;
-            if (label)
-                node = above ? above : find_child(&builder, node, label);
+            const uint32_t frame_name = tree->frame_name_of_frame[location->first_frame + j];
+            const uint32_t above = frame_name ? find_above(tree, node, frame_name, reach) : 0;
+            if (frame_name)
+                node = above ? above : find_child(&builder, node, frame_name);
         }
         tree->node_of_stack[i] = node;
     }
-    idmap_deinit(&builder.labels);
+    idmap_deinit(&builder.frame_names);
     idmap_deinit(&builder.nodes);
     buf_deinit(&builder.raw);
     buf_deinit(&builder.printable);
@@ -148,11 +152,11 @@ void calltree_init(struct calltree *tree, const struct profile *profile,
 
 void calltree_deinit(struct calltree *tree)
 {
-    VEC_FREE(&tree->labels);
+    VEC_FREE(&tree->frame_names);
     VEC_FREE(&tree->nodes);
     free(TAKE(tree->node_of_stack));
     free(TAKE(tree->stack_self));
-    free(TAKE(tree->label_of_frame));
+    free(TAKE(tree->frame_name_of_frame));
     strtab_deinit(&tree->texts);
 }
 
@@ -206,7 +210,8 @@ static int compare_by_total(const void *a, const void *b, void *context)
     const uint32_t left = *(const uint32_t *)a, right = *(const uint32_t *)b;
     const int order = COMPARE(tree->nodes.items[right].total, tree->nodes.items[left].total);
     return order ? order
-                 : strcmp(calltree_label(tree, left)->text, calltree_label(tree, right)->text);
+                 : strcmp(calltree_frame_name(tree, left)->text,
+                          calltree_frame_name(tree, right)->text);
 }
 
 void calltree_children(const struct calltree *tree, uint32_t node, u32_vec *children)
@@ -218,17 +223,17 @@ void calltree_children(const struct calltree *tree, uint32_t node, u32_vec *chil
     VEC_SORT(children, compare_by_total, (struct calltree *)tree);
 }
 
-bool *calltree_match_labels(const struct calltree *tree, const struct pattern *pattern)
+bool *calltree_match_frame_names(const struct calltree *tree, const struct pattern *pattern)
 {
-    bool *matches = NEW_ARRAY(bool, tree->labels.count);
-    for (size_t i = 1; i < tree->labels.count; i++)
-        matches[i] = pattern_matches(pattern, tree->labels.items[i].text);
+    bool *matches = NEW_ARRAY(bool, tree->frame_names.count);
+    for (size_t i = 1; i < tree->frame_names.count; i++)
+        matches[i] = pattern_matches(pattern, tree->frame_names.items[i].text);
     return matches;
 }
 
-uint64_t calltree_label_key(const struct calltree *tree, uint32_t label)
+uint64_t calltree_frame_name_key(const struct calltree *tree, uint32_t frame_name)
 {
-    const struct label *named = &tree->labels.items[label];
+    const struct frame_name *named = &tree->frame_names.items[frame_name];
     const char *path =
         profile_text(tree->profile, tree->profile->modules.items[named->module].path);
     return calltree_path_key(hash_bytes(path, strlen(path)),

@@ -24,25 +24,25 @@ struct calltree_options {
     const bool *frame_hidden; /* may be NULL */
 };
 
-struct label {
+struct frame_name {
     const char *text;           /* safe to print */
-    uint32_t module;            /* 0 unless it tells this label from others */
-    struct profile_frame frame; /* the first that got the label */
+    uint32_t module;            /* 0 unless it tells this frame name from others */
+    struct profile_frame frame; /* the first that got the frame name */
 };
 
 struct call_node {
-    uint32_t parent, label;
+    uint32_t parent, frame_name;
     uint32_t first_child, next_sibling;
     int64_t self, total; /* a node that the weighing left at zero is as good as absent */
 };
 
 struct calltree {
     const struct profile *profile;
-    VEC(struct label) labels; /* label 0 is the root's */
+    VEC(struct frame_name) frame_names; /* frame name 0 is the root's */
     VEC(struct call_node) nodes;
     uint32_t *node_of_stack;
-    int64_t *stack_self;      /* by the profile's stacks */
-    uint32_t *label_of_frame; /* 0 for a hidden frame */
+    int64_t *stack_self;           /* by the profile's stacks */
+    uint32_t *frame_name_of_frame; /* 0 for a hidden frame */
     struct strtab texts;
 };
 
@@ -54,17 +54,19 @@ void calltree_deinit(struct calltree *tree);
 /* Sets every node's cost from one of the profile's values. `selector` may be NULL. */
 void calltree_weigh(struct calltree *tree, size_t value, const struct selector *selector);
 
-static inline const struct label *calltree_label(const struct calltree *tree, uint32_t node)
+static inline const struct frame_name *calltree_frame_name(const struct calltree *tree,
+                                                           uint32_t node)
 {
-    return &tree->labels.items[tree->nodes.items[node].label];
+    return &tree->frame_names.items[tree->nodes.items[node].frame_name];
 }
 
-/* Hashes that tell a label, or a path of labels, in any tree of any profile. They are never 0. */
-uint64_t calltree_label_key(const struct calltree *tree, uint32_t label);
+/* Hashes that tell a frame name, or a path of frame names, in any tree of any profile. They are
+ * never 0. */
+uint64_t calltree_frame_name_key(const struct calltree *tree, uint32_t frame_name);
 
-static inline uint64_t calltree_path_key(uint64_t parent_key, uint64_t label_key)
+static inline uint64_t calltree_path_key(uint64_t parent_key, uint64_t frame_name_key)
 {
-    return (parent_key * 0x9e3779b97f4a7c15U + label_key) | 1;
+    return (parent_key * 0x9e3779b97f4a7c15U + frame_name_key) | 1;
 }
 
 /* A walk that enters and then leaves each node with a cost, the root aside. Zero it to begin. */
@@ -77,5 +79,5 @@ bool calltree_next(const struct calltree *tree, struct calltree_walk *walk);
 /* Replaces `children` with the node's children that have a cost, the dearest first. */
 void calltree_children(const struct calltree *tree, uint32_t node, u32_vec *children);
 
-/* By label, whether the pattern matches its text. For the caller to free. */
-bool *calltree_match_labels(const struct calltree *tree, const struct pattern *pattern);
+/* By frame name, whether the pattern matches its text. For the caller to free. */
+bool *calltree_match_frame_names(const struct calltree *tree, const struct pattern *pattern);

@@ -1,10 +1,10 @@
-/* What each label of a weighed call tree costs. Recursion is never counted twice. */
+/* What each frame name of a weighed call tree costs. Recursion is never counted twice. */
 #pragma once
 
 #include "report/query/calltree.h"
 
 struct cost {
-    uint32_t label;
+    uint32_t frame_name;
     int64_t self, total;
 };
 typedef VEC(struct cost) cost_vec;
@@ -16,8 +16,8 @@ enum cost_order {
     ORDER_MODULE,
 };
 
-/* Replaces `costs` with a row for each label that has any. */
-void costs_by_label(const struct calltree *tree, cost_vec *costs);
+/* Replaces `costs` with a row for each frame name that has any. */
+void costs_by_frame_name(const struct calltree *tree, cost_vec *costs);
 
 void costs_sort(const struct calltree *tree, enum cost_order order, cost_vec *costs);
 
@@ -31,8 +31,8 @@ enum direction {
  * those calls, and its self is the part of that spent in the function called. The dearest are
  * first.
  */
-void costs_of_neighbours(const struct calltree *tree, uint32_t label, enum direction direction,
+void costs_of_neighbours(const struct calltree *tree, uint32_t frame_name, enum direction direction,
                          cost_vec *costs);
 
-/* The row for one label: zero if it has none. */
-struct cost cost_of_label(const struct calltree *tree, uint32_t label);
+/* The row for one frame name: zero if it has none. */
+struct cost cost_of_frame_name(const struct calltree *tree, uint32_t frame_name);

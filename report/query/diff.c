@@ -78,16 +78,16 @@ void diff_join(const cost_vec *before, const cost_vec *after, change_vec *change
     CLEANUP(idmap_deinit) struct idmap numbers = {0};
     changes->count = 0;
     VEC_FOR (cost, after) {
-        VEC_PUSH(changes, {.label = cost->label, .after = *cost});
+        VEC_PUSH(changes, {.frame_name = cost->frame_name, .after = *cost});
         if (before->count)
-            idmap_put(&numbers, cost->label, changes->count);
+            idmap_put(&numbers, cost->frame_name, changes->count);
     }
     VEC_FOR (cost, before) {
-        const size_t number = idmap_get(&numbers, cost->label);
+        const size_t number = idmap_get(&numbers, cost->frame_name);
         if (number)
             changes->items[number - 1].before = *cost;
         else
-            VEC_PUSH(changes, {.label = cost->label, .before = *cost});
+            VEC_PUSH(changes, {.frame_name = cost->frame_name, .before = *cost});
     }
 }
 
@@ -99,13 +99,13 @@ static int64_t distance(int64_t a, int64_t b)
 void diff_sort(const struct calltree *tree, enum cost_order order, change_vec *changes)
 {
     AUTO_VEC cost_vec sizes = {0};
-    AUTO_FREE struct change *by_label = NEW_ARRAY(struct change, tree->labels.count);
+    AUTO_FREE struct change *by_frame_name = NEW_ARRAY(struct change, tree->frame_names.count);
     VEC_FOR (change, changes) {
-        VEC_PUSH(&sizes, {change->label, distance(change->before.self, change->after.self),
+        VEC_PUSH(&sizes, {change->frame_name, distance(change->before.self, change->after.self),
                           distance(change->before.total, change->after.total)});
-        by_label[change->label] = *change;
+        by_frame_name[change->frame_name] = *change;
     }
     costs_sort(tree, order, &sizes);
     for (size_t i = 0; i < sizes.count; i++)
-        changes->items[i] = by_label[sizes.items[i].label];
+        changes->items[i] = by_frame_name[sizes.items[i].frame_name];
 }

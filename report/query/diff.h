@@ -23,12 +23,12 @@ void diff_deinit(struct diff *diff);
 bool diff_is_noise(const struct diff *diff, int64_t before, int64_t after);
 
 struct change {
-    uint32_t label;
+    uint32_t frame_name;
     struct cost before, after;
 };
 typedef VEC(struct change) change_vec;
 
-/* Joins the rows of two trees of the paired profile. They share labels, having one shape. */
+/* Joins the rows of two trees of the paired profile. They share frame names, having one shape. */
 void diff_join(const cost_vec *before, const cost_vec *after, change_vec *changes);
 
 /* By ORDER_SELF or ORDER_TOTAL: the largest change first. */

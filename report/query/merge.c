@@ -47,11 +47,11 @@ static uint32_t group_root(struct merger *merger, const struct profile_thread *t
     const bool by_thread = merger->selection->grouping == GROUP_BY_THREAD;
     const uint32_t name = by_thread ? thread->name : process->name;
     const char *text = name ? profile_text(merger->from, name) : "[unknown]";
-    AUTO_FREE char *label = merger->selection->groups_by_name
+    AUTO_FREE char *title = merger->selection->groups_by_name
                                 ? xasprintf("%s (%s)", text, by_thread ? "thread" : "process")
                                 : xasprintf("%s (%s %u)", text, by_thread ? "tid" : "pid",
                                             by_thread ? thread->tid : process->pid);
-    return profile_stack(merger->to, 0, profile_marker(merger->to, label));
+    return profile_stack(merger->to, 0, profile_marker(merger->to, title));
 }
 
 static uint32_t merged_thread(struct merger *merger, uint32_t id)

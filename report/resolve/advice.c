@@ -46,21 +46,21 @@ static bool has_been_rewritten(struct module *module)
     return elf_file_has_changed(binary) && (!copy || strcmp(copy, binary->path) != 0);
 }
 
-static char *advice_for(struct module_sites *home, bool lacks_names)
+static char *advice_for(struct module_sites *module_sites, bool lacks_names)
 {
-    struct module *module = home->module;
+    struct module *module = module_sites->module;
     if (module_problem(module) && strstr(module_problem(module), NOT_ELF_MESSAGE))
         return xstrdup(module_problem(module));
     if (module_problem(module))
         return xasprintf("%s; point --sysroot or --debug-dir at the recorded build, or run 'sprof "
                          "convert --packed' where it was recorded",
                          module_problem(module));
-    if (home->has_binary && has_been_rewritten(module))
+    if (module_sites->has_binary && has_been_rewritten(module))
         return xstrdup("it was rewritten while sprof read it, so its frames may be missing or "
                        "misnamed; report again");
-    if (home->has_binary && symbolizer_problem(home->symbolizer))
+    if (module_sites->has_binary && symbolizer_problem(module_sites->symbolizer))
         return xasprintf("inlined calls or lines are missing: %s",
-                         symbolizer_problem(home->symbolizer));
+                         symbolizer_problem(module_sites->symbolizer));
     if (!lacks_names)
         return NULL;
     if (module->kind == MODULE_ANONYMOUS)
@@ -69,11 +69,11 @@ static char *advice_for(struct module_sites *home, bool lacks_names)
     return advice_for_stripped(module);
 }
 
-void advise_on_module(struct profile *profile, struct module_sites *home)
+void advise_on_module(struct profile *profile, struct module_sites *module_sites)
 {
-    struct profile_module *module = &profile->modules.items[home->profile_module];
+    struct profile_module *module = &profile->modules.items[module_sites->profile_module];
     const bool is_hot = module->unnamed_samples &&
                         module->unnamed_samples * 100 >= profile->quality.figures[QUALITY_PERIODS];
-    AUTO_FREE char *advice = advice_for(home, is_hot);
+    AUTO_FREE char *advice = advice_for(module_sites, is_hot);
     module->advice = profile_string(profile, advice);
 }

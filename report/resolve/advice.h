@@ -4,4 +4,4 @@
 #include "report/resolve/sites.h"
 
 /* Sets the advice of the module in the profile, whose samples must have been counted. */
-void advise_on_module(struct profile *profile, struct module_sites *home);
+void advise_on_module(struct profile *profile, struct module_sites *module_sites);

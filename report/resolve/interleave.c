@@ -45,15 +45,15 @@ static struct code_key key_of(const struct placer *placer, uint64_t address)
 static bool runs(const struct placer *placer, size_t depth, struct code_key key, bool is_loop)
 {
     struct site *site = site_of(native_at(placer, depth)->site);
-    if (site->home->module != key.module)
+    if (site->module_sites->module != key.module)
         return false;
     const struct site_function function = site_function(site);
     const uint64_t size =
         depth ? native_at(placer, depth - 1)->sp - native_at(placer, depth)->sp : 0;
     if (is_loop && function.file_offset == key.file_offset)
-        site->home->loop_frame_size = MAX(site->home->loop_frame_size, size);
-    return function.file_offset == key.file_offset ||
-           (is_loop && function.is_cold_part && size && size == site->home->loop_frame_size);
+        site->module_sites->loop_frame_size = MAX(site->module_sites->loop_frame_size, size);
+    return function.file_offset == key.file_offset || (is_loop && function.is_cold_part && size &&
+                                                       size == site->module_sites->loop_frame_size);
 }
 
 static size_t find_function(const struct placer *placer, uint64_t address, size_t limit,

@@ -8,51 +8,52 @@
 
 static void run_symbolizer(struct job *job)
 {
-    struct module_sites *home = CONTAINER_OF(job, struct module_sites, name_job);
-    pthread_mutex_lock(&home->symbolizer_lock);
-    symbolizer_run(home->symbolizer, &home->batch);
-    pthread_mutex_unlock(&home->symbolizer_lock);
+    struct module_sites *module_sites = CONTAINER_OF(job, struct module_sites, name_job);
+    pthread_mutex_lock(&module_sites->symbolizer_lock);
+    symbolizer_run(module_sites->symbolizer, &module_sites->batch);
+    pthread_mutex_unlock(&module_sites->symbolizer_lock);
 }
 
-static void submit(struct sites *sites, struct module_sites *home)
+static void submit(struct sites *sites, struct module_sites *module_sites)
 {
-    for (uint32_t i = 0; i < home->located.count; i++) {
+    for (uint32_t i = 0; i < module_sites->located.count; i++) {
         struct symbol_query query = {.tag = i};
-        if (!home->located.items[i]->frames &&
-            elf_file_address_of(home->rules.binary, home->located.items[i]->file_offset,
-                                &query.elf_address))
-            VEC_PUSH(&home->batch.queries, query);
+        if (!module_sites->located.items[i]->frames &&
+            elf_file_address_of(module_sites->rules.binary,
+                                module_sites->located.items[i]->file_offset, &query.elf_address))
+            VEC_PUSH(&module_sites->batch.queries, query);
     }
-    home->name_job.run = run_symbolizer;
-    if (home->batch.queries.count)
-        pool_submit(sites->pool, &home->name_job);
+    module_sites->name_job.run = run_symbolizer;
+    if (module_sites->batch.queries.count)
+        pool_submit(sites->pool, &module_sites->name_job);
 }
 
 static void count_unnamed(struct profile *profile, struct site *site)
 {
     profile->quality.figures[QUALITY_UNNAMED] += site->leaf_samples;
-    profile->modules.items[site->home->profile_module].unnamed_samples += site->leaf_samples;
+    profile->modules.items[site->module_sites->profile_module].unnamed_samples +=
+        site->leaf_samples;
     site->leaf_samples = 0;
 }
 
-static void keep_answers(struct sites *sites, struct module_sites *home)
+static void keep_answers(struct sites *sites, struct module_sites *module_sites)
 {
-    if (sites->has_scripts && home->batch.queries.count && !home->has_roles) {
-        interpreter_roles_init(&home->roles, home->module);
-        home->has_roles = true;
+    if (sites->has_scripts && module_sites->batch.queries.count && !module_sites->has_roles) {
+        interpreter_roles_init(&module_sites->roles, module_sites->module);
+        module_sites->has_roles = true;
     }
-    VEC_FOR (query, &home->batch.queries) {
-        struct source_frame *answer = &home->batch.frames.items[query->first_frame];
+    VEC_FOR (query, &module_sites->batch.queries) {
+        struct source_frame *answer = &module_sites->batch.frames.items[query->first_frame];
         struct named_frame *frames =
             arena_alloc(&sites->arena, query->frame_count * sizeof *frames);
-        name_builtin(&home->roles, query->elf_address, answer);
+        name_builtin(&module_sites->roles, query->elf_address, answer);
         for (size_t i = 0; i < query->frame_count; i++)
             frames[i] = (struct named_frame){
-                answer[i], role_of(&home->roles, query->elf_address, &answer[i], i > 0)};
-        home->located.items[query->tag]->frames = frames;
-        home->located.items[query->tag]->frame_count = query->frame_count;
+                answer[i], role_of(&module_sites->roles, query->elf_address, &answer[i], i > 0)};
+        module_sites->located.items[query->tag]->frames = frames;
+        module_sites->located.items[query->tag]->frame_count = query->frame_count;
     }
-    symbol_batch_deinit(&home->batch);
+    symbol_batch_deinit(&module_sites->batch);
 }
 
 /* Names are long and repeat a great deal, so they are looked up by their address first. */
@@ -76,7 +77,7 @@ static void name_by_answer(struct profile *profile, struct idmap *strings, struc
             .system_name = string_at(profile, strings, frame->system_name),
             .file = string_at(profile, strings, frame->file),
             .start_line = frame->start_line,
-            .module = site->home->profile_module,
+            .module = site->module_sites->profile_module,
             .kind = frame->unnamed ? FUNCTION_UNNAMED : FUNCTION_NATIVE,
             .role = site->frames[i].role,
         };
@@ -91,10 +92,10 @@ static void set_name(struct profile *profile, const struct site *site, const cha
                      enum function_kind kind)
 {
     /* Code from a JIT is a script's own if the interpreter calls it. */
-    const struct module *module = site->home->module;
+    const struct module *module = site->module_sites->module;
     const struct profile_function function = {
         .name = profile_string(profile, name),
-        .module = site->home->profile_module,
+        .module = site->module_sites->profile_module,
         .kind = kind,
         .role = module && module->kind == MODULE_ANONYMOUS ? ROLE_HELPER : ROLE_NONE};
     const struct profile_frame frame = {.function = profile_function(profile, &function)};
@@ -103,7 +104,7 @@ static void set_name(struct profile *profile, const struct site *site, const cha
 
 static void name_by_offset(struct profile *profile, struct site *site)
 {
-    const struct module *module = site->home->module;
+    const struct module *module = site->module_sites->module;
     AUTO_FREE char *name =
         module->kind == MODULE_ANONYMOUS
             ? xstrdup(module->path)
@@ -114,7 +115,7 @@ static void name_by_offset(struct profile *profile, struct site *site)
 
 static void name_without_binary(struct sites *sites, struct site *site)
 {
-    const struct module *module = site->home->module;
+    const struct module *module = site->module_sites->module;
     uint32_t symbol = site->jit_symbol;
     if (!symbol && module->kind == MODULE_ANONYMOUS) /* the name may have come after the samples */
         symbol = jit_table_find(sites->jit, module->pid, site->file_offset, 0);
@@ -124,27 +125,27 @@ static void name_without_binary(struct sites *sites, struct site *site)
         name_by_offset(sites->profile, site);
 }
 
-static void leave_profile(struct module_sites *home)
+static void leave_profile(struct module_sites *module_sites)
 {
-    VEC_FOR (site, &home->located) {
+    VEC_FOR (site, &module_sites->located) {
         (*site)->location = 0;
         (*site)->leaf_samples = 0;
     }
-    home->located.count = home->profile_module = 0;
+    module_sites->located.count = module_sites->profile_module = 0;
 }
 
-static void finish_module(struct sites *sites, struct module_sites *home)
+static void finish_module(struct sites *sites, struct module_sites *module_sites)
 {
     CLEANUP(idmap_deinit) struct idmap strings = {0};
-    keep_answers(sites, home);
-    VEC_FOR (site, &home->located) {
+    keep_answers(sites, module_sites);
+    VEC_FOR (site, &module_sites->located) {
         if ((*site)->frames)
             name_by_answer(sites->profile, &strings, *site);
         else
             name_without_binary(sites, *site);
     }
-    advise_on_module(sites->profile, home);
-    leave_profile(home);
+    advise_on_module(sites->profile, module_sites);
+    leave_profile(module_sites);
 }
 
 static void name_kernel(struct profile *profile, struct module_sites *kernel,
@@ -164,12 +165,12 @@ static void name_kernel(struct profile *profile, struct module_sites *kernel,
 
 void name_sites(struct sites *sites, const struct symtab *kernel_symbols)
 {
-    VEC_FOR (home, &sites->by_module)
-        if (*home && (*home)->has_binary)
-            submit(sites, *home);
+    VEC_FOR (module_sites, &sites->by_module)
+        if (*module_sites && (*module_sites)->has_binary)
+            submit(sites, *module_sites);
     name_kernel(sites->profile, &sites->kernel, kernel_symbols);
     pool_wait(sites->pool);
-    VEC_FOR (home, &sites->by_module)
-        if (*home && (*home)->profile_module)
-            finish_module(sites, *home);
+    VEC_FOR (module_sites, &sites->by_module)
+        if (*module_sites && (*module_sites)->profile_module)
+            finish_module(sites, *module_sites);
 }

@@ -298,8 +298,9 @@ static bool needs_renewal(const struct resolver *resolver)
 {
     AUTO_FREE bool *is_used = address_spaces_used_modules(&resolver->spaces);
     size_t unused_binaries = 0;
-    VEC_FOR (home, &resolver->sites.by_module)
-        unused_binaries += *home && (*home)->has_binary && !is_used[(*home)->module->index];
+    VEC_FOR (module_sites, &resolver->sites.by_module)
+        unused_binaries += *module_sites && (*module_sites)->has_binary &&
+                           !is_used[(*module_sites)->module->index];
     return unused_binaries > SPARE_BINARIES ||
            cached_size(resolver) > 2 * resolver->size_after_renewal + SPARE_ENTRIES;
 }

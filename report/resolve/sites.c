@@ -2,78 +2,78 @@
 
 static void prepare_symbolizer(struct job *job)
 {
-    struct module_sites *home = CONTAINER_OF(job, struct module_sites, prepare_job);
-    pthread_mutex_lock(&home->symbolizer_lock);
-    symbolizer_prepare(home->symbolizer);
-    pthread_mutex_unlock(&home->symbolizer_lock);
+    struct module_sites *module_sites = CONTAINER_OF(job, struct module_sites, prepare_job);
+    pthread_mutex_lock(&module_sites->symbolizer_lock);
+    symbolizer_prepare(module_sites->symbolizer);
+    pthread_mutex_unlock(&module_sites->symbolizer_lock);
 }
 
-uint32_t sites_profile_module(struct sites *sites, struct module_sites *home)
+uint32_t sites_profile_module(struct sites *sites, struct module_sites *module_sites)
 {
-    const struct module *module = home->module;
-    if (home->profile_module)
-        return home->profile_module;
+    const struct module *module = module_sites->module;
+    if (module_sites->profile_module)
+        return module_sites->profile_module;
     if (!module)
-        return home->profile_module = profile_module(sites->profile, KERNEL_MODULE, NULL);
-    home->profile_module =
+        return module_sites->profile_module = profile_module(sites->profile, KERNEL_MODULE, NULL);
+    module_sites->profile_module =
         profile_module(sites->profile, module->path, build_id_hex(&module->identity.build_id).text);
-    struct profile_module *listed = &sites->profile->modules.items[home->profile_module];
-    listed->load_address = home->load_address;
+    struct profile_module *listed = &sites->profile->modules.items[module_sites->profile_module];
+    listed->load_address = module_sites->load_address;
     listed->file_size = module->identity.size;
     listed->file_mtime = module->identity.mtime;
-    return home->profile_module;
+    return module_sites->profile_module;
 }
 
-static struct module_sites *create_home(struct sites *sites, const struct mapping *mapping)
+static struct module_sites *create_module_sites(struct sites *sites, const struct mapping *mapping)
 {
     struct module *module = mapping->module;
-    struct module_sites *home = ARENA_NEW(&sites->arena, struct module_sites);
-    home->module = module;
-    home->load_address = mapping->start - mapping->file_offset;
-    sites_profile_module(sites, home);
-    home->has_binary = module_binary(module) != NULL;
-    if (home->has_binary) {
-        module_rules_init(&home->rules, module, sites->arch, &sites->arena);
-        pthread_mutex_init(&home->symbolizer_lock, NULL);
-        home->symbolizer = symbolizer_create(module, sites->with_lines);
-        home->prepare_job.run = prepare_symbolizer;
-        pool_submit(sites->pool, &home->prepare_job);
+    struct module_sites *module_sites = ARENA_NEW(&sites->arena, struct module_sites);
+    module_sites->module = module;
+    module_sites->load_address = mapping->start - mapping->file_offset;
+    sites_profile_module(sites, module_sites);
+    module_sites->has_binary = module_binary(module) != NULL;
+    if (module_sites->has_binary) {
+        module_rules_init(&module_sites->rules, module, sites->arch, &sites->arena);
+        pthread_mutex_init(&module_sites->symbolizer_lock, NULL);
+        module_sites->symbolizer = symbolizer_create(module, sites->with_lines);
+        module_sites->prepare_job.run = prepare_symbolizer;
+        pool_submit(sites->pool, &module_sites->prepare_job);
     }
-    return home;
+    return module_sites;
 }
 
-static void home_deinit(struct module_sites *home)
+static void module_sites_deinit(struct module_sites *module_sites)
 {
-    if (home->has_binary) {
-        module_rules_deinit(&home->rules);
-        symbolizer_destroy(home->symbolizer);
-        pthread_mutex_destroy(&home->symbolizer_lock);
+    if (module_sites->has_binary) {
+        module_rules_deinit(&module_sites->rules);
+        symbolizer_destroy(module_sites->symbolizer);
+        pthread_mutex_destroy(&module_sites->symbolizer_lock);
     }
-    symbol_batch_deinit(&home->batch);
-    idmap_deinit(&home->by_offset);
-    VEC_FREE(&home->located);
-    interpreter_roles_deinit(&home->roles);
+    symbol_batch_deinit(&module_sites->batch);
+    idmap_deinit(&module_sites->by_offset);
+    VEC_FREE(&module_sites->located);
+    interpreter_roles_deinit(&module_sites->roles);
 }
 
-static struct site *create_site(struct sites *sites, struct module_sites *home, uint64_t key,
-                                uint64_t file_offset)
+static struct site *create_site(struct sites *sites, struct module_sites *module_sites,
+                                uint64_t key, uint64_t file_offset)
 {
     struct site *site = ARENA_NEW(&sites->arena, struct site);
-    site->home = home;
+    site->module_sites = module_sites;
     site->number = sites->site_count++;
     site->file_offset = file_offset;
-    idmap_put_pointer(&home->by_offset, key, site);
+    idmap_put_pointer(&module_sites->by_offset, key, site);
     return site;
 }
 
 static void describe(struct site *site, enum address_kind kind)
 {
-    struct module_sites *home = site->home;
+    struct module_sites *module_sites = site->module_sites;
     uint64_t elf_address;
     const unsigned back = kind == ADDRESS_RETURN;
-    if (home->has_binary &&
-        elf_file_address_of(home->rules.binary, site->file_offset - back, &elf_address)) {
-        module_rules_describe(&home->rules, elf_address + back, kind, &site->code);
+    if (module_sites->has_binary &&
+        elf_file_address_of(module_sites->rules.binary, site->file_offset - back, &elf_address)) {
+        module_rules_describe(&module_sites->rules, elf_address + back, kind, &site->code);
     } else {
         site->code.follows_call = back;
         site->code.keeps_frame_pointer = true;
@@ -98,9 +98,9 @@ static struct site *look_up(struct sites *sites, uint64_t address, enum address_
     if (!mapping)
         return NULL;
     VEC_EXTEND_TO(&sites->by_module, mapping->module->index + 1);
-    struct module_sites **home = &sites->by_module.items[mapping->module->index];
-    if (!*home)
-        *home = create_home(sites, mapping);
+    struct module_sites **module_sites = &sites->by_module.items[mapping->module->index];
+    if (!*module_sites)
+        *module_sites = create_module_sites(sites, mapping);
 
     const uint64_t file_offset = mapping_file_offset(mapping, address);
     /* An address may hold one function now and another later, so a JIT's sites are its symbols. */
@@ -109,9 +109,9 @@ static struct site *look_up(struct sites *sites, uint64_t address, enum address_
             ? find_jit_symbol(sites, mapping->module, address - (kind == ADDRESS_RETURN))
             : 0;
     const uint64_t key = jit_symbol ? ~(uint64_t)jit_symbol : file_offset << 1 | kind;
-    struct site *site = idmap_get_pointer(&(*home)->by_offset, key);
+    struct site *site = idmap_get_pointer(&(*module_sites)->by_offset, key);
     if (!site) {
-        site = create_site(sites, *home, key, file_offset);
+        site = create_site(sites, *module_sites, key, file_offset);
         describe(site, kind);
         site->jit_symbol = jit_symbol;
     }
@@ -127,7 +127,7 @@ static const struct code_site *find(struct code_map *map, uint64_t address, enum
     if (recent->address == address && recent->state == state)
         return &recent->site->code;
     struct site *site = look_up(sites, address, kind);
-    if (site && site->home->has_binary)
+    if (site && site->module_sites->has_binary)
         *recent = (struct recent_site){address, state, site};
     return site ? &site->code : NULL;
 }
@@ -142,8 +142,8 @@ struct site *sites_kernel_site(struct sites *sites, uint64_t address)
 static uint64_t elf_address_of(const struct site *site)
 {
     uint64_t elf_address;
-    return site->home->has_binary &&
-                   elf_file_address_of(site->home->rules.binary, site->file_offset, &elf_address)
+    return site->module_sites->has_binary && elf_file_address_of(site->module_sites->rules.binary,
+                                                                 site->file_offset, &elf_address)
                ? elf_address
                : 0;
 }
@@ -151,17 +151,18 @@ static uint64_t elf_address_of(const struct site *site)
 bool site_is_entry(const struct site *site)
 {
     const uint64_t elf_address = elf_address_of(site);
-    return elf_address && module_rules_is_entry(&site->home->rules, elf_address);
+    return elf_address && module_rules_is_entry(&site->module_sites->rules, elf_address);
 }
 
 struct site_function site_function(struct site *site)
 {
     const uint64_t elf_address = site->has_function ? 0 : elf_address_of(site);
     const struct symbol *range =
-        elf_address ? symtab_find(module_unwind_ranges(site->home->module), elf_address) : NULL;
+        elf_address ? symtab_find(module_unwind_ranges(site->module_sites->module), elf_address)
+                    : NULL;
     if (range) {
         struct code_site entry = {0};
-        module_rules_describe(&site->home->rules, range->start, ADDRESS_EXACT, &entry);
+        module_rules_describe(&site->module_sites->rules, range->start, ADDRESS_EXACT, &entry);
         site->function = (struct site_function){site->file_offset - (elf_address - range->start),
                                                 entry.rule && entry.rule->cfa.offset > 8};
     }
@@ -176,7 +177,7 @@ static struct frame_size frame_size(struct code_map *map __attribute__((unused))
     const uint64_t elf_address = site->has_frame_size ? 0 : elf_address_of(site);
     if (elf_address)
         site->frame_size = module_rules_frame_size(
-            &site->home->rules, elf_address + site->code.follows_call, elf_address);
+            &site->module_sites->rules, elf_address + site->code.follows_call, elf_address);
     site->has_frame_size = true;
     return site->frame_size;
 }
@@ -194,8 +195,9 @@ static enum likelihood calls(struct code_map *map, const struct code_site *calle
     const enum likelihood verdict =
         !elf_address
             ? POSSIBLE
-            : module_rules_calls(&caller->home->rules, elf_address + caller->code.follows_call,
-                                 callee->home == caller->home ? elf_address_of(callee) : 0);
+            : module_rules_calls(
+                  &caller->module_sites->rules, elf_address + caller->code.follows_call,
+                  callee->module_sites == caller->module_sites ? elf_address_of(callee) : 0);
     idmap_put(&sites->call_verdicts, key, verdict + 1);
     return verdict;
 }
@@ -219,10 +221,10 @@ void sites_init(struct sites *sites, struct profile *profile, const struct jit_t
 void sites_deinit(struct sites *sites)
 {
     pool_destroy(sites->pool);
-    VEC_FOR (home, &sites->by_module)
-        if (*home)
-            home_deinit(*home);
-    home_deinit(&sites->kernel);
+    VEC_FOR (module_sites, &sites->by_module)
+        if (*module_sites)
+            module_sites_deinit(*module_sites);
+    module_sites_deinit(&sites->kernel);
     VEC_FREE(&sites->by_module);
     idmap_deinit(&sites->call_verdicts);
     free(sites->recent);

@@ -26,7 +26,7 @@ struct named_frame {
 struct site {
     struct code_site code;
     uint32_t location; /* in the profile, once a stack has used it */
-    struct module_sites *home;
+    struct module_sites *module_sites;
     uint64_t file_offset; /* where it is named; for the kernel, the address */
 
     bool has_frame_size, has_function;
@@ -99,15 +99,15 @@ static inline struct site *site_of(const struct code_site *code)
     return CONTAINER_OF(code, struct site, code);
 }
 
-uint32_t sites_profile_module(struct sites *sites, struct module_sites *home);
+uint32_t sites_profile_module(struct sites *sites, struct module_sites *module_sites);
 
 /* The location has no frames until name_sites. */
 static inline uint32_t site_location(struct sites *sites, struct site *site)
 {
     if (!site->location) {
         site->location = profile_add_location(
-            sites->profile, sites_profile_module(sites, site->home), site->file_offset);
-        VEC_PUSH(&site->home->located, site);
+            sites->profile, sites_profile_module(sites, site->module_sites), site->file_offset);
+        VEC_PUSH(&site->module_sites->located, site);
     }
     return site->location;
 }

@@ -7,7 +7,7 @@ void stack_builder_deinit(struct stack_builder *builder)
     VEC_FREE(&builder->walk.frames);
     VEC_FREE(&builder->locations);
     idmap_deinit(&builder->syscalls);
-    script_sites_deinit(&builder->scripts);
+    script_locations_deinit(&builder->scripts);
     VEC_FREE(&builder->script_depths);
 }
 
@@ -33,8 +33,8 @@ static enum quality_figure cause_of_truncation(const struct stack_builder *build
     if (!walk->frames.count || !sample->region_count)
         return sample->flags & SAMPLE_CUT_COPY ? QUALITY_TRUNCATED_COPY
                                                : QUALITY_TRUNCATED_NO_STACK;
-    const struct module_sites *home = site_of(VEC_LAST(&walk->frames).site)->home;
-    if (!home->has_binary && home->module->kind != MODULE_ANONYMOUS)
+    const struct module_sites *module_sites = site_of(VEC_LAST(&walk->frames).site)->module_sites;
+    if (!module_sites->has_binary && module_sites->module->kind != MODULE_ANONYMOUS)
         return QUALITY_TRUNCATED_NO_BINARY;
     /* In a stack that was cut, a frame pointer to beyond the cut is gone too. */
     return walk->stop == STOP_NO_RULE && !(sample->flags & (SAMPLE_CUT_DENIED | SAMPLE_CUT_MOVED))
@@ -71,7 +71,7 @@ static void mark_truncated(struct stack_builder *builder, const struct sample_ev
     result->cause = cause_of_truncation(builder, sample);
     if (result->cause == QUALITY_TRUNCATED_NO_RULE || result->cause == QUALITY_TRUNCATED_NO_BINARY)
         result->troubled_module = sites_profile_module(
-            builder->sites, site_of(VEC_LAST(&builder->walk.frames).site)->home);
+            builder->sites, site_of(VEC_LAST(&builder->walk.frames).site)->module_sites);
     const bool has_whole_script = sample->script.count && !(sample->flags & SAMPLE_SCRIPT_CUT);
     VEC_PUSH(&builder->locations,
              profile_gap(builder->sites->profile, has_whole_script ? ROLE_NATIVE_GAP : ROLE_NONE));
@@ -163,7 +163,8 @@ struct resolved_stack stack_builder_build(struct stack_builder *builder, struct 
     const size_t user_depth = builder->locations.count;
     for (size_t i = sample->kernel_chain.count; i-- > 0;)
         add_site(builder,
-                 sites_kernel_site(builder->sites, address_chain_site(&sample->kernel_chain, i)),
+                 sites_kernel_site(builder->sites,
+                                   address_chain_lookup_address(&sample->kernel_chain, i)),
                  &result);
     result.stack = live_thread_stack(thread, builder->sites->profile, &builder->locations);
     result.user_stack = user_depth ? thread->path.items[user_depth - 1] : result.stack;

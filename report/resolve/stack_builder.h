@@ -1,7 +1,7 @@
 /* From one sample to an interned stack: its user frames, system call and kernel frames. */
 #pragma once
 
-#include "report/resolve/script/script_sites.h"
+#include "report/resolve/script/script_locations.h"
 #include "report/resolve/sites.h"
 #include "report/resolve/threads.h"
 
@@ -11,7 +11,7 @@ struct stack_builder {
     struct walk walk;
     u32_vec locations;     /* of the sample in hand, from the root down */
     struct idmap syscalls; /* their locations, by number */
-    struct script_sites scripts;
+    struct script_locations scripts;
     u32_vec script_depths;
 };
 

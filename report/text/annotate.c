@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "report/query/costs.h"
-#include "report/query/lookup.h"
+#include "report/query/find_function.h"
 #include "report/text/value_text.h"
 
 static void add_share(struct buf *out, const struct calltree *tree, int64_t amount)
@@ -36,11 +36,11 @@ struct error *annotate_write(const struct profile *profile, const struct annotat
     AUTO_CALLTREE struct calltree tree;
     calltree_init(&tree, profile, &(struct calltree_options){.key = KEY_FUNCTION});
     calltree_weigh(&tree, profile->default_value, NULL);
-    uint32_t label;
-    TRY(find_function(&tree, options->function, &label));
+    uint32_t frame_name;
+    TRY(find_function(&tree, options->function, &frame_name));
     CLEANUP(listing_deinit) struct listing listing = {0};
-    struct error *error = (options->assembly ? list_assembly : list_source)(&listing, &tree, label,
-                                                                            &options->listing);
+    struct error *error = (options->assembly ? list_assembly : list_source)(
+        &listing, &tree, frame_name, &options->listing);
     if (error && !options->assembly) {
         struct error *with_hint = error_new("%s; --asm shows its instructions", error->message);
         error_destroy(error);
@@ -48,11 +48,11 @@ struct error *annotate_write(const struct profile *profile, const struct annotat
     }
     TRY(error);
 
-    const struct cost cost = cost_of_label(&tree, label);
+    const struct cost cost = cost_of_frame_name(&tree, frame_name);
     buf_printf(&out->buf, "%16s  %16s\n", "Self", "Total");
     add_share(&out->buf, &tree, cost.self);
     add_share(&out->buf, &tree, cost.total);
-    buf_printf(&out->buf, "%s\n\n", tree.labels.items[label].text);
+    buf_printf(&out->buf, "%s\n\n", tree.frame_names.items[frame_name].text);
     VEC_FOR (row, &listing.rows)
         add_row(&out->buf, &tree, row);
     return NULL;

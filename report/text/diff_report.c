@@ -54,7 +54,7 @@ static void compare(const struct diff *diff, const struct text_options *options,
     cost_vec sides[2] = {0};
     for (size_t side = 0; side < 2; side++) {
         calltree_weigh(tree, side, NULL);
-        costs_by_label(tree, &sides[side]);
+        costs_by_frame_name(tree, &sides[side]);
     }
     diff_join(&sides[VALUE_BEFORE], &sides[VALUE_AFTER], changes);
     diff_sort(tree, options->order, changes);
@@ -74,13 +74,14 @@ void diff_write_text(const struct diff *diff, const struct text_options *options
                "before", "after", "Total change", "before", "after", key_heading(options->key));
     const size_t shown = options->rows ? MIN(options->rows, changes.count) : changes.count;
     for (const struct change *change = changes.items; change < changes.items + shown; change++) {
-        buf_printf(
-            &out->buf, "%12s %10s %10s  %13s %10s %10s  %s\n",
-            format_change(diff, change->before.self, change->after.self).text,
-            format_cost(diff, change->before.self).text, format_cost(diff, change->after.self).text,
-            format_change(diff, change->before.total, change->after.total).text,
-            format_cost(diff, change->before.total).text,
-            format_cost(diff, change->after.total).text, tree.labels.items[change->label].text);
+        buf_printf(&out->buf, "%12s %10s %10s  %13s %10s %10s  %s\n",
+                   format_change(diff, change->before.self, change->after.self).text,
+                   format_cost(diff, change->before.self).text,
+                   format_cost(diff, change->after.self).text,
+                   format_change(diff, change->before.total, change->after.total).text,
+                   format_cost(diff, change->before.total).text,
+                   format_cost(diff, change->after.total).text,
+                   tree.frame_names.items[change->frame_name].text);
         output_spill(out);
     }
     if (shown < changes.count)
@@ -113,7 +114,7 @@ void diff_add_json(const struct diff *diff, const struct text_options *options, 
     for (size_t i = 0; i < changes.count && (!options->rows || i < options->rows); i++) {
         const struct change *change = &changes.items[i];
         json_begin_object(json, NULL);
-        json_string(json, "name", tree.labels.items[change->label].text);
+        json_string(json, "name", tree.frame_names.items[change->frame_name].text);
         add_change_json(diff, json, "self", change->before.self, change->after.self);
         add_change_json(diff, json, "total", change->before.total, change->after.total);
         json_end_object(json);

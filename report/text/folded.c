@@ -19,7 +19,7 @@ static int compare_items_reversed(const void *a, const void *b, void *context)
     const struct item *items[] = {b, a};
     const unsigned char *texts[2];
     for (int i = 0; i < 2; i++)
-        texts[i] = (const unsigned char *)calltree_label(context, items[i]->node)->text;
+        texts[i] = (const unsigned char *)calltree_frame_name(context, items[i]->node)->text;
     size_t at = 0;
     while (texts[0][at] && texts[0][at] == texts[1][at])
         at++;
@@ -66,7 +66,7 @@ void folded_write(const struct profile *profile, size_t value, bool with_lines, 
     while (pending.count && !out->write_error) {
         const struct item item = pending.items[--pending.count];
         line.size = item.prefix_size;
-        buf_add_text(&line, calltree_label(&tree, item.node)->text);
+        buf_add_text(&line, calltree_frame_name(&tree, item.node)->text);
         if (item.subtree) {
             buf_add_byte(&line, ';');
             push_children(&tree, item.node, line.size, &pending);

@@ -1,17 +1,17 @@
 #include "report/text/json_report.h"
 
 #include "format/profile/frame_name.h"
-#include "report/query/lookup.h"
+#include "report/query/find_function.h"
 #include "report/text/info.h"
 
 static void begin_row(struct json *json, const char *key, const struct calltree *tree,
                       struct cost cost)
 {
-    const struct label *label = &tree->labels.items[cost.label];
+    const struct frame_name *frame_name = &tree->frame_names.items[cost.frame_name];
     json_begin_object(json, key);
-    json_string(json, "name", label->text);
-    if (label->module)
-        json_string(json, "module", module_name(tree->profile, label->module));
+    json_string(json, "name", frame_name->text);
+    if (frame_name->module)
+        json_string(json, "module", module_name(tree->profile, frame_name->module));
     json_integer(json, "self", cost.self);
     json_integer(json, "total", cost.total);
 }
@@ -40,7 +40,7 @@ static void add_nodes(struct json *json, const struct calltree *tree, double min
             (double)node->total * 100 < min_percent * (double)tree->nodes.items[0].total)
             continue;
         numbers[i] = ++count;
-        begin_row(json, NULL, tree, (struct cost){node->label, node->self, node->total});
+        begin_row(json, NULL, tree, (struct cost){node->frame_name, node->self, node->total});
         if (node->parent)
             json_integer(json, "parent", numbers[node->parent] - 1);
         else
@@ -55,14 +55,14 @@ static struct error *add_neighbours(struct json *json, const struct calltree *tr
 {
     AUTO_VEC cost_vec costs = {0};
     for (enum direction direction = CALLERS; direction <= CALLEES; direction++) {
-        uint32_t label;
+        uint32_t frame_name;
         if (!options->neighbours_of[direction])
             continue;
-        TRY(find_function(tree, options->neighbours_of[direction], &label));
+        TRY(find_function(tree, options->neighbours_of[direction], &frame_name));
         begin_row(json, direction == CALLERS ? "callers_of" : "callees_of", tree,
-                  cost_of_label(tree, label));
+                  cost_of_frame_name(tree, frame_name));
         json_end_object(json);
-        costs_of_neighbours(tree, label, direction, &costs);
+        costs_of_neighbours(tree, frame_name, direction, &costs);
         add_rows(json, direction == CALLERS ? "callers" : "callees", tree, &costs, options->rows);
     }
     return NULL;
@@ -86,7 +86,7 @@ struct error *json_write_report(const struct profile *profile, const struct text
         add_nodes(&json, &tree, options->min_percent);
     } else {
         AUTO_VEC cost_vec costs = {0};
-        costs_by_label(&tree, &costs);
+        costs_by_frame_name(&tree, &costs);
         costs_sort(&tree, options->order, &costs);
         add_rows(&json, "rows", &tree, &costs, options->rows);
     }

@@ -2,8 +2,8 @@
 
 #include "format/event/event.h"
 #include "format/profile/frame_name.h"
-#include "report/query/lookup.h"
-#include "report/query/wait_sites.h"
+#include "report/query/find_function.h"
+#include "report/query/wait_summary.h"
 #include "report/text/quality_text.h"
 #include "report/text/value_text.h"
 
@@ -28,10 +28,11 @@ static void add_cost(struct buf *out, const struct calltree *tree, size_t value,
                format_value(tree->profile, value, amount).text);
 }
 
-static void add_module(struct buf *out, const struct calltree *tree, uint32_t label, int width)
+static void add_module(struct buf *out, const struct calltree *tree, uint32_t frame_name, int width)
 {
     AUTO_BUF struct buf name = {0};
-    text_add_printable(&name, module_name(tree->profile, tree->labels.items[label].module));
+    text_add_printable(&name,
+                       module_name(tree->profile, tree->frame_names.items[frame_name].module));
     buf_printf(out, "%-*s  ", width, buf_text(&name));
 }
 
@@ -50,8 +51,9 @@ static void write_rows(const struct calltree *tree, const cost_vec *costs, const
     const size_t shown = options->rows ? MIN(options->rows, costs->count) : costs->count;
     size_t width = 0;
     for (size_t i = 0; i < shown; i++)
-        width = MAX(width, strlen(module_name(tree->profile,
-                                              tree->labels.items[costs->items[i].label].module)));
+        width = MAX(
+            width, strlen(module_name(tree->profile,
+                                      tree->frame_names.items[costs->items[i].frame_name].module)));
     width = width ? CLAMP(width, strlen("Module"), (size_t)MAX_MODULE_WIDTH) : 0;
 
     buf_printf(&out->buf, "%16s  %16s  ", "Self", "Total");
@@ -63,8 +65,8 @@ static void write_rows(const struct calltree *tree, const cost_vec *costs, const
         add_cost(&out->buf, tree, options->value, cost->self);
         add_cost(&out->buf, tree, options->value, cost->total);
         if (width)
-            add_module(&out->buf, tree, cost->label, (int)width);
-        buf_printf(&out->buf, "%s\n", tree->labels.items[cost->label].text);
+            add_module(&out->buf, tree, cost->frame_name, (int)width);
+        buf_printf(&out->buf, "%s\n", tree->frame_names.items[cost->frame_name].text);
         output_spill(out);
     }
     if (shown < costs->count)
@@ -75,21 +77,22 @@ static void write_rows(const struct calltree *tree, const cost_vec *costs, const
 static struct error *write_neighbours(const struct calltree *tree,
                                       const struct text_options *options, struct output *out)
 {
-    uint32_t labels[2] = {0};
+    uint32_t frame_names[2] = {0};
     for (enum direction direction = CALLERS; direction <= CALLEES; direction++)
         if (options->neighbours_of[direction])
-            TRY(find_function(tree, options->neighbours_of[direction], &labels[direction]));
+            TRY(find_function(tree, options->neighbours_of[direction], &frame_names[direction]));
     AUTO_VEC cost_vec costs = {0};
     for (enum direction direction = CALLERS; direction <= CALLEES; direction++) {
-        if (!labels[direction])
+        if (!frame_names[direction])
             continue;
-        const struct cost own = cost_of_label(tree, labels[direction]);
+        const struct cost own = cost_of_frame_name(tree, frame_names[direction]);
         buf_printf(&out->buf, "%s%s of %s (self %s, total %s)\n",
-                   direction == CALLEES && labels[CALLERS] ? "\n" : "",
-                   direction == CALLERS ? "Callers" : "Callees", tree->labels.items[own.label].text,
+                   direction == CALLEES && frame_names[CALLERS] ? "\n" : "",
+                   direction == CALLERS ? "Callers" : "Callees",
+                   tree->frame_names.items[own.frame_name].text,
                    format_value(tree->profile, options->value, own.self).text,
                    format_value(tree->profile, options->value, own.total).text);
-        costs_of_neighbours(tree, own.label, direction, &costs);
+        costs_of_neighbours(tree, own.frame_name, direction, &costs);
         if (costs.count)
             write_rows(tree, &costs, direction == CALLERS ? "Caller" : "Callee", options, out);
         else
@@ -106,7 +109,7 @@ static uint32_t end_of_recursion(const struct calltree *tree, uint32_t node, siz
         calltree_children(tree, node, children);
         const struct call_node *nodes = tree->nodes.items;
         if (children->count != 1 || nodes[node].self ||
-            nodes[children->items[0]].label != nodes[node].label)
+            nodes[children->items[0]].frame_name != nodes[node].frame_name)
             return node;
         node = children->items[0];
     }
@@ -142,7 +145,7 @@ static void write_tree(const struct calltree *tree, const struct text_options *o
                    "");
         if (row.depth - 1 > MAX_INDENTED_LEVELS)
             buf_printf(&out->buf, "[%u] ", row.depth);
-        buf_add_text(&out->buf, calltree_label(tree, node)->text);
+        buf_add_text(&out->buf, calltree_frame_name(tree, node)->text);
         if (repeats > 1)
             buf_printf(&out->buf, " (%zu deep)", repeats);
         buf_add_byte(&out->buf, '\n');
@@ -159,15 +162,15 @@ static void write_waits(const struct profile *profile, size_t rows, struct outpu
     AUTO_CALLTREE struct calltree tree;
     calltree_init(&tree, profile, &(struct calltree_options){.key = KEY_FUNCTION});
     calltree_weigh(&tree, VALUE_WAIT, NULL);
-    AUTO_VEC wait_site_vec sites = {0};
-    wait_sites_find(&tree, &sites);
-    if (!sites.count)
+    AUTO_VEC wait_row_vec waits = {0};
+    wait_summary_find(&tree, &waits);
+    if (!waits.count)
         return;
     buf_printf(&out->buf, "%16s  %-24s  Function\n", "Waiting", "For");
-    for (size_t i = 0; i < sites.count && (!rows || i < rows); i++) {
-        add_cost(&out->buf, &tree, VALUE_WAIT, sites.items[i].time);
-        buf_printf(&out->buf, "%-24s  %s\n", tree.labels.items[sites.items[i].reason].text,
-                   tree.labels.items[sites.items[i].function].text);
+    for (size_t i = 0; i < waits.count && (!rows || i < rows); i++) {
+        add_cost(&out->buf, &tree, VALUE_WAIT, waits.items[i].time);
+        buf_printf(&out->buf, "%-24s  %s\n", tree.frame_names.items[waits.items[i].reason].text,
+                   tree.frame_names.items[waits.items[i].function].text);
     }
     buf_add_byte(&out->buf, '\n');
 }
@@ -192,7 +195,7 @@ struct error *text_write_report(const struct profile *profile, const struct text
             write_waits(profile, table.rows, out);
         }
         AUTO_VEC cost_vec costs = {0};
-        costs_by_label(&tree, &costs);
+        costs_by_frame_name(&tree, &costs);
         costs_sort(&tree, options->order, &costs);
         write_rows(&tree, &costs, key_heading(options->key), &table, out);
     }

@@ -7,7 +7,7 @@ void app_init(struct app *app, const struct app_content *content)
 {
     *app = (struct app){
         .content = *content,
-        .views = {functions_view_create(), function_view_create(), tree_view_create(),
+        .views = {functions_view_create(), calls_view_create(), tree_view_create(),
                   flame_view_create(), listing_view_create(false), listing_view_create(true),
                   threads_view_create(), help_view_create(content->quality_lines)},
     };

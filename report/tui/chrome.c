@@ -75,9 +75,9 @@ static int paint_header(struct app *app, struct grid *grid)
         paint_hint(&pen, (struct hint){ACTION_SAVE, "save"});
     }
     if (workspace->diff) {
-        const struct forest *forest = workspace_functions(workspace);
+        const struct tree_pair *pair = workspace_functions(workspace);
         AUTO_FREE char *totals = diff_totals_text(
-            workspace->diff, forest->before.nodes.items[0].total, forest->now.nodes.items[0].total);
+            workspace->diff, pair->before.nodes.items[0].total, pair->now.nodes.items[0].total);
         struct pen pen = pen_at(grid, y++);
         pen_text(&pen, STYLE_HEADING, totals);
     }

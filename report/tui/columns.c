@@ -64,16 +64,16 @@ static int module_width(const struct pen *pen, const struct workspace *workspace
 void paint_change(struct pen pen, const struct workspace *workspace, const struct calltree *tree,
                   const struct change *change, double bar)
 {
-    const struct label *label = &tree->labels.items[change->label];
+    const struct frame_name *frame_name = &tree->frame_names.items[change->frame_name];
     const int64_t whole = tree->nodes.items[0].total;
     paint_cost(&pen, workspace, change->before.self, change->after.self, whole);
     pen_bar(&pen, bar_width(&pen, workspace), bar);
     paint_cost(&pen, workspace, change->before.total, change->after.total, whole);
     pen_text(&pen, STYLE_PLAIN, " ");
     paint_name(&pen, workspace, STYLE_PLAIN, pen.end - pen.x - module_width(&pen, workspace) - 1,
-               label->text);
+               frame_name->text);
     pen_text(&pen, STYLE_PLAIN, " ");
-    pen_text(&pen, STYLE_DIM, module_name(tree->profile, label->module));
+    pen_text(&pen, STYLE_DIM, module_name(tree->profile, frame_name->module));
 }
 
 void paint_change_heading(struct pen pen, const struct workspace *workspace, const char *name,

@@ -14,7 +14,7 @@ struct box {
 
 struct flame_view {
     struct view view;
-    const struct forest *forest;
+    const struct tree_pair *pair;
     VEC(struct box) boxes;
     u64_vec zooms; /* the paths zoomed into, the latest last */
     uint64_t wanted_path;
@@ -34,12 +34,12 @@ static int column_of(double position)
 
 static int64_t cost_matching_search(const struct calltree *tree, const struct pattern *search)
 {
-    AUTO_FREE bool *matches = calltree_match_labels(tree, search);
+    AUTO_FREE bool *matches = calltree_match_frame_names(tree, search);
     AUTO_FREE bool *inside = NEW_ARRAY(bool, tree->nodes.count);
     int64_t cost = 0;
     for (size_t i = 1; i < tree->nodes.count; i++) {
         const struct call_node *node = &tree->nodes.items[i];
-        inside[i] = inside[node->parent] || matches[node->label];
+        inside[i] = inside[node->parent] || matches[node->frame_name];
         cost = value_add(cost, inside[i] ? node->self : 0);
     }
     return cost;
@@ -47,22 +47,23 @@ static int64_t cost_matching_search(const struct calltree *tree, const struct pa
 
 static uint64_t path_to(const struct calltree *tree, uint64_t parent_path, uint32_t node)
 {
-    return calltree_path_key(parent_path, calltree_label_key(tree, tree->nodes.items[node].label));
+    return calltree_path_key(parent_path,
+                             calltree_frame_name_key(tree, tree->nodes.items[node].frame_name));
 }
 
 /* The node of the latest zoom that has a cost. Later ones are dropped. */
 static uint32_t find_zoomed(struct flame_view *flame)
 {
-    const struct calltree *tree = &flame->forest->now;
+    const struct calltree *tree = &flame->pair->now;
     if (!flame->zooms.count)
         return 0;
-    AUTO_FREE uint64_t *labels = NEW_ARRAY(uint64_t, tree->labels.count);
+    AUTO_FREE uint64_t *frame_names = NEW_ARRAY(uint64_t, tree->frame_names.count);
     AUTO_FREE uint64_t *paths = NEW_ARRAY(uint64_t, tree->nodes.count);
-    for (uint32_t label = 1; label < tree->labels.count; label++)
-        labels[label] = calltree_label_key(tree, label);
+    for (uint32_t frame_name = 1; frame_name < tree->frame_names.count; frame_name++)
+        frame_names[frame_name] = calltree_frame_name_key(tree, frame_name);
     for (uint32_t node = 1; node < tree->nodes.count; node++)
         paths[node] = calltree_path_key(paths[tree->nodes.items[node].parent],
-                                        labels[tree->nodes.items[node].label]);
+                                        frame_names[tree->nodes.items[node].frame_name]);
     for (; flame->zooms.count; flame->zooms.count--)
         for (uint32_t node = 0; node < tree->nodes.count; node++)
             if (paths[node] == VEC_LAST(&flame->zooms) && tree->nodes.items[node].total > 0)
@@ -72,7 +73,7 @@ static uint32_t find_zoomed(struct flame_view *flame)
 
 static void lay_out(struct flame_view *flame, uint32_t root)
 {
-    const struct calltree *tree = &flame->forest->now;
+    const struct calltree *tree = &flame->pair->now;
     const double scale = flame->view.width / (double)tree->nodes.items[root].total;
     AUTO_VEC u32_vec nodes = {0};
     for (uint32_t node = root; node; node = tree->nodes.items[node].parent)
@@ -103,39 +104,39 @@ static void lay_out(struct flame_view *flame, uint32_t root)
 static void rebuild(struct view *view)
 {
     struct flame_view *flame = self(view);
-    const struct forest *forest = workspace_call_paths(view->workspace);
+    const struct tree_pair *pair = workspace_call_paths(view->workspace);
     const uint64_t selected = flame->wanted_path ? flame->wanted_path
                               : view->row_count  ? flame->boxes.items[view->cursor].path
                                                  : 0;
-    flame->forest = forest;
+    flame->pair = pair;
     flame->wanted_path = 0;
     flame->boxes.count = 0;
-    if (forest->now.nodes.items[0].total > 0)
+    if (pair->now.nodes.items[0].total > 0)
         lay_out(flame, find_zoomed(flame));
     view->row_count = flame->boxes.count;
     view->cursor = 0;
     for (size_t i = 0; i < view->row_count; i++)
         view->cursor = flame->boxes.items[i].path == selected ? i : view->cursor;
     flame->matched = view->workspace->search.is_set
-                         ? cost_matching_search(&forest->now, &view->workspace->search)
+                         ? cost_matching_search(&pair->now, &view->workspace->search)
                          : 0;
 }
 
 static const char *row_text(const struct view *view, size_t row)
 {
-    return calltree_label(&self(view)->forest->now, self(view)->boxes.items[row].node)->text;
+    return calltree_frame_name(&self(view)->pair->now, self(view)->boxes.items[row].node)->text;
 }
 
 static uint32_t row_function(const struct view *view, size_t row)
 {
-    return calltree_label(&self(view)->forest->now, self(view)->boxes.items[row].node)
+    return calltree_frame_name(&self(view)->pair->now, self(view)->boxes.items[row].node)
         ->frame.function;
 }
 
 static enum style style_of(const struct view *view, size_t row)
 {
     const struct workspace *workspace = view->workspace;
-    const struct forest *forest = self(view)->forest;
+    const struct tree_pair *pair = self(view)->pair;
     const uint32_t node = self(view)->boxes.items[row].node;
     const char *text = row_text(view, row);
     if (row == view->cursor)
@@ -143,8 +144,8 @@ static enum style style_of(const struct view *view, size_t row)
     if (node && pattern_matches(&workspace->search, text))
         return STYLE_FLAME_MATCH;
     if (workspace->diff) {
-        const int64_t before = forest->before.nodes.items[node].total,
-                      now = forest->now.nodes.items[node].total;
+        const int64_t before = pair->before.nodes.items[node].total,
+                      now = pair->now.nodes.items[node].total;
         return diff_is_noise(workspace->diff, before, now) ? STYLE_FLAME_NEUTRAL
                : now > before                              ? STYLE_FLAME_WORSE
                                                            : STYLE_FLAME_BETTER;
@@ -162,8 +163,8 @@ static void paint_details(struct view *view, struct pen pen)
     const struct flame_view *flame = self(view);
     const struct workspace *workspace = view->workspace;
     const uint32_t node = flame->boxes.items[view->cursor].node;
-    const struct call_node *nodes = flame->forest->now.nodes.items;
-    paint_cost(&pen, workspace, workspace->diff ? flame->forest->before.nodes.items[node].total : 0,
+    const struct call_node *nodes = flame->pair->now.nodes.items;
+    paint_cost(&pen, workspace, workspace->diff ? flame->pair->before.nodes.items[node].total : 0,
                nodes[node].total, nodes[0].total);
     if (workspace->search.is_set)
         pen_printf(&pen, STYLE_MATCH, "(%s match) ",

@@ -6,8 +6,8 @@ struct functions_view {
     struct view view;
     enum frame_key key;
     enum cost_order order;
-    struct forest other; /* by anything but function */
-    const struct forest *forest;
+    struct tree_pair other; /* by anything but function */
+    const struct tree_pair *pair;
     change_vec rows;
     int64_t most_self;
 };
@@ -21,33 +21,33 @@ static void rebuild(struct view *view)
 {
     struct functions_view *functions = self(view);
     struct workspace *workspace = view->workspace;
-    /* The cursor stays on its function, unless it was at the top or the labels are new. */
-    const bool same_labels = functions->forest && functions->forest->shape == workspace->shape &&
-                             functions->forest->options.key == functions->key;
+    /* The cursor stays on its function, unless it was at the top or the frame names are new. */
+    const bool same_frame_names = functions->pair && functions->pair->shape == workspace->shape &&
+                                  functions->pair->options.key == functions->key;
     const uint32_t selected =
-        same_labels && view->cursor ? functions->rows.items[view->cursor].label : 0;
-    const struct forest *forest = functions->forest =
+        same_frame_names && view->cursor ? functions->rows.items[view->cursor].frame_name : 0;
+    const struct tree_pair *pair = functions->pair =
         functions->key == KEY_FUNCTION
             ? workspace_functions(workspace)
             : workspace_grow(workspace, &functions->other, functions->key, false);
 
     AUTO_VEC cost_vec before = {0};
     AUTO_VEC cost_vec now = {0};
-    costs_by_label(&forest->now, &now);
+    costs_by_frame_name(&pair->now, &now);
     if (workspace->diff)
-        costs_by_label(&forest->before, &before);
+        costs_by_frame_name(&pair->before, &before);
     else
-        costs_sort(&forest->now, functions->order, &now);
+        costs_sort(&pair->now, functions->order, &now);
     diff_join(&before, &now, &functions->rows);
     if (workspace->diff)
-        diff_sort(&forest->now, functions->order, &functions->rows);
+        diff_sort(&pair->now, functions->order, &functions->rows);
 
     view->row_count = functions->rows.count;
     view->cursor = 0;
     functions->most_self = 1;
     for (size_t row = 0; row < view->row_count; row++) {
         functions->most_self = MAX(functions->most_self, functions->rows.items[row].after.self);
-        view->cursor = functions->rows.items[row].label == selected ? row : view->cursor;
+        view->cursor = functions->rows.items[row].frame_name == selected ? row : view->cursor;
     }
 }
 
@@ -61,7 +61,7 @@ static void paint_row(struct view *view, size_t row, struct pen pen)
 {
     const struct functions_view *functions = self(view);
     const struct change *change = &functions->rows.items[row];
-    paint_change(pen, view->workspace, &functions->forest->now, change,
+    paint_change(pen, view->workspace, &functions->pair->now, change,
                  (double)change->after.self / (double)functions->most_self);
 }
 
@@ -78,31 +78,31 @@ static bool act(struct view *view, enum action action)
     return view->is_stale = true;
 }
 
-static const struct label *label_of(const struct view *view, size_t row)
+static const struct frame_name *frame_name_of(const struct view *view, size_t row)
 {
-    return &self(view)->forest->now.labels.items[self(view)->rows.items[row].label];
+    return &self(view)->pair->now.frame_names.items[self(view)->rows.items[row].frame_name];
 }
 
 static const char *row_text(const struct view *view, size_t row)
 {
-    return label_of(view, row)->text;
+    return frame_name_of(view, row)->text;
 }
 
 static uint32_t row_function(const struct view *view, size_t row)
 {
-    return self(view)->key <= KEY_LINE ? label_of(view, row)->frame.function : 0;
+    return self(view)->key <= KEY_LINE ? frame_name_of(view, row)->frame.function : 0;
 }
 
 static uint64_t row_key(const struct view *view, size_t row)
 {
-    return row || view->wanted_key
-               ? calltree_label_key(&self(view)->forest->now, self(view)->rows.items[row].label)
-               : 0;
+    return row || view->wanted_key ? calltree_frame_name_key(&self(view)->pair->now,
+                                                             self(view)->rows.items[row].frame_name)
+                                   : 0;
 }
 
 static void deinit(struct view *view)
 {
-    forest_deinit(&self(view)->other);
+    pair_deinit(&self(view)->other);
     VEC_FREE(&self(view)->rows);
 }
 

@@ -11,7 +11,7 @@ struct listing_view {
     struct view view;
     bool assembly;
     const struct calltree *tree;
-    uint32_t label, subject;
+    uint32_t frame_name, subject;
     struct listing listing;
     const char *warning; /* the first, which stays in sight */
     int scrolled;        /* characters, sideways */
@@ -28,12 +28,13 @@ static void rebuild(struct view *view)
     struct workspace *workspace = view->workspace;
     listing_deinit(&listed->listing);
     listed->tree = &workspace_functions(workspace)->now;
-    listed->label = workspace_subject_label(workspace, listed->tree);
-    const bool has_cost = listed->label && cost_of_label(listed->tree, listed->label).total;
-    struct error *error =
-        !has_cost ? NULL
-                  : (listed->assembly ? list_assembly : list_source)(
-                        &listed->listing, listed->tree, listed->label, workspace->listing_options);
+    listed->frame_name = workspace_subject_frame_name(workspace, listed->tree);
+    const bool has_cost =
+        listed->frame_name && cost_of_frame_name(listed->tree, listed->frame_name).total;
+    struct error *error = !has_cost ? NULL
+                                    : (listed->assembly ? list_assembly : list_source)(
+                                          &listed->listing, listed->tree, listed->frame_name,
+                                          workspace->listing_options);
     if (error)
         view->notice = xasprintf("%s.%s", error->message,
                                  listed->assembly ? "" : " Press a for its assembly.");
@@ -58,7 +59,7 @@ static void paint_heading(struct view *view, struct pen pen)
         pen_text(&pen, STYLE_WARNING, listed->warning);
     else
         paint_name(&pen, view->workspace, STYLE_HEADING, pen.end - pen.x,
-                   listed->tree->labels.items[listed->label].text);
+                   listed->tree->frame_names.items[listed->frame_name].text);
 }
 
 static void paint_arrows(struct pen *pen, const char *arrows)

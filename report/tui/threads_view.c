@@ -4,7 +4,7 @@
 #include "report/text/value_text.h"
 #include "report/tui/columns.h"
 
-#define LABEL_WIDTH 37
+#define TITLE_WIDTH 37
 #define LOWEST_BLOCK 0x2581 /* the seven after it are ever taller */
 
 struct row {
@@ -93,7 +93,7 @@ static void rebuild(struct view *view)
     uint64_t duration = 0;
     VEC_FOR (sample, &profile->samples)
         duration = MAX(duration, sample->time);
-    threads->columns = MAX(view->width - LABEL_WIDTH, 1);
+    threads->columns = MAX(view->width - TITLE_WIDTH, 1);
     threads->column_time = duration / (uint64_t)threads->columns + 1;
     threads->time_cursor = MIN(threads->time_cursor, threads->columns - 1);
     VEC_EXTEND_TO(&threads->rows, 1);
@@ -124,8 +124,8 @@ static void paint_heading(struct view *view, struct pen pen)
     const struct threads_view *threads = self(view);
     pen_printf(&pen, STYLE_HEADING, "    %-15s %7s %8s ", "Thread", "ID", "Total");
     const struct short_text time = format_duration(cursor_time(threads));
-    const int label_width = (int)strlen(time.text) + 1;
-    if (threads->time_cursor + label_width < threads->columns)
+    const int frame_name_width = (int)strlen(time.text) + 1;
+    if (threads->time_cursor + frame_name_width < threads->columns)
         pen_printf(&pen, STYLE_KEY, "%*sv %s", threads->time_cursor, "", time.text);
     else
         pen_printf(&pen, STYLE_KEY, "%*s v", threads->time_cursor - 1, time.text);
@@ -207,8 +207,8 @@ static bool act(struct view *view, enum action action)
 
 static void click(struct view *view, int x, int y __attribute__((unused)))
 {
-    if (x >= LABEL_WIDTH)
-        self(view)->time_cursor = MIN(x - LABEL_WIDTH, self(view)->columns - 1);
+    if (x >= TITLE_WIDTH)
+        self(view)->time_cursor = MIN(x - TITLE_WIDTH, self(view)->columns - 1);
 }
 
 static uint64_t row_key(const struct view *view, size_t row)

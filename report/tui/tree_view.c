@@ -6,7 +6,7 @@
 
 /* A node of the call tree, and the cost that reaches this row through it. */
 struct member {
-    uint64_t label;
+    uint64_t frame_name;
     uint32_t node;
     int64_t before, now;
 };
@@ -14,7 +14,7 @@ struct member {
 /* Top-down, a row has one member. Bottom-up, it has one for each stack that ends in its path. */
 struct row {
     uint64_t path; /* a hash of the names that lead here, which outlasts any filter */
-    uint32_t label, depth;
+    uint32_t frame_name, depth;
     size_t first_member, member_count;
     int64_t before, now;
     bool has_children, is_open;
@@ -23,7 +23,7 @@ typedef VEC(struct row) row_vec;
 
 struct tree_view {
     struct view view;
-    const struct forest *forest;
+    const struct tree_pair *pair;
     bool bottom_up, was_built;
     row_vec rows;
     VEC(struct member) members;
@@ -38,19 +38,19 @@ static struct tree_view *self(const struct view *view)
 
 static struct call_node node_before(const struct tree_view *tree, uint32_t node)
 {
-    return tree->view.workspace->diff ? tree->forest->before.nodes.items[node]
+    return tree->view.workspace->diff ? tree->pair->before.nodes.items[node]
                                       : (struct call_node){0};
 }
 
 static void add_member(struct tree_view *tree, uint32_t node, int64_t before, int64_t now)
 {
     if (node && (before || now))
-        VEC_PUSH(&tree->members, {tree->forest->now.nodes.items[node].label, node, before, now});
+        VEC_PUSH(&tree->members, {tree->pair->now.nodes.items[node].frame_name, node, before, now});
 }
 
 static void add_members_below(struct tree_view *tree, const struct row *row)
 {
-    const struct calltree *now = &tree->forest->now;
+    const struct calltree *now = &tree->pair->now;
     if (!tree->bottom_up) {
         const uint32_t parent = row->depth ? tree->members.items[row->first_member].node : 0;
         for (uint32_t child = now->nodes.items[parent].first_child; child;
@@ -69,7 +69,7 @@ static void add_members_below(struct tree_view *tree, const struct row *row)
 
 static bool leads_on(const struct tree_view *tree, const struct member *member)
 {
-    const struct call_node *node = &tree->forest->now.nodes.items[member->node],
+    const struct call_node *node = &tree->pair->now.nodes.items[member->node],
                            before = node_before(tree, member->node);
     return tree->bottom_up ? node->parent != 0
                            : node->total != node->self || before.total != before.self;
@@ -78,14 +78,15 @@ static bool leads_on(const struct tree_view *tree, const struct member *member)
 static int compare_cheapest_first(const void *a, const void *b, void *context)
 {
     const struct row *left = a, *right = b;
-    const struct label *labels = context;
+    const struct frame_name *frame_names = context;
     const int order = COMPARE(MAX(left->now, left->before), MAX(right->now, right->before));
-    return order ? order : strcmp(labels[right->label].text, labels[left->label].text);
+    return order ? order
+                 : strcmp(frame_names[right->frame_name].text, frame_names[left->frame_name].text);
 }
 
-static uint64_t path_to(const struct calltree *tree, uint64_t parent, uint64_t label)
+static uint64_t path_to(const struct calltree *tree, uint64_t parent, uint64_t frame_name)
 {
-    return calltree_path_key(parent, calltree_label_key(tree, (uint32_t)label));
+    return calltree_path_key(parent, calltree_frame_name_key(tree, (uint32_t)frame_name));
 }
 
 /* The dearest ends up last, which is the next to be taken. */
@@ -96,14 +97,14 @@ static void push_children(struct tree_view *tree, const struct row *parent, row_
     if (tree->members.count == first)
         return;
     sort_by_key(tree->members.items + first, tree->members.count - first, sizeof(struct member),
-                offsetof(struct member, label));
-    struct label *labels = tree->forest->now.labels.items;
+                offsetof(struct member, frame_name));
+    struct frame_name *frame_names = tree->pair->now.frame_names.items;
     for (size_t i = first; i < tree->members.count; i++) {
         const struct member *member = &tree->members.items[i];
-        if (i == first || member->label != member[-1].label) {
-            const uint64_t path = path_to(&tree->forest->now, parent->path, member->label);
+        if (i == first || member->frame_name != member[-1].frame_name) {
+            const uint64_t path = path_to(&tree->pair->now, parent->path, member->frame_name);
             VEC_PUSH(pending, {.path = path,
-                               .label = (uint32_t)member->label,
+                               .frame_name = (uint32_t)member->frame_name,
                                .depth = parent->depth + 1,
                                .first_member = i});
         }
@@ -114,21 +115,21 @@ static void push_children(struct tree_view *tree, const struct row *parent, row_
         row->has_children |= leads_on(tree, member);
     }
     qsort_r(pending->items + first_row, pending->count - first_row, sizeof(struct row),
-            compare_cheapest_first, labels);
+            compare_cheapest_first, frame_names);
 }
 
 static int64_t self_of(const struct tree_view *tree, const struct row *row)
 {
     return tree->bottom_up
                ? 0
-               : tree->forest->now.nodes.items[tree->members.items[row->first_member].node].self;
+               : tree->pair->now.nodes.items[tree->members.items[row->first_member].node].self;
 }
 
 static void rebuild(struct view *view)
 {
     struct tree_view *tree = self(view);
     uint64_t selected = view->row_count ? tree->rows.items[view->cursor].path : 0;
-    tree->forest = workspace_call_paths(view->workspace);
+    tree->pair = workspace_call_paths(view->workspace);
     tree->rows.count = tree->members.count = 0;
     AUTO_VEC row_vec pending = {0};
     push_children(tree, &(struct row){.path = tree->bottom_up}, &pending);
@@ -169,16 +170,16 @@ static void paint_heading(struct view *view, struct pen pen)
                tree->rows.items[view->cursor].depth);
 }
 
-static const struct label *label_of(const struct view *view, size_t row)
+static const struct frame_name *frame_name_of(const struct view *view, size_t row)
 {
-    return &self(view)->forest->now.labels.items[self(view)->rows.items[row].label];
+    return &self(view)->pair->now.frame_names.items[self(view)->rows.items[row].frame_name];
 }
 
 static void paint_row(struct view *view, size_t index, struct pen pen)
 {
     const struct tree_view *tree = self(view);
     const struct row *row = &tree->rows.items[index];
-    const int64_t whole = tree->forest->now.nodes.items[0].total;
+    const int64_t whole = tree->pair->now.nodes.items[0].total;
     paint_cost(&pen, view->workspace, row->before, row->now, whole);
     if (!tree->bottom_up && !view->workspace->diff)
         paint_cost(&pen, view->workspace, 0, self_of(tree, row), whole);
@@ -191,7 +192,8 @@ static void paint_row(struct view *view, size_t index, struct pen pen)
         pen_symbol(&pen, STYLE_KEY, row->is_open ? DOWN_TRIANGLE : RIGHT_TRIANGLE,
                    row->is_open ? '-' : '+');
     pen_text(&pen, STYLE_PLAIN, row->has_children ? " " : "  ");
-    paint_name(&pen, view->workspace, STYLE_PLAIN, pen.end - pen.x, label_of(view, index)->text);
+    paint_name(&pen, view->workspace, STYLE_PLAIN, pen.end - pen.x,
+               frame_name_of(view, index)->text);
 }
 
 static bool act(struct view *view, enum action action)
@@ -224,30 +226,30 @@ static bool act(struct view *view, enum action action)
 
 static const char *row_text(const struct view *view, size_t row)
 {
-    return label_of(view, row)->text;
+    return frame_name_of(view, row)->text;
 }
 
 static uint32_t row_function(const struct view *view, size_t row)
 {
-    return label_of(view, row)->frame.function;
+    return frame_name_of(view, row)->frame.function;
 }
 
 /* Opens the way to the dearest call that the search matches. */
 static void reveal_match(struct view *view)
 {
     struct tree_view *tree = self(view);
-    const struct calltree *now = &tree->forest->now;
-    AUTO_FREE bool *matches = calltree_match_labels(now, &view->workspace->search);
+    const struct calltree *now = &tree->pair->now;
+    AUTO_FREE bool *matches = calltree_match_frame_names(now, &view->workspace->search);
     uint32_t best = 0;
     for (uint32_t node = 1; node < now->nodes.count && !tree->bottom_up; node++)
-        if (matches[now->nodes.items[node].label] &&
+        if (matches[now->nodes.items[node].frame_name] &&
             now->nodes.items[node].total > (best ? now->nodes.items[best].total : 0))
             best = node;
     AUTO_VEC u32_vec way = {0};
     for (uint32_t node = now->nodes.items[best].parent; node; node = now->nodes.items[node].parent)
         VEC_PUSH(&way, node);
     for (uint64_t path = 0; way.count;) {
-        path = path_to(now, path, now->nodes.items[way.items[--way.count]].label);
+        path = path_to(now, path, now->nodes.items[way.items[--way.count]].frame_name);
         idmap_put(&tree->open_paths, path, true);
     }
     view->is_stale = true;

@@ -57,7 +57,7 @@ struct view {
 };
 
 struct view *functions_view_create(void);
-struct view *function_view_create(void);
+struct view *calls_view_create(void);
 struct view *tree_view_create(void);
 struct view *flame_view_create(void);
 struct view *listing_view_create(bool assembly);

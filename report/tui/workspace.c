@@ -10,16 +10,16 @@ void workspace_init(struct workspace *workspace, const struct profile *profile,
     error_destroy(workspace_apply(workspace, true)); /* an empty selection cannot fail */
 }
 
-void forest_deinit(struct forest *forest)
+void pair_deinit(struct tree_pair *pair)
 {
-    calltree_deinit(&forest->now);
-    calltree_deinit(&forest->before);
+    calltree_deinit(&pair->now);
+    calltree_deinit(&pair->before);
 }
 
 void workspace_deinit(struct workspace *workspace)
 {
-    forest_deinit(&workspace->functions);
-    forest_deinit(&workspace->folded_functions);
+    pair_deinit(&workspace->functions);
+    pair_deinit(&workspace->folded_functions);
     selector_deinit(&workspace->selector);
     free((char *)workspace->selection.focus);
     free((char *)workspace->selection.ignore);
@@ -39,48 +39,49 @@ struct error *workspace_apply(struct workspace *workspace, bool hiding_changed)
     return NULL;
 }
 
-const struct forest *workspace_grow(const struct workspace *workspace, struct forest *forest,
-                                    enum frame_key key, bool folds_recursion)
+const struct tree_pair *workspace_grow(const struct workspace *workspace, struct tree_pair *pair,
+                                       enum frame_key key, bool folds_recursion)
 {
-    if (forest->shape != workspace->shape || forest->options.key != key) {
-        forest_deinit(forest);
-        *forest = (struct forest){
+    if (pair->shape != workspace->shape || pair->options.key != key) {
+        pair_deinit(pair);
+        *pair = (struct tree_pair){
             .options = {.key = key,
                         .ignores_modules = workspace->diff != NULL,
                         .folds_recursion = folds_recursion,
                         .frame_hidden = workspace->selector.frame_hidden},
             .shape = workspace->shape,
         };
-        calltree_init(&forest->now, workspace->profile, &forest->options);
+        calltree_init(&pair->now, workspace->profile, &pair->options);
         if (workspace->diff)
-            calltree_init(&forest->before, workspace->profile, &forest->options);
+            calltree_init(&pair->before, workspace->profile, &pair->options);
     }
-    if (forest->weights != workspace->weights) {
-        forest->weights = workspace->weights;
-        calltree_weigh(&forest->now, workspace->value, &workspace->selector);
+    if (pair->weights != workspace->weights) {
+        pair->weights = workspace->weights;
+        calltree_weigh(&pair->now, workspace->value, &workspace->selector);
         if (workspace->diff)
-            calltree_weigh(&forest->before, VALUE_BEFORE, &workspace->selector);
+            calltree_weigh(&pair->before, VALUE_BEFORE, &workspace->selector);
     }
-    return forest;
+    return pair;
 }
 
-const struct forest *workspace_functions(struct workspace *workspace)
+const struct tree_pair *workspace_functions(struct workspace *workspace)
 {
     return workspace_grow(workspace, &workspace->functions, KEY_FUNCTION, false);
 }
 
-const struct forest *workspace_call_paths(struct workspace *workspace)
+const struct tree_pair *workspace_call_paths(struct workspace *workspace)
 {
     return workspace->folds_recursion
                ? workspace_grow(workspace, &workspace->folded_functions, KEY_FUNCTION, true)
                : workspace_functions(workspace);
 }
 
-uint32_t workspace_subject_label(const struct workspace *workspace, const struct calltree *tree)
+uint32_t workspace_subject_frame_name(const struct workspace *workspace,
+                                      const struct calltree *tree)
 {
     const struct profile *profile = workspace->profile;
     for (size_t i = 1; i < profile->frames.count; i++)
-        if (profile->frames.items[i].function == workspace->subject && tree->label_of_frame[i])
-            return tree->label_of_frame[i];
+        if (profile->frames.items[i].function == workspace->subject && tree->frame_name_of_frame[i])
+            return tree->frame_name_of_frame[i];
     return 0;
 }

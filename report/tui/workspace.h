@@ -7,7 +7,7 @@
 
 /* A call tree, and when comparing, one of the same shape for the earlier profile. Zero it
  * to begin. */
-struct forest {
+struct tree_pair {
     struct calltree now, before;
     struct calltree_options options;
     uint64_t shape, weights; /* the workspace's counts when it was made */
@@ -22,7 +22,7 @@ struct workspace {
     struct selector selector;
     uint64_t shape;   /* counts the changes to which frames there are */
     uint64_t weights; /* counts all changes to costs */
-    struct forest functions, folded_functions;
+    struct tree_pair functions, folded_functions;
     bool folds_recursion, shows_full_names;
     struct pattern search;
     uint32_t subject; /* a function of the profile: the one that the views of one function show */
@@ -35,15 +35,16 @@ void workspace_deinit(struct workspace *workspace);
 /* Call it after changing the selection or the value. If that is not valid, nothing else changes. */
 MUST_CHECK struct error *workspace_apply(struct workspace *workspace, bool hiding_changed);
 
-void forest_deinit(struct forest *forest);
+void pair_deinit(struct tree_pair *pair);
 
 /* Brings a forest up to date, doing no more than is needed. */
-const struct forest *workspace_grow(const struct workspace *workspace, struct forest *forest,
-                                    enum frame_key key, bool folds_recursion);
+const struct tree_pair *workspace_grow(const struct workspace *workspace, struct tree_pair *pair,
+                                       enum frame_key key, bool folds_recursion);
 
 /* By function: as it is, or with recursion folded if the user has asked for that. */
-const struct forest *workspace_functions(struct workspace *workspace);
-const struct forest *workspace_call_paths(struct workspace *workspace);
+const struct tree_pair *workspace_functions(struct workspace *workspace);
+const struct tree_pair *workspace_call_paths(struct workspace *workspace);
 
-/* The subject's label in a tree by function, or 0 if it is hidden. */
-uint32_t workspace_subject_label(const struct workspace *workspace, const struct calltree *tree);
+/* The subject's frame name in a tree by function, or 0 if it is hidden. */
+uint32_t workspace_subject_frame_name(const struct workspace *workspace,
+                                      const struct calltree *tree);

@@ -24,30 +24,29 @@ static struct placed_bytes find_section(const struct elf_file *file)
 void unwind_ranges_load(struct symtab *ranges, const struct elf_file *file)
 {
     const struct placed_bytes section = find_section(file);
-    AUTO_VEC VEC(struct frame_commons) cies = {0};
+    AUTO_VEC VEC(struct cie) cies = {0};
     CLEANUP(idmap_deinit) struct idmap cie_numbers = {0}; /* by offset */
     VEC_RESERVE(&ranges->symbols, frame_index_of(file).table.left / 8);
     for (struct cursor rest = section.bytes; rest.left;) {
         const size_t offset = section.bytes.left - rest.left;
         struct cursor body = cursor_part(&rest, cursor_u32(&rest));
         const uint32_t distance_to_cie = cursor_u32(&body);
-        const size_t cie = idmap_get(&cie_numbers, offset + 4 - distance_to_cie);
-        struct frame_commons commons;
-        struct frame_entry entry;
-        if (!distance_to_cie && frame_commons_parse(&section, body, &commons)) {
-            VEC_PUSH(&cies, commons);
+        const size_t cie_number = idmap_get(&cie_numbers, offset + 4 - distance_to_cie);
+        struct cie cie;
+        struct fde fde;
+        if (!distance_to_cie && cie_parse(&section, body, &cie)) {
+            VEC_PUSH(&cies, cie);
             idmap_put(&cie_numbers, offset, cies.count);
-        } else if (cie && frame_entry_parse(&section, body, &cies.items[cie - 1], &entry) &&
-                   entry.size) {
-            VEC_PUSH(&ranges->symbols, {.start = entry.start, .end = entry.start + entry.size});
+        } else if (cie_number && fde_parse(&section, body, &cies.items[cie_number - 1], &fde) &&
+                   fde.size) {
+            VEC_PUSH(&ranges->symbols, {.start = fde.start, .end = fde.start + fde.size});
         }
     }
     symtab_finish(ranges);
 }
 
-enum frame_search frame_entry_find(const struct elf_file *file, const struct frame_index *index,
-                                   uint64_t elf_address, struct frame_commons *commons,
-                                   struct frame_entry *entry)
+enum frame_search fde_find(const struct elf_file *file, const struct frame_index *index,
+                           uint64_t elf_address, struct cie *cie, struct fde *fde)
 {
     if (!index->table.left)
         return FRAME_UNKNOWN;
@@ -60,8 +59,8 @@ enum frame_search frame_entry_find(const struct elf_file *file, const struct fra
             continue;
         const struct placed_bytes bytes = {elf_file_bytes_at(file, segment->p_vaddr),
                                            segment->p_vaddr};
-        if (frame_entry_at(&bytes, address, commons, entry))
-            return elf_address - entry->start < entry->size ? FRAME_FOUND : FRAME_ABSENT;
+        if (fde_at(&bytes, address, cie, fde))
+            return elf_address - fde->start < fde->size ? FRAME_FOUND : FRAME_ABSENT;
     }
     return FRAME_UNKNOWN;
 }

@@ -16,6 +16,5 @@ enum frame_search {
     FRAME_UNKNOWN, /* there is no index, or the entry is of an unusual form */
 };
 
-enum frame_search frame_entry_find(const struct elf_file *file, const struct frame_index *index,
-                                   uint64_t elf_address, struct frame_commons *commons,
-                                   struct frame_entry *entry);
+enum frame_search fde_find(const struct elf_file *file, const struct frame_index *index,
+                           uint64_t elf_address, struct cie *cie, struct fde *fde);

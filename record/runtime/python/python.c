@@ -65,10 +65,10 @@ static const struct script_frame *describe(struct python_walk *python, struct co
     const uint32_t first_line =
         remote_u32(memory->remote, code + memory->layout->at[PY_CODE_FIRST_LINE]);
     const uint64_t lines = python_word(memory, code, PY_CODE_LINES);
-    const uint64_t witness =
+    const uint64_t fingerprint =
         hash_mix(hash_mix(hash_bytes(walk->name.bytes, walk->name.size), first_line),
                  hash_mix(hash_bytes(walk->file.bytes, walk->file.size), lines));
-    const struct script_frame *known = script_walk_confirm(walk, place, witness);
+    const struct script_frame *known = script_walk_confirm(walk, place, fingerprint);
     if (known || !python_bytes(memory, lines, &walk->table))
         return known;
     const struct script_frame frame = {
@@ -78,7 +78,7 @@ static const struct script_frame *describe(struct python_walk *python, struct co
                     ? first_line
                     : python_line_at(minor, cursor_over(walk->table.bytes, walk->table.size),
                                      first_line, place.position)};
-    return script_walk_remember(walk, place, witness, frame);
+    return script_walk_remember(walk, place, fingerprint, frame);
 }
 
 /* From 3.13, a call of a class has a frame of the interpreter's own under that of __init__. */

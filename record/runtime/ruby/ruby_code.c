@@ -106,11 +106,11 @@ const struct script_frame *ruby_describe_script(struct script_walk *walk,
         !read_path(memory, location.path, &walk->file))
         return NULL;
     const int32_t first_line = (int32_t)location.first_line >> at[RB_FIRST_LINE_IS_TAGGED];
-    const uint64_t witness = hash_mix(
+    const uint64_t fingerprint = hash_mix(
         hash_mix(hash_mix(hash_bytes(walk->name.bytes, walk->name.size), location.first_line),
                  body),
         hash_mix(hash_bytes(walk->file.bytes, walk->file.size), method_witness(memory, method)));
-    const struct script_frame *known = script_walk_confirm(walk, place, witness);
+    const struct script_frame *known = script_walk_confirm(walk, place, fingerprint);
     if (known)
         return known;
     if (method)
@@ -119,7 +119,7 @@ const struct script_frame *ruby_describe_script(struct script_walk *walk,
     if (memory->remote->failed)
         return NULL;
     frame.function = script_walk_function(walk, SCRIPT_RUBY, (uint32_t)MAX(first_line, 0));
-    return script_walk_remember(walk, place, witness, frame);
+    return script_walk_remember(walk, place, fingerprint, frame);
 }
 
 const struct script_frame *ruby_describe_c_method(struct script_walk *walk,
@@ -127,8 +127,8 @@ const struct script_frame *ruby_describe_c_method(struct script_walk *walk,
                                                   struct code_place place)
 {
     struct remote *remote = memory->remote;
-    const uint64_t witness = method_witness(memory, place.method);
-    const struct script_frame *known = script_walk_confirm(walk, place, witness);
+    const uint64_t fingerprint = method_witness(memory, place.method);
+    const struct script_frame *known = script_walk_confirm(walk, place, fingerprint);
     if (known || !place.method)
         return known;
     const uint64_t definition = remote_word(remote, place.method + METHOD_DEFINITION);
@@ -142,5 +142,5 @@ const struct script_frame *ruby_describe_c_method(struct script_walk *walk,
     if (remote->failed)
         return NULL;
     frame.function = script_walk_function(walk, SCRIPT_RUBY, 0);
-    return script_walk_remember(walk, place, witness, frame);
+    return script_walk_remember(walk, place, fingerprint, frame);
 }

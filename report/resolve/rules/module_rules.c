@@ -38,14 +38,13 @@ static Dwarf_CFI *debug_frame(struct module_rules *rules)
 
 static const struct unwind_rule *eh_frame_rule(struct module_rules *rules, uint64_t elf_address)
 {
-    struct frame_commons commons;
-    struct frame_entry entry;
+    struct cie cie;
+    struct fde fde;
     const enum frame_search search =
-        frame_entry_find(rules->binary, &rules->frame_index, elf_address, &commons, &entry);
+        fde_find(rules->binary, &rules->frame_index, elf_address, &cie, &fde);
     const struct unwind_rule *rule =
-        search == FRAME_FOUND
-            ? simple_cfi_rule(&commons, &entry, elf_address, rules->arch, rules->arena)
-            : NULL;
+        search == FRAME_FOUND ? simple_cfi_rule(&cie, &fde, elf_address, rules->arch, rules->arena)
+                              : NULL;
     if (rule || search == FRAME_ABSENT)
         return rule;
     if (!rules->elf) {

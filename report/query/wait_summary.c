@@ -1,11 +1,11 @@
-#include "report/query/wait_sites.h"
+#include "report/query/wait_summary.h"
 
 #include "format/base/text.h"
 #include "format/profile/frame_name.h"
 
 static const struct profile_function *function_of(const struct calltree *tree, uint32_t node)
 {
-    return &tree->profile->functions.items[calltree_label(tree, node)->frame.function];
+    return &tree->profile->functions.items[calltree_frame_name(tree, node)->frame.function];
 }
 
 static bool is_plumbing(const struct calltree *tree, uint32_t node)
@@ -14,12 +14,12 @@ static bool is_plumbing(const struct calltree *tree, uint32_t node)
                                             "libstdc++", "libc++", "[vdso]",     KERNEL_MODULE};
     static const char *const namespaces[] = {"std::", "__gthread", "core::", "runtime.",
                                              "syscall."};
-    const struct label *label = calltree_label(tree, node);
+    const struct frame_name *frame_name = calltree_frame_name(tree, node);
     bool found = function_of(tree, node)->kind == FUNCTION_MARKER;
     for (size_t i = 0; i < ARRAY_SIZE(libraries); i++)
-        found |= text_starts_with(module_name(tree->profile, label->module), libraries[i]);
+        found |= text_starts_with(module_name(tree->profile, frame_name->module), libraries[i]);
     for (size_t i = 0; i < ARRAY_SIZE(namespaces); i++)
-        found |= text_starts_with(label->text + (label->text[0] == '<'), namespaces[i]);
+        found |= text_starts_with(frame_name->text + (frame_name->text[0] == '<'), namespaces[i]);
     return found;
 }
 
@@ -38,15 +38,16 @@ static uint32_t caller_of(const struct calltree *tree, uint32_t leaf)
     return caller;
 }
 
-static int compare_sites(const void *a, const void *b, void *context)
+static int compare_waits(const void *a, const void *b, void *context)
 {
-    const struct wait_site *left = a, *right = b;
-    const struct label *labels = context;
+    const struct wait_row *left = a, *right = b;
+    const struct frame_name *frame_names = context;
     const int order = COMPARE(right->time, left->time);
-    return order ? order : strcmp(labels[left->function].text, labels[right->function].text);
+    return order ? order
+                 : strcmp(frame_names[left->function].text, frame_names[right->function].text);
 }
 
-void wait_sites_find(const struct calltree *tree, wait_site_vec *sites)
+void wait_summary_find(const struct calltree *tree, wait_row_vec *waits)
 {
     const struct call_node *nodes = tree->nodes.items;
     CLEANUP(idmap_deinit) struct idmap numbers = {0};
@@ -55,16 +56,16 @@ void wait_sites_find(const struct calltree *tree, wait_site_vec *sites)
             continue;
         const uint32_t parent = nodes[leaf].parent;
         const bool in_call = function_of(tree, parent)->kind == FUNCTION_KERNEL &&
-                             strcmp(calltree_label(tree, leaf)->text, BLOCKED_FRAME) == 0;
-        const struct wait_site site = {nodes[caller_of(tree, leaf)].label,
-                                       nodes[in_call ? parent : leaf].label, 0};
-        const uint64_t key = idmap_pair(site.function, site.reason);
+                             strcmp(calltree_frame_name(tree, leaf)->text, BLOCKED_FRAME) == 0;
+        const struct wait_row wait = {nodes[caller_of(tree, leaf)].frame_name,
+                                      nodes[in_call ? parent : leaf].frame_name, 0};
+        const uint64_t key = idmap_pair(wait.function, wait.reason);
         if (!idmap_get(&numbers, key)) {
-            VEC_PUSH(sites, site);
-            idmap_put(&numbers, key, sites->count);
+            VEC_PUSH(waits, wait);
+            idmap_put(&numbers, key, waits->count);
         }
-        int64_t *time = &sites->items[idmap_get(&numbers, key) - 1].time;
+        int64_t *time = &waits->items[idmap_get(&numbers, key) - 1].time;
         *time = value_add(*time, nodes[leaf].self);
     }
-    VEC_SORT(sites, compare_sites, tree->labels.items);
+    VEC_SORT(waits, compare_waits, tree->frame_names.items);
 }

@@ -1,4 +1,4 @@
-#include "record/runtime/interpreters.h"
+#include "record/runtime/runtimes.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -37,7 +37,7 @@ struct program {
     bool has_given_frames, is_given_up;
 };
 
-struct interpreters {
+struct runtimes {
     struct binaries *binaries;
     struct script_functions functions;
     bool has_seen_one; /* atomic */
@@ -52,13 +52,13 @@ struct interpreters {
 
 static const struct known_binary no_interpreter;
 
-struct interpreters *interpreters_create(struct binaries *binaries)
+struct runtimes *runtimes_create(struct binaries *binaries)
 {
-    struct interpreters *interpreters = NEW(struct interpreters);
-    interpreters->binaries = binaries;
-    pthread_mutex_init(&interpreters->lock, NULL);
-    pthread_mutex_init(&interpreters->functions.lock, NULL);
-    return interpreters;
+    struct runtimes *runtimes = NEW(struct runtimes);
+    runtimes->binaries = binaries;
+    pthread_mutex_init(&runtimes->lock, NULL);
+    pthread_mutex_init(&runtimes->functions.lock, NULL);
+    return runtimes;
 }
 
 static void destroy_thread(struct script_thread *thread)
@@ -80,40 +80,40 @@ static void release_locked(struct program *program)
     free(program);
 }
 
-void interpreters_destroy(struct interpreters *interpreters)
+void runtimes_destroy(struct runtimes *runtimes)
 {
-    if (!interpreters)
+    if (!runtimes)
         return;
-    IDMAP_FOR (entry, &interpreters->programs)
+    IDMAP_FOR (entry, &runtimes->programs)
         release_locked(entry->pointer);
-    idmap_deinit(&interpreters->programs);
-    idmap_deinit(&interpreters->known_binaries);
-    arena_deinit(&interpreters->storage);
-    strtab_deinit(&interpreters->notes);
-    script_functions_deinit(&interpreters->functions);
-    pthread_mutex_destroy(&interpreters->functions.lock);
-    pthread_mutex_destroy(&interpreters->lock);
-    free(interpreters);
+    idmap_deinit(&runtimes->programs);
+    idmap_deinit(&runtimes->known_binaries);
+    arena_deinit(&runtimes->storage);
+    strtab_deinit(&runtimes->notes);
+    script_functions_deinit(&runtimes->functions);
+    pthread_mutex_destroy(&runtimes->functions.lock);
+    pthread_mutex_destroy(&runtimes->lock);
+    free(runtimes);
 }
 
 /* A process outlives its leader's exit, so the ended ones are found by asking, now and then. */
-static void sweep(struct interpreters *interpreters)
+static void sweep(struct runtimes *runtimes)
 {
     AUTO_VEC u32_vec ended = {0};
-    IDMAP_FOR (entry, &interpreters->programs)
+    IDMAP_FOR (entry, &runtimes->programs)
         if (kill((pid_t)entry->key, 0) && errno == ESRCH)
             VEC_PUSH(&ended, (uint32_t)entry->key);
     VEC_FOR (pid, &ended) {
-        release_locked(idmap_get_pointer(&interpreters->programs, *pid));
-        idmap_remove(&interpreters->programs, *pid);
+        release_locked(idmap_get_pointer(&runtimes->programs, *pid));
+        idmap_remove(&runtimes->programs, *pid);
     }
-    interpreters->next_sweep = 2 * interpreters->programs.count + 32;
+    runtimes->next_sweep = 2 * runtimes->programs.count + 32;
 }
 
-static void set_program(struct interpreters *interpreters, const struct event *event,
+static void set_program(struct runtimes *runtimes, const struct event *event,
                         const struct known_binary *binary, uint64_t bias)
 {
-    struct program *old = idmap_get_pointer(&interpreters->programs, event->pid);
+    struct program *old = idmap_get_pointer(&runtimes->programs, event->pid);
     if (old && old->since > event->time)
         return;
     release_locked(old);
@@ -121,9 +121,9 @@ static void set_program(struct interpreters *interpreters, const struct event *e
     *program =
         (struct program){.references = 1, .since = event->time, .binary = binary, .bias = bias};
     pthread_mutex_init(&program->lock, NULL);
-    idmap_put_pointer(&interpreters->programs, event->pid, program);
-    if (interpreters->programs.count > interpreters->next_sweep)
-        sweep(interpreters);
+    idmap_put_pointer(&runtimes->programs, event->pid, program);
+    if (runtimes->programs.count > runtimes->next_sweep)
+        sweep(runtimes);
 }
 
 static struct known_binary examine(struct binaries *binaries, const struct map_event *map)
@@ -149,86 +149,85 @@ static struct known_binary examine(struct binaries *binaries, const struct map_e
     return binary;
 }
 
-static void notice_mapping(struct interpreters *interpreters, const struct event *event)
+static void notice_mapping(struct runtimes *runtimes, const struct event *event)
 {
     const struct map_event *map = &event->map;
     const struct file_identity *identity = &map->identity;
     const uint64_t key = hash_mix(
         hash_mix(hash_bytes(identity->build_id.bytes, identity->build_id.size), identity->size),
         identity->mtime);
-    const struct known_binary *binary = idmap_get_pointer(&interpreters->known_binaries, key);
+    const struct known_binary *binary = idmap_get_pointer(&runtimes->known_binaries, key);
     if (!binary) {
         /* Readers must not wait for the disk. */
-        pthread_mutex_unlock(&interpreters->lock);
-        const struct known_binary found = examine(interpreters->binaries, map);
-        pthread_mutex_lock(&interpreters->lock);
-        binary = found.interpreter.kind ? arena_copy(&interpreters->storage, &found, sizeof found)
+        pthread_mutex_unlock(&runtimes->lock);
+        const struct known_binary found = examine(runtimes->binaries, map);
+        pthread_mutex_lock(&runtimes->lock);
+        binary = found.interpreter.kind ? arena_copy(&runtimes->storage, &found, sizeof found)
                                         : &no_interpreter;
-        idmap_put_pointer(&interpreters->known_binaries, key, binary);
+        idmap_put_pointer(&runtimes->known_binaries, key, binary);
     }
     if (!binary->interpreter.kind ||
         binary->code_offset - map->file_offset >= map->end - map->start)
         return;
     const uint64_t bias =
         map->start + (binary->code_offset - map->file_offset) - binary->code_address;
-    const struct program *old = idmap_get_pointer(&interpreters->programs, event->pid);
+    const struct program *old = idmap_get_pointer(&runtimes->programs, event->pid);
     if (!old || old->binary != binary || old->bias != bias || old->since < event->time)
-        set_program(interpreters, event, binary, bias);
-    __atomic_store_n(&interpreters->has_seen_one, true, __ATOMIC_RELAXED);
+        set_program(runtimes, event, binary, bias);
+    __atomic_store_n(&runtimes->has_seen_one, true, __ATOMIC_RELAXED);
 }
 
 /* Returns it locked, or NULL if the process runs no interpreter. */
-static struct program *acquire(struct interpreters *interpreters, uint32_t pid)
+static struct program *acquire(struct runtimes *runtimes, uint32_t pid)
 {
-    if (!interpreters || !__atomic_load_n(&interpreters->has_seen_one, __ATOMIC_RELAXED))
+    if (!runtimes || !__atomic_load_n(&runtimes->has_seen_one, __ATOMIC_RELAXED))
         return NULL;
-    pthread_mutex_lock(&interpreters->lock);
-    struct program *program = idmap_get_pointer(&interpreters->programs, pid);
+    pthread_mutex_lock(&runtimes->lock);
+    struct program *program = idmap_get_pointer(&runtimes->programs, pid);
     program = program && program->binary ? program : NULL;
     if (program)
         program->references++;
-    pthread_mutex_unlock(&interpreters->lock);
+    pthread_mutex_unlock(&runtimes->lock);
     if (program)
         pthread_mutex_lock(&program->lock);
     return program;
 }
 
-static void release(struct interpreters *interpreters, struct program *program)
+static void release(struct runtimes *runtimes, struct program *program)
 {
     pthread_mutex_unlock(&program->lock);
-    pthread_mutex_lock(&interpreters->lock);
+    pthread_mutex_lock(&runtimes->lock);
     release_locked(program);
-    pthread_mutex_unlock(&interpreters->lock);
+    pthread_mutex_unlock(&runtimes->lock);
 }
 
-static void forget_thread(struct interpreters *interpreters, const struct event *event)
+static void forget_thread(struct runtimes *runtimes, const struct event *event)
 {
-    struct program *program = acquire(interpreters, event->pid);
+    struct program *program = acquire(runtimes, event->pid);
     if (!program)
         return;
     destroy_thread(idmap_get_pointer(&program->threads, event->tid));
     idmap_remove(&program->threads, event->tid);
-    release(interpreters, program);
+    release(runtimes, program);
 }
 
-void interpreters_notice(struct interpreters *interpreters, const struct event *event)
+void runtimes_notice(struct runtimes *runtimes, const struct event *event)
 {
     if (event->kind == EVENT_EXIT)
-        forget_thread(interpreters, event);
+        forget_thread(runtimes, event);
     if (event->kind != EVENT_MAP && event->kind != EVENT_EXEC && event->kind != EVENT_THREAD)
         return;
-    pthread_mutex_lock(&interpreters->lock);
+    pthread_mutex_lock(&runtimes->lock);
     if (event->kind == EVENT_MAP && event->map.identity.size) {
-        notice_mapping(interpreters, event);
+        notice_mapping(runtimes, event);
     } else if (event->kind == EVENT_EXEC) {
-        set_program(interpreters, event, NULL, 0);
+        set_program(runtimes, event, NULL, 0);
     } else if (event->kind == EVENT_THREAD && event->parent.pid &&
                event->parent.pid != event->pid) {
-        const struct program *parent =
-            idmap_get_pointer(&interpreters->programs, event->parent.pid);
-        set_program(interpreters, event, parent ? parent->binary : NULL, parent ? parent->bias : 0);
+        const struct program *parent = idmap_get_pointer(&runtimes->programs, event->parent.pid);
+        set_program(runtimes, event, parent ? parent->binary : NULL, parent ? parent->bias : 0);
     }
-    pthread_mutex_unlock(&interpreters->lock);
+    pthread_mutex_unlock(&runtimes->lock);
 }
 
 void script_reader_deinit(struct script_reader *reader)
@@ -238,12 +237,12 @@ void script_reader_deinit(struct script_reader *reader)
 
 struct stack_hole script_reader_hole(struct script_reader *reader, const struct event *sample)
 {
-    struct program *program = acquire(reader->queue->interpreters, sample->pid);
+    struct program *program = acquire(reader->queue->runtimes, sample->pid);
     if (!program)
         return (struct stack_hole){0};
     const struct script_thread *thread = idmap_get_pointer(&program->threads, sample->tid);
     const struct stack_hole hole = thread ? thread->values : (struct stack_hole){0};
-    release(reader->queue->interpreters, program);
+    release(reader->queue->runtimes, program);
     return hole;
 }
 
@@ -263,10 +262,10 @@ static void give_up(struct script_reader *reader, struct program *program, uint6
     buf_printf(&note, " in %s shows native frames only: %s", program->binary->path, reason);
     program->is_given_up = true;
 
-    struct interpreters *interpreters = reader->queue->interpreters;
-    pthread_mutex_lock(&interpreters->lock);
-    const bool is_news = strtab_add(&interpreters->notes, buf_text(&note));
-    pthread_mutex_unlock(&interpreters->lock);
+    struct runtimes *runtimes = reader->queue->runtimes;
+    pthread_mutex_lock(&runtimes->lock);
+    const bool is_news = strtab_add(&runtimes->notes, buf_text(&note));
+    pthread_mutex_unlock(&runtimes->lock);
     if (is_news)
         event_queue_push(reader->queue,
                          &(struct event){.kind = EVENT_NOTE, .time = time, .text = buf_text(&note)},
@@ -320,7 +319,7 @@ static void read_frames(struct script_reader *reader, struct program *program, s
     struct script_walk *walk = &reader->walk;
     walk->process = program->process;
     walk->thread = thread_of(program, event->tid);
-    walk->functions = &reader->queue->interpreters->functions;
+    walk->functions = &reader->queue->runtimes->functions;
     walk->event = event;
     /* Threads are named early in life, if ever. */
     const uint64_t count = walk->thread->samples_with_frames;
@@ -347,7 +346,7 @@ static void read_frames(struct script_reader *reader, struct program *program, s
 
 bool script_reader_complete(struct script_reader *reader, struct event *sample)
 {
-    struct program *program = acquire(reader->queue->interpreters, sample->pid);
+    struct program *program = acquire(reader->queue->runtimes, sample->pid);
     if (!program)
         return false;
     if (!program->is_given_up && !program->process && !create_process(program))
@@ -357,6 +356,6 @@ bool script_reader_complete(struct script_reader *reader, struct event *sample)
     const bool is_readable = !program->is_given_up;
     if (is_readable)
         read_frames(reader, program, sample);
-    release(reader->queue->interpreters, program);
+    release(reader->queue->runtimes, program);
     return is_readable;
 }

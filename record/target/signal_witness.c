@@ -1,4 +1,4 @@
-#include "record/target/witness.h"
+#include "record/target/signal_witness.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -35,7 +35,7 @@ static _Noreturn void bear_witness(int fd)
     _exit(0);
 }
 
-int witness_start(void)
+int signal_witness_start(void)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
@@ -56,7 +56,7 @@ int witness_start(void)
     return ends[0];
 }
 
-bool witness_saw(int fd, int number)
+bool signal_witness_saw(int fd, int number)
 {
     uint8_t saw = 0;
     return send(fd, &(uint8_t){(uint8_t)number}, 1, MSG_NOSIGNAL) == 1 &&

@@ -1,4 +1,4 @@
-/* From a function's name, as someone would type it, to its label in a weighed call tree. */
+/* From a function's name, as someone would type it, to its frame name in a weighed call tree. */
 #pragma once
 
 #include "report/query/calltree.h"
@@ -8,4 +8,4 @@
  * have the whole name, the dearest is taken. The error lists what may have been meant.
  */
 MUST_CHECK struct error *find_function(const struct calltree *tree, const char *name,
-                                       uint32_t *label);
+                                       uint32_t *frame_name);

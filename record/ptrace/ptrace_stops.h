@@ -10,7 +10,7 @@
 
 #include "format/base/vec.h"
 
-struct hold {
+struct ptrace_stop {
     uint32_t pid, tid;
     uint64_t requested; /* the time */
     uint64_t slices;    /* the thread's count of them then */
@@ -21,31 +21,32 @@ struct hold {
 
 /* Only one thread may use these, but for holds_reap_exited. When that thread ends, all are
  * released. */
-struct holds {
+struct ptrace_stops {
     pthread_mutex_t lock;
-    VEC(struct hold) pending;
+    VEC(struct ptrace_stop) pending;
     uint32_t own_child; /* whose exit status is not for us to take */
 };
 
-void holds_init(struct holds *holds, uint32_t own_child);
-void holds_deinit(struct holds *holds);
+void ptrace_stops_init(struct ptrace_stops *stops, uint32_t own_child);
+void ptrace_stops_deinit(struct ptrace_stops *stops);
 
-bool holds_is_pending(const struct holds *holds, uint32_t tid);
+bool ptrace_stops_is_pending(const struct ptrace_stops *stops, uint32_t tid);
 
 /* Asks the thread to stop. Returns 0 or an errno value. */
-int holds_request(struct holds *holds, struct hold hold);
+int ptrace_stops_request(struct ptrace_stops *stops, struct ptrace_stop request);
 
 /* Takes a thread that has stopped, if there is one. It must then be released. */
-bool holds_take_stopped(struct holds *holds, struct hold *hold);
+bool ptrace_stops_take_stopped(struct ptrace_stops *stops, struct ptrace_stop *request);
 
 /* Reads the registers, and undoes what the stop did to a system call. False if the thread
  * has died. */
-bool hold_read_registers(const struct hold *hold, struct user_regs_struct *registers);
+bool ptrace_stop_read_registers(const struct ptrace_stop *request,
+                                struct user_regs_struct *registers);
 
-void holds_release(struct holds *holds, const struct hold *hold);
+void ptrace_stops_release(struct ptrace_stops *stops, const struct ptrace_stop *request);
 
 /*
  * An exec waits for the process's other threads to be reaped, and seizing waits for the exec. So
  * that the two cannot wait for each other, a second thread must call this now and then.
  */
-void holds_reap_exited(struct holds *holds);
+void ptrace_stops_reap_exited(struct ptrace_stops *stops);

@@ -5,14 +5,14 @@
 #include "record/proc/binaries.h"
 #include "record/runtime/script_walk.h"
 
-struct interpreters;
+struct runtimes;
 
 /* It must outlive the samples that it has added to. Any thread may call the rest. */
-struct interpreters *interpreters_create(struct binaries *binaries);
-void interpreters_destroy(struct interpreters *interpreters);
+struct runtimes *runtimes_create(struct binaries *binaries);
+void runtimes_destroy(struct runtimes *runtimes);
 
 /* Give it every event as soon as it is known, in any order. */
-void interpreters_notice(struct interpreters *interpreters, const struct event *event);
+void runtimes_notice(struct runtimes *runtimes, const struct event *event);
 
 /* One thread of sprof's means of reading. Zero it, and set the queue. */
 struct script_reader {

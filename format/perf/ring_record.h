@@ -18,7 +18,7 @@ struct perf_layout {
 
 struct perf_layout perf_layout_of(const struct perf_event_attr *attributes);
 
-enum perf_record_kind {
+enum ring_record_kind {
     PERF_OTHER,
     PERF_EVENT, /* `event` is complete */
     PERF_SWITCH_IN,
@@ -27,8 +27,8 @@ enum perf_record_kind {
     PERF_THROTTLE,
 };
 
-struct perf_record {
-    enum perf_record_kind kind;
+struct ring_record {
+    enum ring_record_kind kind;
     struct event event; /* its time, pid and tid are set for every kind */
     uint64_t id;        /* of the event that was opened, also in the tasks that inherited it */
     uint64_t lost;
@@ -40,15 +40,15 @@ struct perf_record {
 
 /* `bytes` is one whole record, aligned to 8. The result borrows from it. False if it
  * is malformed. */
-bool perf_record_parse(const struct perf_layout *layout, struct cursor bytes,
-                       struct perf_record *record);
+bool ring_record_parse(const struct perf_layout *layout, struct cursor bytes,
+                       struct ring_record *record);
 
 /* Takes the next member from a sample's `group_counts`. False after the last. */
 bool perf_group_next(const struct perf_layout *layout, struct cursor *counts, uint64_t *id,
                      uint64_t *count);
 
 /* Only the record's ID, or 0 if it has none. */
-uint64_t perf_record_id(const struct perf_layout *layout, struct cursor bytes);
+uint64_t ring_record_id(const struct perf_layout *layout, struct cursor bytes);
 
 /* The kernel gives memory that is no file's such names as "//anon" and "[heap]". */
 bool mapped_path_is_file(const char *path);

@@ -1,34 +1,34 @@
-#include "report/resolve/script/script_sites.h"
+#include "report/resolve/script/script_locations.h"
 
 #include "report/resolve/script/python_scopes.h"
 
-void script_sites_deinit(struct script_sites *sites)
+void script_locations_deinit(struct script_locations *known)
 {
-    IDMAP_FOR (entry, &sites->scopes)
+    IDMAP_FOR (entry, &known->scopes)
         python_scopes_destroy(entry->pointer);
-    idmap_deinit(&sites->scopes);
-    idmap_deinit(&sites->functions);
-    idmap_deinit(&sites->locations);
+    idmap_deinit(&known->scopes);
+    idmap_deinit(&known->functions);
+    idmap_deinit(&known->locations);
 }
 
-static uint32_t qualified_name(struct script_sites *sites, struct profile *profile,
+static uint32_t qualified_name(struct script_locations *known, struct profile *profile,
                                const struct script_function *script, uint32_t file)
 {
     if (script->language != SCRIPT_PYTHON_UNQUALIFIED)
         return profile_string(profile, script->name);
-    struct python_scopes *scopes = idmap_get_pointer(&sites->scopes, file);
+    struct python_scopes *scopes = idmap_get_pointer(&known->scopes, file);
     if (!scopes) {
         scopes = python_scopes_read(script->file, profile->origin.unix_time);
-        idmap_put_pointer(&sites->scopes, file, scopes);
+        idmap_put_pointer(&known->scopes, file, scopes);
     }
     AUTO_FREE char *name = python_scopes_qualify(scopes, script->name, script->first_line);
     return profile_string(profile, name);
 }
 
-static uint32_t function_of(struct script_sites *sites, struct profile *profile,
+static uint32_t function_of(struct script_locations *known, struct profile *profile,
                             const struct script_function *script)
 {
-    uint32_t id = (uint32_t)idmap_get(&sites->functions, script->key);
+    uint32_t id = (uint32_t)idmap_get(&known->functions, script->key);
     if (id)
         return id;
     struct profile_function function = {
@@ -37,22 +37,22 @@ static uint32_t function_of(struct script_sites *sites, struct profile *profile,
         .module = profile_module(
             profile, script->language == SCRIPT_RUBY ? RUBY_SCRIPTS : PYTHON_SCRIPTS, NULL),
         .kind = FUNCTION_SCRIPT};
-    function.name = function.system_name = qualified_name(sites, profile, script, function.file);
+    function.name = function.system_name = qualified_name(known, profile, script, function.file);
     id = profile_function(profile, &function);
-    idmap_put(&sites->functions, script->key, id);
+    idmap_put(&known->functions, script->key, id);
     return id;
 }
 
-uint32_t script_location(struct script_sites *sites, struct profile *profile,
+uint32_t script_location(struct script_locations *known, struct profile *profile,
                          const struct script_frame *frame)
 {
-    const struct profile_frame named = {function_of(sites, profile, frame->function), frame->line};
+    const struct profile_frame named = {function_of(known, profile, frame->function), frame->line};
     const uint64_t key = idmap_pair(named.function, named.line);
-    uint32_t location = (uint32_t)idmap_get(&sites->locations, key);
+    uint32_t location = (uint32_t)idmap_get(&known->locations, key);
     if (!location) {
         location = profile_location(profile, profile->functions.items[named.function].module, 0,
                                     &named, 1);
-        idmap_put(&sites->locations, key, location);
+        idmap_put(&known->locations, key, location);
     }
     return location;
 }

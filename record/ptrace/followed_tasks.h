@@ -12,7 +12,7 @@ struct followed_process {
     uint64_t cpu_time; /* at the last reading */
 };
 
-struct family {
+struct followed_tasks {
     struct discovery discovery;
     struct sampler_context context;
     struct poller *poller;
@@ -24,17 +24,19 @@ struct family {
     uint64_t cpu_time; /* atomic; it includes threads that were gone before they were found */
 };
 
-void family_init(struct family *family, const struct sampler_context *context,
-                 struct poller *poller);
-void family_deinit(struct family *family);
+void followed_init(struct followed_tasks *followed, const struct sampler_context *context,
+                   struct poller *poller);
+void followed_deinit(struct followed_tasks *followed);
 
 /* Adds the target on the first call, and later what it has started. Queues their events. */
-void family_update(struct family *family, uint64_t now);
+void followed_update(struct followed_tasks *followed, uint64_t now);
 
-void family_read_clocks(struct family *family);
-void family_remove(struct family *family, const struct watched_thread *thread);
+void followed_read_clocks(struct followed_tasks *followed);
+void followed_remove(struct followed_tasks *followed, const struct watched_thread *thread);
 
 /* Queues the thread's name if that has changed. */
-void family_check_name(struct family *family, struct watched_thread *thread, uint64_t time);
+void followed_check_name(struct followed_tasks *followed, struct watched_thread *thread,
+                         uint64_t time);
 
-struct map_watch *family_maps(struct family *family, const struct watched_thread *thread);
+struct map_watch *followed_maps(struct followed_tasks *followed,
+                                const struct watched_thread *thread);

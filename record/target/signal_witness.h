@@ -8,7 +8,7 @@
 
 /* Returns a descriptor, or -1. The witness ends when that is closed. Call it before starting
  * threads. */
-int witness_start(void);
+int signal_witness_start(void);
 
 /* Whether the witness has had this signal since it was last asked. */
-bool witness_saw(int fd, int number);
+bool signal_witness_saw(int fd, int number);

@@ -15,7 +15,7 @@ struct jit_finding {
     uint32_t pid, flags;
 };
 
-struct tracker {
+struct enricher {
     struct event_sink sink; /* the sampler's */
     struct event_sink *consumer;
     struct binaries *binaries;
@@ -28,11 +28,12 @@ struct tracker {
     struct jit_finding jit_findings[1021];
 };
 
-void tracker_init(struct tracker *tracker, struct binaries *binaries, struct event_sink *consumer);
-void tracker_deinit(struct tracker *tracker);
+void enricher_init(struct enricher *enricher, struct binaries *binaries,
+                   struct event_sink *consumer);
+void enricher_deinit(struct enricher *enricher);
 
 /* Sends what has been worked out in the background. With `finally`, waits for all of it. */
-MUST_CHECK struct error *tracker_catch_up(struct tracker *tracker, bool finally);
+MUST_CHECK struct error *enricher_catch_up(struct enricher *enricher, bool finally);
 
 /* Reads every process's maps again, after their records have been lost. */
-MUST_CHECK struct error *tracker_rescan(struct tracker *tracker);
+MUST_CHECK struct error *enricher_rescan(struct enricher *enricher);

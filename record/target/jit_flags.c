@@ -1,4 +1,4 @@
-#include "record/target/launch_flags.h"
+#include "record/target/jit_flags.h"
 
 #include <unistd.h>
 

@@ -6,7 +6,7 @@
 #include "format/base/error.h"
 #include "format/base/vec.h"
 
-struct account {
+struct run_as {
     uid_t uid;
     gid_t gid;
     VEC(gid_t) groups;
@@ -14,8 +14,8 @@ struct account {
 };
 
 /* By name or number. Only root may name another user. */
-MUST_CHECK struct error *account_find(const char *user, struct account *account);
-void account_deinit(struct account *account);
+MUST_CHECK struct error *run_as_find(const char *user, struct run_as *run_as);
+void run_as_deinit(struct run_as *run_as);
 
 /* Gives this process the account's IDs, HOME, USER and LOGNAME. Returns 0 or an errno value. */
-int account_become(const struct account *account);
+int run_as_become(const struct run_as *run_as);

@@ -10,28 +10,29 @@ struct row {
     struct change change;
 };
 
-struct function_view {
+struct calls_view {
     struct view view;
-    const struct forest *forest;
+    const struct tree_pair *pair;
     VEC(struct row) rows;
     size_t own_row;
     uint32_t subject;
     struct arena name_parts;
 };
 
-static struct function_view *self(const struct view *view)
+static struct calls_view *self(const struct view *view)
 {
-    return CONTAINER_OF(view, struct function_view, view);
+    return CONTAINER_OF(view, struct calls_view, view);
 }
 
-static void add_neighbours(struct function_view *function, uint32_t label, enum direction direction)
+static void add_neighbours(struct calls_view *function, uint32_t frame_name,
+                           enum direction direction)
 {
     AUTO_VEC cost_vec before = {0};
     AUTO_VEC cost_vec now = {0};
     AUTO_VEC change_vec changes = {0};
-    costs_of_neighbours(&function->forest->now, label, direction, &now);
+    costs_of_neighbours(&function->pair->now, frame_name, direction, &now);
     if (function->view.workspace->diff)
-        costs_of_neighbours(&function->forest->before, label, direction, &before);
+        costs_of_neighbours(&function->pair->before, frame_name, direction, &before);
     diff_join(&before, &now, &changes);
     static const char *const titles[2][2] = {{"No callers", "Called by"}, {"No callees", "Calls"}};
     VEC_PUSH(&function->rows, {.title = titles[direction][changes.count > 0]});
@@ -42,7 +43,7 @@ static void add_neighbours(struct function_view *function, uint32_t label, enum 
 }
 
 /* This is where a name too long for any column can be read. */
-static void add_whole_name(struct function_view *function, const char *name)
+static void add_whole_name(struct calls_view *function, const char *name)
 {
     const size_t room = (size_t)MAX(function->view.width - 2, 8);
     if (strlen(name) <= room / 4)
@@ -59,23 +60,24 @@ static void add_whole_name(struct function_view *function, const char *name)
 
 static void rebuild(struct view *view)
 {
-    struct function_view *function = self(view);
-    const struct forest *forest = function->forest = workspace_functions(view->workspace);
-    const uint32_t label = workspace_subject_label(view->workspace, &forest->now);
+    struct calls_view *function = self(view);
+    const struct tree_pair *pair = function->pair = workspace_functions(view->workspace);
+    const uint32_t frame_name = workspace_subject_frame_name(view->workspace, &pair->now);
     const size_t own_row_before = function->own_row;
     view->row_count = function->rows.count = 0;
     arena_deinit(&function->name_parts);
-    if (!label)
+    if (!frame_name)
         return;
-    struct change own = {.label = label, .after = cost_of_label(&forest->now, label)};
+    struct change own = {.frame_name = frame_name,
+                         .after = cost_of_frame_name(&pair->now, frame_name)};
     if (view->workspace->diff)
-        own.before = cost_of_label(&forest->before, label);
-    add_neighbours(function, label, CALLERS);
+        own.before = cost_of_frame_name(&pair->before, frame_name);
+    add_neighbours(function, frame_name, CALLERS);
     VEC_PUSH(&function->rows, {.title = "Function"});
     function->own_row = function->rows.count;
     VEC_PUSH(&function->rows, {.change = own});
-    add_neighbours(function, label, CALLEES);
-    add_whole_name(function, forest->now.labels.items[label].text);
+    add_neighbours(function, frame_name, CALLEES);
+    add_whole_name(function, pair->now.frame_names.items[frame_name].text);
     view->row_count = function->rows.count;
     if (function->subject != view->workspace->subject || function->own_row != own_row_before) {
         view->cursor = function->own_row;
@@ -91,7 +93,7 @@ static void paint_heading(struct view *view, struct pen pen)
 
 static void paint_row(struct view *view, size_t index, struct pen pen)
 {
-    const struct function_view *function = self(view);
+    const struct calls_view *function = self(view);
     const struct row *row = &function->rows.items[index];
     if (row->title) {
         pen_printf(&pen, row->is_name ? STYLE_PLAIN : STYLE_KEY, row->is_name ? "  %s" : "%s",
@@ -99,7 +101,7 @@ static void paint_row(struct view *view, size_t index, struct pen pen)
         return;
     }
     const int64_t whole = function->rows.items[function->own_row].change.after.total;
-    paint_change(pen, view->workspace, &function->forest->now, &row->change,
+    paint_change(pen, view->workspace, &function->pair->now, &row->change,
                  whole ? (double)row->change.after.total / (double)whole : 0);
     if (index == function->own_row)
         pen_restyle(pen, STYLE_HEADING);
@@ -122,29 +124,29 @@ static bool act(struct view *view, enum action action)
     return true;
 }
 
-static const struct label *label_of(const struct view *view, size_t row)
+static const struct frame_name *frame_name_of(const struct view *view, size_t row)
 {
-    return &self(view)->forest->now.labels.items[self(view)->rows.items[row].change.label];
+    return &self(view)->pair->now.frame_names.items[self(view)->rows.items[row].change.frame_name];
 }
 
 static const char *row_text(const struct view *view, size_t row)
 {
-    return self(view)->rows.items[row].title ? "" : label_of(view, row)->text;
+    return self(view)->rows.items[row].title ? "" : frame_name_of(view, row)->text;
 }
 
 static uint32_t row_function(const struct view *view, size_t row)
 {
-    return label_of(view, row)->frame.function;
+    return frame_name_of(view, row)->frame.function;
 }
 
 static uint64_t row_key(const struct view *view, size_t row)
 {
-    const struct function_view *function = self(view);
+    const struct calls_view *function = self(view);
     const struct row *found = &function->rows.items[row];
-    return found->title
-               ? 0
-               : calltree_path_key((uint64_t)COMPARE(row, function->own_row),
-                                   calltree_label_key(&function->forest->now, found->change.label));
+    return found->title ? 0
+                        : calltree_path_key((uint64_t)COMPARE(row, function->own_row),
+                                            calltree_frame_name_key(&function->pair->now,
+                                                                    found->change.frame_name));
 }
 
 static void deinit(struct view *view)
@@ -153,7 +155,7 @@ static void deinit(struct view *view)
     arena_deinit(&self(view)->name_parts);
 }
 
-struct view *function_view_create(void)
+struct view *calls_view_create(void)
 {
     static const struct hint hints[] = {{ACTION_OPEN, "go to"},    {ACTION_BACK, "back"},
                                         {ACTION_SOURCE, "source"}, {ACTION_ASSEMBLY, "assembly"},
@@ -168,7 +170,7 @@ struct view *function_view_create(void)
                                         .row_key = row_key,
                                         .row_function = row_function,
                                         .deinit = deinit};
-    struct function_view *function = NEW(struct function_view);
+    struct calls_view *function = NEW(struct calls_view);
     function->view.ops = &ops;
     return &function->view;
 }

@@ -1,10 +1,10 @@
-#include "report/query/moment.h"
+#include "report/query/time_range.h"
 
 #include "format/base/clock.h"
 
-bool stretch_is_absolute(const struct stretch *stretch)
+bool time_range_is_absolute(const struct time_range *range)
 {
-    return stretch->from.kind > MOMENT_OFFSET || stretch->to.kind > MOMENT_OFFSET;
+    return range->from.kind > POINT_OFFSET || range->to.kind > POINT_OFFSET;
 }
 
 /* On the day of `near`, or so many days from it. Days are not all as long. */
@@ -28,17 +28,17 @@ static uint64_t last_before(uint64_t time_of_day, uint64_t limit)
     return on_day(time_of_day, limit, on_day(time_of_day, limit, 0) > limit ? -1 : 0);
 }
 
-void stretch_resolve(struct stretch *stretch, uint64_t start, uint64_t end)
+void time_range_resolve(struct time_range *range, uint64_t start, uint64_t end)
 {
-    struct moment *from = &stretch->from, *to = &stretch->to;
-    if (from->kind == MOMENT_TIME_OF_DAY)
+    struct time_point *from = &range->from, *to = &range->to;
+    if (from->kind == POINT_TIME_OF_DAY)
         from->value = last_before(from->value, end);
-    else if (from->kind != MOMENT_UNIX)
+    else if (from->kind != POINT_UNIX)
         from->value += start;
-    if (to->kind == MOMENT_TIME_OF_DAY)
+    if (to->kind == POINT_TIME_OF_DAY)
         to->value =
             on_day(to->value, from->value, on_day(to->value, from->value, 0) <= from->value);
-    else if (to->kind != MOMENT_UNIX)
-        to->value = to->kind == MOMENT_NONE ? UINT64_MAX : start + to->value;
-    from->kind = to->kind = MOMENT_UNIX;
+    else if (to->kind != POINT_UNIX)
+        to->value = to->kind == POINT_NONE ? UINT64_MAX : start + to->value;
+    from->kind = to->kind = POINT_UNIX;
 }

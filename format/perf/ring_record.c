@@ -1,4 +1,4 @@
-#include "format/perf/perf_record.h"
+#include "format/perf/ring_record.h"
 
 #include "format/base/text.h"
 
@@ -50,7 +50,7 @@ static const uint64_t *take_words(struct cursor *in, uint64_t count)
 }
 
 /* The chain is a series of parts, each opened by a marker of its context. */
-static void read_chains(struct cursor *in, struct perf_record *record)
+static void read_chains(struct cursor *in, struct ring_record *record)
 {
     struct sample_event *sample = &record->event.sample;
     const uint64_t count = cursor_u64(in);
@@ -113,7 +113,7 @@ static size_t member_size(uint64_t format)
     return 8 + size_of(format, ~(uint64_t)(READ_TIMES | PERF_FORMAT_GROUP));
 }
 
-static void read_counts(struct cursor *in, uint64_t format, struct perf_record *record)
+static void read_counts(struct cursor *in, uint64_t format, struct ring_record *record)
 {
     const uint64_t count = format & PERF_FORMAT_GROUP ? cursor_u64(in) : 1;
     cursor_take(in, size_of(format, READ_TIMES));
@@ -139,7 +139,7 @@ static void skip_branches(struct cursor *in, const struct perf_layout *layout)
 }
 
 static void read_sample(struct cursor *in, const struct perf_layout *layout,
-                        struct perf_record *record)
+                        struct ring_record *record)
 {
     struct sample_event *sample = &record->event.sample;
     record->event.kind = EVENT_SAMPLE;
@@ -165,7 +165,7 @@ static void read_sample(struct cursor *in, const struct perf_layout *layout,
 }
 
 static void read_trailer(struct cursor body, const struct perf_layout *layout,
-                         struct perf_record *record)
+                         struct ring_record *record)
 {
     const uint64_t fields = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_ID |
                             PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER;
@@ -210,8 +210,8 @@ static void read_task(struct cursor *in, enum event_kind kind, struct event *eve
     event->parent.tid = cursor_u32(in);
 }
 
-bool perf_record_parse(const struct perf_layout *layout, struct cursor bytes,
-                       struct perf_record *record)
+bool ring_record_parse(const struct perf_layout *layout, struct cursor bytes,
+                       struct ring_record *record)
 {
     struct perf_event_header header;
     cursor_copy(&bytes, &header, sizeof header);
@@ -258,7 +258,7 @@ bool perf_record_parse(const struct perf_layout *layout, struct cursor bytes,
     return !bytes.failed;
 }
 
-uint64_t perf_record_id(const struct perf_layout *layout, struct cursor bytes)
+uint64_t ring_record_id(const struct perf_layout *layout, struct cursor bytes)
 {
     struct perf_event_header header;
     cursor_copy(&bytes, &header, sizeof header);

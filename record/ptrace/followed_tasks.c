@@ -1,0 +1,187 @@
+#include "record/ptrace/followed_tasks.h"
+
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "format/base/clock.h"
+#include "format/base/strtab.h"
+
+#define CLOCK_READING_INTERVAL (50 * MILLISECOND)
+
+#define NO_CLOCK INT32_MAX
+
+static void destroy_process(struct followed_process *process)
+{
+    map_watch_deinit(&process->maps);
+    free(process);
+}
+
+void followed_deinit(struct followed_tasks *followed)
+{
+    IDMAP_FOR (entry, &followed->processes)
+        destroy_process(entry->pointer);
+    idmap_deinit(&followed->processes);
+    discovery_deinit(&followed->discovery);
+}
+
+static void push(struct followed_tasks *followed, const struct event *event)
+{
+    event_queue_push(followed->poller->source.queue, event, NULL);
+}
+
+void followed_check_name(struct followed_tasks *followed, struct watched_thread *thread,
+                         uint64_t time)
+{
+    char name[THREAD_NAME_SIZE];
+    if (!procfs_name(thread->tid, name) || hash_bytes(name, strlen(name)) == thread->name_hash)
+        return;
+    thread->name_hash = hash_bytes(name, strlen(name));
+    push(followed, &(struct event){.kind = EVENT_NAME,
+                                   .pid = thread->pid,
+                                   .tid = thread->tid,
+                                   .time = time,
+                                   .text = name});
+}
+
+/* `birth` is 0 for a thread that was there from the start. `parent_pid` is for a new process. */
+static void add(struct followed_tasks *followed, uint32_t pid, uint32_t tid, uint32_t parent_pid,
+                uint64_t birth)
+{
+    struct watched_thread *thread = poller_watch(followed->poller, pid, tid, birth);
+    if (!thread)
+        return;
+    struct followed_process *process = idmap_get_pointer(&followed->processes, pid);
+    if (!process) {
+        const struct followed_process *parent = idmap_get_pointer(&followed->processes, parent_pid);
+        process = NEW(struct followed_process);
+        map_watch_init(&process->maps, pid, parent ? &parent->maps : NULL);
+        if (clock_getcpuclockid((pid_t)pid, &process->clock))
+            process->clock = NO_CLOCK;
+        process->cpu_time = birth ? 0 : clock_read(process->clock);
+        idmap_put_pointer(&followed->processes, pid, process);
+    }
+    process->thread_count++;
+    const uint64_t now = clock_now();
+    push(followed, &(struct event){.kind = EVENT_THREAD,
+                                   .pid = pid,
+                                   .tid = tid,
+                                   .time = now,
+                                   .parent = {parent_pid, parent_pid}});
+    followed_check_name(followed, thread, now);
+}
+
+void followed_remove(struct followed_tasks *followed, const struct watched_thread *thread)
+{
+    push(followed,
+         &(struct event){
+             .kind = EVENT_EXIT, .pid = thread->pid, .tid = thread->tid, .time = clock_now()});
+    struct followed_process *process = idmap_get_pointer(&followed->processes, thread->pid);
+    if (--process->thread_count == 0) {
+        idmap_remove(&followed->processes, thread->pid);
+        destroy_process(process);
+    }
+}
+
+static bool knows(struct discovery *discovery, uint32_t tid)
+{
+    return idmap_get(&CONTAINER_OF(discovery, struct followed_tasks, discovery)->poller->by_tid,
+                     tid);
+}
+
+static void offer(struct discovery *discovery, const struct candidate *candidate)
+{
+    struct followed_tasks *followed = CONTAINER_OF(discovery, struct followed_tasks, discovery);
+    const struct thread_status *status = &candidate->status;
+    if (idmap_get(&followed->processes, status->pid))
+        add(followed, status->pid, candidate->tid, 0, candidate->birth);
+    else if (followed->context.options->inherit && candidate->tid == status->pid &&
+             (idmap_get(&followed->processes, status->parent_pid) ||
+              (followed->adopts_orphans && status->parent_pid == (uint32_t)getpid())))
+        add(followed, status->pid, candidate->tid, status->parent_pid, candidate->birth);
+}
+
+void followed_init(struct followed_tasks *followed, const struct sampler_context *context,
+                   struct poller *poller)
+{
+    *followed = (struct followed_tasks){.discovery = {.knows = knows, .offer = offer},
+                                        .context = *context,
+                                        .poller = poller,
+                                        .whole_processes = !context->target->tasks.items[0].tid};
+    /* A child whose parent exits at once would otherwise leave no trace of whose it was. */
+    followed->adopts_orphans = context->target->launched && context->options->inherit &&
+                               prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
+    /* Until the command is released, they are only sprof's own helpers. */
+    if (followed->adopts_orphans)
+        discovery_leave_children_of(&followed->discovery, (uint32_t)getpid());
+}
+
+/* One whose parent was never seen is found only here. */
+static void tend_orphans(struct followed_tasks *followed)
+{
+    AUTO_VEC u32_vec children = {0};
+    procfs_children((uint32_t)getpid(), &children);
+    VEC_FOR (child, &children) {
+        discovery_take_child(&followed->discovery, *child);
+        siginfo_t info = {0};
+        if (!target_has_process(followed->context.target, *child) &&
+            waitid(P_PID, *child, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid &&
+            info.si_code != CLD_TRAPPED)
+            waitpid((pid_t)*child, NULL, WNOHANG);
+    }
+}
+
+static void add_target(struct followed_tasks *followed)
+{
+    const struct target *target = followed->context.target;
+    discovery_begin(&followed->discovery);
+    VEC_FOR (task, &target->tasks)
+        if (!target->launched)
+            discovery_leave_children_of(&followed->discovery, task->pid);
+    VEC_FOR (task, &target->tasks) {
+        AUTO_VEC u32_vec tids = {0};
+        procfs_threads(task->pid, &tids);
+        VEC_FOR (tid, &tids)
+            if (target_has_thread(target, task->pid, *tid))
+                add(followed, task->pid, *tid, 0, 0);
+    }
+}
+
+void followed_read_clocks(struct followed_tasks *followed)
+{
+    uint64_t used = 0;
+    IDMAP_FOR (entry, &followed->processes) {
+        struct followed_process *process = entry->pointer;
+        const uint64_t cpu_time = clock_read(process->clock);
+        used += excess(cpu_time, process->cpu_time);
+        process->cpu_time = MAX(cpu_time, process->cpu_time);
+    }
+    if (followed->whole_processes && !followed->was_paused)
+        __atomic_add_fetch(&followed->cpu_time, used, __ATOMIC_RELAXED);
+    followed->was_paused = followed->poller->is_paused;
+}
+
+void followed_update(struct followed_tasks *followed, uint64_t now)
+{
+    if (!followed->next_reading)
+        add_target(followed);
+    if (now >= followed->next_reading || followed->was_paused != followed->poller->is_paused) {
+        followed->next_reading = now + CLOCK_READING_INTERVAL;
+        followed_read_clocks(followed);
+        if (followed->adopts_orphans)
+            tend_orphans(followed);
+    }
+    if (!followed->whole_processes || !discovery_poll(&followed->discovery, now))
+        return;
+    AUTO_VEC u32_vec pids = {0};
+    IDMAP_FOR (entry, &followed->processes)
+        VEC_PUSH(&pids, (uint32_t)entry->key);
+    discovery_scan(&followed->discovery, &pids);
+}
+
+struct map_watch *followed_maps(struct followed_tasks *followed,
+                                const struct watched_thread *thread)
+{
+    struct followed_process *process = idmap_get_pointer(&followed->processes, thread->pid);
+    return &process->maps;
+}
