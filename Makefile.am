@@ -60,12 +60,14 @@ libsprof_a_SOURCES = \
 	format/base/macros.h \
 	format/base/outfile.c format/base/outfile.h \
 	format/base/output.c format/base/output.h \
+	format/base/path.c format/base/path.h \
 	format/base/pool.c format/base/pool.h \
 	format/base/protobuf.h \
 	format/base/shared_path.c format/base/shared_path.h \
 	format/base/spelling.c format/base/spelling.h \
 	format/base/strtab.c format/base/strtab.h \
 	format/base/text.c format/base/text.h \
+	format/base/units.c format/base/units.h \
 	format/base/vec.c format/base/vec.h \
 	format/event/build_id.c format/event/build_id.h \
 	format/event/container.c format/event/container.h \
@@ -108,6 +110,7 @@ libsprof_a_SOURCES = \
 	symbol/dwarf/inlines.c symbol/dwarf/inlines.h \
 	symbol/elf/demangle.c symbol/elf/demangle.h \
 	symbol/elf/elf_file.c symbol/elf/elf_file.h \
+	symbol/elf/elf_lookup.c symbol/elf/elf_lookup.h \
 	symbol/elf/elf_symbols.c symbol/elf/elf_symbols.h \
 	symbol/elf/go_table.c symbol/elf/go_table.h \
 	symbol/elf/plt.c symbol/elf/plt.h \
@@ -154,6 +157,7 @@ libsprof_a_SOURCES = \
 	record/poll/watched.h \
 	record/proc/binaries.c record/proc/binaries.h \
 	record/proc/memory.c record/proc/memory.h \
+	record/proc/memory_map.c record/proc/memory_map.h \
 	record/proc/procfs.c record/proc/procfs.h \
 	record/ptrace/discovery.c record/ptrace/discovery.h \
 	record/ptrace/followed_tasks.c record/ptrace/followed_tasks.h \
@@ -227,6 +231,7 @@ libsprof_a_SOURCES = \
 	report/resolve/stack_builder.c report/resolve/stack_builder.h \
 	report/resolve/threads.c report/resolve/threads.h \
 	report/resolve/rules/inferred_rules.c report/resolve/rules/inferred_rules.h \
+	report/resolve/rules/module_code.h \
 	report/resolve/rules/module_rules.c report/resolve/rules/module_rules.h \
 	report/resolve/script/python_scopes.c report/resolve/script/python_scopes.h \
 	report/resolve/script/roles.c report/resolve/script/roles.h \

@@ -5,6 +5,7 @@
 #include "cli/output/messages.h"
 #include "format/base/clock.h"
 #include "format/base/text.h"
+#include "format/base/units.h"
 #include "report/load/window_folder.h"
 #include "report/net/pusher.h"
 #include "report/query/merge.h"

@@ -8,6 +8,7 @@
 #include "cli/output/messages.h"
 #include "cli/show/export.h"
 #include "format/base/text.h"
+#include "format/base/units.h"
 #include "record/recorder.h"
 #include "record/target/signals.h"
 #include "report/text/quality_text.h"

@@ -10,6 +10,7 @@
 #include "format/base/clock.h"
 #include "format/base/pool.h"
 #include "format/base/text.h"
+#include "format/base/units.h"
 #include "format/profile/packed.h"
 #include "record/target/signals.h"
 #include "report/query/merge.h"

@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <inttypes.h>
 
+#include "format/base/path.h"
 #include "format/base/text.h"
 #include "symbol/dwarf/debug_units.h"
 #include "symbol/dwarf/die_names.h"

@@ -7,7 +7,6 @@
 #include "cli/options/values.h"
 #include "cli/output/destination.h"
 #include "cli/output/progress.h"
-#include "format/base/clock.h"
 #include "format/base/file.h"
 #include "report/load/perf_import.h"
 #include "report/load/window_folder.h"

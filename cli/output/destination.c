@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "format/base/text.h"
+#include "format/base/path.h"
 
 bool is_standard_output(const char *path)
 {

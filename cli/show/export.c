@@ -4,7 +4,6 @@
 
 #include "cli/output/destination.h"
 #include "cli/output/messages.h"
-#include "format/base/text.h"
 #include "format/exchange/firefox.h"
 #include "format/exchange/pprof.h"
 #include "format/exchange/speedscope.h"

@@ -4,6 +4,8 @@
 #include <stdint.h>
 #include <time.h>
 
+#include "format/base/macros.h"
+
 #define MICROSECOND UINT64_C(1000)
 #define MILLISECOND UINT64_C(1000000)
 #define SECOND UINT64_C(1000000000)
@@ -25,8 +27,8 @@ static inline struct timespec clock_timespec(uint64_t time)
     return (struct timespec){.tv_sec = (time_t)(time / SECOND), .tv_nsec = (long)(time % SECOND)};
 }
 
-/* `later - earlier`, or 0 if they are the other way round. */
-static inline uint64_t excess(uint64_t later, uint64_t earlier)
+/* When work that lasted from `began` until now may next be done, to take 1/`factor` of the time. */
+static inline uint64_t clock_after_rest(uint64_t began, uint64_t factor)
 {
-    return later > earlier ? later - earlier : 0;
+    return began + factor * (clock_now() - began);
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "format/base/text.h"
+#include "format/base/units.h"
 
 static void add_quoted(struct buf *out, const char *text)
 {

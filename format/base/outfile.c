@@ -8,6 +8,7 @@
 
 #include "format/base/clock.h"
 #include "format/base/file.h"
+#include "format/base/path.h"
 #include "format/base/shared_path.h"
 #include "format/base/text.h"
 

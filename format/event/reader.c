@@ -1,6 +1,5 @@
 #include "format/event/reader.h"
 
-#include "format/base/clock.h"
 #include "format/event/event_codec.h"
 
 struct reader {

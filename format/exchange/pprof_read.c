@@ -1,7 +1,6 @@
 #include <inttypes.h>
 
 #include "format/base/protobuf.h"
-#include "format/base/text.h"
 #include "format/event/event.h"
 #include "format/exchange/pprof.h"
 #include "format/exchange/pprof_fields.h"

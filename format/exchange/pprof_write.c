@@ -1,6 +1,7 @@
 #include "format/exchange/pprof.h"
 
 #include "format/base/compress.h"
+#include "format/base/path.h"
 #include "format/base/protobuf.h"
 #include "format/base/text.h"
 #include "format/exchange/pprof_fields.h"

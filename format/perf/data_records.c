@@ -1,6 +1,5 @@
 #include "format/perf/data_records.h"
 
-#include "format/base/clock.h"
 #include "format/base/compress.h"
 #include "format/event/event_copy.h"
 

@@ -1,5 +1,6 @@
 #include "format/profile/frame_name.h"
 
+#include "format/base/path.h"
 #include "format/base/text.h"
 
 void add_function_name(struct buf *out, const struct profile *profile,

@@ -328,3 +328,8 @@ int64_t profile_period_of(const struct profile *profile, size_t value)
         (profile_value_is_time(profile, value) || type->name == profile->period_type.name);
     return in_periods && profile->period > 0 ? profile->period : 1;
 }
+
+bool profile_knows_quality(const struct profile *profile)
+{
+    return !(profile->origin.flags & RECORDED_ELSEWHERE) || profile->origin.event_name;
+}

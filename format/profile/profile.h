@@ -237,5 +237,8 @@ void profile_refine_value(struct profile *profile, size_t value);
 
 bool profile_is_wait_marker(const struct profile *profile, const struct profile_function *function);
 
+/* False for pprof and folded text, which do not say what was lost or guessed. */
+bool profile_knows_quality(const struct profile *profile);
+
 /* How much of a value one sampling period is. 1 if it is not measured in periods. */
 int64_t profile_period_of(const struct profile *profile, size_t value);

@@ -1,5 +1,6 @@
 #include "record/capture/snapshot.h"
 
+#include "record/proc/memory_map.h"
 #include "record/proc/procfs.h"
 
 struct event snapshot_mapping(struct binaries *binaries, uint32_t pid, uint32_t tid, uint64_t time,

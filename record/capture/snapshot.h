@@ -3,7 +3,7 @@
 
 #include "record/capture/event_queue.h"
 #include "record/proc/binaries.h"
-#include "record/proc/memory.h"
+#include "record/proc/memory_map.h"
 
 /* An identified EVENT_MAP for an executable area. */
 struct event snapshot_mapping(struct binaries *binaries, uint32_t pid, uint32_t tid, uint64_t time,

@@ -1,11 +1,8 @@
-/* Another process's memory and its layout. It is named by a live thread, as its leader may
- * be gone. */
+/* Reads another process's memory. It is named by a live thread, as its leader may be gone. */
 #pragma once
 
-#include <stdbool.h>
+#include <stdint.h>
 #include <sys/uio.h>
-
-#include "format/base/buf.h"
 
 /* Returns how many bytes were read: it stops at the first page that cannot be. Sets errno
  * if none. */
@@ -14,39 +11,3 @@ size_t memory_read(uint32_t tid, uint64_t address, void *target, size_t size);
 /* The same for several pieces, in one system call. It stops at the first that cannot be read. */
 size_t memory_read_pieces(uint32_t tid, const struct iovec *local, const struct iovec *remote,
                           size_t count);
-
-struct memory_area {
-    uint64_t start, end, file_offset, inode;
-    bool accessible, executable;
-    const char *name; /* a path, something like "[stack]", or empty */
-};
-
-struct memory_map {
-    VEC(struct memory_area) areas;
-    struct buf text; /* what the names point into */
-};
-
-/* Replaces the contents of `map`, which may be zeroed. Returns 0 or an errno value. */
-int memory_map_read(uint32_t tid, struct memory_map *map);
-void memory_map_deinit(struct memory_map *map);
-
-/* The same from the text of a "maps" file, which `map->text` already holds. */
-void memory_map_parse(struct memory_map *map);
-
-/*
- * Asks the kernel for one area, through a descriptor of "maps". The area's name is `name`, which
- * is empty unless it fits. Returns 0, ENOENT if nothing is mapped there, or ENOTTY before
- * Linux 6.11.
- */
-int memory_area_query(int maps_fd, uint64_t address, struct memory_area *area, char *name,
-                      size_t name_size);
-
-/* A stretch of memory that may be a stack. */
-struct stack_area {
-    uint64_t start, end;
-    bool is_main_stack;
-    bool has_guard; /* a few inaccessible pages lie right below */
-};
-
-/* Returns 0 or an errno value. */
-int memory_stack_area(uint32_t tid, uint64_t address, struct stack_area *area);

@@ -5,6 +5,7 @@
 #include "format/base/clock.h"
 #include "format/base/file.h"
 #include "record/capture/snapshot.h"
+#include "record/proc/memory_map.h"
 #include "record/proc/procfs.h"
 #include "symbol/module/module.h"
 

@@ -5,6 +5,7 @@
 
 #include "format/base/clock.h"
 #include "record/proc/memory.h"
+#include "record/proc/memory_map.h"
 
 /* Forgetting everything now and then covers exited threads, reused IDs and remapped memory. */
 #define CACHE_LIFETIME (5 * SECOND)

@@ -2,6 +2,8 @@
 
 #include "format/base/clock.h"
 #include "record/capture/snapshot.h"
+#include "record/proc/memory.h"
+#include "record/proc/memory_map.h"
 #include "unwind/cpu.h"
 
 /* Reading maps gets at most this fraction of the recorder's time. */

@@ -5,6 +5,7 @@
 
 #include "format/base/clock.h"
 #include "format/base/file.h"
+#include "format/base/path.h"
 #include "format/base/text.h"
 #include "format/perf/jit_files.h"
 #include "record/proc/procfs.h"

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "format/base/path.h"
 #include "format/base/text.h"
 #include "record/proc/procfs.h"
 

@@ -1,3 +1,4 @@
+#include "format/base/path.h"
 #include "format/base/text.h"
 #include "report/listing/jump_arrows.h"
 #include "report/listing/source_file.h"

@@ -1,6 +1,7 @@
 #include "report/load/load.h"
 
 #include "format/base/text.h"
+#include "format/base/units.h"
 #include "format/event/reader.h"
 #include "format/exchange/folded_read.h"
 #include "format/exchange/pprof.h"

@@ -1,7 +1,7 @@
 #include "report/load/perf_import.h"
 
-#include "format/base/clock.h"
 #include "format/base/text.h"
+#include "format/base/units.h"
 #include "format/perf/data_records.h"
 #include "report/load/perf_host.h"
 

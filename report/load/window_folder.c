@@ -7,6 +7,7 @@
 
 #include "format/base/clock.h"
 #include "format/base/outfile.h"
+#include "format/base/path.h"
 #include "format/base/shared_path.h"
 #include "format/base/text.h"
 #include "format/profile/packed.h"

@@ -6,6 +6,7 @@
 #include "format/base/file.h"
 #include "format/base/pool.h"
 #include "format/base/text.h"
+#include "format/base/units.h"
 #include "report/net/http_client.h"
 
 #define MAX_QUEUED_REQUESTS 360

@@ -1,5 +1,6 @@
 #include "report/query/calltree.h"
 
+#include "format/base/path.h"
 #include "format/base/text.h"
 #include "format/profile/frame_name.h"
 

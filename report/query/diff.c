@@ -1,6 +1,6 @@
 #include "report/query/diff.h"
 
-#include "format/base/text.h"
+#include "format/base/path.h"
 #include "format/event/event.h"
 #include "format/profile/frame_name.h"
 #include "report/query/merge.h"

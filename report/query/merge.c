@@ -4,7 +4,6 @@
 #include "format/base/clock.h"
 #include "format/event/event.h"
 #include "format/profile/stack_copier.h"
-#include "report/text/quality_text.h"
 
 #define NO_SOURCE SIZE_MAX
 
@@ -159,7 +158,7 @@ struct error *profile_merge(struct profile *to, const struct profile *from,
     align_times(&merger);
     copy_modules(&merger);
     copy_samples(&merger);
-    if (quality_is_known(to) && !quality_is_known(from))
+    if (profile_knows_quality(to) && !profile_knows_quality(from))
         profile_add_note(to, "the figures above leave out the files in pprof or folded form, which "
                              "do not give them");
     else

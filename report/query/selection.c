@@ -2,7 +2,6 @@
 
 #include <fnmatch.h>
 
-#include "format/base/clock.h"
 #include "format/event/event.h"
 #include "format/profile/frame_name.h"
 #include "report/query/pattern.h"

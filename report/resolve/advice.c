@@ -1,5 +1,6 @@
 #include "report/resolve/advice.h"
 
+#include "format/base/path.h"
 #include "format/base/text.h"
 #include "symbol/find/download.h"
 #include "symbol/find/store.h"

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "format/base/path.h"
 #include "format/base/text.h"
 #include "report/resolve/advice.h"
 #include "symbol/elf/demangle.h"
@@ -19,7 +20,7 @@ static void submit(struct sites *sites, struct module_sites *module_sites)
     for (uint32_t i = 0; i < module_sites->located.count; i++) {
         struct symbol_query query = {.tag = i};
         if (!module_sites->located.items[i]->frames &&
-            elf_file_address_of(module_sites->rules.binary,
+            elf_file_address_of(module_sites->rules.code.binary,
                                 module_sites->located.items[i]->file_offset, &query.elf_address))
             VEC_PUSH(&module_sites->batch.queries, query);
     }

@@ -71,8 +71,8 @@ static void describe(struct site *site, enum address_kind kind)
     struct module_sites *module_sites = site->module_sites;
     uint64_t elf_address;
     const unsigned back = kind == ADDRESS_RETURN;
-    if (module_sites->has_binary &&
-        elf_file_address_of(module_sites->rules.binary, site->file_offset - back, &elf_address)) {
+    if (module_sites->has_binary && elf_file_address_of(module_sites->rules.code.binary,
+                                                        site->file_offset - back, &elf_address)) {
         module_rules_describe(&module_sites->rules, elf_address + back, kind, &site->code);
     } else {
         site->code.follows_call = back;
@@ -142,8 +142,9 @@ struct site *sites_kernel_site(struct sites *sites, uint64_t address)
 static uint64_t elf_address_of(const struct site *site)
 {
     uint64_t elf_address;
-    return site->module_sites->has_binary && elf_file_address_of(site->module_sites->rules.binary,
-                                                                 site->file_offset, &elf_address)
+    return site->module_sites->has_binary &&
+                   elf_file_address_of(site->module_sites->rules.code.binary, site->file_offset,
+                                       &elf_address)
                ? elf_address
                : 0;
 }

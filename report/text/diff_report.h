@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/base/json.h"
+#include "format/base/units.h"
 #include "report/query/diff.h"
 #include "report/text/text_report.h"
 

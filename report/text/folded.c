@@ -1,6 +1,7 @@
 #include "report/text/folded.h"
 
 #include "format/base/text.h"
+#include "format/base/units.h"
 #include "report/query/calltree.h"
 
 /*

@@ -2,6 +2,7 @@
 
 #include "format/base/clock.h"
 #include "format/base/text.h"
+#include "format/base/units.h"
 #include "format/event/event.h"
 #include "report/text/quality_text.h"
 #include "report/text/value_text.h"
@@ -139,7 +140,7 @@ void info_add_quality_json(const struct profile *profile, struct json *json)
     const uint64_t *figures = profile->quality.figures;
     const struct quality_shares shares = quality_shares_of(profile);
     json_begin_object(json, "quality");
-    json_bool(json, "known", quality_is_known(profile));
+    json_bool(json, "known", profile_knows_quality(profile));
     json_bool(json, "complete", !figures[QUALITY_UNFINISHED] && !figures[QUALITY_DAMAGED_BYTES]);
     json_number(json, "lost", shares.lost);
     json_number(json, "truncated", shares.truncated);

@@ -2,6 +2,7 @@
 
 #include "format/base/clock.h"
 #include "format/base/text.h"
+#include "format/base/units.h"
 #include "format/event/event.h"
 #include "format/profile/frame_name.h"
 #include "report/text/value_text.h"
@@ -250,11 +251,6 @@ static char *overview_of(const struct profile *profile)
     return printable(buf_text(&line));
 }
 
-bool quality_is_known(const struct profile *profile)
-{
-    return !(profile->origin.flags & RECORDED_ELSEWHERE) || profile->origin.event_name;
-}
-
 static double share_marked_truncated(const struct profile *profile)
 {
     AUTO_FREE bool *is_marked = NEW_ARRAY(bool, profile->stacks.count);
@@ -311,7 +307,7 @@ static void describe_recording(struct quality_text *text, const struct profile *
 
 void quality_text_init(struct quality_text *text, const struct profile *profile)
 {
-    (quality_is_known(profile) ? describe_recording : describe_foreign)(text, profile);
+    (profile_knows_quality(profile) ? describe_recording : describe_foreign)(text, profile);
     VEC_FOR (note, &profile->notes)
         add_finding(text, "Note: %s%s", profile_text(profile, *note),
                     text_ends_with(profile_text(profile, *note), ".") ? "" : ".");

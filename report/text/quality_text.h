@@ -17,9 +17,6 @@ void quality_text_deinit(struct quality_text *text);
 /* Appends all of it, a line each. The lines are borrowed. */
 void quality_text_lines(const struct quality_text *text, text_vec *lines);
 
-/* Formats that hold only stacks say nothing of it. */
-bool quality_is_known(const struct profile *profile);
-
 /* Fractions from 0 to 1. */
 struct quality_shares {
     double lost, truncated, unnamed, guessed, not_sampled;

@@ -1,5 +1,6 @@
 #include "report/text/text_report.h"
 
+#include "format/base/units.h"
 #include "format/event/event.h"
 #include "format/profile/frame_name.h"
 #include "report/query/find_function.h"

@@ -1,5 +1,7 @@
 #include "report/text/value_text.h"
 
+#include "format/base/units.h"
+
 #include <stdio.h>
 
 struct short_text format_value(const struct profile *profile, size_t value, int64_t amount)

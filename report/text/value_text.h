@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/base/text.h"
+#include "format/base/units.h"
 #include "format/profile/profile.h"
 
 /* In the value's own unit: "1.25 s", "3.40 MB", "12,345". */

@@ -1,4 +1,5 @@
 /* What surrounds every view: the tabs, the quality header, the filters, and the line of hints. */
+#include "format/base/units.h"
 #include "report/text/diff_report.h"
 #include "report/text/value_text.h"
 #include "report/tui/app.h"

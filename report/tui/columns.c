@@ -1,5 +1,6 @@
 #include "report/tui/columns.h"
 
+#include "format/base/units.h"
 #include "format/profile/frame_name.h"
 #include "report/query/short_name.h"
 #include "report/text/diff_report.h"

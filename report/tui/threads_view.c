@@ -1,5 +1,5 @@
 /* Each thread's activity over time. Choosing threads or a stretch here filters every view. */
-#include "format/base/clock.h"
+#include "format/base/units.h"
 #include "format/event/event.h"
 #include "report/text/value_text.h"
 #include "report/tui/columns.h"

@@ -5,7 +5,6 @@
 
 #include "format/base/file.h"
 #include "format/base/file_map.h"
-#include "format/base/text.h"
 
 static struct cursor file_part(const struct elf_file *file, uint64_t offset, uint64_t size)
 {

@@ -10,13 +10,3 @@
  */
 void elf_symbols_load(struct symtab *table, const struct elf_file *const *files, size_t count,
                       const struct symtab *unwind_ranges);
-
-/* The name of entry `index` in a symbol-table section, or "". */
-const char *elf_symbol_name(const struct elf_file *file, const struct elf_section *symbols,
-                            uint64_t index);
-
-/*
- * The ELF address of a symbol that the file defines, or 0. It is quick enough to ask of every
- * file: of symbols that are not exported, it finds only those in a program of moderate size.
- */
-uint64_t elf_symbol_address(const struct elf_file *file, const char *name);

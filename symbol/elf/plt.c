@@ -2,7 +2,7 @@
 
 #include "format/base/idmap.h"
 #include "format/base/text.h"
-#include "symbol/elf/elf_symbols.h"
+#include "symbol/elf/elf_lookup.h"
 
 enum {
     STUB_ALIGNMENT = 8,

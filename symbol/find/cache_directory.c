@@ -6,11 +6,9 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "format/base/clock.h"
 #include "format/base/file.h"
 #include "format/base/shared_path.h"
 #include "format/base/strtab.h"
-#include "format/base/text.h"
 
 /* Neither a recording nor a target is to find the disk full because of the cache. */
 #define SPARE_DISK_SPACE (128 * MIB)

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "format/base/compress.h"
+#include "format/base/path.h"
 #include "format/base/text.h"
 #include "symbol/find/download.h"
 #include "symbol/find/file_trail.h"

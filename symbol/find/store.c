@@ -11,7 +11,7 @@
 #include "format/base/file.h"
 #include "format/base/outfile.h"
 #include "format/base/strtab.h"
-#include "format/base/text.h"
+#include "format/base/units.h"
 #include "symbol/find/cache_directory.h"
 
 #define FOLDER "binaries"

@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "symbol/elf/elf_symbols.h"
+#include "symbol/elf/elf_lookup.h"
 
 static struct cursor section_data(const struct elf_file *file, const char *name)
 {

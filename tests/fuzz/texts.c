@@ -1,5 +1,6 @@
 /* The lesser texts that sprof reads: Python source, the kernel's symbols and a process's maps. */
 #include "record/proc/memory.h"
+#include "record/proc/memory_map.h"
 #include "report/resolve/script/python_scopes.h"
 #include "symbol/kallsyms.h"
 #include "tests/fuzz/fuzz.h"

@@ -3,6 +3,7 @@
 #include "format/base/spelling.h"
 #include "format/base/strtab.h"
 #include "format/base/text.h"
+#include "format/base/units.h"
 #include "tests/unit/unit.h"
 
 TEST(idmap_agrees_with_an_array)

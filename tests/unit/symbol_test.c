@@ -1,4 +1,5 @@
 #include "record/proc/memory.h"
+#include "record/proc/memory_map.h"
 #include "symbol/elf/demangle.h"
 #include "symbol/kallsyms.h"
 #include "symbol/module/maps.h"

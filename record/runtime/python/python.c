@@ -1,6 +1,5 @@
 #include "record/runtime/python/python.h"
 
-#include "format/base/clock.h"
 #include "format/base/text.h"
 #include "record/runtime/python/python_lines.h"
 #include "record/runtime/python/python_objects.h"

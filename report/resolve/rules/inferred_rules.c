@@ -1,15 +1,16 @@
 #include "report/resolve/rules/inferred_rules.h"
 
+#include "format/base/path.h"
 #include "format/base/text.h"
 #include "unwind/cpu.h"
 
 /* How far around an address its function's code is sought, when nothing tells its extent. */
 #define UNBOUNDED_REACH (64 * KIB)
 
-static const struct unwind_rule *rule_from_shape(struct module_rules *rules,
+static const struct unwind_rule *rule_from_shape(const struct module_code *code,
                                                  const struct frame_shape *shape, bool guessed)
 {
-    const struct arch *arch = rules->arch;
+    const struct arch *arch = code->arch;
     if (!shape->cfa_above_fp && !shape->size_is_exact)
         return NULL;
     union rule_draft draft = {.rule.guessed = guessed};
@@ -23,15 +24,15 @@ static const struct unwind_rule *rule_from_shape(struct module_rules *rules,
     for (uint8_t reg = 0; reg < arch->register_count; reg++)
         if (shape->saved_mask >> reg & 1)
             rule_add_saved(&draft.rule, reg, shape->saved[reg]);
-    return rule_keep(&draft.rule, rules->arena);
+    return rule_keep(&draft.rule, code->arena);
 }
 
-const struct unwind_rule *go_rule(struct module_rules *rules, uint64_t elf_address)
+const struct unwind_rule *go_rule(const struct module_code *code, uint64_t elf_address)
 {
     /* The scheduler's own stack begins at these. What called them is a goroutine, on another. */
     static const char *const stack_switches[] = {"runtime.mcall", "runtime.morestack",
                                                  "runtime.systemstack", "runtime.clone"};
-    const struct go_table *table = module_go_table(rules->module);
+    const struct go_table *table = module_go_table(code->module);
     struct go_function function;
     if (!table || !go_table_find(table, elf_address, &function))
         return NULL;
@@ -43,61 +44,62 @@ const struct unwind_rule *go_rule(struct module_rules *rules, uint64_t elf_addre
     if (size < 0 || size > INT32_MAX - 8)
         return NULL;
     if (function.writes_sp && size > 0)
-        return unwind_cpu_for(rules->arch)->frame_pointer_rule;
-    return rule_from_shape(rules,
+        return unwind_cpu_for(code->arch)->frame_pointer_rule;
+    return rule_from_shape(code,
                            &(struct frame_shape){.size = (int32_t)size + 8, .size_is_exact = true},
                            function.writes_sp);
 }
 
 /* The first instructions of a program or loader have no caller. */
-static bool is_start_up_code(struct module_rules *rules, uint64_t inside,
+static bool is_start_up_code(const struct module_code *code, uint64_t inside,
                              const struct symbol *function)
 {
     enum {
         START_UP_CODE_SIZE = 96
     };
-    const uint64_t entry = rules->binary->header.e_entry;
-    const bool is_library = rules->binary->header.e_type == ET_DYN &&
-                            !elf_file_section(rules->binary, ".interp") &&
-                            !text_starts_with(path_base(rules->module->path), "ld-") &&
-                            strstr(rules->module->path, ".so");
+    const uint64_t entry = code->binary->header.e_entry;
+    const bool is_library = code->binary->header.e_type == ET_DYN &&
+                            !elf_file_section(code->binary, ".interp") &&
+                            !text_starts_with(path_base(code->module->path), "ld-") &&
+                            strstr(code->module->path, ".so");
     if (!entry || is_library || inside - entry >= START_UP_CODE_SIZE)
         return false;
     if (function)
         return function->start == entry || strcmp(function->name, "_dl_start_user") == 0;
-    return symtab_next_start(module_unwind_ranges(rules->module), entry) > inside;
+    return symtab_next_start(module_unwind_ranges(code->module), entry) > inside;
 }
 
-static bool shape_without_bounds(struct module_rules *rules, uint64_t pc, struct frame_shape *shape)
+static bool shape_without_bounds(const struct module_code *code, uint64_t pc,
+                                 struct frame_shape *shape)
 {
     /* Jumps go backwards too. */
     for (uint64_t before = UNBOUNDED_REACH;; before /= 2) {
-        const struct cursor code = elf_file_bytes_at(rules->binary, pc - before);
-        if (code.left > before && code.at + before == elf_file_bytes_at(rules->binary, pc).at)
-            return unwind_cpu_for(rules->arch)->frame_until_return(code, before, shape);
+        const struct cursor bytes = elf_file_bytes_at(code->binary, pc - before);
+        if (bytes.left > before && bytes.at + before == elf_file_bytes_at(code->binary, pc).at)
+            return unwind_cpu_for(code->arch)->frame_until_return(bytes, before, shape);
         if (before == 0)
             return false;
     }
 }
 
-const struct unwind_rule *inferred_rule(struct module_rules *rules, uint64_t pc, uint64_t inside)
+const struct unwind_rule *inferred_rule(const struct module_code *code, uint64_t pc,
+                                        uint64_t inside)
 {
-    const struct unwind_cpu *cpu = unwind_cpu_for(rules->arch);
-    const struct symbol *function = symtab_find(module_symbols(rules->module), inside);
-    if (is_start_up_code(rules, inside, function) ||
-        (pc != inside && cpu->ends_thread(elf_file_bytes_at(rules->binary, pc))))
+    const struct unwind_cpu *cpu = unwind_cpu_for(code->arch);
+    const struct symbol *function = symtab_find(module_symbols(code->module), inside);
+    if (is_start_up_code(code, inside, function) ||
+        (pc != inside && cpu->ends_thread(elf_file_bytes_at(code->binary, pc))))
         return &outermost_rule;
 
     struct frame_shape shape;
     if (!function)
-        return shape_without_bounds(rules, pc, &shape) ? rule_from_shape(rules, &shape, true)
-                                                       : NULL;
-    const struct cursor code = module_rules_code(rules, function);
+        return shape_without_bounds(code, pc, &shape) ? rule_from_shape(code, &shape, true) : NULL;
+    const struct cursor bytes = function_bytes(code, function);
     const struct unwind_rule *rule = NULL;
     if (!strstr(function->name, ".cold") &&
-        cpu->frame_since_entry(code, pc - function->start, &shape))
-        rule = rule_from_shape(rules, &shape, true);
-    if (!rule && cpu->frame_until_return(code, pc - function->start, &shape))
-        rule = rule_from_shape(rules, &shape, true);
+        cpu->frame_since_entry(bytes, pc - function->start, &shape))
+        rule = rule_from_shape(code, &shape, true);
+    if (!rule && cpu->frame_until_return(bytes, pc - function->start, &shape))
+        rule = rule_from_shape(code, &shape, true);
     return rule;
 }

@@ -2,10 +2,11 @@
  * themselves. */
 #pragma once
 
-#include "report/resolve/rules/module_rules.h"
+#include "report/resolve/rules/module_code.h"
 
 /* NULL if the address is not in a Go function. */
-const struct unwind_rule *go_rule(struct module_rules *rules, uint64_t elf_address);
+const struct unwind_rule *go_rule(const struct module_code *code, uint64_t elf_address);
 
 /* `pc` is where execution goes on, and `inside` is that or the call before it. May be NULL. */
-const struct unwind_rule *inferred_rule(struct module_rules *rules, uint64_t pc, uint64_t inside);
+const struct unwind_rule *inferred_rule(const struct module_code *code, uint64_t pc,
+                                        uint64_t inside);

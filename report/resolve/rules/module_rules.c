@@ -11,8 +11,8 @@ void module_rules_init(struct module_rules *rules, struct module *module, const 
                        struct arena *arena)
 {
     *rules = (struct module_rules){
-        .module = module, .binary = module_binary(module), .arch = arch, .arena = arena};
-    rules->frame_index = frame_index_of(rules->binary);
+        .code = {.module = module, .binary = module_binary(module), .arch = arch, .arena = arena}};
+    rules->frame_index = frame_index_of(rules->code.binary);
 }
 
 void module_rules_deinit(struct module_rules *rules)
@@ -27,9 +27,9 @@ static Dwarf_CFI *debug_frame(struct module_rules *rules)
 {
     if (!rules->debug_frame_sought) {
         rules->debug_frame_sought = true;
-        const struct elf_file *file = rules->binary;
+        const struct elf_file *file = rules->code.binary;
         if (!elf_file_debug_section(file, "frame"))
-            file = module_debug_file(rules->module);
+            file = module_debug_file(rules->code.module);
         if (elf_file_debug_section(file, "frame"))
             error_destroy(dwarf_file_open(&rules->debug_frame, file, DWARF_FOR_FRAMES));
     }
@@ -41,29 +41,31 @@ static const struct unwind_rule *eh_frame_rule(struct module_rules *rules, uint6
     struct cie cie;
     struct fde fde;
     const enum frame_search search =
-        fde_find(rules->binary, &rules->frame_index, elf_address, &cie, &fde);
+        fde_find(rules->code.binary, &rules->frame_index, elf_address, &cie, &fde);
     const struct unwind_rule *rule =
-        search == FRAME_FOUND ? simple_cfi_rule(&cie, &fde, elf_address, rules->arch, rules->arena)
-                              : NULL;
+        search == FRAME_FOUND
+            ? simple_cfi_rule(&cie, &fde, elf_address, rules->code.arch, rules->code.arena)
+            : NULL;
     if (rule || search == FRAME_ABSENT)
         return rule;
     if (!rules->elf) {
-        rules->elf = elf_file_handle(rules->binary);
+        rules->elf = elf_file_handle(rules->code.binary);
         rules->eh_frame = rules->elf ? dwarf_getcfi_elf(rules->elf) : NULL;
     }
-    return cfi_rule(rules->eh_frame, elf_address, rules->arch, rules->arena);
+    return cfi_rule(rules->eh_frame, elf_address, rules->code.arch, rules->code.arena);
 }
 
 static const struct unwind_rule *recorded_rule(struct module_rules *rules, uint64_t elf_address)
 {
     const struct unwind_rule *rule = eh_frame_rule(rules, elf_address);
-    return rule ? rule : cfi_rule(debug_frame(rules), elf_address, rules->arch, rules->arena);
+    return rule ? rule
+                : cfi_rule(debug_frame(rules), elf_address, rules->code.arch, rules->code.arena);
 }
 
 static bool function_is_among(struct module_rules *rules, uint64_t elf_address,
                               const char *const *names, size_t count)
 {
-    const struct symbol *symbol = symtab_find(module_symbols(rules->module), elf_address);
+    const struct symbol *symbol = symtab_find(module_symbols(rules->code.module), elf_address);
     return symbol && text_is_among(symbol->name, names, count);
 }
 
@@ -71,27 +73,28 @@ static bool function_is_among(struct module_rules *rules, uint64_t elf_address,
 static const struct unwind_rule *rule_at(struct module_rules *rules, uint64_t pc, uint64_t inside)
 {
     const struct unwind_rule *rule =
-        pc == inside
-            ? unwind_cpu_for(rules->arch)->signal_return_rule(elf_file_bytes_at(rules->binary, pc))
-            : NULL;
-    rule = rule ? rule : go_rule(rules, inside);
+        pc == inside ? unwind_cpu_for(rules->code.arch)
+                           ->signal_return_rule(elf_file_bytes_at(rules->code.binary, pc))
+                     : NULL;
+    rule = rule ? rule : go_rule(&rules->code, inside);
     rule = rule ? rule : recorded_rule(rules, inside);
-    return rule ? rule : inferred_rule(rules, pc, inside);
+    return rule ? rule : inferred_rule(&rules->code, pc, inside);
 }
 
 static enum call_kind call_before(const struct module_rules *rules, uint64_t elf_address,
                                   uint64_t *target)
 {
     for (size_t size = MAX_CALL_SIZE; size > 0; size--) {
-        struct cursor code = elf_file_bytes_at(rules->binary, elf_address - size);
+        struct cursor code = elf_file_bytes_at(rules->code.binary, elf_address - size);
         const struct cursor before = cursor_part(&code, size);
         if (before.failed)
             continue;
         int64_t distance = 0;
-        const enum call_kind kind = unwind_cpu_for(rules->arch)->call_before(before, &distance);
+        const enum call_kind kind =
+            unwind_cpu_for(rules->code.arch)->call_before(before, &distance);
         *target = elf_address + (uint64_t)distance;
         /* Bytes that only look like a direct call seldom lead into the binary. */
-        return kind == CALL_DIRECT && elf_file_bytes_at(rules->binary, *target).failed
+        return kind == CALL_DIRECT && elf_file_bytes_at(rules->code.binary, *target).failed
                    ? CALL_INDIRECT
                    : kind;
     }
@@ -112,11 +115,12 @@ static void describe_planted(struct module_rules *rules, uint64_t elf_address,
     if (site->rule && site->rule->signal_frame)
         return;
     site->never_returned_to = !site->rule || !site->rule->outermost;
-    const struct symbol *function = symtab_find(module_unwind_ranges(rules->module), elf_address);
+    const struct symbol *function =
+        symtab_find(module_unwind_ranges(rules->code.module), elf_address);
     if (!function)
-        function = symtab_find(module_symbols(rules->module), elf_address);
+        function = symtab_find(module_symbols(rules->code.module), elf_address);
     /* Go's runtime has a rule for everything that it plants. */
-    if (function && function->start == elf_address && !module_go_table(rules->module))
+    if (function && function->start == elf_address && !module_go_table(rules->code.module))
         site->rule = &outermost_rule;
 }
 
@@ -124,21 +128,21 @@ void module_rules_describe(struct module_rules *rules, uint64_t elf_address, enu
                            struct code_site *site)
 {
     const bool is_signal_return =
-        unwind_cpu_for(rules->arch)
-            ->signal_return_rule(elf_file_bytes_at(rules->binary, elf_address));
+        unwind_cpu_for(rules->code.arch)
+            ->signal_return_rule(elf_file_bytes_at(rules->code.binary, elf_address));
     const bool after_call =
         kind == ADDRESS_RETURN && !is_signal_return && follows_call(rules, elf_address);
     site->has_code =
-        !module_go_table(rules->module); /* Go switches stacks, so a scan would mislead */
+        !module_go_table(rules->code.module); /* Go switches stacks, so a scan would mislead */
     if (kind == ADDRESS_RETURN && !after_call)
         describe_planted(rules, elf_address, site);
     else
         site->rule = rule_at(rules, elf_address, elf_address - after_call);
     /* Go keeps frame pointers, though its unwind data does not use them. */
-    site->keeps_frame_pointer = !site->rule || site->rule->cfa.base == rules->arch->fp ||
-                                (module_go_table(rules->module) && after_call);
+    site->keeps_frame_pointer = !site->rule || site->rule->cfa.base == rules->code.arch->fp ||
+                                (module_go_table(rules->code.module) && after_call);
     site->follows_call = after_call;
-    site->plain = rule_as_plain(site->has_code ? site->rule : NULL, rules->arch);
+    site->plain = rule_as_plain(site->has_code ? site->rule : NULL, rules->code.arch);
 }
 
 bool module_rules_is_entry(struct module_rules *rules, uint64_t elf_address)
@@ -151,14 +155,8 @@ bool module_rules_is_entry(struct module_rules *rules, uint64_t elf_address)
 /* Its extent, by the unwind table if that has it. NULL if nothing tells. */
 static const struct symbol *function_at(struct module_rules *rules, uint64_t elf_address)
 {
-    const struct symbol *range = symtab_find(module_unwind_ranges(rules->module), elf_address);
-    return range ? range : symtab_find(module_symbols(rules->module), elf_address);
-}
-
-struct cursor module_rules_code(const struct module_rules *rules, const struct symbol *function)
-{
-    struct cursor code = elf_file_bytes_at(rules->binary, function->start);
-    return cursor_part(&code, function->end - function->start);
+    const struct symbol *range = symtab_find(module_unwind_ranges(rules->code.module), elf_address);
+    return range ? range : symtab_find(module_symbols(rules->code.module), elf_address);
 }
 
 struct frame_size module_rules_frame_size(struct module_rules *rules, uint64_t elf_address,
@@ -169,9 +167,9 @@ struct frame_size module_rules_frame_size(struct module_rules *rules, uint64_t e
     /* A part that was split off a function has no prologue, and seems to set up no
      * frame pointer. */
     if (!function ||
-        !unwind_cpu_for(rules->arch)
-             ->frame_since_entry(module_rules_code(rules, function), elf_address - function->start,
-                                 &shape) ||
+        !unwind_cpu_for(rules->code.arch)
+             ->frame_since_entry(function_bytes(&rules->code, function),
+                                 elf_address - function->start, &shape) ||
         !shape.cfa_above_fp)
         return (struct frame_size){0};
     return (struct frame_size){(uint32_t)shape.size, shape.size_is_exact};
@@ -181,7 +179,7 @@ struct frame_size module_rules_frame_size(struct module_rules *rules, uint64_t e
 static bool stub_may_lead_to(struct module_rules *rules, const char *stub, uint64_t callee)
 {
     const struct symbol *function =
-        callee ? symtab_find(module_symbols(rules->module), callee) : NULL;
+        callee ? symtab_find(module_symbols(rules->code.module), callee) : NULL;
     const size_t length = strcspn(stub, "@");
     /* What an ifunc chooses has the name within its own, as in __strlen_avx2. */
     return !function || memmem(function->name, strlen(function->name), stub, length);
@@ -198,7 +196,7 @@ static bool may_lead_to(struct module_rules *rules, uint64_t entry, uint64_t cal
     VEC_PUSH(&pending, entry);
     while (pending.count) {
         const uint64_t target = pending.items[--pending.count];
-        const struct symbol *stub = symtab_find(module_symbols(rules->module), target);
+        const struct symbol *stub = symtab_find(module_symbols(rules->code.module), target);
         const bool is_stub = stub && text_ends_with(stub->name, "@plt");
         const struct symbol *function = is_stub ? stub : function_at(rules, target);
         if (!function || (callee >= function->start && callee < function->end) ||
@@ -208,7 +206,8 @@ static bool may_lead_to(struct module_rules *rules, uint64_t entry, uint64_t cal
             continue;
         idmap_put(&seen, function->start, true);
         const size_t first_exit = pending.count;
-        if (!unwind_cpu_for(rules->arch)->list_exits(module_rules_code(rules, function), &pending))
+        if (!unwind_cpu_for(rules->code.arch)
+                 ->list_exits(function_bytes(&rules->code, function), &pending))
             return true;
         for (size_t i = first_exit; i < pending.count; i++)
             pending.items[i] += function->start;

@@ -2,15 +2,12 @@
 #pragma once
 
 #include "format/eh_frame.h"
+#include "report/resolve/rules/module_code.h"
 #include "symbol/dwarf/dwarf_file.h"
-#include "symbol/module/module.h"
 #include "unwind/walk.h"
 
 struct module_rules {
-    struct module *module;
-    const struct elf_file *binary;
-    const struct arch *arch;
-    struct arena *arena; /* holds the rules */
+    struct module_code code;
     struct frame_index frame_index;
     Elf *elf; /* NULL until libdw is needed */
     Dwarf_CFI *eh_frame;
@@ -37,5 +34,3 @@ struct frame_size module_rules_frame_size(struct module_rules *rules, uint64_t e
  * another module. */
 enum likelihood module_rules_calls(struct module_rules *rules, uint64_t elf_address,
                                    uint64_t callee);
-
-struct cursor module_rules_code(const struct module_rules *rules, const struct symbol *function);

@@ -1,0 +1,8 @@
+/* The parts of a path, taken as text. */
+#pragma once
+
+/* The part of a path after its last slash. */
+const char *path_base(const char *path);
+
+/* The part before it, for the caller to free: "." if there is none. */
+char *path_directory(const char *path);

@@ -1,0 +1,19 @@
+/* One module's code, and where the rules that are made for it are kept. */
+#pragma once
+
+#include "symbol/module/module.h"
+#include "unwind/rule.h"
+
+struct module_code {
+    struct module *module;
+    const struct elf_file *binary;
+    const struct arch *arch;
+    struct arena *arena;
+};
+
+static inline struct cursor function_bytes(const struct module_code *code,
+                                           const struct symbol *function)
+{
+    struct cursor rest = elf_file_bytes_at(code->binary, function->start);
+    return cursor_part(&rest, function->end - function->start);
+}

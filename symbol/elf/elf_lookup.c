@@ -1,0 +1,86 @@
+#include "symbol/elf/elf_lookup.h"
+
+const char *elf_name_of(const struct elf_file *file, const struct elf_section *symbols,
+                        const Elf64_Sym *symbol)
+{
+    if (symbols->header.sh_link >= file->sections.count)
+        return "";
+    const struct cursor strings = file->sections.items[symbols->header.sh_link].data;
+    /* One final NUL bounds every name, so that the names need not be read now. */
+    const bool bounded = symbol->st_name < strings.left && strings.at[strings.left - 1] == 0;
+    return bounded && symbol->st_name ? (const char *)strings.at + symbol->st_name : "";
+}
+
+const char *elf_symbol_name(const struct elf_file *file, const struct elf_section *symbols,
+                            uint64_t index)
+{
+    Elf64_Sym symbol;
+    struct cursor entry = cursor_at(symbols->data, index * sizeof symbol);
+    cursor_copy(&entry, &symbol, sizeof symbol);
+    return elf_name_of(file, symbols, &symbol);
+}
+
+static uint64_t address_if_named(const struct elf_file *file, const struct elf_section *symbols,
+                                 uint64_t index, const char *name)
+{
+    Elf64_Sym symbol;
+    struct cursor entry = cursor_at(symbols->data, index * sizeof symbol);
+    cursor_copy(&entry, &symbol, sizeof symbol);
+    return symbol.st_shndx != SHN_UNDEF && strcmp(elf_name_of(file, symbols, &symbol), name) == 0
+               ? symbol.st_value
+               : 0;
+}
+
+static uint64_t find_by_gnu_hash(const struct elf_file *file, const struct elf_section *symbols,
+                                 struct cursor table, const char *name)
+{
+    uint32_t hash = 5381;
+    for (const char *at = name; *at; at++)
+        hash = hash * 33 + (uint8_t)*at;
+    const uint32_t bucket_count = cursor_u32(&table), first_hashed = cursor_u32(&table);
+    const uint64_t filter_words = cursor_u32(&table);
+    cursor_take(&table, 4 + 8 * filter_words);
+    if (!bucket_count)
+        return 0;
+    struct cursor bucket = cursor_at(table, UINT64_C(4) * (hash % bucket_count));
+    uint64_t index = cursor_u32(&bucket);
+    if (index < first_hashed)
+        return 0;
+    for (struct cursor chain = cursor_at(table, 4 * (bucket_count + index - first_hashed));
+         chain.left; index++) {
+        const uint32_t link = cursor_u32(&chain);
+        const uint64_t address =
+            (link | 1) == (hash | 1) ? address_if_named(file, symbols, index, name) : 0;
+        if (address || link & 1)
+            return address;
+    }
+    return 0;
+}
+
+static uint64_t find_by_search(const struct elf_file *file, const struct elf_section *symbols,
+                               const char *name)
+{
+    const size_t max_names_size = 4 * MIB;
+    if (!symbols || symbols->header.sh_link >= file->sections.count)
+        return 0;
+    const struct cursor names = file->sections.items[symbols->header.sh_link].data;
+    if (!names.left || names.left > max_names_size ||
+        !memmem(names.at, names.left, name, strlen(name) + 1))
+        return 0;
+    uint64_t address = 0;
+    for (size_t i = 0; !address && i < symbols->data.left / sizeof(Elf64_Sym); i++)
+        address = address_if_named(file, symbols, i, name);
+    return address;
+}
+
+uint64_t elf_symbol_address(const struct elf_file *file, const char *name)
+{
+    const struct elf_section *exported = elf_file_section(file, ".dynsym"),
+                             *hashes = elf_file_section(file, ".gnu.hash");
+    const uint64_t address = exported && hashes
+                                 ? find_by_gnu_hash(file, exported, hashes->data, name)
+                                 : find_by_search(file, exported, name);
+    const bool is_program = file->header.e_type == ET_EXEC || elf_file_section(file, ".interp");
+    return address || !is_program ? address
+                                  : find_by_search(file, elf_file_section(file, ".symtab"), name);
+}

@@ -1,0 +1,18 @@
+/* Single symbols of an ELF file, by index or by name. The names are borrowed from the file. */
+#pragma once
+
+#include "symbol/elf/elf_file.h"
+
+/* The name of an entry of a symbol-table section, or "". */
+const char *elf_name_of(const struct elf_file *file, const struct elf_section *symbols,
+                        const Elf64_Sym *symbol);
+
+/* The same for entry `index`. */
+const char *elf_symbol_name(const struct elf_file *file, const struct elf_section *symbols,
+                            uint64_t index);
+
+/*
+ * The ELF address of a symbol that the file defines, or 0. It is quick enough to ask of every
+ * file: of symbols that are not exported, it finds only those in a program of moderate size.
+ */
+uint64_t elf_symbol_address(const struct elf_file *file, const char *name);
