@@ -135,7 +135,7 @@ libsprof_a_SOURCES = \
 	unwind/simple_cfi.c unwind/simple_cfi.h \
 	unwind/walk.c unwind/walk.h \
 	unwind/x86_64.c \
-	unwind/x86_64_flow.c unwind/x86_64_flow.h \
+	unwind/flow.c unwind/flow.h \
 	record/recorder.c record/recorder.h \
 	record/session.c record/session.h \
 	record/capture/event_queue.c record/capture/event_queue.h \

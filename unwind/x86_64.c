@@ -1,7 +1,7 @@
 #include "format/arch/x86_64_decode.h"
 #include "format/event/event.h"
 #include "unwind/cpu.h"
-#include "unwind/x86_64_flow.h"
+#include "unwind/flow.h"
 
 static const struct unwind_rule frame_pointer_rule = {
     .guessed = true,

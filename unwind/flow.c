@@ -1,4 +1,4 @@
-#include "unwind/x86_64_flow.h"
+#include "unwind/flow.h"
 
 #include "format/arch/x86_64_decode.h"
 #include "format/base/idmap.h"
