@@ -42,6 +42,8 @@ sprof_SOURCES = \
 libsprof_a_SOURCES = \
 	format/eh_frame.c format/eh_frame.h \
 	format/arch/arch.c format/arch/arch.h \
+	format/arch/instruction.h \
+	format/arch/x86_64.c format/arch/x86_64.h \
 	format/arch/x86_64_decode.c format/arch/x86_64_decode.h \
 	format/arch/x86_64_syscalls.h \
 	format/base/alloc.c format/base/alloc.h \
@@ -128,20 +130,22 @@ libsprof_a_SOURCES = \
 	symbol/runtime/interpreter.c symbol/runtime/interpreter.h \
 	symbol/runtime/python_methods.c symbol/runtime/python_methods.h \
 	unwind/cfi.c unwind/cfi.h \
-	unwind/cpu.h \
+	unwind/cpu.c unwind/cpu.h \
 	unwind/expr.c unwind/expr.h \
+	unwind/flow.c unwind/flow.h \
 	unwind/frame_state.h \
 	unwind/rule.c unwind/rule.h \
 	unwind/simple_cfi.c unwind/simple_cfi.h \
 	unwind/walk.c unwind/walk.h \
-	unwind/x86_64.c \
-	unwind/flow.c unwind/flow.h \
+	unwind/x86_64.c unwind/x86_64.h \
 	record/recorder.c record/recorder.h \
 	record/session.c record/session.h \
 	record/capture/event_queue.c record/capture/event_queue.h \
 	record/capture/sampler.h \
 	record/capture/snapshot.c record/capture/snapshot.h \
+	record/host/host.h \
 	record/host/scheduling.c record/host/scheduling.h \
+	record/host/x86_64.c \
 	record/perf/attributes.c record/perf/attributes.h \
 	record/perf/counters.c record/perf/counters.h \
 	record/perf/cpu_reader.c record/perf/cpu_reader.h \

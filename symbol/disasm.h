@@ -1,6 +1,7 @@
 /* Machine code as text, through Capstone. */
 #pragma once
 
+#include "format/arch/arch.h"
 #include "format/base/arena.h"
 #include "format/base/cursor.h"
 #include "format/base/error.h"
@@ -14,7 +15,7 @@ struct disassembled {
 };
 typedef VEC(struct disassembled) disassembled_vec;
 
-/* Appends the x86-64 instructions of `code`, which lies at `address`. Their text goes
+/* Appends the instructions of `code`, which lies at `address`. Their text goes
  * in `arena`. */
-MUST_CHECK struct error *disassemble(struct cursor code, uint64_t address, struct arena *arena,
-                                     disassembled_vec *out);
+MUST_CHECK struct error *disassemble(const struct arch *arch, struct cursor code, uint64_t address,
+                                     struct arena *arena, disassembled_vec *out);

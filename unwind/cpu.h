@@ -1,22 +1,10 @@
-/* All that unwinding needs to know of an instruction set. */
+/* What unwinding needs to know of a CPU beyond its `struct arch`: one row for each. */
 #pragma once
 
 #include "format/base/cursor.h"
-#include "format/base/vec.h"
 #include "unwind/rule.h"
 
 #define MAX_CALL_SIZE 8
-
-/* A frame at one address, as its code shows it. */
-struct frame_shape {
-    int32_t size; /* from the stack pointer to the CFA: exact, or the least that it can be */
-    bool size_is_exact;
-    int32_t cfa_above_fp;  /* 0 unless the frame pointer is set up */
-    bool return_is_popped; /* into `return_register` */
-    uint8_t return_register;
-    uint32_t saved_mask;
-    int32_t saved[MAX_REGISTERS]; /* offsets from the CFA */
-};
 
 enum call_kind {
     CALL_NONE,
@@ -25,6 +13,8 @@ enum call_kind {
 };
 
 struct unwind_cpu {
+    const struct arch *arch;
+
     /* For code that keeps the conventional record of frame pointer and return address. */
     const struct unwind_rule *frame_pointer_rule;
 
@@ -49,17 +39,7 @@ struct unwind_cpu {
      * direct one, `distance` is from there to its target.
      */
     enum call_kind (*call_before)(struct cursor before, int64_t *distance);
-
-    /* The frame at an offset in a function, from the instructions that lead there from
-     * its start. */
-    bool (*frame_since_entry)(struct cursor function, size_t offset, struct frame_shape *shape);
-
-    /* The same from those that lead on to a return, for when the function's start is not known. */
-    bool (*frame_until_return)(struct cursor code, size_t offset, struct frame_shape *shape);
-
-    /* Appends the offsets outside a function that it jumps to. False if it also jumps by
-     * a pointer. */
-    bool (*list_exits)(struct cursor function, u64_vec *offsets);
 };
 
+/* NULL if the CPU has no row. */
 const struct unwind_cpu *unwind_cpu_for(const struct arch *arch);

@@ -1,6 +1,5 @@
 #include "unwind/flow.h"
 
-#include "format/arch/x86_64_decode.h"
 #include "format/base/idmap.h"
 #include "format/base/vec.h"
 
@@ -18,19 +17,19 @@ struct path {
                       pointer */
     int64_t floor; /* on that way: slots below this have been written since */
     uint8_t last_popped;
-    uint32_t saved_mask;
+    register_set saved_mask;
     int64_t saved[MAX_REGISTERS];
 };
 typedef VEC(struct path) path_vec;
 
-static bool is_callee_saved(uint8_t reg)
+static bool is_callee_saved(const struct arch *arch, uint8_t reg)
 {
-    return reg < MAX_REGISTERS && arch_x86_64.callee_saved >> reg & 1;
+    return reg < MAX_REGISTERS && arch->callee_saved >> reg & 1;
 }
 
 static void note_slot(struct path *path, uint8_t reg, int64_t position)
 {
-    path->saved_mask |= 1U << reg;
+    path->saved_mask |= REGISTER_BIT(reg);
     path->saved[reg] = position;
 }
 
@@ -56,20 +55,22 @@ static void describe(const struct path *path, int64_t cfa, struct frame_shape *s
         shape->saved[reg] = (int32_t)(path->saved[reg] - cfa);
 }
 
-static void restore(struct path *path, uint8_t reg, int64_t position)
+static void restore(const struct arch *arch, struct path *path, uint8_t reg, int64_t position)
 {
-    if (is_callee_saved(reg) && path->sp_known && path->saved[reg] == position)
-        path->saved_mask &= ~(1U << reg);
-    path->fp_known &= reg != X86_RBP;
+    if (is_callee_saved(arch, reg) && path->sp_known && path->saved[reg] == position)
+        path->saved_mask &= ~REGISTER_BIT(reg);
+    path->fp_known &= reg != arch->fp;
 }
 
 /* The fixed point is the CFA. A register's first trip to the stack is the one that saves it. */
-static void apply_since_entry(struct path *path, const struct instruction *instruction)
+static void apply_since_entry(const struct arch *arch, struct path *path,
+                              const struct instruction *instruction)
 {
-    const uint8_t reg = instruction->effect == EFFECT_LEAVE ? X86_RBP : instruction->reg;
-    const bool saves = is_callee_saved(reg) && path->sp_known && !(path->saved_mask >> reg & 1);
+    const uint8_t reg = instruction->effect == EFFECT_LEAVE ? arch->fp : instruction->reg;
+    const bool saves =
+        is_callee_saved(arch, reg) && path->sp_known && !(path->saved_mask >> reg & 1);
     if (instruction->effect == EFFECT_SP_FROM_FP || instruction->effect == EFFECT_LEAVE) {
-        path->sp = path->fp_known ? path->fp + instruction->amount : -8;
+        path->sp = path->fp_known ? path->fp + instruction->amount : -arch->call_push_size;
         path->sp_known = path->fp_known;
     }
     switch (instruction->effect) {
@@ -82,12 +83,12 @@ static void apply_since_entry(struct path *path, const struct instruction *instr
         break;
     case EFFECT_POP:
     case EFFECT_LEAVE:
-        restore(path, reg, path->sp);
+        restore(arch, path, reg, path->sp);
         path->last_popped = reg;
         path->sp += 8;
         break;
     case EFFECT_LOAD:
-        restore(path, reg, path->sp + instruction->amount);
+        restore(arch, path, reg, path->sp + instruction->amount);
         break;
     case EFFECT_MOVE_SP:
         path->sp += instruction->amount;
@@ -95,7 +96,7 @@ static void apply_since_entry(struct path *path, const struct instruction *instr
     case EFFECT_FP_FROM_SP:
         path->fp = path->sp + instruction->amount;
         path->fp_known =
-            path->sp_known && path->saved_mask >> X86_RBP & 1 && path->saved[X86_RBP] == path->fp;
+            path->sp_known && path->saved_mask >> arch->fp & 1 && path->saved[arch->fp] == path->fp;
         break;
     case EFFECT_FP_UNKNOWN:
         path->fp_known = false;
@@ -109,6 +110,7 @@ static void apply_since_entry(struct path *path, const struct instruction *instr
 }
 
 struct survey {
+    const struct arch *arch;
     struct cursor function;
     size_t target;
     struct idmap visited; /* by offset: the stack pointer there, made non-zero */
@@ -130,10 +132,11 @@ static void survey_path(struct survey *survey, struct path path)
         const uint64_t earlier = idmap_get(&survey->visited, path.offset);
         survey->varies |=
             earlier && earlier != mark; /* a loop that probes the stack, or alloca on one side */
-        if (earlier || !x86_64_decode(cursor_at(survey->function, path.offset), &instruction))
+        if (earlier ||
+            !survey->arch->decode(cursor_at(survey->function, path.offset), &instruction))
             return;
         idmap_put(&survey->visited, path.offset, mark);
-        apply_since_entry(&path, &instruction);
+        apply_since_entry(survey->arch, &path, &instruction);
         if (instruction.effect == EFFECT_JUMP_INDIRECT &&
             (!survey->has_switch || path.sp < survey->at_switch.sp)) {
             survey->has_switch = true;
@@ -159,10 +162,11 @@ static bool resume_in_switch(struct survey *survey)
     return false;
 }
 
-bool x86_64_frame_since_entry(struct cursor function, size_t offset, struct frame_shape *shape)
+bool flow_frame_since_entry(const struct arch *arch, struct cursor function, size_t offset,
+                            struct frame_shape *shape)
 {
-    struct survey survey = {.function = function, .target = offset};
-    VEC_PUSH(&survey.later, {.sp = -8, .sp_known = true});
+    struct survey survey = {.arch = arch, .function = function, .target = offset};
+    VEC_PUSH(&survey.later, {.sp = -arch->call_push_size, .sp_known = true});
     while (survey.later.count || resume_in_switch(&survey))
         survey_path(&survey, survey.later.items[--survey.later.count]);
     idmap_deinit(&survey.visited);
@@ -172,7 +176,7 @@ bool x86_64_frame_since_entry(struct cursor function, size_t offset, struct fram
     /* vfork keeps its return address in a register. */
     const bool return_is_popped =
         path->sp == 0 && path->sp_known && path->last_popped < MAX_REGISTERS;
-    if (!survey.found || (path->sp > -8 && !return_is_popped))
+    if (!survey.found || (path->sp > -arch->call_push_size && !return_is_popped))
         return false;
     *shape = (struct frame_shape){
         .size = (int32_t)-path->sp,
@@ -186,12 +190,13 @@ bool x86_64_frame_since_entry(struct cursor function, size_t offset, struct fram
 }
 
 /* The fixed point is the stack pointer at the start. What is popped from above it was saved. */
-static bool apply_until_return(struct path *path, const struct instruction *instruction)
+static bool apply_until_return(const struct arch *arch, struct path *path,
+                               const struct instruction *instruction)
 {
-    const uint8_t reg = instruction->effect == EFFECT_LEAVE ? X86_RBP : instruction->reg;
+    const uint8_t reg = instruction->effect == EFFECT_LEAVE ? arch->fp : instruction->reg;
     if (instruction->effect == EFFECT_SP_FROM_FP || instruction->effect == EFFECT_LEAVE) {
         if (!path->fp_known) {
-            if (path->from_fp || path->saved_mask >> X86_RBP & 1)
+            if (path->from_fp || path->saved_mask >> arch->fp & 1)
                 return false;
             *path = (struct path){.offset = path->offset,
                                   .from_fp = true,
@@ -209,10 +214,11 @@ static bool apply_until_return(struct path *path, const struct instruction *inst
     case EFFECT_POP:
     case EFFECT_LEAVE:
     case EFFECT_LOAD:
-        if (is_callee_saved(reg) && path->sp_known && path->sp + instruction->amount >= path->floor)
+        if (is_callee_saved(arch, reg) && path->sp_known &&
+            path->sp + instruction->amount >= path->floor)
             note_slot(path, reg, path->sp + instruction->amount);
         path->sp += instruction->effect == EFFECT_LOAD ? 0 : 8;
-        path->fp_known &= reg != X86_RBP;
+        path->fp_known &= reg != arch->fp;
         break;
     case EFFECT_MOVE_SP:
         path->sp += instruction->amount;
@@ -233,7 +239,8 @@ static bool apply_until_return(struct path *path, const struct instruction *inst
     return true;
 }
 
-bool x86_64_frame_until_return(struct cursor code, size_t offset, struct frame_shape *shape)
+bool flow_frame_until_return(const struct arch *arch, struct cursor code, size_t offset,
+                             struct frame_shape *shape)
 {
     CLEANUP(idmap_deinit) struct idmap visited = {0};
     AUTO_VEC path_vec later = {0};
@@ -242,14 +249,14 @@ bool x86_64_frame_until_return(struct cursor code, size_t offset, struct frame_s
         struct path path = later.items[--later.count];
         struct instruction instruction;
         while (visited.count < MAX_INSTRUCTIONS_UNTIL_RETURN && !idmap_get(&visited, path.offset) &&
-               x86_64_decode(cursor_at(code, path.offset), &instruction) &&
-               apply_until_return(&path, &instruction)) {
+               arch->decode(cursor_at(code, path.offset), &instruction) &&
+               apply_until_return(arch, &path, &instruction)) {
             idmap_put(&visited, path.offset, true);
             const bool returns = instruction.effect == EFFECT_RETURN ||
                                  instruction.effect == EFFECT_JUMP_THROUGH_SLOT;
             if (returns && path.sp_known && path.sp >= 0 && path.sp >= path.floor) {
-                const int32_t cfa = (int32_t)path.sp + 8;
-                *shape = (struct frame_shape){.size = path.from_fp ? 8 : cfa,
+                const int32_t cfa = (int32_t)path.sp + arch->call_push_size;
+                *shape = (struct frame_shape){.size = path.from_fp ? arch->call_push_size : cfa,
                                               .size_is_exact = !path.from_fp,
                                               .cfa_above_fp = path.from_fp ? cfa : 0};
                 describe(&path, cfa, shape);
@@ -260,4 +267,20 @@ bool x86_64_frame_until_return(struct cursor code, size_t offset, struct frame_s
         }
     }
     return false;
+}
+
+bool flow_list_exits(const struct arch *arch, struct cursor function, u64_vec *offsets)
+{
+    struct instruction instruction;
+    for (size_t offset = 0; arch->decode(cursor_at(function, offset), &instruction);) {
+        offset += instruction.length;
+        const uint64_t target = offset + (uint64_t)instruction.amount;
+        if (instruction.effect == EFFECT_JUMP_THROUGH_SLOT ||
+            instruction.effect == EFFECT_JUMP_INDIRECT)
+            return false;
+        if ((instruction.effect == EFFECT_JUMP || instruction.effect == EFFECT_BRANCH) &&
+            target >= function.left)
+            VEC_PUSH(offsets, target);
+    }
+    return true;
 }

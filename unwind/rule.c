@@ -13,8 +13,8 @@ struct plain_rule rule_as_plain(const struct unwind_rule *rule, const struct arc
     if (!rule || rule->outermost || rule->signal_frame || rule->guessed || rule->cfa.load ||
         rule->cfa.offset <= 0 || (rule->cfa.base != arch->sp && rule->cfa.base != arch->fp))
         return none;
-    struct plain_rule plain = {(uint32_t)rule->cfa.offset, 0, rule->cfa.base == arch->fp};
-    bool has_return_address = false;
+    struct plain_rule plain = {.cfa_offset = (uint32_t)rule->cfa.offset,
+                               .from_fp = rule->cfa.base == arch->fp};
     for (size_t i = 0; i < rule->recipe_count; i++) {
         const struct recipe *recipe = &rule->recipes[i];
         const bool is_saved = recipe->base == BASE_CFA && recipe->load && recipe->offset < 0 &&
@@ -23,7 +23,8 @@ struct plain_rule rule_as_plain(const struct unwind_rule *rule, const struct arc
             return none;
         if (recipe->target == arch->fp)
             plain.fp_offset = (int16_t)recipe->offset;
-        has_return_address |= recipe->target == arch->pc && is_saved && recipe->offset == -8;
+        if (recipe->target == arch->pc && is_saved)
+            plain.return_offset = (int16_t)recipe->offset;
     }
-    return has_return_address ? plain : none;
+    return plain.return_offset ? plain : none;
 }

@@ -41,9 +41,10 @@ struct unwind_rule {
 
 /* Nearly every rule is of this form, as far as the stack and frame pointers go. */
 struct plain_rule {
-    uint32_t cfa_offset; /* 0 if the rule is of another form */
-    int16_t fp_offset;   /* from the CFA to the saved frame pointer; 0 if that is unchanged */
-    bool from_fp;        /* the CFA is above the frame pointer, and not the stack pointer */
+    uint32_t cfa_offset;   /* 0 if the rule is of another form */
+    int16_t return_offset; /* from the CFA to the saved return address */
+    int16_t fp_offset;     /* likewise to the saved frame pointer; 0 if that is unchanged */
+    bool from_fp;          /* the CFA is above the frame pointer, and not the stack pointer */
 };
 
 /* `rule` may be NULL. */

@@ -7,7 +7,7 @@
 
 struct row {
     uint64_t cfa_base, cfa_offset;
-    uint32_t saved_mask;
+    register_set saved_mask;
     int32_t saved[MAX_REGISTERS]; /* offsets from the CFA */
 };
 
@@ -23,7 +23,7 @@ static bool save(struct machine *machine, uint64_t number, uint64_t factored)
     const int64_t offset = (int64_t)(factored * (uint64_t)machine->cie->data_alignment);
     if (number >= MAX_REGISTERS || offset != (int32_t)offset)
         return false;
-    machine->row.saved_mask |= 1U << number;
+    machine->row.saved_mask |= REGISTER_BIT(number);
     machine->row.saved[number] = (int32_t)offset;
     return true;
 }
@@ -32,8 +32,8 @@ static bool restore(struct machine *machine, uint64_t number)
 {
     if (number >= MAX_REGISTERS)
         return false;
-    machine->row.saved_mask &= ~(1U << number);
-    machine->row.saved_mask |= machine->initial.saved_mask & 1U << number;
+    machine->row.saved_mask &= ~REGISTER_BIT(number);
+    machine->row.saved_mask |= machine->initial.saved_mask & REGISTER_BIT(number);
     machine->row.saved[number] = machine->initial.saved[number];
     return true;
 }
@@ -101,19 +101,20 @@ const struct unwind_rule *simple_cfi_rule(const struct cie *cie, const struct fd
 {
     struct machine machine = {
         .cie = cie, .address = fde->start, .wanted = elf_address, .row.cfa_base = MAX_REGISTERS};
-    if (cie->is_signal_frame || cie->return_column != arch->pc || !run(&machine, cie->instructions))
+    if (cie->is_signal_frame || cie->return_column != arch->return_column ||
+        !run(&machine, cie->instructions))
         return NULL;
     machine.initial = machine.row;
     const struct row *row = &machine.row;
     if (!run(&machine, fde->instructions) || row->cfa_base >= MAX_REGISTERS ||
-        row->cfa_offset > INT32_MAX || !(row->saved_mask >> arch->pc & 1))
+        row->cfa_offset > INT32_MAX || !(row->saved_mask >> arch->return_column & 1))
         return NULL;
 
     union rule_draft draft = {
         .rule.cfa = {.base = (uint8_t)row->cfa_base, .offset = (int32_t)row->cfa_offset}};
-    rule_add_saved(&draft.rule, arch->pc, row->saved[arch->pc]);
+    rule_add_saved(&draft.rule, arch->pc, row->saved[arch->return_column]);
     for (uint8_t number = 0; number < arch->register_count; number++)
-        if (number != arch->pc && row->saved_mask >> number & 1)
+        if (number != arch->return_column && row->saved_mask >> number & 1)
             rule_add_saved(&draft.rule, number, row->saved[number]);
     return rule_keep(&draft.rule, arena);
 }

@@ -75,7 +75,7 @@ static bool restore_registers(const struct frame_state *state, struct step *step
             *value =
                 outcome == OUTSIDE_THE_COPY && *value < sp ? state->registers[recipe->target] : 0;
         if (recipe->target == state->arch->pc)
-            step->caller.address = *value;
+            step->caller.address = *value &= state->arch->code_address_mask;
         else if (recipe->target == state->arch->sp)
             step->caller.sp = *value;
     }
@@ -349,8 +349,10 @@ static bool walk_plainly(const struct walker *walker)
         const uint64_t base = rule.from_fp ? fp : sp, cfa = base + rule.cfa_offset;
         const uint64_t fp_slot = cfa + (uint64_t)(int64_t)rule.fp_offset;
         uint64_t address;
-        if (!base || cfa <= sp || !stack_read(state, cfa - 8, &address))
+        if (!base || cfa <= sp ||
+            !stack_read(state, cfa + (uint64_t)(int64_t)rule.return_offset, &address))
             break;
+        address &= state->arch->code_address_mask;
         if (rule.fp_offset && !stack_read(state, fp_slot, &fp) && fp_slot >= sp)
             fp = 0;
         sp = cfa;

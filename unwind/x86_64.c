@@ -1,7 +1,7 @@
+#include "unwind/x86_64.h"
+
 #include "format/arch/x86_64_decode.h"
 #include "format/event/event.h"
-#include "unwind/cpu.h"
-#include "unwind/flow.h"
 
 static const struct unwind_rule frame_pointer_rule = {
     .guessed = true,
@@ -46,19 +46,20 @@ static uint32_t unfinished_frame(struct cursor code)
     return 0;
 }
 
-/* The stack pointer is at a ucontext, whose registers begin 40 bytes in. */
-#define IN_CONTEXT(reg, index)                                                                     \
+/* The handler has returned, so the stack pointer is just past the frame's return address. */
+#define IN_FRAME(reg, field)                                                                       \
     {                                                                                              \
-        .target = (reg), .base = X86_RSP, .load = true, .offset = 40 + 8 * (index)                 \
+        .target = (reg), .base = X86_RSP, .load = true,                                            \
+        .offset = offsetof(struct x86_64_signal_frame, field) - 8                                  \
     }
 
 static const struct unwind_rule signal_frame_rule = {
     .signal_frame = true,
     .recipe_count = 8,
-    .cfa = IN_CONTEXT(0, 15),
-    .recipes = {IN_CONTEXT(X86_RIP, 16), IN_CONTEXT(X86_R10, 2), IN_CONTEXT(X86_R12, 4),
-                IN_CONTEXT(X86_R13, 5), IN_CONTEXT(X86_R14, 6), IN_CONTEXT(X86_R15, 7),
-                IN_CONTEXT(X86_RBP, 10), IN_CONTEXT(X86_RBX, 11)},
+    .cfa = IN_FRAME(0, rsp),
+    .recipes = {IN_FRAME(X86_RIP, rip), IN_FRAME(X86_R10, r10), IN_FRAME(X86_R12, r12),
+                IN_FRAME(X86_R13, r13), IN_FRAME(X86_R14, r14), IN_FRAME(X86_R15, r15),
+                IN_FRAME(X86_RBP, rbp), IN_FRAME(X86_RBX, rbx)},
 };
 
 #define BEGINS_WITH(code, bytes)                                                                   \
@@ -96,35 +97,13 @@ static enum call_kind call_before(struct cursor before, int64_t *distance)
     return kind;
 }
 
-static bool list_exits(struct cursor function, u64_vec *offsets)
-{
-    struct instruction instruction;
-    for (size_t offset = 0; x86_64_decode(cursor_at(function, offset), &instruction);) {
-        offset += instruction.length;
-        const uint64_t target = offset + (uint64_t)instruction.amount;
-        if (instruction.effect == EFFECT_JUMP_THROUGH_SLOT ||
-            instruction.effect == EFFECT_JUMP_INDIRECT)
-            return false;
-        if ((instruction.effect == EFFECT_JUMP || instruction.effect == EFFECT_BRANCH) &&
-            target >= function.left)
-            VEC_PUSH(offsets, target);
-    }
-    return true;
-}
-
-const struct unwind_cpu *unwind_cpu_for(const struct arch *arch)
-{
-    static const struct unwind_cpu x86_64 = {
-        .frame_pointer_rule = &frame_pointer_rule,
-        .bare_rule = &bare_rule,
-        .half_built_rule = &half_built_rule,
-        .unfinished_frame = unfinished_frame,
-        .signal_return_rule = signal_return_rule,
-        .ends_thread = ends_thread,
-        .call_before = call_before,
-        .frame_since_entry = x86_64_frame_since_entry,
-        .frame_until_return = x86_64_frame_until_return,
-        .list_exits = list_exits,
-    };
-    return arch == &arch_x86_64 ? &x86_64 : NULL;
-}
+const struct unwind_cpu unwind_x86_64 = {
+    .arch = &arch_x86_64,
+    .frame_pointer_rule = &frame_pointer_rule,
+    .bare_rule = &bare_rule,
+    .half_built_rule = &half_built_rule,
+    .unfinished_frame = unfinished_frame,
+    .signal_return_rule = signal_return_rule,
+    .ends_thread = ends_thread,
+    .call_before = call_before,
+};

@@ -1,32 +1,51 @@
 #include "format/arch/arch.h"
 
-#include <elf.h>
-#include <stddef.h>
+#include "format/arch/x86_64.h"
 
-#include "format/arch/x86_64_syscalls.h"
-#include "format/base/macros.h"
-
-const struct arch arch_x86_64 = {
-    .name = "x86-64",
-    .elf_machine = EM_X86_64,
-    .register_count = X86_RIP + 1,
-    .pc = X86_RIP,
-    .sp = X86_RSP,
-    .fp = X86_RBP,
-    .callee_saved = 1U << X86_RBX | 1U << X86_RBP | 0xfU << X86_R12,
-    .syscall_names = x86_64_syscalls,
-    .syscall_count = ARRAY_SIZE(x86_64_syscalls),
-};
-
-const struct arch *arch_by_elf_machine(uint16_t elf_machine)
-{
-    return elf_machine == EM_X86_64 ? &arch_x86_64 : NULL;
-}
+static const struct arch *const all[] = {&arch_x86_64};
 
 const struct arch *arch_native(void)
 {
-#ifndef __x86_64__
-#error "sprof records on x86-64 only"
-#endif
+#ifdef __x86_64__
     return &arch_x86_64;
+#else
+#error "this CPU has no row: see 'Adding a CPU' in docs/architecture.md"
+#endif
+}
+
+const struct arch *arch_default(void)
+{
+    return all[0];
+}
+
+const struct arch *arch_by_elf_machine(uint16_t elf_machine)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(all); i++)
+        if (all[i]->elf_machine == elf_machine)
+            return all[i];
+    return NULL;
+}
+
+const struct arch *arch_by_uname(const char *machine)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(all); i++)
+        if (strcmp(all[i]->uname, machine) == 0)
+            return all[i];
+    return NULL;
+}
+
+size_t arch_function_size(const struct arch *arch, struct cursor code)
+{
+    struct instruction instruction;
+    for (size_t offset = 0, furthest = 0; arch->decode(cursor_at(code, offset), &instruction) &&
+                                          instruction.effect != EFFECT_JUMP_INDIRECT;) {
+        offset += instruction.length;
+        const size_t target = offset + (size_t)instruction.amount;
+        if ((instruction.effect == EFFECT_BRANCH || instruction.effect == EFFECT_JUMP) &&
+            target < code.left)
+            furthest = MAX(furthest, target);
+        if (instruction.effect >= EFFECT_JUMP && offset > furthest)
+            return offset;
+    }
+    return code.left;
 }

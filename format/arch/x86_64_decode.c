@@ -311,19 +311,3 @@ bool x86_64_decode(struct cursor code, struct instruction *instruction)
     instruction->length = (uint8_t)(size - code.left);
     return true;
 }
-
-size_t x86_64_function_size(struct cursor code)
-{
-    struct instruction instruction;
-    for (size_t offset = 0, furthest = 0; x86_64_decode(cursor_at(code, offset), &instruction) &&
-                                          instruction.effect != EFFECT_JUMP_INDIRECT;) {
-        offset += instruction.length;
-        const size_t target = offset + (size_t)instruction.amount;
-        if ((instruction.effect == EFFECT_BRANCH || instruction.effect == EFFECT_JUMP) &&
-            target < code.left)
-            furthest = MAX(furthest, target);
-        if (instruction.effect >= EFFECT_JUMP && offset > furthest)
-            return offset;
-    }
-    return code.left;
-}

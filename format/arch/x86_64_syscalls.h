@@ -1,4 +1,4 @@
-/* Linux's system calls on x86-64, by number. For arch.c alone. */
+/* Linux's system calls on x86-64, by number. For x86_64.c alone. */
 #pragma once
 
 /* clang-format off */

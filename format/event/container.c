@@ -94,7 +94,7 @@ struct error *container_read_header(struct input *input, struct container_header
         return error_new(
             "written by a newer sprof, with features that this one lacks: upgrade sprof");
     header->content = content;
-    header->arch = arch_by_elf_machine(machine);
+    header->arch = content == CONTENT_PACKED ? arch_default() : arch_by_elf_machine(machine);
     if (!header->arch)
         return error_new("recorded on a CPU that this sprof does not know (ELF machine %u): "
                          "upgrade sprof",

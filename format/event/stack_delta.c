@@ -115,6 +115,8 @@ static inline void encode_word(struct encoder *encoder, size_t region, size_t in
 {
     const bool plausible = may_be_pointer(word);
     const bool stack = plausible && is_stack_pointer(encoder->sample, region, slot, word);
+    if (!stack)
+        word &= encoder->delta->arch->code_address_mask;
     if (!stack && !(plausible && encoder->filter->is_code(encoder->filter, word)))
         word = 0;
     if (word == *kept)

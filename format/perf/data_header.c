@@ -67,13 +67,28 @@ static struct perf_event_attr take_attributes(struct cursor *in)
     return attributes;
 }
 
+/* A file from an unknown CPU is refused later, by name. Until then any layout will do. */
+static const struct arch *layout_arch(const struct perf_header *header)
+{
+    const struct arch *arch = header->machine ? arch_by_uname(header->machine) : NULL;
+    return arch ? arch : arch_default();
+}
+
+/* The file names its CPU only after its events. */
+static void take_machine(struct perf_header *header, const char *machine)
+{
+    header->machine = machine;
+    VEC_FOR (stream, &header->streams)
+        stream->layout.arch = layout_arch(header);
+}
+
 static void add_stream(struct perf_header *header, const struct perf_event_attr *attributes,
                        struct cursor ids)
 {
     if (header->streams.count == MAX_STREAMS)
         return;
-    VEC_PUSH(&header->streams,
-             {*attributes, perf_layout_of(attributes), usual_name(header, attributes)});
+    VEC_PUSH(&header->streams, {*attributes, perf_layout_of(attributes, layout_arch(header)),
+                                usual_name(header, attributes)});
     while (ids.left >= 8)
         idmap_put(&header->stream_numbers, cursor_u64(&ids), header->streams.count);
 }
@@ -136,7 +151,7 @@ static void take_feature(struct perf_header *header, uint64_t feature, struct cu
     if (feature == FEATURE_KERNEL_RELEASE)
         header->kernel_release = take_string(header, &in);
     else if (feature == FEATURE_MACHINE)
-        header->machine = take_string(header, &in);
+        take_machine(header, take_string(header, &in));
     else if (feature == FEATURE_COMMAND)
         take_command(header, in);
     else if (feature == FEATURE_EVENT_NAMES)

@@ -7,14 +7,17 @@
 #define BRANCH_INDEX (1 << 17)
 #define BRANCH_COUNTERS (1 << 19)
 
-struct perf_layout perf_layout_of(const struct perf_event_attr *attributes)
+struct perf_layout perf_layout_of(const struct perf_event_attr *attributes, const struct arch *arch)
 {
-    return (struct perf_layout){attributes->sample_type,
-                                attributes->read_format,
-                                attributes->sample_regs_user,
-                                attributes->sample_id_all,
-                                attributes->branch_sample_type & BRANCH_INDEX,
-                                attributes->branch_sample_type & BRANCH_COUNTERS};
+    return (struct perf_layout){
+        .arch = arch,
+        .sample_type = attributes->sample_type,
+        .read_format = attributes->read_format,
+        .user_registers = attributes->sample_regs_user,
+        .has_trailer = attributes->sample_id_all,
+        .has_branch_index = attributes->branch_sample_type & BRANCH_INDEX,
+        .has_branch_counters = attributes->branch_sample_type & BRANCH_COUNTERS,
+    };
 }
 
 bool mapped_path_is_file(const char *path)
@@ -73,32 +76,27 @@ static void read_chains(struct cursor *in, struct ring_record *record)
     }
 }
 
-static void read_registers(struct cursor *in, uint64_t mask, struct sample_event *sample)
+static void read_registers(struct cursor *in, const struct perf_layout *layout,
+                           struct sample_event *sample)
 {
-    /* One more than the DWARF number, by the kernel's number. */
-    static const uint8_t dwarf[64] = {
-        1 + X86_RAX, 1 + X86_RBX, 1 + X86_RCX, 1 + X86_RDX,       1 + X86_RSI, 1 + X86_RDI,
-        1 + X86_RBP, 1 + X86_RSP, 1 + X86_RIP, [16] = 1 + X86_R8, 1 + X86_R9,  1 + X86_R10,
-        1 + X86_R11, 1 + X86_R12, 1 + X86_R13, 1 + X86_R14,       1 + X86_R15,
-    };
     const uint64_t abi = cursor_u64(in);
     if (abi == PERF_SAMPLE_REGS_ABI_NONE)
         return;
     sample->flags |= SAMPLE_HAS_REGISTERS | (abi == PERF_SAMPLE_REGS_ABI_32 ? SAMPLE_32_BIT : 0);
-    for (; mask; mask &= mask - 1) {
+    for (uint64_t left = layout->user_registers; left; left &= left - 1) {
         const uint64_t value = cursor_u64(in);
-        const uint8_t number = dwarf[__builtin_ctzll(mask)];
-        if (number)
-            sample->registers[number - 1] = value;
+        const int number = __builtin_ctzll(left);
+        if (layout->arch->perf_registers >> number & 1)
+            sample->registers[layout->arch->dwarf_by_perf_register[number]] = value;
     }
 }
 
-static void read_stack(struct cursor *in, struct sample_event *sample)
+static void read_stack(struct cursor *in, const struct arch *arch, struct sample_event *sample)
 {
     const uint64_t room = cursor_u64(in);
     const uint64_t *words = take_words(in, room / 8);
     const uint64_t copied = room ? cursor_u64(in) : 0;
-    const uint64_t sp = sample->registers[X86_RSP];
+    const uint64_t sp = sample->registers[arch->sp];
     if (!(sample->flags & SAMPLE_HAS_REGISTERS) || sample->flags & SAMPLE_32_BIT || sp % 8 ||
         sp > UINT64_MAX - MAX_REGION_BYTES)
         return;
@@ -159,9 +157,9 @@ static void read_sample(struct cursor *in, const struct perf_layout *layout,
     if (layout->sample_type & PERF_SAMPLE_BRANCH_STACK)
         skip_branches(in, layout);
     if (layout->sample_type & PERF_SAMPLE_REGS_USER)
-        read_registers(in, layout->user_registers, sample);
+        read_registers(in, layout, sample);
     if (layout->sample_type & PERF_SAMPLE_STACK_USER)
-        read_stack(in, sample);
+        read_stack(in, layout->arch, sample);
 }
 
 static void read_trailer(struct cursor body, const struct perf_layout *layout,

@@ -6,17 +6,16 @@
 #include "format/base/cursor.h"
 #include "format/event/event.h"
 
-/* The x86-64 general registers and instruction pointer, in the kernel's numbering. */
-#define PERF_X86_64_REGISTERS UINT64_C(0xff01ff)
-
 /* The parts of an event's attributes that shape its records. */
 struct perf_layout {
+    const struct arch *arch;
     uint64_t sample_type, read_format;
     uint64_t user_registers;
     bool has_trailer, has_branch_index, has_branch_counters;
 };
 
-struct perf_layout perf_layout_of(const struct perf_event_attr *attributes);
+struct perf_layout perf_layout_of(const struct perf_event_attr *attributes,
+                                  const struct arch *arch);
 
 enum ring_record_kind {
     PERF_OTHER,

@@ -141,7 +141,7 @@ static void write_samples(struct packer *packer, size_t first, size_t count)
 void packed_write(const struct profile *profile, enum packing packing, struct output *out)
 {
     struct packer packer = {.profile = profile, .packing = packing, .out = out};
-    container_add_header(&out->buf, CONTENT_PACKED, arch_native());
+    container_add_header(&out->buf, CONTENT_PACKED, arch_default());
     write_table(&packer, PACKED_STRINGS, strtab_count(&profile->strings));
     write_table(&packer, PACKED_MODULES, profile->modules.count);
     write_table(&packer, PACKED_FUNCTIONS, profile->functions.count);

@@ -114,7 +114,7 @@ static void fill_sample_attributes(const struct event_type *type, struct perf_at
     attributes->sample_period = chosen->is_clock ? SECOND / chosen->frequency : chosen->frequency;
     attributes->sample_type |=
         PERF_SAMPLE_ID | PERF_SAMPLE_PERIOD | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-    attributes->sample_regs_user = PERF_X86_64_REGISTERS;
+    attributes->sample_regs_user = arch_native()->perf_registers;
     attributes->read_format = chosen->sideband.read_format;
 }
 

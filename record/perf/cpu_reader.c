@@ -64,7 +64,7 @@ static bool look_ahead(struct cpu_reader *reader, const struct event *sample, ui
             notes->displaced = next.event.time - sample->time <= MAX_DISPLACEMENT_DELAY;
         /* Frames that have returned stay in memory, so the overlap would agree and
          * prove nothing. */
-        const uint64_t later_sp = next.event.sample.registers[X86_RSP];
+        const uint64_t later_sp = next.event.sample.registers[arch_native()->sp];
         if (next.kind == PERF_EVENT && later_sp > copy_end &&
             later_sp <= stack_region_end(&sample->sample.regions[0]))
             return false;

@@ -56,7 +56,7 @@ static bool is_followed(const struct perf_sampler *sampler, uint32_t pid)
 
 static void drain_sideband(struct perf_sampler *sampler, struct ring *ring)
 {
-    const struct perf_layout layout = perf_layout_of(&sampler->attributes.sideband);
+    const struct perf_layout layout = perf_layout_of(&sampler->attributes.sideband, arch_native());
     uint64_t position = ring_tail(ring), first_birth = UINT64_MAX;
     for (const uint64_t head = ring_head(ring); position < head; ring_release(ring, position)) {
         struct ring_record record;
@@ -287,7 +287,7 @@ static struct error *start_readers(struct perf_sampler *sampler)
 {
     sampler->commons.queue = &sampler->queue;
     sampler->commons.mirror_budget = MIN(ALL_MIRRORS_BYTES / sampler->cpus.count, MAX_MIRROR_BYTES);
-    sampler->commons.layout = perf_layout_of(&sampler->attributes.samples);
+    sampler->commons.layout = perf_layout_of(&sampler->attributes.samples, arch_native());
     sampler->base.urgent_fd = epoll_create1(EPOLL_CLOEXEC);
     VEC_FOR (cpu, &sampler->cpus) {
         struct epoll_event readable = {.events = EPOLLIN};

@@ -9,7 +9,7 @@ void sample_source_deinit(struct sample_source *source)
 
 void sample_source_read_stack(struct sample_source *source, struct event *event)
 {
-    const uint64_t sp = event->sample.registers[X86_RSP];
+    const uint64_t sp = event->sample.registers[arch_native()->sp];
     event->sample.flags |= SAMPLE_HAS_REGISTERS;
     if (sp % 8 || sp > UINT64_MAX - 2 * MAX_REGION_BYTES || event->sample.flags & SAMPLE_32_BIT)
         return;

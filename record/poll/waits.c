@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 
 #include "format/base/clock.h"
+#include "record/host/host.h"
 
 /* A long wait costs a few bytes this often, so that a killed recording has it too. */
 #define LONG_WAIT_INTERVAL (900 * MILLISECOND)
@@ -111,13 +112,9 @@ static void begin_wait(struct sample_source *source, struct watched_thread *thre
     event.sample.flags |= look->at.syscall >= 0 ? SAMPLE_IN_SYSCALL : 0;
     const bool resumed = look->at.syscall == SYS_restart_syscall && thread->interrupted_syscall > 0;
     event.sample.syscall = (uint32_t)(resumed ? thread->interrupted_syscall : look->at.syscall);
-    event.sample.registers[X86_RSP] = look->at.sp;
-    event.sample.registers[X86_RIP] = look->at.pc;
-    /* vfork keeps its return address in a register, safe from the child: glibc's, and musl's. */
-    if (look->at.syscall == SYS_vfork) {
-        event.sample.registers[X86_RDI] = look->at.arguments[0];
-        event.sample.registers[X86_RDX] = look->at.arguments[2];
-    }
+    event.sample.registers[arch_native()->sp] = look->at.sp;
+    event.sample.registers[arch_native()->pc] = look->at.pc;
+    host_infer_blocked_registers(look->at.syscall, look->at.arguments, event.sample.registers);
     sample_source_read_stack(source, &event);
 
     /* The stack is the wait's only if the thread has not run since the look began. */

@@ -16,8 +16,6 @@
 /* On pausing or ending, how long to wait for threads that have been asked to stop. */
 #define LAST_STOP (250 * MILLISECOND)
 
-#define USER_CODE_SEGMENT_64 0x33
-
 struct ptrace_sampler {
     struct sampler base;
     struct sampler_context context;
@@ -66,49 +64,28 @@ static void prepare_for_stack(struct poller *poller, struct watched_thread *thre
         followed_check_name(&sampler->followed, thread, now);
 }
 
-static bool only_waits(uint64_t syscall)
-{
-    static const uint16_t waiting_calls[] = {
-        SYS_poll,          SYS_select,  SYS_pause,           SYS_nanosleep,
-        SYS_accept,        SYS_vfork,   SYS_wait4,           SYS_rt_sigtimedwait,
-        SYS_rt_sigsuspend, SYS_futex,   SYS_restart_syscall, SYS_clock_nanosleep,
-        SYS_epoll_wait,    SYS_waitid,  SYS_pselect6,        SYS_ppoll,
-        SYS_epoll_pwait,   SYS_accept4,
-    };
-    for (size_t i = 0; i < ARRAY_SIZE(waiting_calls); i++)
-        if (syscall == waiting_calls[i])
-            return true;
-    return false;
-}
-
 /* A thread that has been woken, and has not run yet, looks as if it were running in its wait. */
 static bool was_only_waking(const struct watched_thread *thread,
-                            const struct user_regs_struct *registers)
+                            const struct stopped_thread *stopped)
 {
-    return !thread->stops_promptly && (int64_t)registers->orig_rax >= 0 &&
-           only_waits(registers->orig_rax);
+    return !thread->stops_promptly && host_syscall_only_waits(stopped->syscall);
 }
 
-static void copy_registers(struct sample_event *sample, const struct user_regs_struct *from)
+static void copy_registers(struct sample_event *sample, const struct stopped_thread *from)
 {
-    const uint64_t by_dwarf_number[MAX_REGISTERS] = {
-        from->rax, from->rdx, from->rcx, from->rbx, from->rsi, from->rdi,
-        from->rbp, from->rsp, from->r8,  from->r9,  from->r10, from->r11,
-        from->r12, from->r13, from->r14, from->r15, from->rip,
-    };
-    memcpy(sample->registers, by_dwarf_number, sizeof by_dwarf_number);
-    if (from->cs != USER_CODE_SEGMENT_64) {
+    memcpy(sample->registers, from->registers, sizeof sample->registers);
+    if (from->is_32_bit) {
         sample->flags |= SAMPLE_32_BIT;
-    } else if ((int64_t)from->orig_rax >= 0) {
+    } else if (from->syscall >= 0) {
         sample->flags |= SAMPLE_IN_SYSCALL;
-        sample->syscall = (uint32_t)from->orig_rax;
+        sample->syscall = (uint32_t)from->syscall;
     }
 }
 
 /* The sample stands for all the CPU time since the last, so shares hold however seldom it
  * is taken. */
 static bool take_sample(struct ptrace_sampler *sampler, const struct ptrace_stop *request,
-                        struct watched_thread *thread, const struct user_regs_struct *registers,
+                        struct watched_thread *thread, const struct stopped_thread *stopped,
                         struct event *event)
 {
     const struct sampler_options *options = sampler->context.options;
@@ -117,19 +94,19 @@ static bool take_sample(struct ptrace_sampler *sampler, const struct ptrace_stop
         return false;
     thread->slices_at_rest = thread->clocks.slices;
     thread->stops_promptly = thread->clocks.slices == request->slices;
-    if (registers->orig_rax != SYS_restart_syscall)
-        thread->interrupted_syscall = (int64_t)registers->orig_rax;
-    if (was_only_waking(thread, registers))
+    if (stopped->syscall != SYS_restart_syscall)
+        thread->interrupted_syscall = stopped->syscall;
+    if (was_only_waking(thread, stopped))
         return false;
     *event = sample_of(thread, event->time, excess(thread->clocks.cpu, thread->charged_cpu), 0);
     thread->charged_cpu = thread->clocks.cpu;
-    copy_registers(&event->sample, registers);
+    copy_registers(&event->sample, stopped);
     if (event->sample.flags & SAMPLE_IN_SYSCALL && !options->kernel) {
         event->sample =
             (struct sample_event){.weight = event->sample.weight, .flags = SAMPLE_UNSAMPLED};
         return options->wall;
     }
-    prepare_for_stack(&sampler->poller, thread, registers->rip, event->time);
+    prepare_for_stack(&sampler->poller, thread, stopped->registers[arch_native()->pc], event->time);
     sample_source_read_stack(&sampler->poller.source, event);
     return true;
 }
@@ -137,11 +114,11 @@ static bool take_sample(struct ptrace_sampler *sampler, const struct ptrace_stop
 static void serve(struct ptrace_sampler *sampler, const struct ptrace_stop *request)
 {
     struct event event = {.time = clock_now()};
-    struct user_regs_struct registers;
+    struct stopped_thread stopped;
     struct watched_thread *thread = idmap_get_pointer(&sampler->poller.by_tid, request->tid);
-    const bool sampled = ptrace_stop_read_registers(request, &registers) && thread &&
+    const bool sampled = ptrace_stop_read_registers(request, &stopped) && thread &&
                          !sampler->poller.is_paused &&
-                         take_sample(sampler, request, thread, &registers, &event);
+                         take_sample(sampler, request, thread, &stopped, &event);
     const uint64_t released = clock_now(); /* the thread may displace us as it resumes */
     ptrace_stops_release(&sampler->stops, request);
     if (thread)
@@ -149,7 +126,8 @@ static void serve(struct ptrace_sampler *sampler, const struct ptrace_stop *requ
     if (!sampled)
         return;
     sample_source_push(&sampler->poller.source, &event);
-    const struct map_check check = map_check_for(sampler, thread, registers.rip, event.time);
+    const struct map_check check =
+        map_check_for(sampler, thread, stopped.registers[arch_native()->pc], event.time);
     map_watch_recheck(followed_maps(&sampler->followed, thread), &check);
 }
 

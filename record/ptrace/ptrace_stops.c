@@ -110,20 +110,17 @@ bool ptrace_stops_take_stopped(struct ptrace_stops *stops, struct ptrace_stop *r
     return status == STOPPED;
 }
 
-bool ptrace_stop_read_registers(const struct ptrace_stop *request,
-                                struct user_regs_struct *registers)
+bool ptrace_stop_read_registers(const struct ptrace_stop *request, struct stopped_thread *thread)
 {
-    if (ptrace(PTRACE_GETREGS, request->tid, 0, registers))
+    if (!host_read_stopped_thread(request->tid, thread))
         return false;
     /*
      * epoll_wait and a few others fail with EINTR if the thread entered them as it was interrupted.
      * With this code they restart instead, and a real signal still gives EINTR. A close that says
      * EINTR has closed, and must not run again.
      */
-    const int64_t syscall = (int64_t)registers->orig_rax;
-    if (syscall >= 0 && syscall != SYS_close && (int64_t)registers->rax == -EINTR)
-        ptrace(PTRACE_POKEUSER, request->tid, offsetof(struct user_regs_struct, rax),
-               (long)-ERESTARTNOHAND);
+    if (thread->syscall >= 0 && thread->syscall != SYS_close && thread->syscall_result == -EINTR)
+        host_set_syscall_result(request->tid, -ERESTARTNOHAND);
     return true;
 }
 

@@ -6,9 +6,9 @@
 #pragma once
 
 #include <pthread.h>
-#include <sys/user.h>
 
 #include "format/base/vec.h"
+#include "record/host/host.h"
 
 struct ptrace_stop {
     uint32_t pid, tid;
@@ -40,8 +40,7 @@ bool ptrace_stops_take_stopped(struct ptrace_stops *stops, struct ptrace_stop *r
 
 /* Reads the registers, and undoes what the stop did to a system call. False if the thread
  * has died. */
-bool ptrace_stop_read_registers(const struct ptrace_stop *request,
-                                struct user_regs_struct *registers);
+bool ptrace_stop_read_registers(const struct ptrace_stop *request, struct stopped_thread *thread);
 
 void ptrace_stops_release(struct ptrace_stops *stops, const struct ptrace_stop *request);
 

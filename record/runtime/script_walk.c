@@ -154,5 +154,5 @@ bool script_walk_is_on_stack(const struct script_walk *walk, uint64_t address)
             return true;
     /* What could not be read of a stack is still part of it. */
     return sample->flags & (SAMPLE_CUT_MOVED | SAMPLE_CUT_BOUND) &&
-           address - sample->registers[X86_RSP] < 8 * MIB;
+           address - sample->registers[arch_native()->sp] < 8 * MIB;
 }

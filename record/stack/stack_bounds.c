@@ -112,8 +112,8 @@ static bool is_in_go_heap(uint64_t address)
 /* The vDSO may have pushed r14 to use it. Its frame pointers tell the goroutine from stale ones. */
 static struct known_stack pushed_goroutine_stack(uint32_t tid, const uint64_t *registers)
 {
-    const uint64_t sp = registers[X86_RSP];
-    uint64_t words[32], frame = registers[X86_RBP];
+    const uint64_t sp = registers[arch_native()->sp];
+    uint64_t words[32], frame = registers[arch_native()->fp];
     if (memory_read(tid, sp, words, sizeof words) != sizeof words)
         return (struct known_stack){0};
     for (int depth = 0; depth < 4 && frame - sp < sizeof words; depth++)
@@ -134,7 +134,7 @@ int stack_bounds_find(struct stack_bounds *bounds, uint32_t tid, uint64_t now,
         stack_bounds_deinit(bounds);
         bounds->expiry = now + CACHE_LIFETIME;
     }
-    const uint64_t sp = registers[X86_RSP];
+    const uint64_t sp = registers[arch_native()->sp];
     struct known_stack stack;
     const int code = find_known(bounds, tid, sp, &stack);
     if (code)
@@ -142,7 +142,8 @@ int stack_bounds_find(struct stack_bounds *bounds, uint32_t tid, uint64_t now,
     struct thread_stacks *thread = idmap_get_pointer(&bounds->by_tid, tid);
     const bool may_be_go = !stack.end_is_top || thread->runs_goroutines;
     const struct known_stack running =
-        may_be_go ? goroutine_stack(tid, registers[X86_R14]) : (struct known_stack){0};
+        may_be_go ? goroutine_stack(tid, registers[arch_native()->goroutine_register])
+                  : (struct known_stack){0};
     const bool is_on_it = sp >= running.start && sp < running.end && running.start >= stack.start &&
                           running.end <= stack.end;
     const uint64_t goroutine = is_on_it ? running.end : 0;

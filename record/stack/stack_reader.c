@@ -12,15 +12,6 @@
 #define MIN_HOLE_SIZE (32 * KIB)
 #define ALL_WORDS (FOREIGN_STACK_BOUND / 8)
 
-/* The start of what x86-64 Linux pushes for a signal handler. */
-struct signal_frame {
-    uint64_t return_address;
-    uint64_t flags, link;
-    uint64_t stack_start, stack_flags, stack_size; /* the alternate stack */
-    uint64_t r8_to_r13[6], r14, r15, rdi_to_rcx[7], rsp, rip;
-};
-#define SIGNAL_FRAME_WORDS (sizeof(struct signal_frame) / 8)
-
 void stack_reader_deinit(struct stack_reader *reader)
 {
     stack_bounds_deinit(&reader->bounds);
@@ -33,19 +24,19 @@ static bool cut_at_signal_frame(struct stack_region *region, size_t search_words
                                 uint64_t *interrupted)
 {
     const size_t count = MIN(region->word_count, search_words);
-    /* The frame is placed as if by a call, 8 bytes past a multiple of 16. */
-    for (size_t i = region->start % 16 == 0; i + SIGNAL_FRAME_WORDS <= count; i += 2) {
-        const struct signal_frame *frame = (const struct signal_frame *)&region->words[i];
-        if (frame->link || frame->flags - 1 >= 7 || frame->stack_size > UINT32_MAX)
+    const struct arch *arch = arch_native();
+    struct signal_context frame;
+    for (size_t i = 0; arch->find_signal_frame(region->words, count, region->start, &i, &frame);
+         i++) {
+        /* It must lie on the stack that it names, with the sample, and have come from another. */
+        const uint64_t end = region->start + 8 * (i + frame.word_count),
+                       sp = frame.registers[arch->sp];
+        if (region->start - frame.stack_start >= frame.stack_size ||
+            end - frame.stack_start > frame.stack_size ||
+            sp - frame.stack_start < frame.stack_size || sp % 8)
             continue;
-        const uint64_t last = region->start + 8 * (i + SIGNAL_FRAME_WORDS);
-        if (region->start - frame->stack_start >= frame->stack_size ||
-            last - frame->stack_start > frame->stack_size ||
-            frame->rsp - frame->stack_start < frame->stack_size || frame->rsp % 8)
-            continue;
-        interrupted[X86_RSP] = frame->rsp;
-        interrupted[X86_R14] = frame->r14;
-        region->word_count = i + SIGNAL_FRAME_WORDS;
+        memcpy(interrupted, frame.registers, sizeof frame.registers);
+        region->word_count = i + frame.word_count;
         return true;
     }
     return false;
@@ -138,7 +129,7 @@ static void add_interrupted_stack(struct stack_reader *reader, struct event *eve
     sample->flags &= ~(uint32_t)SAMPLE_CUT_BOUND;
     struct stack_top top;
     if (find_top(reader, event, registers, &top))
-        add_region(reader, event, registers[X86_RSP], top.address);
+        add_region(reader, event, registers[arch_native()->sp], top.address);
 }
 
 struct late_read stack_reader_complete(struct stack_reader *reader, struct event *event,

@@ -96,6 +96,10 @@ static void find_costs(struct assembly *assembly, const struct calltree *tree, u
 /* A name may stand for several stretches of code: overloads, copies, a cold part. */
 static struct error *disassemble_all(struct assembly *assembly)
 {
+    const struct elf_file *binary = module_binary(assembly->module);
+    const struct arch *arch = arch_by_elf_machine(binary->header.e_machine);
+    if (!arch)
+        return error_new("%s is for a CPU that this sprof does not know", binary->path);
     uint64_t done = 0;
     VEC_FOR (cost, &assembly->costs) {
         const struct symbol *function = symtab_find(module_symbols(assembly->module), cost->key);
@@ -108,8 +112,9 @@ static struct error *disassemble_all(struct assembly *assembly)
                        end = function ? function->end : go.end;
         if (cost->key < done || end <= start)
             continue;
-        struct cursor code = elf_file_bytes_at(module_binary(assembly->module), start);
-        TRY(disassemble(cursor_part(&code, MIN(MIN(end - start, code.left), MAX_FUNCTION_BYTES)),
+        struct cursor code = elf_file_bytes_at(binary, start);
+        TRY(disassemble(arch,
+                        cursor_part(&code, MIN(MIN(end - start, code.left), MAX_FUNCTION_BYTES)),
                         start, &assembly->listing->texts, &assembly->instructions));
         done = end;
     }

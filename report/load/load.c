@@ -90,7 +90,7 @@ static struct error *finish_loading(struct loading_sink *loading, struct error *
 static struct error *load_perf_data(struct profile *profile, struct input *input,
                                     const struct load_options *options)
 {
-    struct loading_sink loading = begin_loading(profile, input, &arch_x86_64, options);
+    struct loading_sink loading = begin_loading(profile, input, arch_default(), options);
     return finish_loading(&loading, perf_import(input, options->value, &loading.sink));
 }
 

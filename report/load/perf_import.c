@@ -82,9 +82,9 @@ static bool wants(struct ring_record_sink *sink, const struct perf_stream *strea
 static struct error *start(struct importer *importer)
 {
     const struct perf_header *header = &importer->header;
-    if (header->machine && strcmp(header->machine, "x86_64") != 0)
-        return error_new("this perf.data is from an %.40s machine, and sprof reads those of x86_64",
-                         header->machine);
+    if (header->machine && !arch_by_uname(header->machine))
+        return error_new("this perf.data is from an %.40s machine, and sprof reads those of %s",
+                         header->machine, arch_default()->uname);
     const struct perf_stream *stream = chosen_stream(importer);
     const struct perf_event_attr *attributes = &stream->attributes;
     const bool has_chains =
@@ -94,7 +94,7 @@ static struct error *start(struct importer *importer)
     const struct event event = {
         .kind = EVENT_START,
         .time = importer->first_time,
-        .start = {.arch = &arch_x86_64,
+        .start = {.arch = stream->layout.arch,
                   .frequency = attributes->freq ? attributes->sample_freq : 0,
                   .flags =
                       RECORDED_ELSEWHERE | (is_clock(stream) ? RECORDED_TIME_WEIGHTS : 0) |
@@ -121,9 +121,10 @@ static struct error *send_sample(struct importer *importer, const struct ring_re
     if (record->in_kernel && !sample->kernel_chain.count)
         sample->kernel_chain = (struct address_chain){1, &record->pc};
     const uint64_t user_pc = record->user_pc ? record->user_pc : record->in_kernel ? 0 : record->pc;
-    if (!sample->registers[X86_RIP] && user_pc) {
+    uint64_t *pc = &sample->registers[chosen_stream(importer)->layout.arch->pc];
+    if (!*pc && user_pc) {
         sample->flags |= SAMPLE_HAS_REGISTERS;
-        sample->registers[X86_RIP] = user_pc;
+        *pc = user_pc;
     }
     if (!(sample->flags & SAMPLE_HAS_REGISTERS) && attributes->sample_type & PERF_SAMPLE_CALLCHAIN)
         sample->flags |= SAMPLE_KERNEL_ONLY;

@@ -50,6 +50,8 @@ static void begin(struct resolver *resolver, uint64_t time, const struct start_e
     struct profile *profile = resolver->profile;
     if (profile->value_count)
         return;
+    if (start->arch)
+        resolver->arch = resolver->sites.arch = start->arch;
     resolver->start_time = time;
     set_value_types(profile, start);
     profile->origin = (struct profile_origin){

@@ -13,7 +13,7 @@ struct resolver_options {
 
 struct resolver;
 
-/* `profile` must be empty, and outlive the resolver. */
+/* `profile` must be empty, and outlive the resolver. `arch` holds unless the start names one. */
 struct resolver *resolver_create(struct profile *profile, const struct arch *arch,
                                  const struct resolver_options *options);
 void resolver_destroy(struct resolver *resolver);

@@ -164,8 +164,10 @@ struct site_function site_function(struct site *site)
     if (range) {
         struct code_site entry = {0};
         module_rules_describe(&site->module_sites->rules, range->start, ADDRESS_EXACT, &entry);
-        site->function = (struct site_function){site->file_offset - (elf_address - range->start),
-                                                entry.rule && entry.rule->cfa.offset > 8};
+        site->function = (struct site_function){
+            site->file_offset - (elf_address - range->start),
+            entry.rule &&
+                entry.rule->cfa.offset > site->module_sites->rules.code.arch->call_push_size};
     }
     site->has_function = true;
     return site->function;

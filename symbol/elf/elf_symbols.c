@@ -1,6 +1,6 @@
 #include "symbol/elf/elf_symbols.h"
 
-#include "format/arch/x86_64_decode.h"
+#include "format/arch/arch.h"
 #include "symbol/elf/elf_lookup.h"
 #include "symbol/elf/plt.h"
 
@@ -43,6 +43,7 @@ static void add_section(struct symtab *table, struct symtab *labels, const struc
 static void add_labels(struct symtab *table, struct symtab *labels,
                        const struct symtab *unwind_ranges, const struct elf_file *stripped)
 {
+    const struct arch *arch = stripped ? arch_by_elf_machine(stripped->header.e_machine) : NULL;
     symtab_finish(labels);
     size_t kept = 0;
     for (size_t i = 0; i < labels->symbols.count; i++) {
@@ -53,10 +54,10 @@ static void add_labels(struct symtab *table, struct symtab *labels,
             label.end = MIN(label.end, labels->symbols.items[i + 1].start);
         label.end = MIN(label.end, symtab_next_start(table, label.start));
         label.end = MIN(label.end, symtab_next_start(unwind_ranges, label.start));
-        if (stripped && !symtab_find(unwind_ranges, label.start)) {
+        if (arch && !symtab_find(unwind_ranges, label.start)) {
             struct cursor code = elf_file_bytes_at(stripped, label.start);
             code.left = MIN(code.left, label.end - label.start);
-            label.end = label.start + x86_64_function_size(code);
+            label.end = label.start + arch_function_size(arch, code);
         }
         labels->symbols.items[kept++] = label;
     }

@@ -55,7 +55,10 @@ static bool read_header(struct go_table *table, struct cursor whole)
 {
     struct cursor header = whole;
     const uint32_t magic = cursor_u32(&header);
-    if ((magic != MAGIC_1_18 && magic != MAGIC_1_20) || cursor_u32(&header) != 0x08010000)
+    const uint16_t padding = cursor_u16(&header);
+    table->code_unit = cursor_u8(&header);
+    if ((magic != MAGIC_1_18 && magic != MAGIC_1_20) || padding ||
+        !is_power_of_two(table->code_unit) || cursor_u8(&header) != sizeof(uint64_t))
         return false;
     table->has_start_lines = magic == MAGIC_1_20;
     table->function_count = cursor_u64(&header);
@@ -148,7 +151,7 @@ bool go_table_find(const struct go_table *table, uint64_t address, struct go_fun
            address < function->end;
 }
 
-/* A table is pairs of varints: a change of value, and for how many bytes of code that holds. */
+/* A table is pairs of varints: a change of value, and for how much code that holds. */
 static int64_t value_at(const struct go_table *table, uint32_t offset,
                         const struct go_function *function, uint64_t address)
 {
@@ -157,7 +160,7 @@ static int64_t value_at(const struct go_table *table, uint32_t offset,
     for (uint64_t end = function->start;
          offset && pairs.left && (pairs.at[0] || end == function->start);) {
         value += (uint32_t)cursor_zigzag(&pairs);
-        end += cursor_varint32(&pairs);
+        end += (uint64_t)cursor_varint32(&pairs) * table->code_unit;
         if (address < end)
             return (int32_t)value;
     }

@@ -7,6 +7,7 @@
 struct go_table {
     const struct elf_file *file;
     bool has_start_lines; /* from Go 1.20 */
+    uint8_t code_unit;    /* in bytes: what its tables count code in */
     uint64_t function_count;
     uint64_t text_start;
     uint64_t function_data; /* 0 if it could not be found; inlined calls are then not known */

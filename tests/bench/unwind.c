@@ -49,7 +49,7 @@ static bool read_word(Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *word, void *be
 
 static bool set_registers(Dwfl_Thread *thread, void *bench)
 {
-    return dwfl_thread_state_registers(thread, 0, (unsigned)arch_x86_64.register_count,
+    return dwfl_thread_state_registers(thread, 0, (unsigned)arch_native()->register_count,
                                        ((const struct bench *)bench)->sample->registers);
 }
 
@@ -91,9 +91,9 @@ static struct error *accept(struct event_sink *sink, const struct event *event)
     if (bench->sites.space->generation != bench->dwfl_generation)
         describe_to_libdw(bench, bench->sites.space);
 
-    walk_stack(&arch_x86_64, bench->sample, &bench->sites.code_map, &bench->walk);
+    walk_stack(arch_native(), bench->sample, &bench->sites.code_map, &bench->walk);
     uint64_t began = clock_now(), untimed = 0, frames = 0;
-    walk_stack(&arch_x86_64, bench->sample, &bench->sites.code_map, &bench->walk);
+    walk_stack(arch_native(), bench->sample, &bench->sites.code_map, &bench->walk);
     bench->ours.time += clock_now() - began;
     bench->ours.frames += bench->walk.frames.count;
 

@@ -35,7 +35,7 @@ void fuzz_expression(struct cursor input)
 {
     uint64_t stack[16];
     const struct stack_region region = {ADDRESS, ARRAY_SIZE(stack), stack};
-    struct frame_state state = {.arch = &arch_x86_64, .regions = &region, .region_count = 1};
+    struct frame_state state = {.arch = arch_native(), .regions = &region, .region_count = 1};
     for (size_t i = 0; i < ARRAY_SIZE(stack); i++)
         stack[i] = state.registers[i] = ADDRESS + 8 * i;
     AUTO_VEC VEC(struct expr_op) ops = {0};
@@ -72,7 +72,7 @@ void fuzz_elf(struct cursor input)
     interpreter_in(module_binary(module));
     CLEANUP(arena_deinit) struct arena arena = {0};
     CLEANUP(module_rules_deinit) struct module_rules rules;
-    module_rules_init(&rules, module, &arch_x86_64, &arena);
+    module_rules_init(&rules, module, arch_native(), &arena);
     const struct symtab *symbols = module_symbols(module);
     for (size_t i = 0; i < MIN(symbols->symbols.count, (size_t)16); i++)
         describe_function(&rules, &symbols->symbols.items[i]);

@@ -1,4 +1,5 @@
 /* The readers of Python and Ruby, over memory in which the input repeats at every address. */
+#include "format/arch/x86_64.h"
 #include "record/runtime/python/python.h"
 #include "record/runtime/ruby/ruby.h"
 #include "tests/fuzz/fuzz.h"

@@ -24,10 +24,11 @@ static void compare_at(const struct elf_file *file, Dwarf_CFI *table, uint64_t a
     const struct frame_index index = frame_index_of(file);
     struct cie cie;
     struct fde entry;
-    const struct unwind_rule *theirs = cfi_rule(table, address, &arch_x86_64, &arena);
+    const struct unwind_rule *theirs = cfi_rule(table, address, arch_native(), &arena);
     const enum frame_search search = fde_find(file, &index, address, &cie, &entry);
     const struct unwind_rule *ours =
-        search == FRAME_FOUND ? simple_cfi_rule(&cie, &entry, address, &arch_x86_64, &arena) : NULL;
+        search == FRAME_FOUND ? simple_cfi_rule(&cie, &entry, address, arch_native(), &arena)
+                              : NULL;
     if (search == FRAME_ABSENT)
         assert_null(theirs);
     ++*(ours ? &tally->simple : search == FRAME_ABSENT ? &tally->absent : &tally->left_to_libdw);

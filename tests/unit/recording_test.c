@@ -2,6 +2,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "format/arch/x86_64.h"
 #include "format/base/file.h"
 #include "format/event/reader.h"
 #include "format/event/writer.h"

@@ -1,6 +1,7 @@
 /* The walk, on made-up stacks. Function N has the addresses from N * 0x1000. */
 #include <dwarf.h>
 
+#include "format/arch/x86_64.h"
 #include "tests/unit/unit.h"
 #include "unwind/expr.h"
 #include "unwind/walk.h"

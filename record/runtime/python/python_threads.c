@@ -1,6 +1,7 @@
 #include "record/runtime/python/python_threads.h"
 
 #include "format/base/clock.h"
+#include "record/host/host.h"
 
 #define MAX_STATES 16384
 /* Threads that run no Python are common, and searching for them gets this part of their time. */
@@ -23,14 +24,10 @@ static bool has_frames(const struct python_memory *memory, uint64_t state)
 /* The state's own copy of the ID is stale after a fork, and older versions have none. */
 static uint32_t tid_of(struct remote *remote, uint64_t pthread)
 {
-    enum {
-        GLIBC_TID = 720,
-        MUSL_TID = 48,
-    };
-    /* glibc's descriptor points to itself here. So may musl's, but then in the next word too. */
-    const bool is_glibc = remote_word(remote, pthread + 16) == pthread &&
-                          remote_word(remote, pthread + 24) != pthread;
-    return remote_u32(remote, pthread + (is_glibc ? GLIBC_TID : MUSL_TID));
+    const struct thread_descriptor_layout *layout = &host_thread_descriptor;
+    const bool is_glibc = remote_word(remote, pthread + layout->glibc_self) == pthread &&
+                          remote_word(remote, pthread + layout->glibc_self + 8) != pthread;
+    return remote_u32(remote, pthread + (is_glibc ? layout->glibc_tid : layout->musl_tid));
 }
 
 /* A thread has a state in each interpreter that it has entered; the newest is the innermost. */
@@ -77,7 +74,6 @@ uint64_t python_thread_state(struct script_walk *walk, const struct python_memor
     const uint64_t state = search(walk, memory, interpreter);
     thread->state = state ? state : thread->state;
     thread->searched_among = news;
-    thread->next_search =
-        state || thread->handle ? 0 : began + SEARCH_COST_FACTOR * (clock_now() - began);
+    thread->next_search = state || thread->handle ? 0 : clock_after_rest(began, SEARCH_COST_FACTOR);
     return state;
 }

@@ -26,8 +26,8 @@ static bool is_in_interpreter(const struct script_process *process, uint64_t add
 static bool try_word(struct script_walk *walk, const struct ruby_memory *memory, uint64_t word,
                      size_t *tries, struct ruby_context *context)
 {
-    if (word % 8 || !may_be_pointer(word) || word >> 47 || word < MIB ||
-        is_in_interpreter(walk->process, word) || script_walk_is_on_stack(walk, word))
+    if (word % 8 || !may_be_pointer(word) || word >> arch_native()->user_address_bits ||
+        word < MIB || is_in_interpreter(walk->process, word) || script_walk_is_on_stack(walk, word))
         return false;
     ++*tries;
     walk->thread->state = is_context(walk, memory, word, context) ? word : 0;
@@ -43,7 +43,7 @@ static bool search(struct script_walk *walk, const struct ruby_memory *memory,
 {
     const struct sample_event *sample = &walk->event->sample;
     size_t tries = 0;
-    bool is_near = is_in_interpreter(walk->process, sample->registers[X86_RIP]);
+    bool is_near = is_in_interpreter(walk->process, sample->registers[arch_native()->pc]);
     for (size_t i = 0; i < MAX_REGISTERS; i++)
         if (arch_native()->callee_saved >> i & 1 &&
             try_word(walk, memory, sample->registers[i], &tries, context))
@@ -73,6 +73,6 @@ bool ruby_find_context(struct script_walk *walk, const struct ruby_memory *memor
         return true;
     }
     /* One that has run Ruby was only caught between two fibers. */
-    thread->next_search = thread->handle ? 0 : began + SEARCH_COST_FACTOR * (clock_now() - began);
+    thread->next_search = thread->handle ? 0 : clock_after_rest(began, SEARCH_COST_FACTOR);
     return false;
 }

@@ -3,6 +3,7 @@
 #include "format/base/path.h"
 #include "format/base/text.h"
 #include "unwind/cpu.h"
+#include "unwind/flow.h"
 
 /* How far around an address its function's code is sought, when nothing tells its extent. */
 #define UNBOUNDED_REACH (64 * KIB)
@@ -20,7 +21,7 @@ static const struct unwind_rule *rule_from_shape(const struct module_code *code,
     if (shape->return_is_popped)
         rule_add(&draft.rule, (struct recipe){.target = arch->pc, .base = shape->return_register});
     else
-        rule_add_saved(&draft.rule, arch->pc, -8);
+        rule_add_saved(&draft.rule, arch->pc, -arch->call_push_size);
     for (uint8_t reg = 0; reg < arch->register_count; reg++)
         if (shape->saved_mask >> reg & 1)
             rule_add_saved(&draft.rule, reg, shape->saved[reg]);
@@ -41,12 +42,13 @@ const struct unwind_rule *go_rule(const struct module_code *code, uint64_t elf_a
         text_is_among(function.name, stack_switches, ARRAY_SIZE(stack_switches)))
         return &outermost_rule;
     const int64_t size = go_frame_size(table, &function, elf_address);
-    if (size < 0 || size > INT32_MAX - 8)
+    if (size < 0 || size > INT32_MAX - code->arch->call_push_size)
         return NULL;
     if (function.writes_sp && size > 0)
         return unwind_cpu_for(code->arch)->frame_pointer_rule;
     return rule_from_shape(code,
-                           &(struct frame_shape){.size = (int32_t)size + 8, .size_is_exact = true},
+                           &(struct frame_shape){.size = (int32_t)size + code->arch->call_push_size,
+                                                 .size_is_exact = true},
                            function.writes_sp);
 }
 
@@ -76,7 +78,7 @@ static bool shape_without_bounds(const struct module_code *code, uint64_t pc,
     for (uint64_t before = UNBOUNDED_REACH;; before /= 2) {
         const struct cursor bytes = elf_file_bytes_at(code->binary, pc - before);
         if (bytes.left > before && bytes.at + before == elf_file_bytes_at(code->binary, pc).at)
-            return unwind_cpu_for(code->arch)->frame_until_return(bytes, before, shape);
+            return flow_frame_until_return(code->arch, bytes, before, shape);
         if (before == 0)
             return false;
     }
@@ -97,9 +99,9 @@ const struct unwind_rule *inferred_rule(const struct module_code *code, uint64_t
     const struct cursor bytes = function_bytes(code, function);
     const struct unwind_rule *rule = NULL;
     if (!strstr(function->name, ".cold") &&
-        cpu->frame_since_entry(bytes, pc - function->start, &shape))
+        flow_frame_since_entry(code->arch, bytes, pc - function->start, &shape))
         rule = rule_from_shape(code, &shape, true);
-    if (!rule && cpu->frame_until_return(bytes, pc - function->start, &shape))
+    if (!rule && flow_frame_until_return(code->arch, bytes, pc - function->start, &shape))
         rule = rule_from_shape(code, &shape, true);
     return rule;
 }

@@ -5,6 +5,7 @@
 #include "symbol/elf/unwind_ranges.h"
 #include "unwind/cfi.h"
 #include "unwind/cpu.h"
+#include "unwind/flow.h"
 #include "unwind/simple_cfi.h"
 
 void module_rules_init(struct module_rules *rules, struct module *module, const struct arch *arch,
@@ -167,9 +168,8 @@ struct frame_size module_rules_frame_size(struct module_rules *rules, uint64_t e
     /* A part that was split off a function has no prologue, and seems to set up no
      * frame pointer. */
     if (!function ||
-        !unwind_cpu_for(rules->code.arch)
-             ->frame_since_entry(function_bytes(&rules->code, function),
-                                 elf_address - function->start, &shape) ||
+        !flow_frame_since_entry(rules->code.arch, function_bytes(&rules->code, function),
+                                elf_address - function->start, &shape) ||
         !shape.cfa_above_fp)
         return (struct frame_size){0};
     return (struct frame_size){(uint32_t)shape.size, shape.size_is_exact};
@@ -206,8 +206,7 @@ static bool may_lead_to(struct module_rules *rules, uint64_t entry, uint64_t cal
             continue;
         idmap_put(&seen, function->start, true);
         const size_t first_exit = pending.count;
-        if (!unwind_cpu_for(rules->code.arch)
-                 ->list_exits(function_bytes(&rules->code, function), &pending))
+        if (!flow_list_exits(rules->code.arch, function_bytes(&rules->code, function), &pending))
             return true;
         for (size_t i = first_exit; i < pending.count; i++)
             pending.items[i] += function->start;

@@ -1,0 +1,36 @@
+/* What an instruction does to the stack and to the flow of control, on any CPU. */
+#pragma once
+
+#include <stdint.h>
+
+enum effect {
+    EFFECT_NONE,
+    EFFECT_PUSH, /* `reg`, if it is one that unwinding tracks */
+    EFFECT_POP,
+    EFFECT_MOVE_SP,    /* by `amount` */
+    EFFECT_SP_FROM_FP, /* sp = fp + amount */
+    EFFECT_FP_FROM_SP, /* fp = sp + amount */
+    EFFECT_SP_UNKNOWN, /* alloca, realignment, a switch of stacks */
+    EFFECT_FP_UNKNOWN,
+    EFFECT_LEAVE,
+    EFFECT_STORE, /* `reg` to sp + amount */
+    EFFECT_LOAD,
+    /* The rest change the flow, and from EFFECT_JUMP on they never go to the next instruction. */
+    EFFECT_CALL, /* to the next instruction + amount */
+    EFFECT_CALL_INDIRECT,
+    EFFECT_BRANCH,
+    EFFECT_JUMP,
+    EFFECT_JUMP_INDIRECT,
+    EFFECT_JUMP_THROUGH_SLOT, /* as PLT stubs and tail calls to other modules do */
+    EFFECT_RETURN,
+    EFFECT_TRAP,
+};
+
+#define NO_REGISTER 0xff
+
+struct instruction {
+    uint8_t length;
+    enum effect effect;
+    uint8_t reg; /* a DWARF number, or NO_REGISTER */
+    int64_t amount;
+};

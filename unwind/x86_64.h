@@ -1,0 +1,6 @@
+/* The row for x86-64. For cpu.c alone. */
+#pragma once
+
+#include "unwind/cpu.h"
+
+extern const struct unwind_cpu unwind_x86_64;
