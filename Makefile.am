@@ -71,16 +71,23 @@ libsprof_a_SOURCES = \
 	format/base/text.c format/base/text.h \
 	format/base/units.c format/base/units.h \
 	format/base/vec.c format/base/vec.h \
+	format/event/attribute.c format/event/attribute.h \
+	format/event/attribute_codec.c format/event/attribute_codec.h \
 	format/event/build_id.c format/event/build_id.h \
+	format/event/chunker.c format/event/chunker.h \
 	format/event/container.c format/event/container.h \
-	format/event/event.h \
+	format/event/event.c format/event/event.h \
 	format/event/event_codec.c format/event/event_codec.h \
 	format/event/event_copy.c format/event/event_copy.h \
+	format/event/language.c format/event/language.h \
 	format/event/reader.c format/event/reader.h \
+	format/event/sample_codec.c format/event/sample_codec.h \
 	format/event/script.c format/event/script.h \
 	format/event/script_delta.c format/event/script_delta.h \
+	format/event/source.h \
 	format/event/stack_delta.c format/event/stack_delta.h \
 	format/event/stack_image.c format/event/stack_image.h \
+	format/event/start_codec.c format/event/start_codec.h \
 	format/event/writer.c format/event/writer.h \
 	format/exchange/firefox.c format/exchange/firefox.h \
 	format/exchange/folded_read.c format/exchange/folded_read.h \
@@ -93,6 +100,7 @@ libsprof_a_SOURCES = \
 	format/perf/data_records.c format/perf/data_records.h \
 	format/perf/jit_files.c format/perf/jit_files.h \
 	format/perf/ring_record.c format/perf/ring_record.h \
+	format/profile/attributes.c format/profile/attributes.h \
 	format/profile/frame_category.c format/profile/frame_category.h \
 	format/profile/frame_name.c format/profile/frame_name.h \
 	format/profile/packed.h \
@@ -101,8 +109,10 @@ libsprof_a_SOURCES = \
 	format/profile/packed_write.c \
 	format/profile/profile.c format/profile/profile.h \
 	format/profile/quality.h \
+	format/profile/source_values.c format/profile/source_values.h \
 	format/profile/stack_copier.c format/profile/stack_copier.h \
 	format/profile/timeline.c format/profile/timeline.h \
+	format/profile/values.c format/profile/values.h \
 	symbol/disasm.c symbol/disasm.h \
 	symbol/kallsyms.c symbol/kallsyms.h \
 	symbol/symbolizer.c symbol/symbolizer.h \
@@ -184,6 +194,7 @@ libsprof_a_SOURCES = \
 	record/stack/stack_bounds.c record/stack/stack_bounds.h \
 	record/stack/stack_mirror.c record/stack/stack_mirror.h \
 	record/stack/stack_reader.c record/stack/stack_reader.h \
+	record/stream/encoder.c record/stream/encoder.h \
 	record/stream/enricher.c record/stream/enricher.h \
 	record/stream/jit_watch.c record/stream/jit_watch.h \
 	record/stream/kernel_names.c record/stream/kernel_names.h \
@@ -219,6 +230,7 @@ libsprof_a_SOURCES = \
 	report/query/diff.c report/query/diff.h \
 	report/query/find_function.c report/query/find_function.h \
 	report/query/frame_choice.c report/query/frame_choice.h \
+	report/query/levels.c report/query/levels.h \
 	report/query/line_costs.c report/query/line_costs.h \
 	report/query/merge.c report/query/merge.h \
 	report/query/pattern.c report/query/pattern.h \

@@ -6,6 +6,7 @@
 #include "format/base/clock.h"
 #include "format/base/text.h"
 #include "format/base/units.h"
+#include "format/profile/values.h"
 #include "report/load/window_folder.h"
 #include "report/net/pusher.h"
 #include "report/query/merge.h"
@@ -64,6 +65,8 @@ struct agent {
     struct window_folder folder;
     struct pusher_options push;
     bool has_service;
+    VEC(struct attribute) labels; /* those of the pushes, which the folder's samples bear too */
+    struct attribute_set label_set;
 
     struct window_sink windows;
     struct pusher *pusher;
@@ -158,7 +161,7 @@ static void take_window(struct window_sink *sink, struct profile *whole)
     VEC_FOR (note, &window.notes)
         if (strtab_add(&agent->notes_said, profile_text(&window, *note)))
             say("%s", profile_text(&window, *note));
-    const uint64_t periods = (uint64_t)profile_total(&window, VALUE_PERIODS);
+    const uint64_t periods = (uint64_t)profile_total(&window, profile_count_value(&window));
     agent->window_count++;
     agent->periods += periods;
     if (agent->folder.path && fail(window_folder_add(&agent->folder, &window), EXIT_FAILURE)) {
@@ -203,8 +206,16 @@ static struct error *start_and_run(struct agent *agent, struct pipeline **pipeli
         TRY(pusher_create(&agent->push, &agent->pusher));
     if (agent->folder.path)
         TRY(window_folder_open(&agent->folder));
-    const struct pipeline_options options = {&agent->session, agent->reading.search, agent->window,
-                                             &agent->windows};
+    VEC_FOR (label, &agent->push.labels.all)
+        VEC_PUSH(&agent->labels,
+                 {.type = ATTRIBUTE_TEXT, .key = label->name, .text = label->value});
+    agent->label_set = attribute_set_of(agent->labels.items, agent->labels.count);
+    const struct pipeline_options options = {.session = &agent->session,
+                                             .search = agent->reading.search,
+                                             .window = agent->window,
+                                             .sink = &agent->windows,
+                                             .attributes =
+                                                 agent->labels.count ? &agent->label_set : NULL};
     TRY(pipeline_start(&options, pipeline));
     if (!agent->reading.quiet) {
         VEC_FOR (notice, session_notices(pipeline_session(*pipeline)))
@@ -253,6 +264,7 @@ static int run(char **arguments)
         status = run_agent(&agent);
     free(agent.push.bearer.text);
     free(agent.push.basic_auth.text);
+    VEC_FREE(&agent.labels);
     pyroscope_labels_deinit(&agent.push.labels);
     window_folder_deinit(&agent.folder);
     strtab_deinit(&agent.notes_said);

@@ -6,6 +6,7 @@
 #include "cli/output/messages.h"
 #include "cli/show/browse.h"
 #include "cli/show/export.h"
+#include "format/profile/values.h"
 #include "report/flame/svg.h"
 #include "report/text/diff_report.h"
 #include "report/text/info.h"

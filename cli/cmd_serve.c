@@ -147,8 +147,10 @@ static int serve_live(struct settings *settings)
     CLEANUP(history_deinit) struct history history;
     history_init(&history, &settings->reading, settings->window, TICK);
     settings->routes.history = &history;
-    const struct pipeline_options options = {&settings->session, settings->reading.search, TICK,
-                                             &history.sink};
+    const struct pipeline_options options = {.session = &settings->session,
+                                             .search = settings->reading.search,
+                                             .window = TICK,
+                                             .sink = &history.sink};
     struct pipeline *pipeline = NULL;
     struct error *error = pipeline_start(&options, &pipeline);
     error = error ? error : serve_while_sampling(settings, pipeline);

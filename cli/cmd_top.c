@@ -244,8 +244,10 @@ static int run_top(struct top *top)
     top->session.around_suspension = around_suspension;
     top->reading.listing.search = &top->reading.search;
     history_init(&top->history, &top->reading, top->window, SECOND);
-    const struct pipeline_options options = {&top->session, top->reading.search, SECOND,
-                                             &top->history.sink};
+    const struct pipeline_options options = {.session = &top->session,
+                                             .search = top->reading.search,
+                                             .window = SECOND,
+                                             .sink = &top->history.sink};
     error = pipeline_start(&options, &top->pipeline);
     const bool has_started = !error;
     error = error ? error : watch(top);

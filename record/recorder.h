@@ -1,10 +1,10 @@
-/* Runs a session into a file, or into chunks for another thread. */
+/* Runs a session into a file. */
 #pragma once
 
 #include "format/base/outfile.h"
 #include "format/event/writer.h"
 #include "record/session.h"
-#include "record/stream/store_copier.h"
+#include "record/stream/encoder.h"
 
 /* The smallest limit that leaves room for samples. */
 #define MIN_RECORDING_SIZE (16 * KIB)
@@ -18,17 +18,10 @@ struct recorder {
     struct strtab notes;         /* the first few */
     struct error *store_problem; /* it does not spoil the recording */
 
-    bool drops_samples; /* they count as lost; change it only right after a flush */
-    struct store_copier store_copier;
-
     /* Private. */
-    uint64_t dropped_samples;
-    size_t size_after_sweep;
     struct event_sink sink;
-    struct code_filter filter;
-    struct maps *sampled_maps;
+    struct encoder encoder;
     struct outfile file;
-    struct binaries *binaries;
     uint64_t max_size;
     uint64_t start_time;
     bool full;
@@ -45,8 +38,3 @@ MUST_CHECK struct error *recorder_start(struct recorder *recorder, const char *p
 
 /* Records until the session ends or writing fails. Either way, the target is let go. */
 MUST_CHECK struct error *recorder_run(struct recorder *recorder, enum session_state *state);
-
-/* For a caller that steps the session itself, and flushes now and then. */
-MUST_CHECK struct error *recorder_start_relayed(struct recorder *recorder,
-                                                struct chunk_sink *relay);
-MUST_CHECK struct error *recorder_flush(struct recorder *recorder);

@@ -7,6 +7,7 @@
 #include "config.h"
 #include "format/base/clock.h"
 #include "format/base/file.h"
+#include "record/perf/attributes.h"
 #include "record/perf/perf_sampler.h"
 #include "record/ptrace/ptrace_sampler.h"
 #include "record/runtime/runtimes.h"
@@ -45,6 +46,16 @@ struct session {
     uint64_t end_time;
     uint64_t lost_records;
 };
+
+struct source_list session_sources_wanted(const struct session_options *options)
+{
+    struct source_list sources = {0};
+    source_list_add(&sources,
+                    perf_source_named(options->sampling.event_name, options->sampling.frequency));
+    if (options->sampling.wall)
+        source_list_add(&sources, source_of_waits(&sources.items[0]));
+    return sources;
+}
 
 struct session *session_create(const struct session_options *options, struct event_sink *sink)
 {
@@ -200,7 +211,11 @@ static struct error *send_start(struct session *session)
     event.start.arch = arch_native();
     event.start.unix_time = clock_read(CLOCK_REALTIME) - (clock_now() - event.time);
     event.start.flags |= session->target.launched ? 0 : RECORDED_ATTACHED;
-    event.start.flags |= session->options->sampling.wall ? RECORDED_WALL : 0;
+    struct source_list sources = {0};
+    source_list_add(&sources, session->sampler->source);
+    if (session->options->sampling.wall)
+        source_list_add(&sources, source_of_waits(&sources.items[0]));
+    event.start.sources = &sources;
     event.start.command = buf_text(&session->description);
     event.start.kernel_release = system.release;
     event.start.sprof_version = PACKAGE_VERSION;

@@ -34,6 +34,9 @@ enum session_state {
     SESSION_SIZE_REACHED, /* for whoever stores the events to say */
 };
 
+/* The sources that the options ask for. Their rates are settled only when the session starts. */
+struct source_list session_sources_wanted(const struct session_options *options);
+
 struct session;
 
 /* The options and the sink must outlive the session. It takes over the process's signals. */

@@ -374,7 +374,7 @@ void walk_stack(const struct arch *arch, const struct sample_event *sample, stru
         .code = code,
         .walk = walk,
         .lacks_registers = sample->flags & SAMPLE_ONLY_PC_AND_SP,
-        .runs_script = sample->flags & SAMPLE_HAS_SCRIPT,
+        .runs_script = sample->script_count > 0,
         .attempts_left = &attempts_left,
         .state = {.arch = arch, .regions = sample->regions, .region_count = sample->region_count},
     };

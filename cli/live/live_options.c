@@ -2,7 +2,7 @@
 
 #include "cli/options/values.h"
 #include "format/base/clock.h"
-#include "format/base/text.h"
+#include "format/profile/source_values.h"
 
 struct error *parse_window(const char *text, uint64_t *window)
 {
@@ -12,14 +12,25 @@ struct error *parse_window(const char *text, uint64_t *window)
                : NULL;
 }
 
+/* There is no profile yet, so the value is looked for in an empty one of the same sources. */
+static struct error *check_value(const struct session_options *session, const char *value)
+{
+    const struct source_list sources = session_sources_wanted(session);
+    AUTO_PROFILE struct profile model;
+    profile_init(&model, false);
+    profile_add_sources(&model, &sources);
+    if (profile_find_value(&model, value, &model.default_value) ||
+        strcmp(value, session->sampling.event_name) == 0)
+        return NULL;
+    return profile_times_cpu(&model)
+               ? error_new("--value takes cpu, or with --wall also wait or wall")
+               : error_new("with this event, --value takes %s or samples", sources.items[0].name);
+}
+
 struct error *live_finish(struct session_options *session, const struct reading *reading,
                           char *const *command)
 {
-    static const char *const always[] = {"samples", "cpu"}, *const with_wall[] = {"wall", "wait"};
-    const char *value = reading->value;
-    if (value && !text_is_among(value, always, ARRAY_SIZE(always)) &&
-        strcmp(value, session->sampling.event_name) != 0 &&
-        !(session->sampling.wall && text_is_among(value, with_wall, ARRAY_SIZE(with_wall))))
-        return error_new("--value takes cpu, or with --wall also wait or wall");
+    if (reading->value)
+        TRY(check_value(session, reading->value));
     return sampling_finish(session, command);
 }

@@ -3,7 +3,7 @@
 #include "cli/output/messages.h"
 #include "format/base/clock.h"
 #include "format/event/reader.h"
-#include "record/recorder.h"
+#include "record/stream/encoder.h"
 #include "report/resolve/resolver.h"
 
 /* A short-lived program's files should still be there when the resolver wants them. */
@@ -24,8 +24,12 @@ struct parcel {
 
 struct pipeline {
     struct pipeline_options options;
-    struct recorder recorder;
+    struct session *session;
+    struct event_sink events;
+    struct encoder encoder;
     struct chunk_sink relay;
+    bool drops_samples; /* it changes only between chunks */
+    uint64_t dropped_samples;
     struct pool *pool; /* of one thread, so that parcels are taken in order */
     size_t backlog;    /* atomic */
     struct download_status downloads;
@@ -40,7 +44,7 @@ static void resolve_parcel(struct job *job)
     struct parcel *parcel = CONTAINER_OF(job, struct parcel, job);
     struct pipeline *pipeline = parcel->pipeline;
     /* A binary in a container can be reached only through its copy. */
-    store_copier_wait(&pipeline->recorder.store_copier);
+    store_copier_wait(&pipeline->encoder.store_copier);
     error_destroy(
         recording_read_relayed(&parcel->records, arch_native(), resolver_sink(pipeline->resolver)));
     if (parcel->cut_time) {
@@ -62,14 +66,32 @@ static void send_parcel(struct pipeline *pipeline, struct parcel contents)
     parcel->pipeline = pipeline;
     const size_t backlog =
         __atomic_add_fetch(&pipeline->backlog, contents.records.size, __ATOMIC_RELAXED);
-    pipeline->recorder.drops_samples = backlog > MAX_BACKLOG;
+    pipeline->drops_samples = backlog > MAX_BACKLOG;
     pool_submit(pipeline->pool, &parcel->job);
 }
 
-static void relay_chunk(struct chunk_sink *sink, struct buf *records)
+static struct error *relay_chunk(struct chunk_sink *sink, struct encoded_chunk *chunk,
+                                 bool is_full __attribute__((unused)))
 {
-    send_parcel(CONTAINER_OF(sink, struct pipeline, relay), (struct parcel){.records = *records});
-    *records = (struct buf){0};
+    send_parcel(CONTAINER_OF(sink, struct pipeline, relay),
+                (struct parcel){.records = chunk->records});
+    chunk->records = (struct buf){0};
+    return NULL;
+}
+
+static struct error *accept(struct event_sink *sink, const struct event *event)
+{
+    struct pipeline *pipeline = CONTAINER_OF(sink, struct pipeline, events);
+    if (event->kind == EVENT_SAMPLE && pipeline->drops_samples) {
+        pipeline->dropped_samples++;
+        return NULL;
+    }
+    struct event amended = *event;
+    if (event->kind == EVENT_SAMPLE)
+        amended.sample.attributes = pipeline->options.attributes;
+    else if (event->kind == EVENT_TOTALS)
+        amended.totals.values[TOTAL_LOST_SAMPLES] += pipeline->dropped_samples;
+    return encoder_add(&pipeline->encoder, &amended);
 }
 
 struct error *pipeline_start(const struct pipeline_options *options, struct pipeline **pipeline)
@@ -84,8 +106,11 @@ struct error *pipeline_start(const struct pipeline_options *options, struct pipe
     created->resolver =
         resolver_create(created->window, arch_native(),
                         &(struct resolver_options){true, created->options.search, true});
-    recorder_init(&created->recorder, options->session, 0);
-    return recorder_start_relayed(&created->recorder, &created->relay);
+    created->events.accept = accept;
+    created->session = session_create(options->session, &created->events);
+    encoder_init(&created->encoder, session_spaces(created->session),
+                 session_binaries(created->session), &created->relay);
+    return session_start(created->session);
 }
 
 void pipeline_destroy(struct pipeline *pipeline)
@@ -95,13 +120,14 @@ void pipeline_destroy(struct pipeline *pipeline)
     pool_destroy(pipeline->pool);
     resolver_destroy(pipeline->resolver);
     profile_destroy(pipeline->window);
-    recorder_deinit(&pipeline->recorder);
+    encoder_deinit(&pipeline->encoder);
+    session_destroy(pipeline->session);
     free(pipeline);
 }
 
 struct session *pipeline_session(struct pipeline *pipeline)
 {
-    return pipeline->recorder.session;
+    return pipeline->session;
 }
 
 /*
@@ -124,7 +150,7 @@ static struct error *sample_until_over(struct pipeline *pipeline, enum session_s
         TRY(session_step(session, state));
         if (*state == SESSION_AT_MARK || clock_now() >= next_relay) {
             next_relay = clock_now() + RELAY_INTERVAL;
-            TRY(recorder_flush(&pipeline->recorder));
+            TRY(encoder_flush(&pipeline->encoder));
         }
         if (*state == SESSION_AT_MARK) {
             send_parcel(pipeline, cut);
@@ -143,7 +169,7 @@ struct error *pipeline_run(struct pipeline *pipeline, enum session_state *state)
     struct error *error = sample_until_over(pipeline, state);
     const uint64_t end = clock_now();
     error = error_first(error, session_stop(pipeline_session(pipeline), true));
-    error = error_first(error, recorder_flush(&pipeline->recorder));
+    error = error_first(error, encoder_flush(&pipeline->encoder));
     send_parcel(pipeline, (struct parcel){.cut_time = end});
     if (*state == SESSION_INTERRUPTED)
         __atomic_store_n(&pipeline->downloads.skip, true, __ATOMIC_RELAXED);

@@ -18,6 +18,7 @@ struct pipeline_options {
     struct search search;
     uint64_t window; /* they end at its multiples by the wall clock */
     struct window_sink *sink;
+    const struct attribute_set *attributes; /* for every sample to bear, or NULL */
 };
 
 struct pipeline;

@@ -8,6 +8,7 @@
 #include "cli/output/destination.h"
 #include "cli/output/progress.h"
 #include "format/base/file.h"
+#include "format/profile/values.h"
 #include "report/load/perf_import.h"
 #include "report/load/window_folder.h"
 #include "report/query/merge.h"

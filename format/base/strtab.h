@@ -56,3 +56,8 @@ static inline bool strtab_add(struct strtab *table, const char *text)
 }
 
 uint64_t hash_bytes(const void *bytes, size_t length);
+
+static inline uint64_t hash_text(const char *text)
+{
+    return hash_bytes(text, strlen(text));
+}

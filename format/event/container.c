@@ -11,7 +11,7 @@ enum {
     FILE_HEADER_SIZE = 24,
     CHUNK_HEADER_SIZE = 28,
     CHECKSUM_SIZE = 4,
-    KNOWN_FEATURES = 0,
+    KNOWN_FEATURES = FEATURE_SOURCES | FEATURE_VALUE_ROLES,
     MAX_DEFLATE_RATIO = 1040,
 };
 
@@ -28,7 +28,8 @@ static bool header_is_sound(struct cursor header)
     return cursor_u32(&header) == actual;
 }
 
-void container_add_header(struct buf *out, enum container_content content, const struct arch *arch)
+void container_add_header(struct buf *out, enum container_content content, const struct arch *arch,
+                          uint32_t features)
 {
     const size_t start = out->size;
     buf_add(out, file_magic, sizeof file_magic);
@@ -36,7 +37,7 @@ void container_add_header(struct buf *out, enum container_content content, const
     buf_add_fixed(out, content, 2);
     buf_add_fixed(out, arch->elf_machine, 2);
     buf_add_fixed(out, CLOCK_MONOTONIC, 2);
-    buf_add_fixed(out, KNOWN_FEATURES, 4);
+    buf_add_fixed(out, features, 4);
     add_checksum_from(out, start);
 }
 

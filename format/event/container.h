@@ -12,6 +12,13 @@ enum container_content {
     CONTENT_PACKED = 2,
 };
 
+/* What a file uses that release 0.1.0 would misread. A reader refuses bits that it does not know.
+ */
+enum container_feature {
+    FEATURE_SOURCES = 1 << 0,     /* a recording lists its sources */
+    FEATURE_VALUE_ROLES = 1 << 1, /* a packed file says what its values are */
+};
+
 struct container_header {
     uint16_t version;
     enum container_content content;
@@ -23,7 +30,8 @@ struct chunk {
     struct buf records;
 };
 
-void container_add_header(struct buf *out, enum container_content content, const struct arch *arch);
+void container_add_header(struct buf *out, enum container_content content, const struct arch *arch,
+                          uint32_t features);
 void container_add_chunk(struct buf *out, const struct chunk *chunk, int zlib_level);
 
 bool container_may_begin(struct cursor start);

@@ -7,8 +7,10 @@
 
 #include "format/arch/arch.h"
 #include "format/base/error.h"
+#include "format/event/attribute.h"
 #include "format/event/build_id.h"
 #include "format/event/script.h"
+#include "format/event/source.h"
 
 enum event_kind {
     EVENT_GAP = 0, /* made by the reader, never stored */
@@ -32,22 +34,21 @@ enum recording_flag {
     RECORDED_KERNEL_DENIED = 1 << 1,
     RECORDED_FRAME_POINTERS = 1 << 2,
     RECORDED_ATTACHED = 1 << 3,
-    RECORDED_TIME_WEIGHTS = 1 << 4, /* weights are nanoseconds, not counts of events */
-    RECORDED_WALL = 1 << 5,         /* waiting is sampled too */
-    RECORDED_SYSCALLS = 1 << 6,     /* time in the kernel is charged to the calling stack */
-    RECORDED_ELSEWHERE = 1 << 7,    /* by another tool: the sampler is the name of its format */
+    /* These two are only in files, where they stand for the usual sources. */
+    RECORDED_TIME_WEIGHTS = 1 << 4,
+    RECORDED_WALL = 1 << 5,
+    RECORDED_SYSCALLS = 1 << 6,  /* time in the kernel is charged to the calling stack */
+    RECORDED_ELSEWHERE = 1 << 7, /* by another tool: the sampler is the name of its format */
     RECORDED_WITHOUT_TIMES = 1 << 8,
 };
 
 struct start_event {
     const struct arch *arch;
     uint64_t unix_time;
-    uint64_t frequency;
-    uint64_t period; /* the usual weight of a sample, or 0 if it adapts */
+    const struct source_list *sources; /* at least one */
     uint32_t flags;
     const char *command;
     const char *sampler;
-    const char *event_name;
     const char *kernel_release;
     const char *sprof_version;
 };
@@ -112,8 +113,8 @@ enum sample_flag {
     SAMPLE_CUT_BOUND = 1 << 5,  /* the read stopped at its bound */
     SAMPLE_BLOCKED = 1 << 6,
     SAMPLE_RUNNABLE = 1 << 7, /* waiting for a CPU */
-    SAMPLE_REPEATS =
-        1 << 8, /* it has the stack of the thread's last sample; if blocked, last blocked one */
+    /* It has the stack of the thread's last sample; if it is blocked, of the last blocked one. */
+    SAMPLE_REPEATS = 1 << 8,
     SAMPLE_ONLY_PC_AND_SP = 1 << 9,
     SAMPLE_IN_SYSCALL = 1 << 10,
     SAMPLE_UNSAMPLED = 1 << 11, /* time that is known to have passed, but not where */
@@ -121,11 +122,11 @@ enum sample_flag {
      * caller's. */
     SAMPLE_RETURN_AT_SP = 1 << 12,
     SAMPLE_RETURN_ABOVE_SP = 1 << 13, /* one word above */
-    SAMPLE_HAS_SCRIPT = 1 << 14,
-    SAMPLE_SCRIPT_CUT = 1 << 15,  /* the outer script frames are missing */
-    SAMPLE_SCRIPT_LATE = 1 << 16, /* the script frames were read while the thread ran on */
-    SAMPLE_CUT_COPY = 1 << 17,    /* it has only as much stack as another tool kept */
-    SAMPLE_KERNEL_ONLY = 1 << 18, /* the thread has no user space */
+    SAMPLE_HAS_SCRIPT = 1 << 14,      /* only in files: a script stack follows the native one */
+    SAMPLE_SCRIPT_CUT = 1 << 15,      /* the outer script frames are missing */
+    SAMPLE_SCRIPT_LATE = 1 << 16,     /* the script frames were read while the thread ran on */
+    SAMPLE_CUT_COPY = 1 << 17,        /* it has only as much stack as another tool kept */
+    SAMPLE_KERNEL_ONLY = 1 << 18,     /* the thread has no user space */
 };
 
 #define SAMPLE_WAITS (SAMPLE_BLOCKED | SAMPLE_RUNNABLE)
@@ -133,6 +134,7 @@ enum sample_flag {
 struct sample_event {
     uint64_t weight; /* for a wait, its length up to the event's time */
     uint32_t flags;
+    uint32_t source;                   /* its index in the start's list; a reader must check it */
     uint32_t syscall;                  /* its number, with SAMPLE_IN_SYSCALL */
     uint64_t registers[MAX_REGISTERS]; /* of user space; 0 stands for "not a pointer" */
     size_t region_count;
@@ -140,7 +142,9 @@ struct sample_event {
     struct stack_changes changes;
     struct address_chain kernel_chain;
     struct address_chain user_chain; /* return addresses that the kernel found by frame pointer */
-    struct script_stack script;      /* with SAMPLE_HAS_SCRIPT */
+    size_t script_count;
+    struct script_stack scripts[MAX_SCRIPT_STACKS]; /* one for each runtime that has frames */
+    const struct attribute_set *attributes;         /* NULL if it has none */
 };
 
 /* Counters that run from the start of the recording. */
@@ -206,3 +210,7 @@ MUST_CHECK static inline struct error *event_send(struct event_sink *sink,
 {
     return sink->accept(sink, event);
 }
+
+/* Sends a line for the user, which reports show in their header. */
+MUST_CHECK struct error *event_send_note(struct event_sink *sink, uint64_t time, const char *format,
+                                         ...) PRINTF_LIKE(3);

@@ -1,37 +1,12 @@
 #include "format/event/event_codec.h"
 
+#include "format/event/start_codec.h"
+
 void event_codec_restart(struct event_codec *codec)
 {
-    stack_delta_restart(&codec->delta);
-    script_delta_restart(&codec->scripts);
+    sample_codec_restart(&codec->samples);
     buf_deinit(&codec->body);
     codec->time = 0;
-}
-
-static void encode_start(const struct start_event *start, struct buf *out)
-{
-    buf_add_varint(out, start->unix_time);
-    buf_add_varint(out, start->frequency);
-    buf_add_varint(out, start->period);
-    buf_add_varint(out, start->flags);
-    buf_add_string(out, start->command);
-    buf_add_string(out, start->sampler);
-    buf_add_string(out, start->event_name);
-    buf_add_string(out, start->kernel_release);
-    buf_add_string(out, start->sprof_version);
-}
-
-static void decode_start(struct cursor *in, struct start_event *start)
-{
-    start->unix_time = cursor_varint(in);
-    start->frequency = cursor_varint(in);
-    start->period = cursor_varint_up_to(in, INT64_MAX);
-    start->flags = cursor_varint32(in);
-    start->command = cursor_string(in);
-    start->sampler = cursor_string(in);
-    start->event_name = cursor_string(in);
-    start->kernel_release = cursor_string(in);
-    start->sprof_version = cursor_string(in);
 }
 
 static void encode_map(const struct map_event *map, struct buf *out)
@@ -62,7 +37,7 @@ static void encode_body(struct event_codec *codec, const struct event *event,
 {
     switch (event->kind) {
     case EVENT_START:
-        encode_start(&event->start, out);
+        start_encode(&event->start, out);
         break;
     case EVENT_THREAD:
         buf_add_varint(out, event->parent.pid);
@@ -77,9 +52,7 @@ static void encode_body(struct event_codec *codec, const struct event *event,
         encode_map(&event->map, out);
         break;
     case EVENT_SAMPLE:
-        stack_delta_encode(&codec->delta, event->tid, &event->sample, filter, out);
-        if (event->sample.flags & SAMPLE_HAS_SCRIPT)
-            script_delta_encode(&codec->scripts, event->tid, &event->sample.script, out);
+        sample_encode(&codec->samples, event->tid, &event->sample, filter, out);
         break;
     case EVENT_TOTALS:
         for (size_t i = 0; i < TOTAL_COUNT; i++)
@@ -108,8 +81,8 @@ static bool decode_body(struct event_codec *codec, struct cursor *in, struct eve
 {
     switch (event->kind) {
     case EVENT_START:
-        decode_start(in, &event->start);
-        event->start.arch = codec->delta.arch;
+        start_decode(in, &event->start, &codec->sources);
+        event->start.arch = codec->samples.stacks.arch;
         return true;
     case EVENT_THREAD:
         event->parent.pid = cursor_varint32(in);
@@ -124,9 +97,7 @@ static bool decode_body(struct event_codec *codec, struct cursor *in, struct eve
         decode_map(in, &event->map);
         return true;
     case EVENT_SAMPLE:
-        stack_delta_decode(&codec->delta, event->tid, in, &event->sample);
-        if (event->sample.flags & SAMPLE_HAS_SCRIPT)
-            event->sample.script = script_delta_decode(&codec->scripts, event->tid, in);
+        sample_decode(&codec->samples, event->tid, in, &event->sample);
         return true;
     case EVENT_TOTALS:
         for (size_t i = 0; i < TOTAL_COUNT; i++)

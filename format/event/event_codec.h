@@ -1,13 +1,12 @@
 /* Events as length-prefixed records. */
 #pragma once
 
-#include "format/event/script_delta.h"
-#include "format/event/stack_delta.h"
+#include "format/event/sample_codec.h"
 
-/* What records within one chunk share. Zero it, and set `delta.arch`. */
+/* What records within one chunk share. Zero it, and set `samples.stacks.arch`. */
 struct event_codec {
-    struct stack_delta delta;
-    struct script_delta scripts;
+    struct sample_codec samples;
+    struct source_list sources; /* what a decoded start points to */
     uint64_t time;
     struct buf body;
     bool skips_samples; /* a decoder treats them as unknown, which is quick */

@@ -31,9 +31,11 @@ static void copy_borrowed(struct copier *copier, struct event *event)
     case EVENT_SAMPLE:
         copy_chain(copier, &event->sample.kernel_chain);
         copy_chain(copier, &event->sample.user_chain);
-        event->sample.script.frames =
-            copy_bytes(copier, event->sample.script.frames,
-                       event->sample.script.count * sizeof(struct script_frame));
+        for (size_t i = 0; i < event->sample.script_count; i++) {
+            struct script_stack *script = &event->sample.scripts[i];
+            script->frames =
+                copy_bytes(copier, script->frames, script->count * sizeof *script->frames);
+        }
         for (size_t i = 0; i < event->sample.region_count; i++) {
             struct stack_region *region = &event->sample.regions[i];
             region->words = copy_bytes(copier, region->words, 8 * region->word_count);

@@ -43,6 +43,9 @@ static struct error *send_records(struct reader *reader, const struct buf *chunk
             reader->unreadable_bytes += left;
         }
     }
+    const struct strtab *notes = &reader->codec.samples.notes;
+    for (uint32_t i = 1; i < strtab_count(notes); i++)
+        TRY(event_send_note(reader->sink, 0, "%s", strtab_text(notes, i)));
     return NULL;
 }
 
@@ -50,8 +53,9 @@ struct error *recording_read(struct input *input, const struct container_header 
                              bool with_samples, struct event_sink *sink)
 {
     CLEANUP(reader_deinit)
-    struct reader reader = {.sink = sink,
-                            .codec = {.delta.arch = header->arch, .skips_samples = !with_samples}};
+    struct reader reader = {
+        .sink = sink,
+        .codec = {.samples.stacks.arch = header->arch, .skips_samples = !with_samples}};
     for (;;) {
         uint64_t skipped;
         const bool found = container_read_chunk(input, &reader.chunk, &skipped);
@@ -69,6 +73,6 @@ struct error *recording_read(struct input *input, const struct container_header 
 struct error *recording_read_relayed(const struct buf *records, const struct arch *arch,
                                      struct event_sink *sink)
 {
-    CLEANUP(reader_deinit) struct reader reader = {.sink = sink, .codec.delta.arch = arch};
+    CLEANUP(reader_deinit) struct reader reader = {.sink = sink, .codec.samples.stacks.arch = arch};
     return send_records(&reader, records);
 }

@@ -4,8 +4,7 @@
 
 uint64_t script_function_key(const struct script_function *function)
 {
-    const uint64_t parts[] = {hash_bytes(function->name, strlen(function->name)),
-                              hash_bytes(function->file, strlen(function->file)),
-                              idmap_pair(function->language, function->first_line)};
+    const uint64_t parts[] = {hash_text(function->name), hash_text(function->file),
+                              hash_text(function->language->name), function->first_line};
     return hash_bytes(parts, sizeof parts);
 }

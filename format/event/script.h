@@ -1,22 +1,16 @@
-/* Frames of Python and Ruby code, as samples carry them. The numbers are part of the
- * file format. */
+/* Frames of interpreted code, as samples carry them. The numbers are part of the file format. */
 #pragma once
 
 #include <stddef.h>
-#include <stdint.h>
 
-#define MAX_SCRIPT_FRAMES 16384
+#include "format/event/language.h"
 
-enum script_language {
-    SCRIPT_PYTHON,
-    SCRIPT_PYTHON_UNQUALIFIED, /* before 3.11, code does not know its class */
-    SCRIPT_RUBY,
-    SCRIPT_LANGUAGE_COUNT,
-};
+#define MAX_SCRIPT_FRAMES 16384 /* in one stack */
+#define MAX_SCRIPT_STACKS 4
 
 struct script_function {
     uint64_t key; /* script_function_key of the rest */
-    enum script_language language;
+    const struct language *language;
     uint32_t first_line;
     const char *name;
     const char *file; /* empty for a method written in C */
@@ -40,6 +34,7 @@ struct script_frame {
     uint64_t anchor;
 };
 
+/* The frames that one runtime has on a thread. */
 struct script_stack {
     size_t count;
     const struct script_frame *frames; /* outermost first */

@@ -1,6 +1,11 @@
 #include "format/event/script_delta.h"
 
+#include "format/base/units.h"
+
 typedef VEC(struct script_frame) frame_vec;
+
+/* A stack in this language is decoded, since later ones build on it, and then dropped. */
+static const struct language unknown_language = {.name = ""};
 
 void script_delta_restart(struct script_delta *delta)
 {
@@ -17,12 +22,12 @@ void script_delta_restart(struct script_delta *delta)
     *delta = (struct script_delta){0};
 }
 
-static frame_vec *last_stack_of(struct script_delta *delta, uint32_t tid)
+static frame_vec *last_stack_of(struct script_delta *delta, uint32_t tid, uint32_t place)
 {
-    frame_vec *frames = idmap_get_pointer(&delta->threads, tid);
+    frame_vec *frames = idmap_get_pointer(&delta->threads, idmap_pair(place, tid));
     if (!frames) {
         frames = NEW(frame_vec);
-        idmap_put_pointer(&delta->threads, tid, frames);
+        idmap_put_pointer(&delta->threads, idmap_pair(place, tid), frames);
     }
     return frames;
 }
@@ -48,7 +53,9 @@ static void encode_function(struct script_delta *delta, const struct script_func
     if (number)
         return;
     idmap_put(&delta->function_numbers, function->key, delta->function_numbers.count + 1);
-    buf_add_varint(out, function->language);
+    buf_add_varint(out, function->language->number);
+    if (function->language->number == LANGUAGE_BY_NAME)
+        buf_add_string(out, function->language->name);
     buf_add_varint(out, function->first_line);
     buf_add_string(out, function->name);
     const size_t known_files = strtab_count(&delta->files);
@@ -58,13 +65,28 @@ static void encode_function(struct script_delta *delta, const struct script_func
         buf_add_string(out, function->file);
 }
 
-static const struct script_function *decode_function(struct script_delta *delta, struct cursor *in)
+static const struct language *decode_language(struct cursor *in, struct strtab *notes)
+{
+    const uint64_t number = cursor_varint(in);
+    const char *name = number == LANGUAGE_BY_NAME ? cursor_string(in) : NULL;
+    const struct language *language = name ? language_by_name(name) : language_by_number(number);
+    if (language)
+        return language;
+    AUTO_FREE char *note = xasprintf(
+        "frames in a language that this sprof does not know (%.60s) were left out: upgrade sprof",
+        name ? name : format_count(number).text);
+    strtab_intern(notes, note);
+    return &unknown_language;
+}
+
+static const struct script_function *decode_function(struct script_delta *delta, struct cursor *in,
+                                                     struct strtab *notes)
 {
     const uint64_t number = cursor_varint_up_to(in, delta->functions.count);
     if (number)
         return delta->functions.items[number - 1];
     struct script_function *function = ARENA_NEW(&delta->storage, struct script_function);
-    function->language = (enum script_language)cursor_varint_up_to(in, SCRIPT_LANGUAGE_COUNT - 1);
+    function->language = decode_language(in, notes);
     function->first_line = cursor_varint32(in);
     function->name = cursor_string(in);
     const uint32_t file = (uint32_t)cursor_varint_up_to(in, strtab_count(&delta->files) - 1);
@@ -81,10 +103,10 @@ static bool is_same_frame(const struct script_frame *a, const struct script_fram
            a->anchor_kind == b->anchor_kind;
 }
 
-void script_delta_encode(struct script_delta *delta, uint32_t tid, const struct script_stack *stack,
-                         struct buf *out)
+void script_delta_encode(struct script_delta *delta, uint32_t tid, uint32_t place,
+                         const struct script_stack *stack, struct buf *out)
 {
-    frame_vec *last = last_stack_of(delta, tid);
+    frame_vec *last = last_stack_of(delta, tid, place);
     size_t shared = 0;
     while (shared < MIN(last->count, stack->count) &&
            is_same_frame(&last->items[shared], &stack->frames[shared]))
@@ -102,19 +124,25 @@ void script_delta_encode(struct script_delta *delta, uint32_t tid, const struct 
     }
 }
 
-struct script_stack script_delta_decode(struct script_delta *delta, uint32_t tid, struct cursor *in)
+struct script_stack script_delta_decode(struct script_delta *delta, uint32_t tid, uint32_t place,
+                                        struct cursor *in, struct strtab *notes)
 {
-    frame_vec *last = last_stack_of(delta, tid);
+    frame_vec *last = last_stack_of(delta, tid, place);
     last->count -= cursor_varint_up_to(in, last->count);
     if (delta->frame_count > 2 * SCRIPT_DELTA_BUDGET)
         cursor_fail(in);
     for (uint64_t added = cursor_varint_up_to(in, MAX_SCRIPT_FRAMES - last->count);
          added > 0 && !in->failed; added--) {
-        struct script_frame frame = {.function = decode_function(delta, in)};
+        struct script_frame frame = {.function = decode_function(delta, in, notes)};
         frame.line = (uint32_t)(frame.function->first_line + cursor_zigzag(in));
-        frame.anchor_kind = (enum script_anchor)cursor_varint_up_to(in, ANCHOR_KIND_COUNT - 1);
+        const uint64_t anchor_kind = cursor_varint(in);
+        frame.anchor_kind =
+            anchor_kind < ANCHOR_KIND_COUNT ? (enum script_anchor)anchor_kind : ANCHOR_NONE;
         frame.anchor = last_anchor(last) + cursor_zigzag(in);
         push_frame(delta, last, frame);
     }
+    VEC_FOR (frame, last)
+        if (frame->function->language == &unknown_language)
+            return (struct script_stack){0};
     return (struct script_stack){last->count, last->items};
 }

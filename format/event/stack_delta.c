@@ -202,12 +202,12 @@ static void encode_chain(struct encoder *encoder, const uint64_t *addresses, siz
 }
 
 void stack_delta_encode(struct stack_delta *delta, uint32_t tid, const struct sample_event *sample,
-                        struct code_filter *filter, struct buf *out)
+                        uint32_t flags, struct code_filter *filter, struct buf *out)
 {
     struct thread_state *thread = thread_state(delta, tid);
     struct encoder encoder = {
         .delta = delta, .sample = sample, .filter = filter, .out = out, .thread = thread};
-    buf_add_varint(out, sample->flags);
+    buf_add_varint(out, flags);
     if (sample->flags & SAMPLE_IN_SYSCALL)
         buf_add_varint(out, sample->syscall);
     buf_add_zigzag(out, sample->weight - thread->weight);

@@ -31,8 +31,9 @@ struct stack_delta {
 /* Frees everything, so that what is coded next depends on nothing earlier. */
 void stack_delta_restart(struct stack_delta *delta);
 
+/* `flags` are written in place of the sample's own. */
 void stack_delta_encode(struct stack_delta *delta, uint32_t tid, const struct sample_event *sample,
-                        struct code_filter *filter, struct buf *out);
+                        uint32_t flags, struct code_filter *filter, struct buf *out);
 
 /* Sets `in->failed` on bad input. The sample borrows from `delta` until the next call. */
 void stack_delta_decode(struct stack_delta *delta, uint32_t tid, struct cursor *in,

@@ -6,6 +6,7 @@
 #include "format/profile/frame_category.h"
 #include "format/profile/frame_name.h"
 #include "format/profile/timeline.h"
+#include "format/profile/values.h"
 
 /* The viewer upgrades what is older than its own, and refuses what is newer. */
 #define GECKO_VERSION 27
@@ -150,16 +151,15 @@ static uint64_t interval_of(const struct profile *profile)
 static void add_sample(struct thread_tables *tables, uint32_t index)
 {
     const struct profile *profile = tables->profile;
-    const int64_t *values = profile_values(profile, index);
-    const int64_t weight = values[profile->default_value];
-    const bool waits = profile->origin.flags & RECORDED_WALL && values[VALUE_WAIT] > 0;
+    const int64_t weight = profile_values(profile, index)[profile->default_value];
+    const bool waits = profile_wait_of(profile, index) > 0;
     const bool has_times = !(profile->origin.flags & RECORDED_WITHOUT_TIMES);
     const size_t count = tables->columns[SAMPLE_TIME].count;
     int64_t last = count ? VEC_LAST(&tables->columns[SAMPLE_TIME]) : 0;
     /* Without times, samples are only laid side by side. */
     const int64_t end = has_times ? (int64_t)(profile->samples.items[index].time & INT64_MAX)
                                   : (int64_t)(count * MILLISECOND);
-    const int64_t length = waits && has_times ? MIN(values[VALUE_WAIT], end) : 0;
+    const int64_t length = has_times ? MIN(profile_wait_of(profile, index), end) : 0;
     const uint64_t piece_length =
         MAX(interval_of(profile), profile->quality.figures[QUALITY_WALL_TIME] / PIECES_OF_TIMELINE);
     const int64_t pieces =

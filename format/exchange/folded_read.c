@@ -6,6 +6,7 @@
 #include "format/base/text.h"
 #include "format/event/event.h"
 #include "format/profile/frame_name.h"
+#include "format/profile/values.h"
 
 #define MAX_LINE_LENGTH (64 * MIB)
 #define BLANKS " \t\v\f"
@@ -181,7 +182,7 @@ struct error *folded_read(struct input *input, struct profile *profile)
         .profile = profile,
         .encoding = encoding_of(input_peek(input, 2)),
         .thread = profile_add_thread(profile, profile_add_process(profile, 0, 0), 0, 0)};
-    profile_add_value_type(profile, "samples", "count");
+    profile_add_value_type(profile, "samples", "count", VALUE_PERIODS);
     profile->period_type = profile->value_types[0];
     profile->period = 1;
     profile->origin.sampler = profile_string(profile, "folded text");

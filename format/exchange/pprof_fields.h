@@ -28,6 +28,7 @@ enum {
     LABEL_KEY = 1,
     LABEL_TEXT,
     LABEL_NUMBER,
+    LABEL_UNIT,
 };
 enum {
     MAPPING_ID = 1,

@@ -2,9 +2,12 @@
 
 #include "format/base/protobuf.h"
 #include "format/event/event.h"
+#include "format/event/language.h"
 #include "format/exchange/pprof.h"
 #include "format/exchange/pprof_fields.h"
+#include "format/profile/attributes.h"
 #include "format/profile/frame_name.h"
+#include "format/profile/values.h"
 
 /* The numbers in a message, by field. No message that is read so has a higher field. */
 struct numbers {
@@ -17,6 +20,7 @@ struct decoder {
     VEC(struct numbers) mappings, functions;
     struct idmap mapping_numbers, function_numbers, locations; /* by the file's IDs */
     u64_vec ids, values;
+    profile_attribute_vec attributes;
     const char *problem; /* the first */
 };
 
@@ -30,6 +34,7 @@ static void decoder_deinit(struct decoder *decoder)
     idmap_deinit(&decoder->locations);
     VEC_FREE(&decoder->ids);
     VEC_FREE(&decoder->values);
+    VEC_FREE(&decoder->attributes);
 }
 
 static void require(struct decoder *decoder, bool condition, const char *problem)
@@ -69,8 +74,8 @@ static const char *text_at(struct decoder *decoder, uint64_t index)
 static struct value_type read_value_type(struct decoder *decoder, struct cursor message)
 {
     const struct numbers numbers = numbers_in(decoder, message);
-    return (struct value_type){string_at(decoder, numbers.of[VALUE_TYPE_NAME]),
-                               string_at(decoder, numbers.of[VALUE_TYPE_UNIT])};
+    return (struct value_type){.name = string_at(decoder, numbers.of[VALUE_TYPE_NAME]),
+                               .unit = string_at(decoder, numbers.of[VALUE_TYPE_UNIT])};
 }
 
 /* Fields come in any order, so what others refer to is gathered in a pass of its own. */
@@ -109,8 +114,7 @@ static struct profile_frame read_line(struct decoder *decoder, struct cursor mes
     function.module = module;
     function.file = string_at(decoder, listed[FUNCTION_FILE]);
     /* sprof's script frames are shown with their file, which their system name is without. */
-    const char *module_text = module_name(profile, module);
-    if (strcmp(module_text, PYTHON_SCRIPTS) == 0 || strcmp(module_text, RUBY_SCRIPTS) == 0) {
+    if (language_by_module(module_name(profile, module))) {
         function.kind = FUNCTION_SCRIPT;
         function.name = function.system_name;
     } else if (function.kind == FUNCTION_SCRIPT) {
@@ -202,6 +206,17 @@ struct thread_key {
     uint32_t tid, name;
 };
 
+static struct profile_attribute attribute_from(struct decoder *decoder, const struct numbers *label)
+{
+    const bool is_text = label->of[LABEL_TEXT] != 0;
+    return (struct profile_attribute){
+        .type = is_text ? ATTRIBUTE_TEXT : ATTRIBUTE_NUMBER,
+        .key = string_at(decoder, label->of[LABEL_KEY]),
+        .text = string_at(decoder, label->of[is_text ? LABEL_TEXT : LABEL_UNIT]),
+        .number = is_text ? 0 : (int64_t)label->of[LABEL_NUMBER],
+    };
+}
+
 static void read_label(struct decoder *decoder, struct cursor message, struct thread_key *thread)
 {
     const struct numbers label = numbers_in(decoder, message);
@@ -214,13 +229,15 @@ static void read_label(struct decoder *decoder, struct cursor message, struct th
         thread->process.name = string_at(decoder, label.of[LABEL_TEXT]);
     else if (strcmp(key, "thread") == 0)
         thread->name = string_at(decoder, label.of[LABEL_TEXT]);
+    else
+        VEC_PUSH(&decoder->attributes, attribute_from(decoder, &label));
 }
 
 static void read_sample(struct decoder *decoder, struct cursor message)
 {
     struct profile *profile = decoder->profile;
     struct thread_key thread = {0};
-    decoder->ids.count = decoder->values.count = 0;
+    decoder->ids.count = decoder->values.count = decoder->attributes.count = 0;
     for (struct protobuf_field field; next_field(decoder, &message, &field);) {
         if (field.number == SAMPLE_LOCATIONS || field.number == SAMPLE_VALUES)
             add_numbers(decoder, &field,
@@ -243,11 +260,10 @@ static void read_sample(struct decoder *decoder, struct cursor message)
     for (size_t i = 0; i < profile->value_count; i++)
         values[i] = MAX((int64_t)decoder->values.items[i], -INT64_MAX);
     stack = stack ? stack : profile_stack(profile, 0, profile_marker(profile, UNKNOWN_FRAME));
-    profile_add_sample(
-        profile,
-        (struct profile_sample){0, profile_thread(profile, thread.process, thread.tid, thread.name),
-                                stack},
-        values);
+    const struct profile_sample sample = {
+        .thread = profile_thread(profile, thread.process, thread.tid, thread.name), .stack = stack};
+    profile_add_attributed_sample(profile, sample,
+                                  profile_attribute_set(profile, &decoder->attributes), values);
 }
 
 static void read_rest(struct decoder *decoder, const struct protobuf_field *field)
@@ -280,21 +296,16 @@ static int64_t convert_time_unit(struct profile *profile, struct value_type *typ
     return 1;
 }
 
-static int64_t multiplied(int64_t value, int64_t factor)
-{
-    return CLAMP(value, -INT64_MAX / factor, INT64_MAX / factor) * factor;
-}
-
 static void convert_times(struct profile *profile)
 {
     profile->period =
-        multiplied(profile->period, convert_time_unit(profile, &profile->period_type));
+        value_multiply(profile->period, convert_time_unit(profile, &profile->period_type));
     for (size_t value = 0; value < profile->value_count; value++) {
         const int64_t factor = convert_time_unit(profile, &profile->value_types[value]);
         if (factor == 1)
             continue;
         for (size_t i = value; i < profile->values.count; i += profile->value_count)
-            profile->values.items[i] = multiplied(profile->values.items[i], factor);
+            profile->values.items[i] = value_multiply(profile->values.items[i], factor);
         if (profile->period <= 0) { /* folded counts stay in the file's unit */
             profile->period_type = profile->value_types[value];
             profile->period = factor;
@@ -340,11 +351,8 @@ struct error *pprof_decode(struct cursor bytes, struct profile *profile)
         return error_new("not a valid pprof profile: %s", decoder.problem);
     convert_times(profile);
     note_negatives(profile);
-    size_t wait = 0, wall = 0;
-    profile_find_value(profile, "wait", &wait);
-    profile_find_value(profile, "wall", &wall);
+    profile_assume_usual_values(profile);
     profile->origin.sampler = profile_string(profile, "pprof");
-    profile->origin.flags = RECORDED_ELSEWHERE | RECORDED_WITHOUT_TIMES |
-                            (wait == VALUE_WAIT && wall == VALUE_WALL ? RECORDED_WALL : 0);
+    profile->origin.flags = RECORDED_ELSEWHERE | RECORDED_WITHOUT_TIMES;
     return NULL;
 }

@@ -5,6 +5,7 @@
 #include "format/base/protobuf.h"
 #include "format/base/text.h"
 #include "format/exchange/pprof_fields.h"
+#include "format/profile/attributes.h"
 #include "format/profile/frame_name.h"
 
 struct encoder {
@@ -41,6 +42,15 @@ static void add_label(struct encoder *encoder, const char *key, uint32_t string,
     protobuf_move(&encoder->message, SAMPLE_LABEL, &encoder->part);
 }
 
+static void add_attribute(struct encoder *encoder, struct profile_attribute attribute)
+{
+    add_string(encoder, &encoder->part, LABEL_KEY, attribute.key);
+    add_string(encoder, &encoder->part, attribute.type == ATTRIBUTE_TEXT ? LABEL_TEXT : LABEL_UNIT,
+               attribute.text);
+    protobuf_add_number(&encoder->part, LABEL_NUMBER, (uint64_t)attribute.number);
+    protobuf_move(&encoder->message, SAMPLE_LABEL, &encoder->part);
+}
+
 static void add_sample(struct encoder *encoder, size_t index)
 {
     const struct profile *profile = encoder->profile;
@@ -58,6 +68,9 @@ static void add_sample(struct encoder *encoder, size_t index)
     add_label(encoder, "pid", 0, process->pid);
     add_label(encoder, "thread", thread->name, 0);
     add_label(encoder, "tid", 0, thread->tid);
+    const uint32_t set = profile_attributes_of(profile, index);
+    for (size_t i = 0; i < profile_attribute_count(profile, set); i++)
+        add_attribute(encoder, profile_attribute_at(profile, set, i));
     protobuf_move(&encoder->out, PPROF_SAMPLE, &encoder->message);
 }
 

@@ -4,6 +4,7 @@
 #include "format/base/json.h"
 #include "format/profile/frame_name.h"
 #include "format/profile/timeline.h"
+#include "format/profile/values.h"
 
 struct exporter {
     const struct profile *profile;

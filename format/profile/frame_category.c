@@ -23,6 +23,6 @@ enum frame_category frame_category_of(const struct profile *profile, uint32_t fu
 
 uint32_t frame_colour(enum frame_category category, const char *name)
 {
-    const uint32_t shade = (uint32_t)(hash_bytes(name, strlen(name)) >> 32) % 31;
+    const uint32_t shade = (uint32_t)(hash_text(name) >> 32) % 31;
     return frame_categories[category].colour + 0x010101 * shade - 0x010101 * 15;
 }

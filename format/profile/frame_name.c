@@ -2,6 +2,7 @@
 
 #include "format/base/path.h"
 #include "format/base/text.h"
+#include "format/event/language.h"
 
 void add_function_name(struct buf *out, const struct profile *profile,
                        const struct profile_function *function)
@@ -34,7 +35,7 @@ const char *module_name(const struct profile *profile, uint32_t module)
 static bool names_a_script(const char *name)
 {
     const char *file = strrchr(name, '(');
-    return file && text_ends_with(file, ")") && (strstr(file, ".py") || strstr(file, ".rb"));
+    return file && text_ends_with(file, ")") && mentions_script_file(file);
 }
 
 struct profile_function function_from_name(struct profile *profile, const char *name)

@@ -2,12 +2,15 @@
 
 #include "format/base/clock.h"
 #include "format/event/event.h"
+#include "format/profile/attributes.h"
 #include "format/profile/packed_records.h"
+#include "format/profile/values.h"
 
 struct unpacker {
     struct profile *profile;
     struct chunk chunk;
-    u32_vec strings; /* the profile's numbers, by the file's */
+    u32_vec strings, attribute_sets; /* the profile's numbers, by the file's */
+    bool is_unknown_value[MAX_VALUE_TYPES];
     bool has_summary;
     uint64_t samples_expected, samples_read;
 };
@@ -16,6 +19,7 @@ static void unpacker_deinit(struct unpacker *unpacker)
 {
     buf_deinit(&unpacker->chunk.records);
     VEC_FREE(&unpacker->strings);
+    VEC_FREE(&unpacker->attribute_sets);
 }
 
 /* An index into a table of `count` entries. */
@@ -76,6 +80,29 @@ static void read_location(struct profile *profile, struct cursor *in)
     profile_set_frames(profile, location, frames.items, frames.count);
 }
 
+static void read_attribute_set(struct unpacker *unpacker, struct cursor *in)
+{
+    struct profile *profile = unpacker->profile;
+    AUTO_VEC profile_attribute_vec items = {0};
+    for (size_t count = cursor_varint_up_to(in, in->left); count > 0 && !in->failed; count--) {
+        struct profile_attribute item = {.key = read_string(unpacker, in)};
+        const uint64_t type = cursor_varint(in);
+        struct cursor value = cursor_sized(in);
+        if (type >= ATTRIBUTE_TYPE_COUNT) {
+            AUTO_FREE char *note = unknown_attribute_note(profile_text(profile, item.key));
+            profile_add_note(profile, note);
+            continue;
+        }
+        item.type = (enum attribute_type)type;
+        item.text = read_string(unpacker, &value);
+        item.number = item.type == ATTRIBUTE_NUMBER ? (int64_t)cursor_zigzag(&value) : 0;
+        if (value.failed)
+            cursor_fail(in);
+        VEC_PUSH(&items, item);
+    }
+    VEC_PUSH(&unpacker->attribute_sets, profile_attribute_set(profile, &items));
+}
+
 static void read_entry(struct unpacker *unpacker, enum packed_record table, struct cursor *in)
 {
     struct profile *profile = unpacker->profile;
@@ -94,6 +121,8 @@ static void read_entry(struct unpacker *unpacker, enum packed_record table, stru
     } else if (table == PACKED_PROCESSES) {
         const uint32_t pid = cursor_varint32(in);
         profile_add_process(profile, pid, read_string(unpacker, in));
+    } else if (table == PACKED_ATTRIBUTE_SETS) {
+        read_attribute_set(unpacker, in);
     } else {
         const uint32_t process = read_index(in, profile->processes.count),
                        tid = cursor_varint32(in);
@@ -104,7 +133,38 @@ static void read_entry(struct unpacker *unpacker, enum packed_record table, stru
 static struct value_type read_value_type(const struct unpacker *unpacker, struct cursor *in)
 {
     const uint32_t name = read_string(unpacker, in);
-    return (struct value_type){name, read_string(unpacker, in)};
+    return (struct value_type){.name = name, .unit = read_string(unpacker, in)};
+}
+
+static void read_value_roles(struct unpacker *unpacker, struct cursor *in)
+{
+    for (size_t i = 0; i < unpacker->profile->value_count; i++) {
+        struct value_type *type = &unpacker->profile->value_types[i];
+        const uint64_t role = cursor_varint(in), kind = cursor_varint(in);
+        type->role = role < VALUE_ROLE_COUNT ? (enum value_role)role : VALUE_OTHER;
+        type->is_level = kind == PACKED_LEVEL;
+        type->period = (int64_t)cursor_varint_up_to(in, INT64_MAX);
+        unpacker->is_unknown_value[i] = kind >= PACKED_VALUE_KIND_COUNT;
+    }
+}
+
+/* A value that merges in an unknown way could only be added up wrongly. */
+static struct error *drop_unknown_values(const struct unpacker *unpacker)
+{
+    struct profile *profile = unpacker->profile;
+    for (size_t i = profile->value_count; i-- > 0;) {
+        if (!unpacker->is_unknown_value[i])
+            continue;
+        if (profile->value_count == 1)
+            return error_new("written by a newer sprof, with only values that this one does not "
+                             "know: upgrade sprof");
+        AUTO_FREE char *note = xasprintf("the value '%.60s' is of a kind that this sprof does not "
+                                         "know, and was left out: upgrade sprof",
+                                         profile_text(profile, profile->value_types[i].name));
+        profile_add_note(profile, note);
+        profile_drop_value(profile, i);
+    }
+    return NULL;
 }
 
 static void read_summary(struct unpacker *unpacker, struct cursor *in)
@@ -115,7 +175,7 @@ static void read_summary(struct unpacker *unpacker, struct cursor *in)
                                  &origin->cpu,     &origin->kernel_release, &origin->sprof_version};
     for (size_t i = 0; i < ARRAY_SIZE(strings); i++)
         *strings[i] = read_string(unpacker, in);
-    origin->flags = cursor_varint32(in);
+    origin->flags = cursor_varint32(in) & ~(uint32_t)(RECORDED_WALL | RECORDED_TIME_WEIGHTS);
     origin->frequency = cursor_varint(in);
     origin->unix_time = cursor_varint(in);
     profile->value_count = read_real_index(in, MAX_VALUE_TYPES + 1);
@@ -132,8 +192,10 @@ static void read_summary(struct unpacker *unpacker, struct cursor *in)
     for (size_t count = cursor_varint_up_to(in, in->left); count > 0; count--)
         profile_add_note(profile, profile_text(profile, read_string(unpacker, in)));
     unpacker->samples_expected = cursor_varint(in);
-    if (origin->flags & RECORDED_WALL && profile->value_count <= VALUE_WALL)
-        cursor_fail(in);
+    if (in->left)
+        read_value_roles(unpacker, in);
+    else
+        profile_assume_usual_values(profile);
     unpacker->has_summary = true;
 }
 
@@ -143,6 +205,7 @@ static void read_samples(struct unpacker *unpacker, struct cursor *in)
     const uint64_t count = cursor_varint(in);
     struct cursor times = cursor_sized(in), threads = cursor_sized(in), stacks = cursor_sized(in);
     struct cursor forms = cursor_sized(in), literals = cursor_sized(in);
+    struct cursor attributes = in->left ? cursor_sized(in) : (struct cursor){0};
     uint64_t time = 0;
     int64_t before[MAX_VALUE_TYPES] = {0}, values[MAX_VALUE_TYPES];
     for (uint64_t i = 0; i < count; i++) {
@@ -150,6 +213,8 @@ static void read_samples(struct unpacker *unpacker, struct cursor *in)
         const struct profile_sample sample = {time * MICROSECOND,
                                               read_index(&threads, profile->threads.count),
                                               read_real_index(&stacks, profile->stacks.count)};
+        const uint32_t set =
+            attributes.left ? read_index(&attributes, unpacker->attribute_sets.count) : 0;
         uint64_t form = cursor_varint(&forms);
         int64_t left = 0;
         for (size_t column = 0; column < profile->value_count; column++, form >>= 2) {
@@ -160,11 +225,12 @@ static void read_samples(struct unpacker *unpacker, struct cursor *in)
             if (values[column])
                 before[column] = left = values[column];
         }
-        if (times.failed || threads.failed || stacks.failed || forms.failed || literals.failed) {
+        if (times.failed || threads.failed || stacks.failed || forms.failed || literals.failed ||
+            attributes.failed) {
             cursor_fail(in);
             return;
         }
-        profile_add_sample(profile, sample, values);
+        profile_add_attributed_sample(profile, sample, unpacker->attribute_sets.items[set], values);
         unpacker->samples_read++;
     }
 }
@@ -180,7 +246,7 @@ static bool read_records(struct unpacker *unpacker)
             read_samples(unpacker, &body);
         else if (kind == PACKED_SUMMARY && !unpacker->has_summary)
             read_summary(unpacker, &body);
-        while (kind >= PACKED_STRINGS && kind < PACKED_SUMMARY && body.left)
+        while (packed_is_table(kind) && body.left)
             read_entry(unpacker, kind, &body);
         if (body.failed)
             return false;
@@ -192,6 +258,7 @@ struct error *packed_read(struct input *input, enum unpacking unpacking, struct 
 {
     CLEANUP(unpacker_deinit) struct unpacker unpacker = {.profile = profile};
     VEC_PUSH(&unpacker.strings, 0);
+    VEC_PUSH(&unpacker.attribute_sets, 0);
     uint64_t damaged = 0, skipped;
     while (container_read_chunk(input, &unpacker.chunk, &skipped)) {
         if ((skipped && !unpacker.has_summary) || !read_records(&unpacker))
@@ -211,5 +278,5 @@ struct error *packed_read(struct input *input, enum unpacking unpacking, struct 
     figures[QUALITY_CUT_BYTES] += skipped;
     figures[QUALITY_DAMAGED_SAMPLES] += missing;
     figures[QUALITY_UNFINISHED] += missing && !damaged;
-    return NULL;
+    return drop_unknown_values(&unpacker);
 }

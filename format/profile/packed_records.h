@@ -1,6 +1,8 @@
 /* What the writer and the reader of packed files share. The numbers are part of the format. */
 #pragma once
 
+#include <stdbool.h>
+
 enum packed_record {
     PACKED_STRINGS = 1,
     PACKED_MODULES,
@@ -11,6 +13,19 @@ enum packed_record {
     PACKED_THREADS,
     PACKED_SUMMARY, /* it ends the tables */
     PACKED_SAMPLES,
+    PACKED_ATTRIBUTE_SETS, /* a table, like the first seven */
+};
+
+static inline bool packed_is_table(unsigned kind)
+{
+    return (kind >= PACKED_STRINGS && kind < PACKED_SUMMARY) || kind == PACKED_ATTRIBUTE_SETS;
+}
+
+/* How a value merges. */
+enum packed_value_kind {
+    PACKED_SUM,
+    PACKED_LEVEL,
+    PACKED_VALUE_KIND_COUNT,
 };
 
 /* How a value is written. Most repeat one that is at hand. */

@@ -1,7 +1,10 @@
 #include "format/profile/packed.h"
 
 #include "format/base/clock.h"
+#include "format/event/event.h"
+#include "format/profile/attributes.h"
 #include "format/profile/packed_records.h"
+#include "format/profile/values.h"
 
 #define BATCH_BYTES MIB
 #define BATCH_SAMPLES 65536
@@ -26,7 +29,7 @@ static void end_batch(struct packer *packer, enum packed_record kind)
     buf_add_byte(&packer->chunk.records, (uint8_t)kind);
     buf_add_sized(&packer->chunk.records, packer->batch.bytes, packer->batch.size);
     packer->batch.size = 0;
-    if (packer->chunk.records.size >= BATCH_BYTES || kind >= PACKED_SUMMARY)
+    if (packer->chunk.records.size >= BATCH_BYTES || !packed_is_table(kind))
         end_chunk(packer);
 }
 
@@ -37,6 +40,21 @@ static void add_numbers(struct buf *out, const uint64_t *numbers, size_t count)
 }
 #define ADD_NUMBERS(out, ...)                                                                      \
     add_numbers(out, (const uint64_t[]){__VA_ARGS__}, ARRAY_SIZE(((const uint64_t[]){__VA_ARGS__})))
+
+static void add_attribute_set(const struct profile *profile, uint32_t set, struct buf *out)
+{
+    AUTO_BUF struct buf value = {0};
+    ADD_NUMBERS(out, profile_attribute_count(profile, set));
+    for (size_t i = 0; i < profile_attribute_count(profile, set); i++) {
+        const struct profile_attribute item = profile_attribute_at(profile, set, i);
+        value.size = 0;
+        ADD_NUMBERS(&value, item.text);
+        if (item.type == ATTRIBUTE_NUMBER)
+            buf_add_zigzag(&value, (uint64_t)item.number);
+        ADD_NUMBERS(out, item.key, item.type);
+        buf_add_sized(out, value.bytes, value.size);
+    }
+}
 
 static void add_entry(const struct profile *profile, enum packed_record table, uint32_t i,
                       struct buf *out)
@@ -62,6 +80,8 @@ static void add_entry(const struct profile *profile, enum packed_record table, u
         ADD_NUMBERS(out, i - profile->stacks.items[i].parent, profile->stacks.items[i].location);
     } else if (table == PACKED_PROCESSES) {
         ADD_NUMBERS(out, profile->processes.items[i].pid, profile->processes.items[i].name);
+    } else if (table == PACKED_ATTRIBUTE_SETS) {
+        add_attribute_set(profile, i, out);
     } else {
         ADD_NUMBERS(out, profile->threads.items[i].process, profile->threads.items[i].tid,
                     profile->threads.items[i].name);
@@ -77,13 +97,33 @@ static void write_table(struct packer *packer, enum packed_record table, size_t 
     }
 }
 
+/* Whether their names tell all about them, and waiting is where release 0.1.0 looks for it. */
+static bool values_are_usual(const struct profile *profile)
+{
+    for (size_t i = 0; i < profile->value_count; i++) {
+        const struct value_type *type = &profile->value_types[i],
+                                usual = profile_usual_value_type(profile, i);
+        if (type->role != usual.role || type->is_level != usual.is_level || type->period)
+            return false;
+    }
+    return !profile_has_waits(profile) || (profile_value_with_role(profile, VALUE_WAIT) == 2 &&
+                                           profile_value_with_role(profile, VALUE_WALL) == 3);
+}
+
+/* That release learns of the values' roles from two flags. */
+static uint32_t flags_of(const struct profile *profile)
+{
+    return profile->origin.flags | (profile_has_waits(profile) ? RECORDED_WALL : 0) |
+           (profile_times_cpu(profile) ? RECORDED_TIME_WEIGHTS : 0);
+}
+
 static void write_summary(struct packer *packer)
 {
     const struct profile *profile = packer->profile;
     const struct profile_origin *origin = &profile->origin;
     struct buf *out = &packer->batch;
     ADD_NUMBERS(out, origin->command, origin->sampler, origin->event_name, origin->cpu,
-                origin->kernel_release, origin->sprof_version, origin->flags, origin->frequency,
+                origin->kernel_release, origin->sprof_version, flags_of(profile), origin->frequency,
                 origin->unix_time);
     ADD_NUMBERS(out, profile->value_count);
     for (size_t i = 0; i < profile->value_count; i++)
@@ -96,6 +136,13 @@ static void write_summary(struct packer *packer)
     VEC_FOR (note, &profile->notes)
         ADD_NUMBERS(out, *note);
     ADD_NUMBERS(out, profile->samples.count);
+    if (!values_are_usual(profile)) {
+        for (size_t i = 0; i < profile->value_count; i++) {
+            const struct value_type *type = &profile->value_types[i];
+            ADD_NUMBERS(out, type->role, type->is_level ? PACKED_LEVEL : PACKED_SUM,
+                        (uint64_t)type->period);
+        }
+    }
     end_batch(packer, PACKED_SUMMARY);
 }
 
@@ -103,7 +150,8 @@ static void write_summary(struct packer *packer)
 static void write_samples(struct packer *packer, size_t first, size_t count)
 {
     const struct profile *profile = packer->profile;
-    struct buf times = {0}, threads = {0}, stacks = {0}, forms = {0}, values = {0};
+    struct buf times = {0}, threads = {0}, stacks = {0}, forms = {0}, values = {0},
+               attributes = {0};
     uint64_t time = 0;
     int64_t before[MAX_VALUE_TYPES] = {0};
     for (size_t i = first; i < first + count; i++) {
@@ -112,6 +160,8 @@ static void write_samples(struct packer *packer, size_t first, size_t count)
         time = sample->time / MICROSECOND;
         buf_add_varint(&threads, sample->thread);
         buf_add_varint(&stacks, sample->stack);
+        if (profile->sample_attributes.count)
+            buf_add_varint(&attributes, profile_attributes_of(profile, i));
         uint64_t form = 0;
         int64_t left = 0;
         for (size_t column = 0; column < profile->value_count; column++) {
@@ -130,9 +180,10 @@ static void write_samples(struct packer *packer, size_t first, size_t count)
     }
     packer->chunk.samples_before = first;
     buf_add_varint(&packer->batch, count);
-    struct buf *const columns[] = {&times, &threads, &stacks, &forms, &values};
+    struct buf *const columns[] = {&times, &threads, &stacks, &forms, &values, &attributes};
     for (size_t i = 0; i < ARRAY_SIZE(columns); i++) {
-        buf_add_sized(&packer->batch, columns[i]->bytes, columns[i]->size);
+        if (columns[i] != &attributes || attributes.size)
+            buf_add_sized(&packer->batch, columns[i]->bytes, columns[i]->size);
         buf_deinit(columns[i]);
     }
     end_batch(packer, PACKED_SAMPLES);
@@ -141,7 +192,8 @@ static void write_samples(struct packer *packer, size_t first, size_t count)
 void packed_write(const struct profile *profile, enum packing packing, struct output *out)
 {
     struct packer packer = {.profile = profile, .packing = packing, .out = out};
-    container_add_header(&out->buf, CONTENT_PACKED, arch_default());
+    container_add_header(&out->buf, CONTENT_PACKED, arch_default(),
+                         values_are_usual(profile) ? 0 : FEATURE_VALUE_ROLES);
     write_table(&packer, PACKED_STRINGS, strtab_count(&profile->strings));
     write_table(&packer, PACKED_MODULES, profile->modules.count);
     write_table(&packer, PACKED_FUNCTIONS, profile->functions.count);
@@ -149,6 +201,7 @@ void packed_write(const struct profile *profile, enum packing packing, struct ou
     write_table(&packer, PACKED_STACKS, profile->stacks.count);
     write_table(&packer, PACKED_PROCESSES, profile->processes.count);
     write_table(&packer, PACKED_THREADS, profile->threads.count);
+    write_table(&packer, PACKED_ATTRIBUTE_SETS, profile->attribute_sets.count);
     write_summary(&packer);
     for (size_t first = 0; first < profile->samples.count; first += BATCH_SAMPLES)
         write_samples(&packer, first, MIN(profile->samples.count - first, (size_t)BATCH_SAMPLES));

@@ -3,8 +3,6 @@
 #include "format/base/buf.h"
 #include "format/event/event.h"
 
-#define FINE_UNIT "millionths"
-
 void profile_init(struct profile *profile, bool timed)
 {
     *profile = (struct profile){.timed = timed};
@@ -15,6 +13,7 @@ void profile_init(struct profile *profile, bool timed)
     VEC_EXTEND_TO(&profile->stacks, 1);
     VEC_EXTEND_TO(&profile->processes, 1);
     VEC_EXTEND_TO(&profile->threads, 1);
+    VEC_EXTEND_TO(&profile->attribute_sets, 1);
     VEC_EXTEND_TO(&profile->keyed_locations, 1);
 }
 
@@ -30,6 +29,8 @@ void profile_drop_stack_index(struct profile *profile)
     VEC_FREE(&profile->first_samples);
     idmap_deinit(&profile->stack_ids);
     idmap_deinit(&profile->sample_ids);
+    idmap_deinit(&profile->context_ids);
+    idmap_deinit(&profile->attributed_sample_ids);
 }
 
 void profile_deinit(struct profile *profile)
@@ -42,7 +43,11 @@ void profile_deinit(struct profile *profile)
     VEC_FREE(&profile->stacks);
     VEC_FREE(&profile->processes);
     VEC_FREE(&profile->threads);
+    VEC_FREE(&profile->attributes);
+    VEC_FREE(&profile->attribute_sets);
     VEC_FREE(&profile->samples);
+    VEC_FREE(&profile->sample_attributes);
+    idmap_deinit(&profile->level_times);
     VEC_FREE(&profile->values);
     VEC_FREE(&profile->notes);
     strtab_deinit(&profile->module_keys);
@@ -52,6 +57,7 @@ void profile_deinit(struct profile *profile)
     profile_drop_stack_index(profile);
     idmap_deinit(&profile->process_ids);
     strtab_deinit(&profile->thread_keys);
+    strtab_deinit(&profile->attribute_set_keys);
     VEC_FREE(&profile->keyed_threads);
 }
 
@@ -200,15 +206,25 @@ uint32_t profile_thread(struct profile *profile, struct profile_process process,
     return profile->keyed_threads.items[index];
 }
 
-void profile_add_value_type(struct profile *profile, const char *name, const char *unit)
+/* The key's number in the map, which becomes `unused` if it has none. */
+static uint32_t claim(struct idmap *map, uint64_t key, uint32_t unused)
 {
-    profile->value_types[profile->value_count++] =
-        (struct value_type){profile_string(profile, name), profile_string(profile, unit)};
+    const uint32_t known = (uint32_t)idmap_get(map, key);
+    if (!known)
+        idmap_put(map, key, unused);
+    return known ? known : unused;
 }
 
-/* The number of the sample that sums this thread and stack: `unused`, if there is none yet. */
-static uint32_t claim_sum(struct profile *profile, struct profile_sample sample, uint32_t unused)
+/* The number, from 1, of the sample that sums those like this one: `unused` if there is none. */
+static uint32_t claim_sum(struct profile *profile, struct profile_sample sample,
+                          uint32_t attribute_set, uint32_t unused)
 {
+    if (attribute_set) {
+        const uint32_t context =
+            claim(&profile->context_ids, idmap_pair(sample.thread, attribute_set),
+                  last_index(profile->context_ids.count + 2));
+        return claim(&profile->attributed_sample_ids, idmap_pair(context, sample.stack), unused);
+    }
     /* Most stacks belong to one thread, so only the others are hashed. */
     VEC_EXTEND_TO(&profile->first_samples, profile->stacks.count);
     uint32_t *first = &profile->first_samples.items[sample.stack];
@@ -216,22 +232,25 @@ static uint32_t claim_sum(struct profile *profile, struct profile_sample sample,
         return *first = unused;
     if (profile->merges_threads || profile->samples.items[*first - 1].thread == sample.thread)
         return *first;
-    const uint64_t key = idmap_pair(sample.thread, sample.stack);
-    const uint32_t known = (uint32_t)idmap_get(&profile->sample_ids, key);
-    if (!known)
-        idmap_put(&profile->sample_ids, key, unused);
-    return known ? known : unused;
+    return claim(&profile->sample_ids, idmap_pair(sample.thread, sample.stack), unused);
 }
 
-void profile_add_sample(struct profile *profile, struct profile_sample sample,
-                        const int64_t *values)
+void profile_add_attributed_sample(struct profile *profile, struct profile_sample sample,
+                                   uint32_t attribute_set, const int64_t *values)
 {
+    if (profile->merges_threads)
+        attribute_set = 0;
     const uint32_t unused = last_index(profile->samples.count + 2);
-    const size_t number = profile->timed ? unused : claim_sum(profile, sample, unused);
+    const size_t number =
+        profile->timed ? unused : claim_sum(profile, sample, attribute_set, unused);
     if (number == unused) {
         sample.time = profile->timed ? sample.time : 0;
         VEC_PUSH(&profile->samples, sample);
         VEC_EXTEND_TO(&profile->values, number * profile->value_count);
+    }
+    if (attribute_set) {
+        VEC_EXTEND_TO(&profile->sample_attributes, number);
+        profile->sample_attributes.items[number - 1] = attribute_set;
     }
     int64_t *sums = &profile->values.items[(number - 1) * profile->value_count];
     for (size_t i = 0; i < profile->value_count; i++)
@@ -251,82 +270,11 @@ void profile_add_note(struct profile *profile, const char *note)
         VEC_PUSH(&profile->notes, text);
 }
 
-bool profile_find_value(const struct profile *profile, const char *name, size_t *value)
-{
-    for (size_t i = 0; i < profile->value_count; i++) {
-        if (strcmp(profile_text(profile, profile->value_types[i].name), name) == 0) {
-            *value = i;
-            return true;
-        }
-    }
-    return false;
-}
-
-int64_t profile_total(const struct profile *profile, size_t value)
-{
-    int64_t total = 0;
-    for (size_t i = 0; i < profile->samples.count; i++)
-        total = value_add(total, profile_values(profile, i)[value]);
-    return total;
-}
-
-bool profile_value_is_time(const struct profile *profile, size_t value)
-{
-    return strcmp(profile_text(profile, profile->value_types[value].unit), "nanoseconds") == 0;
-}
-
-int64_t profile_value_scale(const struct profile *profile, size_t value)
-{
-    return strcmp(profile_text(profile, profile->value_types[value].unit), FINE_UNIT) == 0
-               ? FINE_SCALE
-               : 1;
-}
-
-void profile_refine_value(struct profile *profile, size_t value)
-{
-    if (strcmp(profile_text(profile, profile->value_types[value].unit), "count") != 0)
-        return;
-    profile->value_types[value].unit = profile_string(profile, FINE_UNIT);
-    for (size_t i = value; i < profile->values.count; i += profile->value_count) {
-        int64_t *count = &profile->values.items[i];
-        *count = CLAMP(*count, -INT64_MAX / FINE_SCALE, INT64_MAX / FINE_SCALE) * FINE_SCALE;
-    }
-}
-
-void profile_drop_waiting(struct profile *profile)
-{
-    if (!(profile->origin.flags & RECORDED_WALL))
-        return;
-    int64_t *kept = profile->values.items;
-    for (size_t i = 0; i < profile->samples.count; i++) {
-        const int64_t *values = profile_values(profile, i);
-        const int64_t periods = values[VALUE_WAIT] ? 0 : values[VALUE_PERIODS];
-        const int64_t cpu = values[VALUE_EVENT];
-        *kept++ = periods;
-        *kept++ = cpu;
-    }
-    profile->value_count = VALUE_WAIT;
-    profile->values.count = profile->samples.count * profile->value_count;
-    profile->default_value = VALUE_EVENT;
-    profile->origin.flags &= ~RECORDED_WALL;
-}
-
 bool profile_is_wait_marker(const struct profile *profile, const struct profile_function *function)
 {
     const char *name = profile_text(profile, function->name);
     return function->kind == FUNCTION_MARKER &&
            (strcmp(name, BLOCKED_FRAME) == 0 || strcmp(name, RUNNABLE_FRAME) == 0);
-}
-
-int64_t profile_period_of(const struct profile *profile, size_t value)
-{
-    if (profile_value_scale(profile, value) > 1)
-        return FINE_SCALE;
-    const struct value_type *type = &profile->value_types[value];
-    const bool in_periods =
-        type->unit == profile->period_type.unit &&
-        (profile_value_is_time(profile, value) || type->name == profile->period_type.name);
-    return in_periods && profile->period > 0 ? profile->period : 1;
 }
 
 bool profile_knows_quality(const struct profile *profile)

@@ -8,24 +8,15 @@
 #include <stdbool.h>
 
 #include "format/base/strtab.h"
+#include "format/event/attribute.h"
 #include "format/profile/quality.h"
 
 #define MAX_VALUE_TYPES 16
 #define TRUNCATED_FRAME "[truncated]"
 #define UNKNOWN_FRAME "[unknown]"
 #define KERNEL_MODULE "[kernel]"
-#define PYTHON_SCRIPTS "[python]" /* the modules of script frames */
-#define RUBY_SCRIPTS "[ruby]"
 #define BLOCKED_FRAME "[blocked]"
 #define RUNNABLE_FRAME "[runnable]"
-
-/* The values of a recording. Only one with RECORDED_WALL has the last two. */
-enum recorded_value {
-    VALUE_PERIODS,
-    VALUE_EVENT, /* CPU time, or the count of another event */
-    VALUE_WAIT,
-    VALUE_WALL,
-};
 
 struct profile_module {
     uint32_t path;
@@ -104,8 +95,33 @@ struct profile_sample {
     uint32_t stack;
 };
 
+/* The numbers are part of the packed format. */
+enum value_role {
+    VALUE_OTHER,
+    VALUE_PERIODS, /* how many sampling periods the sample stands for */
+    VALUE_CPU,
+    VALUE_EVENT, /* of any other source than the CPU's clock and waiting */
+    VALUE_WAIT,
+    VALUE_WALL, /* CPU time and waiting */
+    VALUE_ROLE_COUNT,
+};
+
 struct value_type {
     uint32_t name, unit; /* as in pprof: "cpu", "nanoseconds" */
+    enum value_role role;
+    bool is_level;  /* a reading at one moment, such as bytes in use; if not, a sum over time */
+    int64_t period; /* 0 if it goes by the profile's */
+};
+
+struct profile_attribute {
+    enum attribute_type type;
+    uint32_t key;
+    uint32_t text; /* the value, or a number's unit */
+    int64_t number;
+};
+
+struct profile_attribute_set {
+    uint32_t first, count;
 };
 
 /* What was recorded, and how. */
@@ -126,17 +142,24 @@ struct profile {
     VEC(struct profile_stack) stacks;
     VEC(struct profile_process) processes;
     VEC(struct profile_thread) threads;
+    VEC(struct profile_attribute) attributes;
+    VEC(struct profile_attribute_set) attribute_sets;
 
-    /* Samples have no placeholder. Unless `timed`, those of one thread and stack are summed. */
+    /*
+     * Samples have no placeholder. Unless `timed`, those of one thread, stack and set of attributes
+     * are summed.
+     */
     bool timed;
-    bool merges_threads; /* sums are by stack alone, and bear the thread that came first */
+    bool merges_threads; /* sums are by stack alone, with the first thread and no attributes */
     VEC(struct profile_sample) samples;
-    VEC(int64_t) values; /* `value_count` for each sample */
+    u32_vec sample_attributes; /* a set for each sample, up to the last that has any */
+    VEC(int64_t) values;       /* `value_count` for each sample */
     size_t value_count;
     struct value_type value_types[MAX_VALUE_TYPES];
     size_t default_value;
     struct value_type period_type;
     int64_t period;
+    struct idmap level_times; /* of merged profiles: by pid, the Unix time of its levels */
 
     struct profile_origin origin;
     struct quality quality;
@@ -146,7 +169,8 @@ struct profile {
     u32_vec keyed_locations;
     u32_vec first_children, first_samples; /* by stack */
     struct idmap stack_ids, sample_ids, process_ids;
-    struct strtab thread_keys;
+    struct idmap context_ids, attributed_sample_ids; /* a context is a thread with attributes */
+    struct strtab thread_keys, attribute_set_keys;
     u32_vec keyed_threads;
 };
 
@@ -190,6 +214,12 @@ static inline int64_t value_subtract(int64_t a, int64_t b)
     return value_add(a, -MAX(b, -INT64_MAX));
 }
 
+static inline int64_t value_multiply(int64_t value, int64_t positive_factor)
+{
+    return CLAMP(value, -INT64_MAX / positive_factor, INT64_MAX / positive_factor) *
+           positive_factor;
+}
+
 /* These find the entry, or add it. */
 uint32_t profile_module(struct profile *profile, const char *path, const char *build_id);
 uint32_t profile_function(struct profile *profile, const struct profile_function *function);
@@ -214,31 +244,18 @@ void profile_order_frames(struct profile *profile);
 
 uint32_t profile_add_process(struct profile *profile, uint32_t pid, uint32_t name);
 uint32_t profile_add_thread(struct profile *profile, uint32_t process, uint32_t tid, uint32_t name);
-void profile_add_value_type(struct profile *profile, const char *name, const char *unit);
-void profile_add_sample(struct profile *profile, struct profile_sample sample,
-                        const int64_t *values);
+void profile_add_attributed_sample(struct profile *profile, struct profile_sample sample,
+                                   uint32_t attribute_set, const int64_t *values);
+
+static inline void profile_add_sample(struct profile *profile, struct profile_sample sample,
+                                      const int64_t *values)
+{
+    profile_add_attributed_sample(profile, sample, 0, values);
+}
+
 void profile_add_note(struct profile *profile, const char *note);
-
-/* Leaves `value` alone if there is none of that name. */
-bool profile_find_value(const struct profile *profile, const char *name, size_t *value);
-
-int64_t profile_total(const struct profile *profile, size_t value);
-bool profile_value_is_time(const struct profile *profile, size_t value);
-
-/* How many of a value make one of its unit: 1, or a million for counts that have fractions. */
-int64_t profile_value_scale(const struct profile *profile, size_t value);
-
-/* Makes a profile of wall time one of CPU time, and leaves any other as it is. */
-void profile_drop_waiting(struct profile *profile);
-
-/* Turns whole counts into millionths. */
-#define FINE_SCALE 1000000
-void profile_refine_value(struct profile *profile, size_t value);
 
 bool profile_is_wait_marker(const struct profile *profile, const struct profile_function *function);
 
 /* False for pprof and folded text, which do not say what was lost or guessed. */
 bool profile_knows_quality(const struct profile *profile);
-
-/* How much of a value one sampling period is. 1 if it is not measured in periods. */
-int64_t profile_period_of(const struct profile *profile, size_t value);

@@ -1,17 +1,22 @@
 #include "format/profile/stack_copier.h"
 
+#include "format/profile/attributes.h"
+
 void stack_copier_init(struct stack_copier *copier, struct profile *to, const struct profile *from)
 {
-    *copier = (struct stack_copier){.to = to,
-                                    .from = from,
-                                    .modules = NEW_ARRAY(uint32_t, from->modules.count),
-                                    .locations = NEW_ARRAY(uint32_t, from->locations.count)};
+    *copier =
+        (struct stack_copier){.to = to,
+                              .from = from,
+                              .modules = NEW_ARRAY(uint32_t, from->modules.count),
+                              .locations = NEW_ARRAY(uint32_t, from->locations.count),
+                              .attribute_sets = NEW_ARRAY(uint32_t, from->attribute_sets.count)};
 }
 
 void stack_copier_deinit(struct stack_copier *copier)
 {
     free(copier->modules);
     free(copier->locations);
+    free(copier->attribute_sets);
     idmap_deinit(&copier->stacks);
     VEC_FREE(&copier->pending);
 }
@@ -90,9 +95,25 @@ uint32_t copy_thread(struct stack_copier *copier, uint32_t id)
         thread->tid, copy_string(copier, thread->name));
 }
 
+uint32_t copy_attribute_set(struct stack_copier *copier, uint32_t id)
+{
+    if (!id || copier->attribute_sets[id])
+        return copier->attribute_sets[id];
+    AUTO_VEC profile_attribute_vec items = {0};
+    for (size_t i = 0; i < profile_attribute_count(copier->from, id); i++) {
+        struct profile_attribute item = profile_attribute_at(copier->from, id, i);
+        item.key = copy_string(copier, item.key);
+        item.text = copy_string(copier, item.text);
+        VEC_PUSH(&items, item);
+    }
+    return copier->attribute_sets[id] = profile_attribute_set(copier->to, &items);
+}
+
 static struct value_type copy_value_type(struct stack_copier *copier, struct value_type type)
 {
-    return (struct value_type){copy_string(copier, type.name), copy_string(copier, type.unit)};
+    type.name = copy_string(copier, type.name);
+    type.unit = copy_string(copier, type.unit);
+    return type;
 }
 
 void copy_description(struct stack_copier *copier)

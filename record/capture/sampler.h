@@ -52,5 +52,6 @@ struct sampler {
     const struct sampler_ops *ops;
     int urgent_fd; /* or -1 */
     uint64_t start_time;
+    struct source source;
     struct start_event description; /* the fields that are about sampling */
 };

@@ -53,6 +53,19 @@ struct error *perf_check_event_name(const char *name)
     return error_new("unknown event '%s'; the events are %s", name, buf_text(&known));
 }
 
+struct source perf_source_named(const char *name, uint64_t frequency)
+{
+    const struct event_type *type = find_event_type(name);
+    if (type->type == PERF_TYPE_SOFTWARE && type->config <= PERF_COUNT_SW_TASK_CLOCK)
+        return (struct source){.kind = SOURCE_CLOCK,
+                               .name = type->name,
+                               .unit = UNIT_OF_TIME,
+                               .frequency = frequency,
+                               .period = SECOND / frequency};
+    return (struct source){
+        .kind = SOURCE_COUNTER, .name = type->name, .unit = UNIT_OF_EVENTS, .frequency = frequency};
+}
+
 int perf_open(const struct perf_event_attr *attributes, uint32_t tid, int cpu)
 {
     struct perf_event_attr writable = *attributes; /* the kernel may correct its size */
@@ -110,8 +123,8 @@ static void fill_sample_attributes(const struct event_type *type, struct perf_at
     *attributes = perf_dummy_attributes();
     attributes->type = type->type;
     attributes->config = type->config;
-    attributes->freq = !chosen->is_clock;
-    attributes->sample_period = chosen->is_clock ? SECOND / chosen->frequency : chosen->frequency;
+    attributes->freq = !chosen->source.period;
+    attributes->sample_period = attributes->freq ? chosen->source.frequency : chosen->source.period;
     attributes->sample_type |=
         PERF_SAMPLE_ID | PERF_SAMPLE_PERIOD | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     attributes->sample_regs_user = arch_native()->perf_registers;
@@ -131,9 +144,7 @@ struct error *perf_attributes_choose(const struct sampler_options *options,
     const long highest = procfs_setting("/proc/sys/kernel/perf_event_max_sample_rate", 100000);
     *chosen = (struct perf_attributes){
         .sideband = sideband_attributes(),
-        .event_name = type->name,
-        .frequency = MIN(options->frequency, (uint64_t)MAX(highest, 1)),
-        .is_clock = type->type == PERF_TYPE_SOFTWARE && type->config <= PERF_COUNT_SW_TASK_CLOCK,
+        .source = perf_source_named(type->name, MIN(options->frequency, (uint64_t)MAX(highest, 1))),
     };
     fill_sample_attributes(type, chosen);
     include_kernel(&chosen->samples, options, options->kernel);

@@ -7,10 +7,8 @@
 struct perf_attributes {
     struct perf_event_attr samples;
     struct perf_event_attr sideband; /* mappings and threads, in rings that samples cannot flood */
-    const char *event_name;
-    uint64_t frequency;
+    struct source source;
     bool may_be_quiet; /* some of the time, samples need not wake their reader */
-    bool is_clock;
     bool kernel_denied;
 };
 
@@ -20,6 +18,9 @@ MUST_CHECK struct error *perf_attributes_choose(const struct sampler_options *op
 
 /* NULL if sprof knows the event; otherwise the error lists those that it does. */
 MUST_CHECK struct error *perf_check_event_name(const char *name);
+
+/* The source for an event that sprof knows. */
+struct source perf_source_named(const char *name, uint64_t frequency);
 
 /* An event that counts nothing, and that anyone with any access may open. */
 struct perf_event_attr perf_dummy_attributes(void);

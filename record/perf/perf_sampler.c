@@ -106,7 +106,7 @@ static void judge_late_read(const struct perf_sampler *sampler, struct queued_ev
     const struct event_notes *notes = &queued->notes;
     if (!notes->read_time || (notes->displaced && !ran_during_read(sampler, queued)))
         return;
-    if (queued->event.sample.flags & SAMPLE_HAS_SCRIPT)
+    if (queued->event.sample.script_count)
         queued->event.sample.flags |= SAMPLE_SCRIPT_LATE;
     if (!notes->late_read.happened)
         return;
@@ -187,10 +187,11 @@ static void count(struct sampler *base, struct totals *totals)
     uint64_t lost = __atomic_load_n(&sampler->commons.lost, __ATOMIC_RELAXED);
     if (__atomic_load_n(&sampler->commons.ring_was_full, __ATOMIC_RELAXED))
         lost = MAX(lost, samples.lost + quiet.lost);
-    if (sampler->attributes.is_clock) {
+    if ((sampler->attributes.source.kind == SOURCE_CLOCK)) {
         cpu_time = excess(cpu_time, sampler->duplicate_weight);
         /* The kernel's count includes switch records, which stand for no time. */
-        lost = MIN(lost, excess(cpu_time, sampler->sampled_weight) / base->description.period);
+        lost = MIN(lost,
+                   excess(cpu_time, sampler->sampled_weight) / sampler->attributes.source.period);
     }
     totals->values[TOTAL_CPU_TIME] = cpu_time;
     totals->values[TOTAL_LOST_SAMPLES] = lost + event_queue_dropped(&sampler->queue);
@@ -252,7 +253,7 @@ static void destroy(struct sampler *base)
 static void size_window(struct perf_sampler *sampler)
 {
     const size_t ring_size = sampler->cpus.items[0].samples.size;
-    const uint64_t frequency = sampler->attributes.frequency;
+    const uint64_t frequency = sampler->attributes.source.frequency;
     const size_t affordable = ring_size / MAX(frequency * RING_ENDURANCE / SECOND, UINT64_C(4));
     struct reader_commons *commons = &sampler->commons;
     commons->completes_stacks = !sampler->context.options->frame_pointers;
@@ -262,7 +263,7 @@ static void size_window(struct perf_sampler *sampler)
     commons->batch_interval =
         MIN(ring_size / commons->window * SECOND / frequency / 4, LONGEST_BATCH);
     /* Other events come in bursts, far above their average rate. */
-    commons->hold_until = !sampler->attributes.is_clock ? UINT64_MAX : 0;
+    commons->hold_until = !(sampler->attributes.source.kind == SOURCE_CLOCK) ? UINT64_MAX : 0;
     sampler->attributes.samples.sample_stack_user = (uint32_t)commons->window;
     sampler->attributes.samples.context_switch = commons->completes_stacks;
     sampler->attributes.samples.wakeup_events = commons->completes_stacks || commons->hold_until;
@@ -306,21 +307,18 @@ static struct error *start_readers(struct perf_sampler *sampler)
 static void describe(struct perf_sampler *sampler)
 {
     const struct perf_attributes *attributes = &sampler->attributes;
+    sampler->base.source = attributes->source;
     sampler->base.description = (struct start_event){
         .sampler = "perf",
-        .event_name = attributes->event_name,
-        .frequency = attributes->frequency,
-        .period = attributes->is_clock ? attributes->samples.sample_period : 0,
         .flags = (attributes->samples.exclude_kernel ? 0 : RECORDED_KERNEL) |
                  (attributes->kernel_denied ? RECORDED_KERNEL_DENIED : 0) |
-                 (attributes->is_clock ? RECORDED_TIME_WEIGHTS : 0) |
                  (sampler->context.options->frame_pointers ? RECORDED_FRAME_POINTERS : 0),
     };
-    if (attributes->frequency == sampler->context.options->frequency)
+    if (attributes->source.frequency == sampler->context.options->frequency)
         return;
     AUTO_FREE char *text = xasprintf("sampling at %" PRIu64
                                      " Hz, the most that kernel.perf_event_max_sample_rate allows",
-                                     attributes->frequency);
+                                     attributes->source.frequency);
     event_queue_push(&sampler->queue, &(struct event){.kind = EVENT_NOTE, .text = text}, NULL);
 }
 

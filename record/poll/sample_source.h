@@ -18,11 +18,12 @@ void sample_source_deinit(struct sample_source *source);
 static inline struct event sample_of(const struct watched_thread *thread, uint64_t time,
                                      uint64_t weight, uint32_t flags)
 {
-    return (struct event){.kind = EVENT_SAMPLE,
-                          .pid = thread->pid,
-                          .tid = thread->tid,
-                          .time = time,
-                          .sample = {.weight = weight, .flags = flags}};
+    return (struct event){
+        .kind = EVENT_SAMPLE,
+        .pid = thread->pid,
+        .tid = thread->tid,
+        .time = time,
+        .sample = {.weight = weight, .flags = flags, .source = flags & SAMPLE_WAITS ? 1 : 0}};
 }
 
 /* Reads the stack that the sample's registers point to. It is valid until the next read. */

@@ -191,7 +191,7 @@ static struct binary *find_through_process(struct binaries *binaries, const stru
 static uint64_t key_of(const struct map_event *map)
 {
     const struct build_id *id = &map->identity.build_id;
-    return hash_bytes(id->bytes, id->size) ^ hash_bytes(map->path, strlen(map->path));
+    return hash_bytes(id->bytes, id->size) ^ hash_text(map->path);
 }
 
 /* Where the kernel gives the build ID, a file that has been seen need not be looked for again. */

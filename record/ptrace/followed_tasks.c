@@ -34,9 +34,9 @@ void followed_check_name(struct followed_tasks *followed, struct watched_thread 
                          uint64_t time)
 {
     char name[THREAD_NAME_SIZE];
-    if (!procfs_name(thread->tid, name) || hash_bytes(name, strlen(name)) == thread->name_hash)
+    if (!procfs_name(thread->tid, name) || hash_text(name) == thread->name_hash)
         return;
-    thread->name_hash = hash_bytes(name, strlen(name));
+    thread->name_hash = hash_text(name);
     push(followed, &(struct event){.kind = EVENT_NAME,
                                    .pid = thread->pid,
                                    .tid = thread->tid,

@@ -293,11 +293,12 @@ struct error *ptrace_sampler_create(const struct sampler_context *context, struc
         .ops = &ops,
         .urgent_fd = -1,
         .start_time = clock_now(),
-        .description = {.sampler = "ptrace",
-                        .event_name = options->event_name,
-                        .frequency = options->frequency,
-                        .period = SECOND / options->frequency,
-                        .flags = RECORDED_TIME_WEIGHTS | (options->kernel ? RECORDED_SYSCALLS : 0)},
+        .source = {.kind = SOURCE_CLOCK,
+                   .name = options->event_name,
+                   .unit = UNIT_OF_TIME,
+                   .frequency = options->frequency,
+                   .period = SECOND / options->frequency},
+        .description = {.sampler = "ptrace", .flags = options->kernel ? RECORDED_SYSCALLS : 0},
     };
     created->context = *context;
     created->ever_paused = options->start_paused;

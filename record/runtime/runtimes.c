@@ -340,8 +340,9 @@ static void read_frames(struct script_reader *reader, struct program *program, s
     program->has_given_frames = true;
     walk->thread->samples_with_frames++;
     send_thread_name(reader, event);
-    event->sample.flags |= SAMPLE_HAS_SCRIPT | (walk->is_cut ? SAMPLE_SCRIPT_CUT : 0);
-    event->sample.script = (struct script_stack){walk->frames.count, walk->frames.items};
+    event->sample.flags |= walk->is_cut ? SAMPLE_SCRIPT_CUT : 0;
+    event->sample.scripts[event->sample.script_count++] =
+        (struct script_stack){walk->frames.count, walk->frames.items};
 }
 
 bool script_reader_complete(struct script_reader *reader, struct event *sample)

@@ -133,7 +133,7 @@ static const struct script_function *keep(struct script_functions *functions,
 }
 
 const struct script_function *
-script_walk_function(struct script_walk *walk, enum script_language language, uint32_t first_line)
+script_walk_function(struct script_walk *walk, const struct language *language, uint32_t first_line)
 {
     struct script_function function = {.language = language,
                                        .first_line = first_line,

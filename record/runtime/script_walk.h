@@ -104,8 +104,9 @@ const struct script_frame *script_walk_remember(struct script_walk *walk, struct
                                                 uint64_t fingerprint, struct script_frame frame);
 
 /* The function whose name and file are in the walk's scratch. */
-const struct script_function *
-script_walk_function(struct script_walk *walk, enum script_language language, uint32_t first_line);
+const struct script_function *script_walk_function(struct script_walk *walk,
+                                                   const struct language *language,
+                                                   uint32_t first_line);
 
 /* Whether the address lies in the stack that the sample was taken on. */
 bool script_walk_is_on_stack(const struct script_walk *walk, uint64_t address);

@@ -3,6 +3,7 @@
 #include "format/base/json.h"
 #include "format/profile/frame_category.h"
 #include "format/profile/frame_name.h"
+#include "format/profile/values.h"
 #include "report/flame/assets.h"
 #include "report/flame/layout.h"
 

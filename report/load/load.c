@@ -7,6 +7,7 @@
 #include "format/exchange/pprof.h"
 #include "format/perf/data_header.h"
 #include "format/profile/packed.h"
+#include "format/profile/values.h"
 #include "report/load/perf_import.h"
 #include "report/load/profile_cache.h"
 #include "report/query/merge.h"
@@ -202,7 +203,7 @@ static struct error *merge_file(struct profile *profile, struct profile *file, c
 {
     if (profile->value_count == 1 && profile_value_scale(profile, 0) > 1)
         profile_refine_value(file, 0);
-    if (profile->value_count && (profile->origin.flags ^ file->origin.flags) & RECORDED_WALL) {
+    if (profile->value_count && profile_has_waits(profile) != profile_has_waits(file)) {
         if (!value || strcmp(value, "cpu") != 0)
             return error_new("only some of the files have waiting time, so they cannot be merged; "
                              "--value cpu merges their CPU time");

@@ -91,19 +91,23 @@ static struct error *start(struct importer *importer)
         (attributes->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER)) ==
         PERF_SAMPLE_CALLCHAIN;
     importer->started = true;
+    struct source_list sources = {0};
+    source_list_add(&sources,
+                    (struct source){.kind = is_clock(stream) ? SOURCE_CLOCK : SOURCE_COUNTER,
+                                    .name = stream->name,
+                                    .unit = is_clock(stream) ? UNIT_OF_TIME : UNIT_OF_EVENTS,
+                                    .frequency = attributes->freq ? attributes->sample_freq : 0});
     const struct event event = {
         .kind = EVENT_START,
         .time = importer->first_time,
         .start = {.arch = stream->layout.arch,
-                  .frequency = attributes->freq ? attributes->sample_freq : 0,
+                  .sources = &sources,
                   .flags =
-                      RECORDED_ELSEWHERE | (is_clock(stream) ? RECORDED_TIME_WEIGHTS : 0) |
-                      (has_chains ? RECORDED_FRAME_POINTERS : 0) |
+                      RECORDED_ELSEWHERE | (has_chains ? RECORDED_FRAME_POINTERS : 0) |
                       (attributes->exclude_kernel ? 0 : RECORDED_KERNEL) |
                       (attributes->sample_type & PERF_SAMPLE_TIME ? 0 : RECORDED_WITHOUT_TIMES),
                   .command = header->command,
                   .sampler = "perf.data",
-                  .event_name = stream->name,
                   .kernel_release = header->kernel_release}};
     return event_send(importer->sink, &event);
 }
@@ -158,10 +162,9 @@ static struct error *note_other_events(struct importer *importer)
             buf_printf(&others, "%s%s samples of %s", others.size ? ", " : "",
                        format_count(importer->sample_counts.items[i]).text,
                        importer->header.streams.items[i].name);
-    AUTO_FREE char *text =
-        xasprintf("the file also has %s; --value EVENT chooses", buf_text(&others));
     return others.size
-               ? event_send(importer->sink, &(struct event){.kind = EVENT_NOTE, .text = text})
+               ? event_send_note(importer->sink, 0, "the file also has %s; --value EVENT chooses",
+                                 buf_text(&others))
                : NULL;
 }
 

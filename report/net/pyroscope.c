@@ -10,6 +10,7 @@
 #include "format/event/event.h"
 #include "format/exchange/pprof.h"
 #include "format/profile/stack_copier.h"
+#include "format/profile/values.h"
 
 #define MAX_SAMPLES 16000
 #define MAX_DEPTH 1000
@@ -82,7 +83,7 @@ static uint32_t copy_within_depth(struct stack_copier *copier, uint32_t stack)
     return copy;
 }
 
-/* Threads are merged, since each of their labels would make a series of its own. */
+/* Threads and attributes are merged, since each of their labels would make a series of its own. */
 static void copy_part(struct profile *part, const struct profile *from, size_t first, size_t count)
 {
     CLEANUP(stack_copier_deinit) struct stack_copier copier;
@@ -140,8 +141,7 @@ static void wrap(const struct encoding *encoding, const struct buf *raw, uint64_
     AUTO_BUF struct buf sample = {0};
     AUTO_BUF struct buf zipped = {0};
     add_label(&series, "__name__",
-              encoding->merged->origin.flags & RECORDED_TIME_WEIGHTS ? "process_cpu"
-                                                                     : "perf_event");
+              profile_times_cpu(encoding->merged) ? "process_cpu" : "perf_event");
     VEC_FOR (label, &encoding->labels->all)
         add_label(&series, label->name, label->value);
     deflate_all(raw, WRAP_GZIP, 4, &zipped);
@@ -163,7 +163,7 @@ static void encode_samples(const struct encoding *encoding, size_t first, size_t
         part.origin.unix_time += encoding->requests->count * MILLISECOND;
         pprof_encode_raw(&part, encoding->comments, &raw);
         if (raw.size <= MAX_PROFILE_SIZE || count == 1) {
-            wrap(encoding, &raw, (uint64_t)profile_total(&part, VALUE_PERIODS));
+            wrap(encoding, &raw, (uint64_t)profile_total(&part, profile_count_value(&part)));
             return;
         }
     }
@@ -184,10 +184,9 @@ void pyroscope_encode(const struct profile *profile, const struct pyroscope_labe
 {
     AUTO_PROFILE struct profile merged;
     copy_part(&merged, profile, 0, profile->samples.count);
-    merged.value_types[VALUE_EVENT].name =
-        without_hyphens(&merged, merged.value_types[VALUE_EVENT].name);
-    merged.period_type =
-        merged.value_types[VALUE_EVENT]; /* a query names it, with or without --wall */
+    struct value_type *sampled = &merged.value_types[profile_sampled_value(&merged)];
+    sampled->name = without_hyphens(&merged, sampled->name);
+    merged.period_type = *sampled; /* a query names it, with or without --wall */
     if (merged.samples.count)
         encode_samples(&(struct encoding){&merged, labels, comments, requests}, 0,
                        merged.samples.count);

@@ -30,6 +30,6 @@ struct pyroscope_request {
 
 typedef VEC(struct pyroscope_request) pyroscope_request_vec;
 
-/* Appends as many as it takes to hold all of the profile's stacks. */
+/* Appends as many as it takes to hold all of the stacks. The profile must be of a recording. */
 void pyroscope_encode(const struct profile *profile, const struct pyroscope_labels *labels,
                       const text_vec *comments, pyroscope_request_vec *requests);

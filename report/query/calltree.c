@@ -237,6 +237,5 @@ uint64_t calltree_frame_name_key(const struct calltree *tree, uint32_t frame_nam
     const struct frame_name *named = &tree->frame_names.items[frame_name];
     const char *path =
         profile_text(tree->profile, tree->profile->modules.items[named->module].path);
-    return calltree_path_key(hash_bytes(path, strlen(path)),
-                             hash_bytes(named->text, strlen(named->text)));
+    return calltree_path_key(hash_text(path), hash_text(named->text));
 }

@@ -3,6 +3,7 @@
 #include "format/base/path.h"
 #include "format/event/event.h"
 #include "format/profile/frame_name.h"
+#include "format/profile/values.h"
 #include "report/query/merge.h"
 
 static const struct profile_module *module_with_build_id(const struct profile *profile,
@@ -43,7 +44,7 @@ struct error *diff_init(struct diff *diff, const struct profile *before,
         const struct value_type *type = &sides[side]->value_types[sides[side]->default_value];
         names[side] = profile_text(sides[side], type->name);
         profile_add_value_type(&diff->paired, side ? "after" : "before",
-                               profile_text(sides[side], type->unit));
+                               profile_text(sides[side], type->unit), VALUE_OTHER);
         diff->periods[side] = profile_period_of(sides[side], sides[side]->default_value);
     }
     if (strcmp(names[0], names[1]) != 0 ||

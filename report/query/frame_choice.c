@@ -1,6 +1,7 @@
 #include "report/query/frame_choice.h"
 
 #include "format/event/event.h"
+#include "format/profile/values.h"
 
 #define NO_SCRIPT_FRAME "[native]"
 #define ALL_HIDDEN UINT32_MAX
@@ -141,7 +142,8 @@ static void uncount_unnamed(struct profile *profile, const struct profile_functi
     struct profile_module *module = &profile->modules.items[before->module];
     uint64_t *unnamed = &profile->quality.figures[QUALITY_UNNAMED];
     const uint64_t periods =
-        MIN((uint64_t)profile_values(profile, sample)[VALUE_PERIODS], module->unnamed_samples);
+        MIN((uint64_t)profile_values(profile, sample)[profile_count_value(profile)],
+            module->unnamed_samples);
     module->unnamed_samples -= periods;
     *unnamed -= MIN(periods, *unnamed);
     if (module->unnamed_samples * 100 < profile->quality.figures[QUALITY_PERIODS])

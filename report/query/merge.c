@@ -3,9 +3,10 @@
 #include "format/base/buf.h"
 #include "format/base/clock.h"
 #include "format/event/event.h"
+#include "format/profile/attributes.h"
 #include "format/profile/stack_copier.h"
-
-#define NO_SOURCE SIZE_MAX
+#include "format/profile/values.h"
+#include "report/query/levels.h"
 
 struct merger {
     struct profile *to;
@@ -13,8 +14,9 @@ struct merger {
     struct stack_copier copier;
     struct selector selector;
     const struct selection *selection;
-    uint32_t *threads, *thread_roots;      /* by thread in `from`; 0 until it is needed */
-    size_t value_sources[MAX_VALUE_TYPES]; /* NO_SOURCE for zero */
+    uint32_t *threads, *thread_roots;    /* by thread in `from`; 0 until it is needed */
+    size_t values_from[MAX_VALUE_TYPES]; /* by value in `to`: the one in `from`, or NO_VALUE */
+    struct idmap stale_levels;           /* pids */
     uint64_t time_shift;
 };
 
@@ -24,6 +26,7 @@ static void merger_deinit(struct merger *merger)
     selector_deinit(&merger->selector);
     free(merger->threads);
     free(merger->thread_roots);
+    idmap_deinit(&merger->stale_levels);
 }
 
 static void copy_modules(struct merger *merger)
@@ -62,6 +65,15 @@ static uint32_t merged_thread(struct merger *merger, uint32_t id)
     return merger->threads[id];
 }
 
+static int64_t merged_value(const struct merger *merger, size_t sample, size_t value)
+{
+    if (merger->values_from[value] == NO_VALUE ||
+        (merger->to->value_types[value].is_level &&
+         idmap_get(&merger->stale_levels, pid_of_sample(merger->from, sample))))
+        return 0;
+    return selector_value(&merger->selector, merger->from, sample, merger->values_from[value]);
+}
+
 static void copy_samples(struct merger *merger)
 {
     for (size_t i = 0; i < merger->from->samples.count; i++) {
@@ -69,10 +81,7 @@ static void copy_samples(struct merger *merger)
         int64_t values[MAX_VALUE_TYPES];
         bool selected = false;
         for (size_t value = 0; value < merger->to->value_count; value++) {
-            const size_t source = merger->value_sources[value];
-            values[value] = source == NO_SOURCE
-                                ? 0
-                                : selector_value(&merger->selector, merger->from, i, source);
+            values[value] = merged_value(merger, i, value);
             selected |= values[value] != 0;
         }
         if (!selected)
@@ -81,8 +90,9 @@ static void copy_samples(struct merger *merger)
                                                 merger->time_shift,
                                         .thread = merged_thread(merger, from->thread)};
         sample.stack = copy_stack(&merger->copier, merger->thread_roots[from->thread], from->stack);
-
-        profile_add_sample(merger->to, sample, values);
+        const uint32_t attributes =
+            copy_attribute_set(&merger->copier, profile_attributes_of(merger->from, i));
+        profile_add_attributed_sample(merger->to, sample, attributes, values);
     }
 }
 
@@ -95,10 +105,10 @@ static struct error *match_value_types(struct merger *merger)
     for (size_t i = 0; i < to->value_count; i++) {
         for (size_t j = 0; j < from->value_count; j++) {
             const struct value_type type = {
-                copy_string(&merger->copier, from->value_types[j].name),
-                copy_string(&merger->copier, from->value_types[j].unit)};
+                .name = copy_string(&merger->copier, from->value_types[j].name),
+                .unit = copy_string(&merger->copier, from->value_types[j].unit)};
             if (type.name == to->value_types[i].name && type.unit == to->value_types[i].unit) {
-                merger->value_sources[i] = j;
+                merger->values_from[i] = j;
                 matched++;
                 break;
             }
@@ -155,6 +165,7 @@ struct error *profile_merge(struct profile *to, const struct profile *from,
         profile_add_note(to, "the files were sampled at different rates; times are right, and "
                              "folded counts of time are in the first one's periods");
     to->origin.flags |= from->origin.flags & RECORDED_WITHOUT_TIMES;
+    levels_settle(to, from, &merger.stale_levels);
     align_times(&merger);
     copy_modules(&merger);
     copy_samples(&merger);
@@ -175,7 +186,7 @@ void profile_merge_as(struct profile *to, const struct profile *from, size_t val
     CLEANUP(merger_deinit) struct merger merger;
     error_destroy(merger_init(&merger, to, from, &all)); /* it has no patterns */
     for (size_t i = 0; i < to->value_count; i++)
-        merger.value_sources[i] = i == value ? from->default_value : NO_SOURCE;
+        merger.values_from[i] = i == value ? from->default_value : NO_VALUE;
     copy_modules(&merger);
     copy_samples(&merger);
 }

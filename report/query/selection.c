@@ -4,6 +4,7 @@
 
 #include "format/event/event.h"
 #include "format/profile/frame_name.h"
+#include "format/profile/values.h"
 #include "report/query/pattern.h"
 
 enum match {
@@ -153,7 +154,7 @@ struct error *selector_init(struct selector *selector, const struct profile *pro
         .frame_hidden = NEW_ARRAY(bool, profile->frames.count),
         .from = selection->from,
         .to = selection->to ? selection->to : UINT64_MAX,
-        .clips_waits = selection_has_time(selection) && profile->origin.flags & RECORDED_WALL,
+        .clips_waits = selection_has_time(selection) && profile_has_waits(profile),
     };
     AUTO_FREE uint8_t *functions = match_functions(profile, &patterns);
     AUTO_FREE uint8_t *locations =
@@ -172,7 +173,8 @@ int64_t selector_clip_wait(const struct selector *selector, const struct profile
                            size_t sample, size_t value)
 {
     const int64_t *values = profile_values(profile, sample);
-    const uint64_t end = profile->samples.items[sample].time, length = (uint64_t)values[VALUE_WAIT];
+    const uint64_t end = profile->samples.items[sample].time,
+                   length = (uint64_t)profile_wait_of(profile, sample);
     const uint64_t inside =
         excess(MIN(end, selector->to), MAX(excess(end, length), selector->from));
     return (int64_t)((__int128)values[value] * inside / length);

@@ -3,6 +3,7 @@
 
 #include "format/base/error.h"
 #include "format/profile/profile.h"
+#include "format/profile/values.h"
 
 enum grouping {
     GROUP_NONE,
@@ -52,7 +53,7 @@ static inline int64_t selector_value(const struct selector *selector, const stru
     const struct profile_sample *sample = &profile->samples.items[index];
     if (!selector->thread_kept[sample->thread] || !selector->stack_kept[sample->stack])
         return 0;
-    if (selector->clips_waits && profile_values(profile, index)[VALUE_WAIT] > 0)
+    if (selector->clips_waits && profile_wait_of(profile, index))
         return selector_clip_wait(selector, profile, index, value);
     return sample->time >= selector->from && sample->time < selector->to
                ? profile_values(profile, index)[value]

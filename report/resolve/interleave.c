@@ -102,23 +102,21 @@ static bool is_newer_than(const struct sample_event *sample, const struct script
            sp - frame->anchor - 1 < MIB;
 }
 
-void place_script_frames(struct sites *sites, const struct walk *walk, bool walk_is_whole,
-                         const struct sample_event *sample, u32_vec *depths)
+static void place_stack(struct placer placer, bool walk_is_whole, const struct sample_event *sample,
+                        const struct script_stack *script, placed_frame_vec *placed)
 {
-    depths->count = 0;
-    if (!sample->script.count)
-        return;
-    struct placer placer = {sites, walk, 0};
-    const struct script_frame *frames = sample->script.frames, *end = frames + sample->script.count;
+    const struct walk *walk = placer.walk;
+    const struct script_frame *frames = script->frames, *end = frames + script->count;
     const bool pairs_from_leaf = frames->anchor_kind == ANCHOR_RUN_BY &&
                                  (!walk_is_whole || sample->flags & SAMPLE_SCRIPT_CUT);
-    const size_t unpaired = pairs_from_leaf ? pair_from_leaf(&placer, &sample->script) : 0;
+    const size_t unpaired = pairs_from_leaf ? pair_from_leaf(&placer, script) : 0;
     for (const struct script_frame *frame = frames; frame < end; frame++) {
-        if (frame > frames && is_newer_than(sample, frame, sample->registers[sites->arch->sp]))
+        if (frame > frames &&
+            is_newer_than(sample, frame, sample->registers[placer.sites->arch->sp]))
             break;
         if (frame->anchor_kind == ANCHOR_STACK) {
             placer.depth = below_holder(&placer, frame->anchor);
-        } else if (frame->anchor_kind == ANCHOR_RUN_BY && depths->count >= unpaired) {
+        } else if (frame->anchor_kind == ANCHOR_RUN_BY && frame >= frames + unpaired) {
             const size_t depth = find_function(&placer, frame->anchor, walk->frames.count, true);
             placer.depth = MIN(depth + 1, walk->frames.count);
         } else if (frame->anchor_kind == ANCHOR_CALLS) {
@@ -126,6 +124,18 @@ void place_script_frames(struct sites *sites, const struct walk *walk, bool walk
             const size_t depth = find_function(&placer, frame->anchor, limit, false);
             placer.depth = depth < limit ? depth : placer.depth;
         }
-        VEC_PUSH(depths, (uint32_t)placer.depth);
+        VEC_PUSH(placed, {placer.depth, frame});
     }
+}
+
+void place_script_frames(struct sites *sites, const struct walk *walk, bool walk_is_whole,
+                         const struct sample_event *sample, placed_frame_vec *placed)
+{
+    placed->count = 0;
+    for (size_t i = 0; i < sample->script_count; i++)
+        place_stack((struct placer){.sites = sites, .walk = walk}, walk_is_whole, sample,
+                    &sample->scripts[i], placed);
+    /* Each runtime's frames are in order, and the native frames between them tell the rest. */
+    if (sample->script_count > 1)
+        VEC_SORT_BY(placed, depth);
 }

@@ -1,6 +1,9 @@
 #include "report/resolve/resolver.h"
 
 #include "format/base/clock.h"
+#include "format/profile/attributes.h"
+#include "format/profile/source_values.h"
+#include "format/profile/values.h"
 #include "report/resolve/naming.h"
 #include "report/resolve/stack_builder.h"
 #include "symbol/find/file_trail.h"
@@ -23,27 +26,14 @@ struct resolver {
     struct live_threads threads;
     struct symtab kernel_symbols;
     struct stack_builder builder;
+    struct source_values sources;
+    struct idmap attribute_sets; /* the profile's, by hash */
     uint64_t start_time, latest_time;
     struct totals totals, earlier_totals; /* so far, and when the profile began */
     size_t size_after_renewal;
-    uint64_t sampled_weight; /* of running samples with a stack */
+    uint64_t sampled_weight; /* of the first source's samples that have a stack */
     bool ended;
 };
-
-static void set_value_types(struct profile *profile, const struct start_event *start)
-{
-    const bool timed = start->flags & RECORDED_TIME_WEIGHTS;
-    profile_add_value_type(profile, "samples", "count");
-    profile_add_value_type(profile, timed ? "cpu" : start->event_name,
-                           timed ? "nanoseconds" : "count");
-    if (start->flags & RECORDED_WALL) {
-        profile_add_value_type(profile, "wait", "nanoseconds");
-        profile_add_value_type(profile, "wall", "nanoseconds");
-    }
-    profile->default_value = profile->value_count - 1;
-    profile->period_type = profile->value_types[profile->default_value];
-    profile->period = (int64_t)start->period;
-}
 
 static void begin(struct resolver *resolver, uint64_t time, const struct start_event *start)
 {
@@ -53,16 +43,16 @@ static void begin(struct resolver *resolver, uint64_t time, const struct start_e
     if (start->arch)
         resolver->arch = resolver->sites.arch = start->arch;
     resolver->start_time = time;
-    set_value_types(profile, start);
+    resolver->sources = profile_add_sources(profile, start->sources);
     profile->origin = (struct profile_origin){
         .command = profile_string(profile, start->command),
         .sampler = profile_string(profile, start->sampler),
-        .event_name = profile_string(profile, start->event_name),
+        .event_name = profile_string(profile, start->sources->items[0].name),
         .cpu = profile_string(profile, resolver->arch->name),
         .kernel_release = profile_string(profile, start->kernel_release),
         .sprof_version = profile_string(profile, start->sprof_version),
         .flags = start->flags,
-        .frequency = start->frequency,
+        .frequency = start->sources->items[0].frequency,
         .unix_time = start->unix_time,
     };
 }
@@ -70,8 +60,14 @@ static void begin(struct resolver *resolver, uint64_t time, const struct start_e
 /* The chunk that said what was recorded may be the damaged one. */
 static void begin_unannounced(struct resolver *resolver, uint64_t time)
 {
-    begin(resolver, time,
-          &(struct start_event){.sampler = "unknown", .event_name = "an unknown event"});
+    static const struct source_list guess = {
+        1, {{.kind = SOURCE_COUNTER, .name = "an unknown event", .unit = UNIT_OF_EVENTS}}};
+    if (resolver->profile->value_count)
+        return;
+    begin(resolver, time, &(struct start_event){.sampler = "unknown", .sources = &guess});
+    /* Any waits come second. They count as samples, but have no value of their own. */
+    resolver->sources.by_source[1] = (struct source_columns){
+        .is_known = true, .is_waits = true, .own = NO_VALUE, .wall = NO_VALUE};
 }
 
 static struct resolved_stack find_stack(struct resolver *resolver, struct live_thread *thread,
@@ -97,15 +93,25 @@ static struct resolved_stack find_stack(struct resolver *resolver, struct live_t
 }
 
 /* Where samples vary in weight, what is left of a period counts towards the thread's next. */
-static uint64_t count_periods(const struct profile *profile, struct live_thread *thread,
-                              uint64_t weight, bool waits)
+static uint64_t count_periods(uint64_t period, uint64_t weight, uint64_t *spare_weight)
 {
-    const uint64_t period = (uint64_t)profile->period;
     if (!period)
         return 1;
-    const uint64_t sum = thread->spare_weight[waits] + weight;
-    thread->spare_weight[waits] = sum % period;
+    const uint64_t sum = *spare_weight + weight;
+    *spare_weight = sum % period;
     return sum / period;
+}
+
+static uint32_t attribute_set_for(struct resolver *resolver, const struct attribute_set *set)
+{
+    if (!set || !set->count)
+        return 0;
+    uint32_t id = (uint32_t)idmap_get(&resolver->attribute_sets, set->hash);
+    if (!id) {
+        id = profile_take_attributes(resolver->profile, set);
+        idmap_put(&resolver->attribute_sets, set->hash, id);
+    }
+    return id;
 }
 
 static void count_quality(struct profile *profile, const struct resolved_stack *stack,
@@ -132,26 +138,40 @@ static void add_sample(struct resolver *resolver, const struct event *event)
     struct profile *profile = resolver->profile;
     const uint32_t flags = event->sample.flags;
     begin_unannounced(resolver, event->time);
+    const uint32_t index = event->sample.source;
+    if (index >= MAX_SOURCES || !resolver->sources.by_source[index].is_known) {
+        if (index >= resolver->sources.count)
+            profile_add_note(
+                profile,
+                "the samples of a source that is not declared, or is one too many, were left out");
+        return;
+    }
+    const struct source_columns *source = &resolver->sources.by_source[index];
     struct live_thread *thread = live_thread_of(&resolver->threads, profile, event);
     const struct resolved_stack found = find_stack(resolver, thread, event);
     const uint64_t time = excess(event->time, resolver->start_time);
     struct profile_sample sample = {time - time % MICROSECOND, thread->id, found.stack};
-    const bool waits = flags & SAMPLE_WAITS;
-    if (waits)
+    if (flags & SAMPLE_WAITS)
         sample.stack = profile_stack(
             profile, found.stack,
             profile_marker(profile, flags & SAMPLE_BLOCKED ? BLOCKED_FRAME : RUNNABLE_FRAME));
 
     const int64_t weight = (int64_t)MIN(event->sample.weight, (uint64_t)INT64_MAX);
-    const uint64_t periods = count_periods(profile, thread, (uint64_t)weight, waits);
-    const int64_t values[] = {[VALUE_PERIODS] = (int64_t)(periods & INT64_MAX),
-                              [VALUE_EVENT] = waits ? 0 : weight,
-                              [VALUE_WAIT] = waits ? weight : 0,
-                              [VALUE_WALL] = weight};
-    profile_add_sample(profile, sample, values);
+    const uint64_t periods =
+        count_periods(source->period, (uint64_t)weight, &thread->spare_weight[index]);
+    int64_t values[MAX_VALUE_TYPES] = {0};
+    values[resolver->sources.periods] = (int64_t)(periods & INT64_MAX);
+    if (source->own != NO_VALUE)
+        values[source->own] = weight;
+    if (source->wall != NO_VALUE)
+        values[source->wall] = weight;
+    profile_add_attributed_sample(profile, sample,
+                                  attribute_set_for(resolver, event->sample.attributes), values);
     count_quality(profile, &found, periods);
     profile->quality.figures[QUALITY_SAMPLES]++;
-    resolver->sampled_weight += waits || flags & SAMPLE_UNSAMPLED ? 0 : (uint64_t)weight;
+    if (source->own == profile_sampled_value(profile) && !source->is_waits &&
+        !(flags & SAMPLE_UNSAMPLED))
+        resolver->sampled_weight += (uint64_t)weight;
 }
 
 static uint64_t total_in_profile(const struct resolver *resolver, enum total total)
@@ -251,6 +271,7 @@ void resolver_destroy(struct resolver *resolver)
     live_threads_deinit(&resolver->threads);
     symtab_deinit(&resolver->kernel_symbols);
     stack_builder_deinit(&resolver->builder);
+    idmap_deinit(&resolver->attribute_sets);
     free(resolver);
 }
 
@@ -280,7 +301,7 @@ void resolver_finish(struct resolver *resolver)
         excess(resolver->latest_time,
                resolver->start_time + total_in_profile(resolver, TOTAL_PAUSED_TIME));
     figures[QUALITY_UNFINISHED] = !resolver->ended;
-    if (profile->origin.flags & RECORDED_TIME_WEIGHTS) {
+    if (profile_times_cpu(profile)) {
         figures[QUALITY_SAMPLED_CPU_TIME] = resolver->sampled_weight;
         figures[QUALITY_CPU_TIME] = MAX(figures[QUALITY_CPU_TIME], resolver->sampled_weight);
     }
@@ -340,6 +361,7 @@ void resolver_cut(struct resolver *resolver, uint64_t time, struct profile *next
     resolver->profile = resolver->sites.profile = next;
     resolver->start_time = time;
     resolver->sampled_weight = 0;
+    idmap_deinit(&resolver->attribute_sets);
     resolver->earlier_totals = resolver->totals;
 
     /* What is in use shows only after a profile's worth of samples. */

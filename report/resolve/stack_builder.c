@@ -1,14 +1,12 @@
 #include "report/resolve/stack_builder.h"
 
-#include "report/resolve/interleave.h"
-
 void stack_builder_deinit(struct stack_builder *builder)
 {
     VEC_FREE(&builder->walk.frames);
     VEC_FREE(&builder->locations);
     idmap_deinit(&builder->syscalls);
     script_locations_deinit(&builder->scripts);
-    VEC_FREE(&builder->script_depths);
+    VEC_FREE(&builder->script_frames);
 }
 
 static enum quality_figure cause_of_cut(const struct sample_event *sample)
@@ -42,13 +40,17 @@ static enum quality_figure cause_of_truncation(const struct stack_builder *build
                : cause_of_cut(sample);
 }
 
-/* A Ruby fiber's first function has no return address, and lies just above its first loop. */
+/* Where a fiber's first function has no return address, it lies just above the first loop. */
 static bool is_at_fiber_entry(const struct walk *walk, const struct sample_event *sample)
 {
-    const struct script_frame *outermost = sample->script.count ? sample->script.frames : NULL;
-    return outermost && outermost->function->language == SCRIPT_RUBY &&
-           outermost->anchor_kind == ANCHOR_STACK && !(sample->flags & SAMPLE_SCRIPT_CUT) &&
-           VEC_LAST(&walk->frames).sp - outermost->anchor < 4 * KIB;
+    for (size_t i = 0; i < sample->script_count && !(sample->flags & SAMPLE_SCRIPT_CUT); i++) {
+        const struct script_frame *outermost = sample->scripts[i].frames;
+        if (outermost->function->language->has_rootless_fibers &&
+            outermost->anchor_kind == ANCHOR_STACK &&
+            VEC_LAST(&walk->frames).sp - outermost->anchor < 4 * KIB)
+            return true;
+    }
+    return false;
 }
 
 /* The C library's start-up code keeps no frame pointers, so a chain that gets there is whole. */
@@ -72,7 +74,7 @@ static void mark_truncated(struct stack_builder *builder, const struct sample_ev
     if (result->cause == QUALITY_TRUNCATED_NO_RULE || result->cause == QUALITY_TRUNCATED_NO_BINARY)
         result->troubled_module = sites_profile_module(
             builder->sites, site_of(VEC_LAST(&builder->walk.frames).site)->module_sites);
-    const bool has_whole_script = sample->script.count && !(sample->flags & SAMPLE_SCRIPT_CUT);
+    const bool has_whole_script = sample->script_count && !(sample->flags & SAMPLE_SCRIPT_CUT);
     VEC_PUSH(&builder->locations,
              profile_gap(builder->sites->profile, has_whole_script ? ROLE_NATIVE_GAP : ROLE_NONE));
 }
@@ -88,19 +90,19 @@ static void add_walked_frames(struct stack_builder *builder, const struct sample
                               struct resolved_stack *result)
 {
     const struct walk *walk = &builder->walk;
-    const u32_vec *depths = &builder->script_depths;
+    const placed_frame_vec *placed = &builder->script_frames;
     place_script_frames(builder->sites, walk, !result->is_truncated, sample,
-                        &builder->script_depths);
+                        &builder->script_frames);
     if (sample->flags & SAMPLE_SCRIPT_CUT && !result->is_truncated) {
         result->is_truncated = true;
         result->cause = QUALITY_TRUNCATED_SCRIPT;
         VEC_PUSH(&builder->locations, profile_gap(builder->sites->profile, ROLE_SCRIPT_GAP));
     }
     for (size_t depth = 0, next = 0;; depth++) {
-        for (; next < depths->count && depths->items[next] == depth; next++) {
+        for (; next < placed->count && placed->items[next].depth == depth; next++) {
             VEC_PUSH(&builder->locations,
                      script_location(&builder->scripts, builder->sites->profile,
-                                     &sample->script.frames[next]));
+                                     placed->items[next].frame));
             result->leaf = NULL;
             result->ends_in_name = true;
         }

@@ -1,8 +1,8 @@
 /* From one sample to an interned stack: its user frames, system call and kernel frames. */
 #pragma once
 
+#include "report/resolve/interleave.h"
 #include "report/resolve/script/script_locations.h"
-#include "report/resolve/sites.h"
 #include "report/resolve/threads.h"
 
 /* Zero it, and set `sites`. */
@@ -12,7 +12,7 @@ struct stack_builder {
     u32_vec locations;     /* of the sample in hand, from the root down */
     struct idmap syscalls; /* their locations, by number */
     struct script_locations scripts;
-    u32_vec script_depths;
+    placed_frame_vec script_frames;
 };
 
 void stack_builder_deinit(struct stack_builder *builder);

@@ -20,7 +20,7 @@ struct live_thread {
     bool in_exec; /* its registers may still be those of the program before */
     u32_vec path; /* its last stack and each one's parent, from the root down */
     struct resolved_stack last, last_wait;
-    uint64_t spare_weight[2]; /* less than a period, of running and of waiting */
+    uint64_t spare_weight[MAX_SOURCES]; /* less than a period of each */
 };
 
 struct live_threads {

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "format/base/units.h"
+#include "format/profile/values.h"
 #include "report/text/value_text.h"
 
 static double in_shown_units(const struct diff *diff, int64_t amount)

@@ -2,6 +2,7 @@
 
 #include "format/base/text.h"
 #include "format/base/units.h"
+#include "format/profile/values.h"
 #include "report/query/calltree.h"
 
 /*

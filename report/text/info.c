@@ -4,6 +4,7 @@
 #include "format/base/text.h"
 #include "format/base/units.h"
 #include "format/event/event.h"
+#include "format/profile/values.h"
 #include "report/text/quality_text.h"
 #include "report/text/value_text.h"
 
@@ -25,7 +26,8 @@ static struct census take_census(const struct profile *profile)
     for (size_t i = 0; i < profile->samples.count; i++) {
         const uint32_t id = profile->samples.items[i].thread;
         const struct profile_thread *thread = &profile->threads.items[id];
-        census.thread_samples[id] += (uint64_t)profile_values(profile, i)[0];
+        census.thread_samples[id] +=
+            (uint64_t)profile_values(profile, i)[profile_count_value(profile)];
         idmap_put(&pids, profile->processes.items[thread->process].pid, true);
         idmap_put(&tids, thread->tid, true);
     }
@@ -84,8 +86,8 @@ static void add_recording_rows(const struct profile *profile, const char *title,
             profile_text(profile, origin->kernel_release), profile_text(profile, origin->cpu));
     add_row(out, "Sampling", "%s%s at %s Hz by %s, %s, unwinding by %s",
             profile_text(profile, origin->event_name),
-            origin->flags & RECORDED_WALL ? " and waiting" : "",
-            format_count(origin->frequency).text, profile_text(profile, origin->sampler),
+            profile_has_waits(profile) ? " and waiting" : "", format_count(origin->frequency).text,
+            profile_text(profile, origin->sampler),
             origin->flags & RECORDED_KERNEL ? "with kernel frames" : "without kernel frames",
             unwind_method(profile));
     add_row(out, "Time", "%s wall, %s CPU; the recorder used %s",
@@ -219,7 +221,7 @@ void info_add_json(const struct profile *profile, struct json *json)
     add_count(json, "frequency", origin->frequency);
     json_integer(json, "period", profile->period);
     json_string(json, "unwind", unwind_method(profile));
-    json_bool(json, "wall", origin->flags & RECORDED_WALL);
+    json_bool(json, "wall", profile_has_waits(profile));
     json_bool(json, "kernel", origin->flags & RECORDED_KERNEL);
     add_count(json, "samples", figures[QUALITY_SAMPLES]);
     add_seconds(json, "wall_seconds", figures[QUALITY_WALL_TIME]);

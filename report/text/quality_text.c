@@ -5,6 +5,7 @@
 #include "format/base/units.h"
 #include "format/event/event.h"
 #include "format/profile/frame_name.h"
+#include "format/profile/values.h"
 #include "report/text/value_text.h"
 
 /* Smaller shares are shown, but not explained. */
@@ -73,7 +74,7 @@ struct quality_shares quality_shares_of(const struct profile *profile)
         .guessed = share_of_samples(profile, figures[QUALITY_GUESSED] + figures[QUALITY_JOINED] +
                                                  figures[QUALITY_SCRIPT_LATE]),
     };
-    if (profile->origin.flags & RECORDED_TIME_WEIGHTS) {
+    if (profile_times_cpu(profile)) {
         const uint64_t explained =
             figures[QUALITY_SAMPLED_CPU_TIME] + lost * (uint64_t)profile->period;
         shares.not_sampled =
@@ -118,7 +119,7 @@ static void explain_pace(struct quality_text *text, const struct profile *profil
                     "sprof could not keep up, and lowered the rate to %s Hz. Samples are weighted, "
                     "so shares stay true.",
                     format_count(rate).text);
-    if (!(profile->origin.flags & (RECORDED_WALL | RECORDED_ELSEWHERE)) &&
+    if (!profile_has_waits(profile) && !(profile->origin.flags & RECORDED_ELSEWHERE) &&
         wall_time > 100 * MILLISECOND && cpu_time < wall_time / 2 && !figures[QUALITY_UNFINISHED])
         add_finding(text,
                     "The target was off the CPU for at least %s of the time: record with --wall to "
@@ -188,7 +189,7 @@ static void explain_truncation(struct quality_text *text, const struct profile *
                     "%s guessed: they pass through code without unwind data%s, where callers were "
                     "inferred.",
                     percent(share_of_samples(profile, figures[QUALITY_GUESSED])).text,
-                    profile->origin.flags & RECORDED_WALL ? " or wait under alloca" : "");
+                    profile_has_waits(profile) ? " or wait under alloca" : "");
     if (share_of_samples(profile, figures[QUALITY_JOINED]) >= NOTABLE_SHARE)
         add_finding(text,
                     "%s guessed: a deep stack's outer part was read late, and joined where the "
@@ -239,12 +240,12 @@ static char *overview_of(const struct profile *profile)
     const uint64_t *figures = profile->quality.figures;
     const struct profile_origin *origin = &profile->origin;
     AUTO_BUF struct buf line = {0};
-    if (!(origin->flags & RECORDED_ELSEWHERE) || origin->flags & RECORDED_TIME_WEIGHTS)
+    if (!(origin->flags & RECORDED_ELSEWHERE) || profile_times_cpu(profile))
         buf_printf(&line, "%s of CPU time in ", format_duration(figures[QUALITY_CPU_TIME]).text);
     buf_printf(&line, "%s of wall time; ", format_duration(figures[QUALITY_WALL_TIME]).text);
     buf_printf(&line, "%s samples of %s", format_count(figures[QUALITY_SAMPLES]).text,
-               origin->flags & RECORDED_WALL ? "wall time"
-                                             : profile_text(profile, origin->event_name));
+               profile_has_waits(profile) ? "wall time"
+                                          : profile_text(profile, origin->event_name));
     if (origin->frequency)
         buf_printf(&line, " at %s Hz", format_count(origin->frequency).text);
     buf_printf(&line, " (%s)", profile_text(profile, origin->sampler));

@@ -3,6 +3,7 @@
 #include "format/base/units.h"
 #include "format/event/event.h"
 #include "format/profile/frame_name.h"
+#include "format/profile/values.h"
 #include "report/query/find_function.h"
 #include "report/query/wait_summary.h"
 #include "report/text/quality_text.h"
@@ -162,14 +163,15 @@ static void write_waits(const struct profile *profile, size_t rows, struct outpu
 {
     AUTO_CALLTREE struct calltree tree;
     calltree_init(&tree, profile, &(struct calltree_options){.key = KEY_FUNCTION});
-    calltree_weigh(&tree, VALUE_WAIT, NULL);
+    const size_t wait = profile_value_with_role(profile, VALUE_WAIT);
+    calltree_weigh(&tree, wait, NULL);
     AUTO_VEC wait_row_vec waits = {0};
     wait_summary_find(&tree, &waits);
     if (!waits.count)
         return;
     buf_printf(&out->buf, "%16s  %-24s  Function\n", "Waiting", "For");
     for (size_t i = 0; i < waits.count && (!rows || i < rows); i++) {
-        add_cost(&out->buf, &tree, VALUE_WAIT, waits.items[i].time);
+        add_cost(&out->buf, &tree, wait, waits.items[i].time);
         buf_printf(&out->buf, "%-24s  %s\n", tree.frame_names.items[waits.items[i].reason].text,
                    tree.frame_names.items[waits.items[i].function].text);
     }
@@ -191,7 +193,7 @@ struct error *text_write_report(const struct profile *profile, const struct text
         write_tree(&tree, options, out);
     } else {
         struct text_options table = *options;
-        if (profile->origin.flags & RECORDED_WALL && options->value >= VALUE_WAIT) {
+        if (profile_has_waits(profile) && profile_value_has_waits(profile, options->value)) {
             table.rows -= options->shares_rows ? options->rows / 2 : 0;
             write_waits(profile, table.rows, out);
         }

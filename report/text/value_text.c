@@ -1,6 +1,7 @@
 #include "report/text/value_text.h"
 
 #include "format/base/units.h"
+#include "format/profile/values.h"
 
 #include <stdio.h>
 

@@ -189,9 +189,7 @@ static void count_next_value(struct app *app)
     struct workspace *workspace = &app->workspace;
     const struct profile *profile = workspace->profile;
     /* The count of periods only repeats another value. */
-    const size_t first =
-        profile->value_count > 1 &&
-        strcmp(profile_text(profile, profile->value_types[0].name), "samples") == 0;
+    const size_t first = profile->value_count > 1 && profile->value_types[0].role == VALUE_PERIODS;
     if (workspace->diff || profile->value_count - first < 2) {
         app_tell(app, workspace->diff
                           ? "Choose what to compare with --value."

@@ -155,7 +155,7 @@ static enum style style_of(const struct view *view, size_t row)
     return kind == FUNCTION_KERNEL                           ? STYLE_FLAME_KERNEL
            : kind == FUNCTION_JIT || kind == FUNCTION_SCRIPT ? STYLE_FLAME_JIT
            : kind == FUNCTION_MARKER                         ? STYLE_FLAME_NEUTRAL
-                                     : STYLE_FLAME_1 + hash_bytes(text, strlen(text)) % 3;
+                                                             : STYLE_FLAME_1 + hash_text(text) % 3;
 }
 
 static void paint_details(struct view *view, struct pen pen)

@@ -1,6 +1,7 @@
 /* Each thread's activity over time. Choosing threads or a stretch here filters every view. */
 #include "format/base/units.h"
 #include "format/event/event.h"
+#include "format/profile/values.h"
 #include "report/text/value_text.h"
 #include "report/tui/columns.h"
 
@@ -104,11 +105,9 @@ static void rebuild(struct view *view)
         const struct profile_sample *sample = &profile->samples.items[i];
         const int64_t *values = profile_values(profile, i);
         if (values[workspace->value] && workspace->selector.stack_kept[sample->stack])
-            add_activity(
-                threads, row_of(threads, &rows, &profile->threads.items[sample->thread]),
-                sample->time,
-                profile->origin.flags & RECORDED_WALL ? (uint64_t)MAX(values[VALUE_WAIT], 0) : 0,
-                values[workspace->value]);
+            add_activity(threads, row_of(threads, &rows, &profile->threads.items[sample->thread]),
+                         sample->time, (uint64_t)profile_wait_of(profile, i),
+                         values[workspace->value]);
     }
     sum_up(threads);
     view->row_count = threads->rows.count > 1 ? threads->rows.count : 0;

@@ -22,9 +22,8 @@ static char *entry_path(const char *directory, const struct file_identity *ident
 {
     if (identity->build_id.size)
         return xasprintf("%s/%s", directory, build_id_hex(&identity->build_id).text);
-    return xasprintf("%s/%" PRIx64 "-%" PRIx64 "-%" PRIx64, directory,
-                     hash_bytes(original_path, strlen(original_path)), identity->size,
-                     identity->mtime);
+    return xasprintf("%s/%" PRIx64 "-%" PRIx64 "-%" PRIx64, directory, hash_text(original_path),
+                     identity->size, identity->mtime);
 }
 
 bool store_exists(void)

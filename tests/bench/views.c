@@ -5,6 +5,7 @@
 
 #include "format/base/clock.h"
 #include "format/base/text.h"
+#include "format/profile/values.h"
 #include "report/tui/app.h"
 
 enum {
@@ -42,7 +43,7 @@ static void add_locations(struct profile *profile)
 static void make_profile(struct profile *profile)
 {
     profile_init(profile, true);
-    profile_add_value_type(profile, "cpu", "nanoseconds");
+    profile_add_value_type(profile, "cpu", "nanoseconds", VALUE_CPU);
     add_locations(profile);
     for (uint32_t i = 0; i < THREADS; i++)
         profile_add_thread(profile, 0, 100 + i, profile_string(profile, "worker"));

@@ -92,6 +92,8 @@ static void write_history(uint64_t seed, struct buf *file)
     AUTO_CLOSE int fd = memfd_create("recording", 0);
     CLEANUP(writer_deinit) struct writer writer;
     writer_init(&writer, fd, &arch_x86_64);
+    CLEANUP(chunker_deinit) struct chunker chunker;
+    chunker_init(&chunker, &arch_x86_64, &writer.sink);
     struct mirror_sender senders[SENDERS] = {0};
     CLEANUP(mirror_receiver_deinit) struct mirror_receiver receiver = {0};
     for (int i = 0; i < SAMPLES; i++) {
@@ -101,9 +103,9 @@ static void write_history(uint64_t seed, struct buf *file)
                                              ? mirror_send(&senders[stream], &event)
                                              : (struct stack_patch){0};
         mirror_receive(&receiver, stream, &patch, &event);
-        assert_succeeds(writer_add(&writer, &event, &history->filter));
+        assert_succeeds(chunker_add(&chunker, &event, &history->filter));
         if (i % 100 == 99)
-            assert_succeeds(writer_flush(&writer));
+            assert_succeeds(chunker_flush(&chunker));
     }
     for (size_t i = 0; i < SENDERS; i++)
         mirror_sender_deinit(&senders[i]);
@@ -226,7 +228,7 @@ TEST(a_cut_recording_gives_its_whole_chunks)
 
 TEST(records_of_unknown_kinds_are_skipped)
 {
-    CLEANUP(event_codec_restart) struct event_codec encoder = {.delta.arch = &arch_x86_64};
+    CLEANUP(event_codec_restart) struct event_codec encoder = {.samples.stacks.arch = &arch_x86_64};
     CLEANUP(event_codec_restart) struct event_codec decoder = encoder;
     AUTO_BUF struct buf out = {0};
     const struct event map = {.kind = EVENT_MAP,
@@ -251,7 +253,7 @@ TEST(records_of_unknown_kinds_are_skipped)
 TEST(mangled_records_decode_within_bounds)
 {
     AUTO_FREE struct history *history = history_create(6);
-    CLEANUP(event_codec_restart) struct event_codec codec = {.delta.arch = &arch_x86_64};
+    CLEANUP(event_codec_restart) struct event_codec codec = {.samples.stacks.arch = &arch_x86_64};
     AUTO_BUF struct buf records = {0};
     for (int i = 0; i < 10; i++) {
         const struct event event = next_sample(history);

@@ -6,10 +6,10 @@
 TEST(script_stacks_survive_their_encoding)
 {
     struct script_function functions[] = {
-        {0, SCRIPT_PYTHON, 10, "Parser.feed", "a.py"},
-        {0, SCRIPT_PYTHON, 1, "<module>", "a.py"},
-        {0, SCRIPT_RUBY, 0, "Array#each", ""},
-        {0, SCRIPT_RUBY, 7, "block in f", "b.rb"},
+        {0, &language_python, 10, "Parser.feed", "a.py"},
+        {0, &language_python, 1, "<module>", "a.py"},
+        {0, &language_ruby, 0, "Array#each", ""},
+        {0, &language_ruby, 7, "block in f", "b.rb"},
     };
     for (size_t i = 0; i < ARRAY_SIZE(functions); i++)
         functions[i].key = script_function_key(&functions[i]);
@@ -28,10 +28,11 @@ TEST(script_stacks_survive_their_encoding)
                 &functions[random_below(&seed, ARRAY_SIZE(functions))],
                 (uint32_t)random_below(&seed, 20), (enum script_anchor)random_below(&seed, 4),
                 random_next(&seed)};
-        script_delta_encode(&encoder, tid, &(struct script_stack){*depth, frames[tid]},
+        script_delta_encode(&encoder, tid, 0, &(struct script_stack){*depth, frames[tid]},
                             &coded[round]);
         struct cursor in = cursor_over(coded[round].bytes, coded[round].size);
-        const struct script_stack read = script_delta_decode(&decoder, tid, &in);
+        const struct script_stack read =
+            script_delta_decode(&decoder, tid, 0, &in, &(struct strtab){0});
         assert_true(!in.failed && !in.left);
         assert_int_equal(read.count, *depth);
         for (size_t i = 0; i < read.count; i++) {

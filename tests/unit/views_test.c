@@ -3,6 +3,7 @@
 
 #include "format/base/clock.h"
 #include "format/base/text.h"
+#include "format/profile/values.h"
 #include "report/query/short_name.h"
 #include "report/tui/app.h"
 #include "tests/unit/unit.h"
@@ -43,7 +44,7 @@ static void add_stack(struct profile *profile, uint32_t thread, const char *fold
 static void fill(struct profile *profile, int hash_time)
 {
     profile_init(profile, true);
-    profile_add_value_type(profile, "cpu", "nanoseconds");
+    profile_add_value_type(profile, "cpu", "nanoseconds", VALUE_CPU);
     profile->period_type = profile->value_types[0];
     profile->period = MILLISECOND;
     const uint32_t first = profile_add_thread(profile, 0, 11, profile_string(profile, "first"));

@@ -71,8 +71,8 @@ static const struct script_frame *describe(struct python_walk *python, struct co
     if (known || !python_bytes(memory, lines, &walk->table))
         return known;
     const struct script_frame frame = {
-        .function = script_walk_function(
-            walk, minor < 11 ? SCRIPT_PYTHON_UNQUALIFIED : SCRIPT_PYTHON, first_line),
+        .function = script_walk_function(walk, minor < 11 ? &language_old_python : &language_python,
+                                         first_line),
         .line = (int64_t)place.position < 0
                     ? first_line
                     : python_line_at(minor, cursor_over(walk->table.bytes, walk->table.size),

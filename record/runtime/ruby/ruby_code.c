@@ -118,7 +118,7 @@ const struct script_frame *ruby_describe_script(struct script_walk *walk,
     struct script_frame frame = {.line = line_at(memory, body, place.position)};
     if (memory->remote->failed)
         return NULL;
-    frame.function = script_walk_function(walk, SCRIPT_RUBY, (uint32_t)MAX(first_line, 0));
+    frame.function = script_walk_function(walk, &language_ruby, (uint32_t)MAX(first_line, 0));
     return script_walk_remember(walk, place, fingerprint, frame);
 }
 
@@ -141,6 +141,6 @@ const struct script_frame *ruby_describe_c_method(struct script_walk *walk,
         buf_add_text(&walk->name, "[C method]");
     if (remote->failed)
         return NULL;
-    frame.function = script_walk_function(walk, SCRIPT_RUBY, 0);
+    frame.function = script_walk_function(walk, &language_ruby, 0);
     return script_walk_remember(walk, place, fingerprint, frame);
 }

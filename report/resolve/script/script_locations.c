@@ -14,7 +14,7 @@ void script_locations_deinit(struct script_locations *known)
 static uint32_t qualified_name(struct script_locations *known, struct profile *profile,
                                const struct script_function *script, uint32_t file)
 {
-    if (script->language != SCRIPT_PYTHON_UNQUALIFIED)
+    if (!script->language->lacks_scopes)
         return profile_string(profile, script->name);
     struct python_scopes *scopes = idmap_get_pointer(&known->scopes, file);
     if (!scopes) {
@@ -31,12 +31,11 @@ static uint32_t function_of(struct script_locations *known, struct profile *prof
     uint32_t id = (uint32_t)idmap_get(&known->functions, script->key);
     if (id)
         return id;
-    struct profile_function function = {
-        .file = profile_string(profile, script->file),
-        .start_line = script->first_line,
-        .module = profile_module(
-            profile, script->language == SCRIPT_RUBY ? RUBY_SCRIPTS : PYTHON_SCRIPTS, NULL),
-        .kind = FUNCTION_SCRIPT};
+    struct profile_function function = {.file = profile_string(profile, script->file),
+                                        .start_line = script->first_line,
+                                        .module =
+                                            profile_module(profile, script->language->module, NULL),
+                                        .kind = FUNCTION_SCRIPT};
     function.name = function.system_name = qualified_name(known, profile, script, function.file);
     id = profile_function(profile, &function);
     idmap_put(&known->functions, script->key, id);

@@ -1,0 +1,27 @@
+/* The languages that script frames can be in: one row for each. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Release 0.1.0 knows three languages, by number. Files give any other by name. */
+#define LANGUAGE_BY_NAME 127
+
+struct language {
+    const char *name;
+    uint8_t number;
+    const char *module;        /* that its functions are listed under */
+    const char *source_suffix; /* it tells the language's frames in other tools' files */
+    bool lacks_scopes;         /* its functions do not know their class; their source does */
+    bool has_rootless_fibers;  /* a fiber's first native function has no return address */
+};
+
+extern const struct language language_python, language_old_python, language_ruby;
+
+/* These return NULL if there is none. */
+const struct language *language_by_number(uint64_t number);
+const struct language *language_by_name(const char *name);
+const struct language *language_by_module(const char *module);
+
+/* Whether the text holds the suffix of some language's source files. */
+bool mentions_script_file(const char *text);

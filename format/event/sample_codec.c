@@ -1,0 +1,102 @@
+#include "format/event/sample_codec.h"
+
+/* The numbers are part of the file format. */
+enum extension_tag {
+    EXTENSION_SOURCE = 1,
+    EXTENSION_ATTRIBUTES = 2,
+    EXTENSION_SCRIPT = 3,
+};
+
+void sample_codec_restart(struct sample_codec *codec)
+{
+    stack_delta_restart(&codec->stacks);
+    script_delta_restart(&codec->first_scripts);
+    script_delta_restart(&codec->further_scripts);
+    attribute_codec_restart(&codec->attributes);
+    buf_deinit(&codec->extension);
+    strtab_deinit(&codec->notes);
+}
+
+bool sample_codec_is_full(const struct sample_codec *codec)
+{
+    return codec->stacks.image_bytes >= DELTA_IMAGE_BUDGET ||
+           codec->first_scripts.frame_count + codec->further_scripts.frame_count >=
+               SCRIPT_DELTA_BUDGET;
+}
+
+/* In the usual list of sources, waiting comes second. */
+static uint32_t usual_source(uint32_t flags)
+{
+    return flags & SAMPLE_WAITS ? 1 : 0;
+}
+
+static void end_extension(struct sample_codec *codec, enum extension_tag tag, struct buf *out)
+{
+    buf_add_varint(out, tag);
+    buf_add_sized(out, codec->extension.bytes, codec->extension.size);
+    codec->extension.size = 0;
+}
+
+void sample_encode(struct sample_codec *codec, uint32_t tid, const struct sample_event *sample,
+                   struct code_filter *filter, struct buf *out)
+{
+    const struct script_stack *script = sample->scripts, *end = script + sample->script_count;
+    const bool has_first =
+        script < end && script->frames->function->language->number != LANGUAGE_BY_NAME;
+    stack_delta_encode(&codec->stacks, tid, sample,
+                       sample->flags | (has_first ? SAMPLE_HAS_SCRIPT : 0), filter, out);
+    if (has_first)
+        script_delta_encode(&codec->first_scripts, tid, 0, script++, out);
+
+    if (sample->source != usual_source(sample->flags)) {
+        buf_add_varint(&codec->extension, sample->source);
+        end_extension(codec, EXTENSION_SOURCE, out);
+    }
+    if (sample->attributes) {
+        attributes_encode(&codec->attributes, sample->attributes, &codec->extension);
+        end_extension(codec, EXTENSION_ATTRIBUTES, out);
+    }
+    for (uint32_t place = 0; script < end; place++) {
+        script_delta_encode(&codec->further_scripts, tid, place, script++, &codec->extension);
+        end_extension(codec, EXTENSION_SCRIPT, out);
+    }
+}
+
+static void add_script(struct sample_codec *codec, struct sample_event *sample,
+                       struct script_stack script)
+{
+    if (script.count && sample->script_count == MAX_SCRIPT_STACKS)
+        strtab_intern(
+            &codec->notes,
+            "some samples have frames of more runtimes than this sprof shows: upgrade sprof");
+    else if (script.count)
+        sample->scripts[sample->script_count++] = script;
+}
+
+void sample_decode(struct sample_codec *codec, uint32_t tid, struct cursor *in,
+                   struct sample_event *sample)
+{
+    stack_delta_decode(&codec->stacks, tid, in, sample);
+    sample->source = usual_source(sample->flags);
+    if (sample->flags & SAMPLE_HAS_SCRIPT)
+        add_script(codec, sample,
+                   script_delta_decode(&codec->first_scripts, tid, 0, in, &codec->notes));
+    sample->flags &= ~(uint32_t)SAMPLE_HAS_SCRIPT;
+
+    for (uint32_t place = 0; in->left;) {
+        const uint64_t tag = cursor_varint(in);
+        struct cursor body = cursor_sized(in);
+        if (tag == EXTENSION_SOURCE)
+            sample->source = cursor_varint32(&body);
+        else if (tag == EXTENSION_ATTRIBUTES)
+            sample->attributes = attributes_decode(&codec->attributes, &body, &codec->notes);
+        else if (tag == EXTENSION_SCRIPT)
+            add_script(
+                codec, sample,
+                script_delta_decode(&codec->further_scripts, tid, place++, &body, &codec->notes));
+        if (body.failed)
+            cursor_fail(in);
+    }
+    if (!sample->script_count)
+        sample->flags &= ~(uint32_t)(SAMPLE_SCRIPT_CUT | SAMPLE_SCRIPT_LATE);
+}

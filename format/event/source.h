@@ -1,0 +1,47 @@
+/* One producer of samples. A recording declares its sources, and each sample names one. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define MAX_SOURCES 12
+#define UNIT_OF_TIME "nanoseconds"
+#define UNIT_OF_EVENTS "count"
+
+/* The numbers are part of the file format. */
+enum source_kind {
+    SOURCE_COUNTER, /* weights are counts of events */
+    SOURCE_CLOCK,   /* weights are time on a CPU */
+    SOURCE_WAITS,   /* weights are time off it, up to the sample's time */
+    SOURCE_UNKNOWN, /* any of a later release */
+};
+
+struct source {
+    enum source_kind kind;
+    const char *name, *unit;
+    uint64_t frequency; /* 0 if it goes by a period alone */
+    uint64_t period;    /* the usual weight of a sample, or 0 if it adapts */
+};
+
+/* The first is the one that the recording is said to be of. */
+struct source_list {
+    size_t count;
+    struct source items[MAX_SOURCES];
+};
+
+/* Returns its index. There must be room. */
+static inline uint8_t source_list_add(struct source_list *list, struct source source)
+{
+    list->items[list->count] = source;
+    return (uint8_t)list->count++;
+}
+
+/* The waiting that goes with a clock. */
+static inline struct source source_of_waits(const struct source *clock)
+{
+    return (struct source){.kind = SOURCE_WAITS,
+                           .name = "wait",
+                           .unit = UNIT_OF_TIME,
+                           .frequency = clock->frequency,
+                           .period = clock->period};
+}

@@ -1,0 +1,63 @@
+#include "format/profile/source_values.h"
+
+_Static_assert(MAX_SOURCES + 2 <= MAX_VALUE_TYPES,
+               "each source has a value, beside samples and wall");
+
+static size_t add_own_value(struct profile *profile, const struct source *source)
+{
+    if (source->kind == SOURCE_WAITS) {
+        const size_t known = profile_value_with_role(profile, VALUE_WAIT);
+        return known != NO_VALUE
+                   ? known
+                   : profile_add_value_type(profile, "wait", UNIT_OF_TIME, VALUE_WAIT);
+    }
+    const bool is_first = profile_sampled_value(profile) == NO_VALUE;
+    if (is_first && source->kind == SOURCE_CLOCK)
+        return profile_add_value_type(profile, "cpu", UNIT_OF_TIME, VALUE_CPU);
+    const size_t value = profile_add_value_type(profile, source->name, source->unit, VALUE_EVENT);
+    if (!is_first)
+        profile->value_types[value].period = (int64_t)source->period;
+    return value;
+}
+
+static void note_unknown(struct profile *profile, const struct source *source)
+{
+    AUTO_FREE char *note = xasprintf("the samples of '%.60s' were left out, as this sprof does not "
+                                     "know that kind of source: upgrade sprof",
+                                     source->name);
+    profile_add_note(profile, note);
+}
+
+struct source_values profile_add_sources(struct profile *profile, const struct source_list *sources)
+{
+    struct source_values values = {
+        .periods = profile_add_value_type(profile, "samples", UNIT_OF_EVENTS, VALUE_PERIODS),
+        .count = sources->count};
+    size_t wall = NO_VALUE;
+    for (size_t i = 0; i < sources->count; i++) {
+        const struct source *source = &sources->items[i];
+        if (source->kind == SOURCE_UNKNOWN) {
+            note_unknown(profile, source);
+            continue;
+        }
+        struct source_columns *columns = &values.by_source[i];
+        *columns = (struct source_columns){.is_known = true,
+                                           .is_waits = source->kind == SOURCE_WAITS,
+                                           .period = source->period,
+                                           .own = add_own_value(profile, source)};
+        if (columns->is_waits && wall == NO_VALUE)
+            wall = profile_add_value_type(profile, "wall", UNIT_OF_TIME, VALUE_WALL);
+        if (columns->own == profile_sampled_value(profile))
+            profile->period = (int64_t)source->period;
+    }
+    const size_t sampled = profile_sampled_value(profile),
+                 cpu = profile_value_with_role(profile, VALUE_CPU);
+    for (struct source_columns *each = values.by_source; each < values.by_source + sources->count;
+         each++)
+        each->wall = each->is_waits || each->own == cpu ? wall : NO_VALUE;
+    profile->default_value = wall != NO_VALUE      ? wall
+                             : sampled != NO_VALUE ? sampled
+                                                   : values.periods;
+    profile->period_type = profile->value_types[profile->default_value];
+    return values;
+}
