@@ -54,7 +54,7 @@ def sampler(request, sprof):
 
 @pytest.fixture(scope="session")
 def program(shared_dir):
-    """Builds NAME.c of tests/programs or tests/workloads, once for each set of flags."""
+    """Builds NAME.c of tests/targets, once for each set of flags."""
     built = {}
 
     def build(name, *flags, compiler="gcc"):
@@ -63,7 +63,7 @@ def program(shared_dir):
             require(compiler)
             path = shared_dir / str(len(built)) / name
             path.parent.mkdir(exist_ok=True)
-            source = next(TESTS.glob(f"[pw]*/{name}.c"))
+            source = next(TESTS.glob(f"targets/*/{name}.c"))
             subprocess.run([compiler, "-O2", "-g", "-D_GNU_SOURCE", "-fno-optimize-sibling-calls",
                             "-pthread", f"-I{TESTS / 'cases'}", source, *flags, "-o", path],
                            check=True)

@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 
 TESTS = Path(__file__).resolve().parent
-PROGRAMS = TESTS / "programs"
-WORKLOADS = TESTS / "workloads"
+PROGRAMS = TESTS / "targets/programs"
+WORKLOADS = TESTS / "targets/workloads"
 NOBODY = 65534
 KERNEL_FRAME = r"_\[k\]$"
 SYS_IOCTL, SYS_PTRACE, SYS_PERF_EVENT_OPEN = 16, 101, 298

@@ -7,7 +7,7 @@ import pytest
 
 from harness import TESTS
 
-SCRIPTS = TESTS / "scripts"
+SCRIPTS = TESTS / "targets/scripts"
 OWN = {"python": "/usr/bin/python3", "ruby": shutil.which("ruby") or "ruby"}
 
 

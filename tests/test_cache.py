@@ -4,14 +4,14 @@ import shutil
 
 import pytest
 
-from harness import TESTS, require
+from harness import PROGRAMS, TESTS, require
 
 
 @pytest.fixture
 def recorded(sprof):
     require("strace")
     # Static, since perf in another test hard-links the C library, which counts as a change to it.
-    sprof.shell(f"gcc -static -O2 -g -I{TESTS}/cases {TESTS}/programs/spin.c -o spin && "
+    sprof.shell(f"gcc -static -O2 -g -I{TESTS}/cases {PROGRAMS}/spin.c -o spin && "
                 "objcopy --only-keep-debug spin names && strip spin && "
                 "objcopy --add-gnu-debuglink=names spin && mv names hidden")
     sprof.run("record", "./spin", "200")

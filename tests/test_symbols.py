@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from harness import PROGRAMS, require
+from harness import PROGRAMS, TESTS, require
 
 
 def line_of(text):
@@ -53,7 +53,7 @@ def test_debug_file_of_another_build_is_never_used(sprof, program):
 
 def test_rust_legacy_names(sprof):
     require("rustc")
-    source = PROGRAMS.parent / "cases/rust-v0/main.rs"
+    source = TESTS / "cases/rust-v0/main.rs"
     sprof.shell(f"rustc --edition 2021 --crate-name demo -O -g {source} -o run")
     stacks = sprof.profile("./run")
     assert stacks.share(r"demo::main;.*Digest>::digest;demo::work::inlined;demo::work::leaf") > 0.9

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from harness import WORKLOADS, require
+from harness import TESTS, WORKLOADS, require
 
 ROUTES = ["main;grown", "main;realigned", "main;with_cold_part;rare", "main;switched",
           "main;.*compare", "main;.*handler", "in_thread"]
@@ -42,7 +42,7 @@ def test_guessed_frames_are_counted(sprof, program):
 @pytest.mark.parametrize("flags", ["-fuse-ld=mold", "-fuse-ld=lld", "-fcf-protection -Wl,-z,ibtplt",
                                    "-Wl,-z,now"])
 def test_plt_stubs_of_each_linker(sprof, flags):
-    case = WORKLOADS.parent / "cases/plt-stub"
+    case = TESTS / "cases/plt-stub"
     sprof.shell(f"""gcc -O2 -I{case}/.. -fPIC -shared {case}/tiny.c -o libtiny.so
                     gcc -O2 -I{case}/.. {flags} {case}/main.c -L. -ltiny -Wl,-rpath,$PWD -o run""")
     stacks = sprof.profile("./run")

@@ -53,7 +53,7 @@ def script_times(command):
 def bench_agent():
     """Ten minutes over a shell that keeps one core busy with processes of 20 ms."""
     seconds = 60 * float(os.environ.get("BENCH_MINUTES", 10))
-    subprocess.run(["gcc", "-O2", "-g", f"-I{WORKLOADS.parent / 'cases'}",
+    subprocess.run(["gcc", "-O2", "-g", f"-I{WORKLOADS.parents[1] / 'cases'}",
                     WORKLOADS.parent / "programs/spin.c", "-o", "spin"], check=True)
     agent = subprocess.Popen([SPROF, "agent", "-q", "sh", "-c", "while ./spin 20; do :; done"],
                              stdout=subprocess.DEVNULL)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 SPROF = os.environ.get("SPROF", "build/sprof")
-WORKLOADS = Path(__file__).resolve().parent.parent / "workloads"
+WORKLOADS = Path(__file__).resolve().parent.parent / "targets/workloads"
 PERF_RECORD = ["perf", "record", "-q", "--no-bpf-event", "-N", "-e", "cpu-clock", "-F", "999",
                "--call-graph", "dwarf,65528"]
 RUNS = int(os.environ.get("BENCH_RUNS", "3"))

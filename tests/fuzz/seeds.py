@@ -32,7 +32,8 @@ def without_system_libraries(data):
 
 
 def small_program():
-    shell(f"gcc -O2 -g -I{TESTS}/cases -Wl,-z,noseparate-code {TESTS}/programs/phases.c -o phases")
+    shell(f"gcc -O2 -g -I{TESTS}/cases -Wl,-z,noseparate-code "
+          f"{TESTS}/targets/programs/phases.c -o phases")
     return "./phases 12 8"
 
 
