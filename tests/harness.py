@@ -16,6 +16,8 @@ TESTS = Path(__file__).resolve().parent
 PROGRAMS = TESTS / "targets/programs"
 WORKLOADS = TESTS / "targets/workloads"
 NOBODY = 65534
+FOREVER = 600_000  # milliseconds, for a target that the test ends
+LEAF = r"^_start;.*main;outer;inlined;leaf$"  # where spin works
 KERNEL_FRAME = r"_\[k\]$"
 SYS_IOCTL, SYS_PTRACE, SYS_PERF_EVENT_OPEN = 16, 101, 298
 SYS_PROCESS_VM_READV, SYS_SCHED_SETATTR = 310, 314
@@ -189,3 +191,20 @@ class Sprof:
                     size, shift = size | (byte & 127) << shift, shift + 7
                 for _ in range(size | byte << shift):
                     next(rest)
+
+
+def json_report(sprof, *arguments):
+    return json.loads(sprof.run("report", "--json", *arguments).stdout)
+
+
+def milliseconds(rows, field="total"):
+    return {row["name"]: row[field] / 1e6 for row in rows}
+
+
+def near(expected):
+    return pytest.approx(expected, rel=0.12)
+
+
+def describe(sprof, name):
+    (sprof.dir / f"{name}.made").write_text(sprof.run("--describe", name).stdout)
+    return f"./{name}.made"

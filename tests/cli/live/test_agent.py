@@ -293,3 +293,11 @@ def test_binaries_that_come_and_go_are_forgotten(sprof, program):
     descriptors = sprof.run("agent", *QUICK, "sh", "-c", script).stdout.split()
     assert len(descriptors) < 80 + 8 * os.cpu_count()
     assert sprof.folded("sprof.d").count("^_start;.*;leaf") > 800
+
+
+def test_a_binary_rewritten_in_place_keeps_its_names_in_a_live_profile(sprof, program):
+    script = (f"cp {program('phases')} run; ./run 0 200; sleep 1.5; "
+              f"cp {program('spin')} run; ./run 200")
+    sprof.run("agent", "-F", 999, "--window", "30m", "sh", "-c", script)
+    stacks = sprof.folded("sprof.d")
+    assert stacks.count("main;steady") > 150 and stacks.count("outer;inlined;leaf") > 150

@@ -1,35 +1,13 @@
-"""Programs whose true stacks are known.
-
-A case is a folder with `build.sh`, which makes `./run` (exit 77: a tool is missing), and `expect`.
-Each line of that is `MIN MAX REGEX`: from MIN to MAX percent of the stacks must match.
-"""
+"""Each program of tests/cases, under both samplers."""
 import errno
 import shutil
 
 import pytest
 
-from harness import HANG, SYS_PERF_EVENT_OPEN, TESTS
+from harness import SYS_PERF_EVENT_OPEN
+from known_stacks import CASES, build_case, check_case
 
-CASES = TESTS / "cases"
 NAMES = sorted(path.name for path in CASES.iterdir() if path.is_dir())
-
-
-def build_case(sprof, name):
-    for source in [*(CASES / name).iterdir(), CASES / "burn.h"]:
-        shutil.copyfile(source, sprof.dir / source.name)
-    builder = sprof.spawn("env", "-u", "XDG_CACHE_HOME", "sh", "build.sh")
-    _, errors = builder.communicate(timeout=HANG)
-    if builder.returncode == 77:
-        pytest.skip(f"a tool that {name} needs is missing")
-    assert builder.returncode == 0, errors
-
-
-def check_case(name, stacks):
-    assert stacks.count() >= 200
-    for line in (CASES / name / "expect").read_text().splitlines():
-        if line and not line.startswith("#"):
-            low, high, pattern = line.split(" ", 2)
-            assert float(low) <= 100 * stacks.share(pattern) <= float(high), f"{line}\n{stacks}"
 
 
 @pytest.mark.parametrize("name", NAMES)

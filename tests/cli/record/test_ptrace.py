@@ -10,11 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import (SYS_IOCTL, SYS_PERF_EVENT_OPEN, SYS_PTRACE, require, stat_fields, wait_for,
-                     wait_for_cpu)
-from test_cases import build_case, check_case
+from harness import (FOREVER, SYS_IOCTL, SYS_PERF_EVENT_OPEN, SYS_PTRACE, require, stat_fields,
+                     wait_for, wait_for_cpu)
+from known_stacks import build_case, check_case
 
-FOREVER = 600_000
 EXEC = 6  # a kind of record
 
 

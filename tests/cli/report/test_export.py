@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness import AWKWARD_NAMES, AWKWARD_STACKS
+from harness import AWKWARD_NAMES, AWKWARD_STACKS, require
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -116,3 +116,20 @@ def test_an_output_is_whole_or_absent_and_replaces_no_input(sprof):
     assert "choose a format" in sprof.run("convert", "-o", "x.png", "in.folded", status=2).stderr
     sprof.run("record", "-o", "missing/out.svg", "--", "touch", "ran", status=125)
     assert sorted(path.name for path in sprof.dir.iterdir()) == ["in.folded"]
+
+
+def test_go_pprof_reads_the_export(recorded, program):
+    require("go")
+    stacks = recorded.folded()
+    assert "sprof.pb.gz" in recorded.run("convert", "--pprof").stderr
+    top = recorded.shell("go tool pprof -sample_index=samples -top -nodefraction=0 sprof.pb.gz")
+    assert f"of {stacks.count()} total" in top
+    assert re.search(rf"(?m)^ +{stacks.count(';leaf$')} .* leaf$", top)
+    assert re.search(r"inlined \(inline\)", top)
+    assert "File: spin" in top
+    nanoseconds = recorded.shell("go tool pprof -unit=ns -top sprof.pb.gz")
+    assert f"of {stacks.count() * recorded.info()['period']}ns total" in nanoseconds
+    raw = recorded.shell("go tool pprof -raw sprof.pb.gz")
+    assert re.search(r"leaf \S*spin\.c:\d+", raw) and "thread:[spin]" in raw
+    module = next(each for each in recorded.info()["modules"] if each["path"].endswith("/spin"))
+    assert f"{program('spin')} {module['build_id']} [FN][FL][LN][IN]" in raw
