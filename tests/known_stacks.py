@@ -2,6 +2,7 @@
 
 A case is a folder with `build.sh`, which makes `./run` (exit 77: a tool is missing), and `expect`.
 Each line of that is `MIN MAX REGEX`: from MIN to MAX percent of the stacks must match.
+Sources that several cases build are in `common`, whose files are copied beside those of each case.
 """
 import shutil
 
@@ -13,7 +14,7 @@ CASES = TESTS / "cases"
 
 
 def build_case(sprof, name):
-    for source in [*(CASES / name).iterdir(), CASES / "burn.h"]:
+    for source in [*(CASES / "common").iterdir(), *(CASES / name).iterdir(), CASES / "burn.h"]:
         shutil.copyfile(source, sprof.dir / source.name)
     builder = sprof.spawn("env", "-u", "XDG_CACHE_HOME", "sh", "build.sh")
     _, errors = builder.communicate(timeout=HANG)

@@ -7,7 +7,7 @@ import pytest
 from harness import SYS_PERF_EVENT_OPEN
 from known_stacks import CASES, build_case, check_case
 
-NAMES = sorted(path.name for path in CASES.iterdir() if path.is_dir())
+NAMES = sorted(path.parent.name for path in CASES.glob("*/expect"))
 
 
 @pytest.mark.parametrize("name", NAMES)
