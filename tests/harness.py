@@ -19,8 +19,6 @@ NOBODY = 65534
 FOREVER = 600_000  # milliseconds, for a target that the test ends
 LEAF = r"^_start;.*main;outer;inlined;leaf$"  # where spin works
 KERNEL_FRAME = r"_\[k\]$"
-SYS_IOCTL, SYS_PTRACE, SYS_PERF_EVENT_OPEN = 16, 101, 298
-SYS_PROCESS_VM_READV, SYS_SCHED_SETATTR = 310, 314
 HANG = int(os.environ.get("SPROF_TEST_HANG", 240))  # seconds; only a hang gets this far
 
 # As they are shown, and as a file of folded stacks has them.

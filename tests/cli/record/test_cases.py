@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from harness import SYS_PERF_EVENT_OPEN
 from known_stacks import CASES, build_case, check_case
+from machine import denials
 
 NAMES = sorted(path.parent.name for path in CASES.glob("*/expect"))
 
@@ -17,6 +17,6 @@ def test_case(sprof, program, name):
     assert sprof.info()["sampler"] == "perf"
 
     shutil.rmtree(sprof.dir / "cache", ignore_errors=True)
-    denied = sprof.under(program("deny"), f"{SYS_PERF_EVENT_OPEN}:{errno.EPERM}")
+    denied = sprof.under(program("deny"), denials(perf_event_open=errno.EPERM))
     check_case(name, denied.profile("./run"))
     assert sprof.info()["sampler"] == "ptrace"

@@ -1,10 +1,12 @@
 """Recording on a machine that lacks something: room, descriptors, CPUs or a reader."""
+import errno
 import os
 import re
 
 import pytest
 
 from harness import PROGRAMS, require_root, wait_for_cpu
+from machine import denials
 
 
 def works(sprof, program, *flags):
@@ -45,8 +47,9 @@ def test_confined_to_another_cpu_than_the_target(sprof, program, sampler):
     cpus = sorted(os.sched_getaffinity(0))
     target = sprof.spawn("taskset", "-c", cpus[-1], program("spin"), 600000)
     wait_for_cpu(target.pid, 0.02)
-    recorder = sprof.under("taskset", "-c", str(cpus[0]), program("deny"), "203:22").attach(
-        "-p", target.pid)
+    confined = sprof.under("taskset", "-c", cpus[0], program("deny"),
+                           denials(sched_setaffinity=errno.EINVAL))
+    recorder = confined.attach("-p", target.pid)
     wait_for_cpu(target.pid, 0.3)
     recorder.terminate()
     sprof.finish(recorder)

@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from harness import (SYS_PERF_EVENT_OPEN, SYS_PROCESS_VM_READV, SYS_SCHED_SETATTR, WORKLOADS,
-                     require, require_root)
+from harness import WORKLOADS, require, require_root
+from machine import denials
 
 
 def check_deep(sprof, stacks, frames, least):
@@ -23,8 +23,8 @@ def test_stacks_are_whole_at_any_depth(sprof, program, frames, frequency):
 
 
 def test_deep_stacks_without_newer_kernel_features(sprof, program):
-    old = sprof.under(program("deny"), f"{SYS_SCHED_SETATTR}:{errno.EPERM},"
-                      f"{SYS_PROCESS_VM_READV}:{errno.ENOSYS}")
+    old = sprof.under(program("deny"),
+                      denials(sched_setattr=errno.EPERM, process_vm_readv=errno.ENOSYS))
     check_deep(old, old.profile(program("deep"), 2000), 2000, 0.9)
 
 
@@ -127,7 +127,7 @@ def test_frame_pointers_that_are_missing_invent_nothing(sprof, program):
 
 
 def test_seccomp_denial_is_named(sprof, program):
-    denied = sprof.under(program("deny"), f"{SYS_PERF_EVENT_OPEN}:{errno.EPERM}")
+    denied = sprof.under(program("deny"), denials(perf_event_open=errno.EPERM))
     errors = denied.run("record", "--sampler", "perf", "touch", "ran", status=125).stderr
     assert "seccomp" in errors and "paranoid" not in errors
     assert not os.path.exists(sprof.dir / "ran")

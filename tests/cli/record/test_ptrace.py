@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import (FOREVER, SYS_IOCTL, SYS_PERF_EVENT_OPEN, SYS_PTRACE, require, stat_fields,
-                     wait_for, wait_for_cpu)
+from harness import FOREVER, require, stat_fields, wait_for, wait_for_cpu
 from known_stacks import build_case, check_case
+from machine import denials
 
 EXEC = 6  # a kind of record
 
@@ -23,7 +23,7 @@ def by_ptrace(sprof):
 
 
 def test_fallback_says_so_in_one_line(sprof, program):
-    denied = sprof.under(program("deny"), f"{SYS_PERF_EVENT_OPEN}:{errno.EACCES}").unprivileged()
+    denied = sprof.under(program("deny"), denials(perf_event_open=errno.EACCES)).unprivileged()
     lines = denied.record(program("spin"), 100, flags=["--sampler", "auto"]).stderr.splitlines()
     assert len(lines) == 2 and "sampling by ptrace" in lines[0] and "seccomp" in lines[0]
     assert denied.folded().count("leaf") == pytest.approx(100, rel=0.15)
@@ -31,7 +31,7 @@ def test_fallback_says_so_in_one_line(sprof, program):
 
 def test_both_denied(sprof, program):
     sprof.env["ASAN_OPTIONS"] += ":detect_leaks=0"  # that needs ptrace too
-    rules = f"{SYS_PERF_EVENT_OPEN}:{errno.EPERM},{SYS_PTRACE}:{errno.EPERM}"
+    rules = denials(perf_event_open=errno.EPERM, ptrace=errno.EPERM)
     done = sprof.under(program("deny"), rules).run("record", "--sampler=auto", "true", status=125)
     assert "perf_event is denied" in done.stderr and "ptrace is denied" in done.stderr
 
@@ -47,7 +47,7 @@ def test_another_tracer_is_named(sprof, program):
 
 def test_libraries_come_and_go_on_a_kernel_that_cannot_be_queried(sprof, program):
     build_case(sprof, "dlopen-reuse")
-    stacks = sprof.under(program("deny"), f"{SYS_IOCTL}:{errno.ENOTTY}").profile("./run")
+    stacks = sprof.under(program("deny"), denials(ioctl=errno.ENOTTY)).profile("./run")
     check_case("dlopen-reuse", stacks)
 
 

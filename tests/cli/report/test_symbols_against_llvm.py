@@ -9,10 +9,10 @@ import re
 import pytest
 
 from harness import TESTS, WORKLOADS, require
+from machine import MACHINE
 
 SYMBOLIZE = os.path.join(os.path.dirname(os.environ.get("SPROF", TESTS.parent / "build/sprof")),
                          "symbolize")
-LIBC = "/usr/lib/x86_64-linux-gnu/libc.so.6"
 BUILDS = {
     "g++": f"g++ -O2 -g -ffunction-sections -Wl,--gc-sections {WORKLOADS}/templates.cpp -o subject",
     "clang++": f"clang++ -std=c++17 -O2 -g {WORKLOADS}/templates.cpp -o subject",
@@ -23,7 +23,7 @@ BUILDS = {
 def functions_of(sprof, path):
     """The names at each function's address, and each one's size."""
     debug_file = path
-    if path == LIBC:
+    if path == MACHINE.libc:
         hex_id = sprof.shell(f"readelf -n {path} | sed -n 's/.*Build ID: //p'").strip()
         found = glob.glob(f"/usr/lib/debug/.build-id/{hex_id[:2]}/{hex_id[2:]}.debug")
         debug_file = found[0] if found else pytest.skip("libc6-dbg is not installed")
@@ -43,7 +43,7 @@ def place(file, line):
 @pytest.mark.parametrize("subject", ["libc", *BUILDS])
 def test_agrees_with_llvm(sprof, subject):
     require("llvm-symbolizer", "nm" if subject == "libc" else subject)
-    path = LIBC if subject == "libc" else str(sprof.dir / "subject")
+    path = MACHINE.libc if subject == "libc" else str(sprof.dir / "subject")
     sprof.shell(BUILDS.get(subject, "true"))
     names, sizes = functions_of(sprof, path)
     chance = random.Random(4)
