@@ -1,0 +1,47 @@
+"""Files written by a released sprof give the samples and stacks that it found in them."""
+import json
+
+import pytest
+
+from harness import TESTS
+
+RELEASE = TESTS / "data/0.1.0"
+RECORDINGS = ["perf", "ptrace", "wall", "ptrace-wall", "python", "ruby"]
+PROFILES = [*(f"{name}.{kind}" for name in RECORDINGS for kind in ("data", "packed")), "agent"]
+
+each_profile = pytest.mark.parametrize("name", PROFILES)
+
+
+@pytest.fixture(autouse=True)
+def without_perfs_cache(sprof):
+    """It could hold the interpreters, whose recordings are expected to be read without them."""
+    sprof.env["PERF_BUILDID_DIR"] = str(sprof.dir)
+
+
+def expected(name):
+    return json.loads((RELEASE / "expected" / f"{name}.json").read_text())
+
+
+def source(name):
+    """Only a recording is told where its binary is."""
+    return ["--debug-dir", RELEASE, RELEASE / name] if name.endswith(".data") else [RELEASE / name]
+
+
+def known_part(found, known):
+    """Leaves out the fields that the release did not have, or that depend on the machine."""
+    if isinstance(known, dict):
+        return {key: known_part(found[key], known[key]) for key in known}
+    return found
+
+
+@each_profile
+def test_every_sample_is_counted(sprof, name):
+    info = expected(name)["info"]
+    assert known_part(sprof.info(*source(name)), info) == info
+
+
+@each_profile
+def test_every_stack_is_found(sprof, name):
+    for options, lines in expected(name)["folded"].items():
+        found = sprof.run("report", "--folded", *options.split(), *source(name)).stdout
+        assert found.splitlines() == lines, options
