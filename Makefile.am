@@ -339,14 +339,15 @@ dist-hook:
 	cd $(srcdir) && find tests -type f ! -name '*.o' ! -name '*.pyc' ! -path '*/.*' | \
 		tar -cf - -T - | tar -xf - -C $(abs_builddir)/$(distdir)
 
-# PYTEST_FLAGS='-k pprof' chooses tests.
+# PYTEST_FLAGS='-k pprof' chooses tests, and '-n 0' runs them one at a time.
 check-local: $(check_PROGRAMS)
 if HAVE_CMOCKA
 	./unit-tests
 else
 	@echo 'skipping the unit tests: cmocka was not found'
 endif
-	SPROF=$(abs_builddir)/sprof $(PYTHON) -B -m pytest -p no:cacheprovider -q -ra \
+	workers=$$($(PYTHON) -c 'import xdist' 2>/dev/null && echo '-n auto'); \
+	SPROF=$(abs_builddir)/sprof $(PYTHON) -B -m pytest -p no:cacheprovider -q -ra $$workers \
 		$(srcdir)/tests --ignore $(srcdir)/tests/viewers $(PYTEST_FLAGS)
 
 # BENCH='size report' chooses benchmarks.

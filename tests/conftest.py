@@ -1,4 +1,6 @@
 """Fixtures for the end-to-end tests."""
+import fcntl
+import hashlib
 import os
 import shutil
 import signal
@@ -22,11 +24,43 @@ def open_directory():
     return directory
 
 
+def pytest_configure(config):
+    """The first process makes the shared folder, and the workers inherit its name."""
+    if not hasattr(config, "workerinput"):
+        directory = open_directory()
+        config.add_cleanup(directory.cleanup)
+        os.environ["TESTS_SHARED_DIR"] = directory.name
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """More than there are CPUs, since many tests wait."""
+    return min(len(os.sched_getaffinity(0)) + 3, 16)
+
+
 @pytest.fixture(scope="session")
-def shared_dir():
-    with open_directory() as directory:
-        shutil.copy(os.environ.get("SPROF", TESTS.parent / "build/sprof"), Path(directory, "sprof"))
-        yield Path(directory)
+def made_once():
+    """Returns a folder that `make(folder)` has filled, once for each key among all workers."""
+    def get(key, make):
+        name = hashlib.sha1(repr(key).encode()).hexdigest()[:10]
+        folder = Path(os.environ["TESTS_SHARED_DIR"], name)
+        with open(folder.with_suffix(".lock"), "a+") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if os.fstat(lock.fileno()).st_size == 0:
+                shutil.rmtree(folder, ignore_errors=True)
+                folder.mkdir()
+                make(folder)
+                lock.write("made")
+        return folder
+
+    return get
+
+
+@pytest.fixture(scope="session")
+def shared_dir(made_once):
+    """Holds a copy of sprof that any user can run."""
+    built = os.environ.get("SPROF", TESTS.parent / "build/sprof")
+    return made_once("sprof", lambda folder: shutil.copy(built, folder / "sprof"))
 
 
 @pytest.fixture
@@ -53,22 +87,15 @@ def sampler(request, sprof):
 
 
 @pytest.fixture(scope="session")
-def program(shared_dir):
+def program(made_once):
     """Builds NAME.c of tests/targets, once for each set of flags."""
-    built = {}
-
     def build(name, *flags, compiler="gcc"):
-        key = (name, flags, compiler)
-        if key not in built:
-            require(compiler)
-            path = shared_dir / str(len(built)) / name
-            path.parent.mkdir(exist_ok=True)
-            source = next(TESTS.glob(f"targets/*/{name}.c"))
-            subprocess.run([compiler, "-O2", "-g", "-D_GNU_SOURCE", "-fno-optimize-sibling-calls",
-                            "-pthread", f"-I{TESTS / 'cases'}", source, *flags, "-o", path],
-                           check=True)
-            built[key] = path
-        return built[key]
+        require(compiler)
+        command = [compiler, "-O2", "-g", "-D_GNU_SOURCE", "-fno-optimize-sibling-calls",
+                   "-pthread", f"-I{TESTS / 'cases'}", next(TESTS.glob(f"targets/*/{name}.c")),
+                   *flags, "-o"]
+        return made_once(
+            command, lambda folder: subprocess.run([*command, folder / name], check=True)) / name
 
     return build
 

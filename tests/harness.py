@@ -96,11 +96,11 @@ class Sprof:
         wrapped.prefix = [*self.prefix, *map(str, prefix)]
         return wrapped
 
-    def unprivileged(self):
+    def unprivileged(self, user=NOBODY):
         if os.geteuid() != 0:
             return self
         require("setpriv")
-        other = self.under("setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups")
+        other = self.under("setpriv", f"--reuid={user}", f"--regid={user}", "--clear-groups")
         other.env = dict(self.env, XDG_CACHE_HOME=str(self.dir / "cache-of-nobody"))
         return other
 

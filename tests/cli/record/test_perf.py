@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from harness import WORKLOADS, require, require_root
+from harness import NOBODY, WORKLOADS, require, require_root
 from machine import denials
 
 
@@ -95,7 +95,8 @@ def test_unprivileged_counts_the_kernel_time_that_it_cannot_see(sprof, program):
 
 
 def test_rings_fit_the_memlock_limit(sprof, program):
-    small = sprof.under("prlimit", "--memlock=65536").unprivileged()
+    """The kernel's allowance is for each user, so this one is not the user of other tests."""
+    small = sprof.under("prlimit", "--memlock=65536").unprivileged(NOBODY - 1)
     check_deep(small, small.profile(program("deep"), 400), 400, 0.9)
 
 
