@@ -63,12 +63,35 @@ def shared_dir(made_once):
     return made_once("sprof", lambda folder: shutil.copy(built, folder / "sprof"))
 
 
+@pytest.fixture(scope="session")
+def kernel_cache(made_once, shared_dir):
+    """Where sprof has cached the kernel's names, which take longer to read than most tests do."""
+    def record(folder):
+        Sprof(shared_dir / "sprof", folder).record(
+            "dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=1000")
+
+    return made_once("kernel", record) / "cache/sprof/kernel"
+
+
 @pytest.fixture
-def sprof(shared_dir):
+def sprof(shared_dir, kernel_cache):
     with open_directory() as directory:
         driver = Sprof(shared_dir / "sprof", Path(directory))
+        if kernel_cache.exists():
+            shutil.copytree(kernel_cache, driver.dir / "cache/sprof/kernel", copy_function=os.link)
         yield driver
         driver.end_processes()
+
+
+@pytest.fixture
+def recording(sprof, made_once):
+    """Gives the test its own copy of a recording of user space, which is made only once."""
+    def copy(*command, flags=(), name="sprof.data"):
+        folder = made_once((command, flags), lambda folder: Sprof(sprof.path, folder).record(
+            *command, flags=["--no-kernel", *flags]))
+        shutil.copy(folder / "sprof.data", sprof.dir / name)
+
+    return copy
 
 
 @pytest.fixture

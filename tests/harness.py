@@ -121,6 +121,9 @@ class Sprof:
         assert process.stdout.readline() == "ready\n"
         return process
 
+    def forget_cache(self):
+        shutil.rmtree(self.dir / "cache", ignore_errors=True)
+
     def end_processes(self):
         for process in self.processes:
             if process.returncode is None:

@@ -1,6 +1,5 @@
 """Each program of tests/cases, under both samplers."""
 import errno
-import shutil
 
 import pytest
 
@@ -16,7 +15,7 @@ def test_case(sprof, program, name):
     check_case(name, sprof.profile("./run"))
     assert sprof.info()["sampler"] == "perf"
 
-    shutil.rmtree(sprof.dir / "cache", ignore_errors=True)
+    sprof.forget_cache()
     denied = sprof.under(program("deny"), denials(perf_event_open=errno.EPERM))
     check_case(name, denied.profile("./run"))
     assert sprof.info()["sampler"] == "ptrace"

@@ -18,7 +18,7 @@ def works(sprof, program, *flags):
 @pytest.mark.parametrize("mount", ["-o ro", "-o size=64k"])
 def test_a_read_only_or_full_cache_only_costs_the_copies(sprof, program, mount):
     require_root()
-    (sprof.dir / "cache").mkdir()
+    (sprof.dir / "cache").mkdir(exist_ok=True)
     script = f'mount -t tmpfs {mount},mode=700 none cache && exec "$@"'
     said = works(sprof.under("unshare", "-m", "sh", "-c", script, "sh"), program)
     assert re.search("no copy of .* was kept.*(nearly full|no cache folder)", said)

@@ -57,6 +57,7 @@ def test_root_follows_no_planted_link(sprof, planted, target, arguments):
 
 def test_planted_fifos_and_caches_are_left_alone_but_own_links_work(sprof, program):
     require_root()
+    sprof.forget_cache()
     sprof.shell("mkdir -m 700 private real; ln -s real own")
     sprof.unprivileged().shell("mkfifo sprof.data; ln -s private cache")
     assert "is a FIFO that user" in sprof.run("record", "true", status=125).stderr

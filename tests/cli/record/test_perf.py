@@ -79,6 +79,7 @@ def test_mappings_outlive_a_flood_of_samples(sprof, program):
 
 def test_kernel_frames_are_named(sprof, program):
     require_root()
+    sprof.forget_cache()
     for _ in ("without the cache", "with it"):
         sprof.record(program("syscalls"))
         assert sprof.folded().count(r"main;read_zeros;.*read.*;vfs_read_\[k\];") > 150

@@ -3,12 +3,12 @@ import pytest
 
 
 @pytest.fixture
-def phases(sprof, program):
-    sprof.profile(program("phases"), 400, 200)
+def phases(sprof, program, recording):
+    recording(program("phases"), 400, 200)
     return sprof
 
 
 @pytest.fixture
-def recorded(sprof, program):
-    sprof.record(program("spin"), 300, flags=["--no-kernel"])
+def recorded(sprof, program, recording):
+    recording(program("spin"), 300)
     return sprof

@@ -4,17 +4,17 @@ import shutil
 
 import pytest
 
-from harness import PROGRAMS, TESTS, require
+from harness import require
 
 
 @pytest.fixture
-def recorded(sprof):
+def recorded(sprof, program):
     require("strace")
     # Static, since perf in another test hard-links the C library, which counts as a change to it.
-    sprof.shell(f"gcc -static -O2 -g -I{TESTS}/cases {PROGRAMS}/spin.c -o spin && "
+    sprof.shell(f"cp {program('spin', '-static')} spin && "
                 "objcopy --only-keep-debug spin names && strip spin && "
                 "objcopy --add-gnu-debuglink=names spin && mv names hidden")
-    sprof.run("record", "./spin", "200")
+    sprof.run("record", "-F", 4000, "./spin", 80)
     return sprof
 
 

@@ -107,6 +107,7 @@ def test_the_extension_chooses_the_format(sprof, program, name, start):
 
 
 def test_an_output_is_whole_or_absent_and_replaces_no_input(sprof):
+    sprof.forget_cache()
     (sprof.dir / "in.folded").write_text("a 1\n")
     assert "is an input" in sprof.run("convert", "-o", "in.folded", "in.folded", status=1).stderr
     with open(sprof.dir / "in.folded") as redirected:

@@ -11,10 +11,6 @@ from harness import PROGRAMS, TESTS, require, require_root, wait_for, wait_for_c
 WHOLE = r"^_start;.*main;outer;inlined;leaf$"
 
 
-def forget_store(sprof):
-    shutil.rmtree(sprof.dir / "cache", ignore_errors=True)
-
-
 def build_id(sprof, path):
     return sprof.shell(f"readelf -n {path} | sed -n 's/.*Build ID: //p'").strip()
 
@@ -112,7 +108,7 @@ def test_debug_dir(stripped):
 def test_sysroot(sprof, program):
     shutil.copy(program("spin"), sprof.dir / "run")
     sprof.profile("./run", 100)
-    forget_store(sprof)
+    sprof.forget_cache()
     sprof.shell("mkdir -p root$PWD; mv run root$PWD")
     assert "--sysroot" in sprof.run("report").stdout
     assert sprof.folded("--sysroot", "root").share(WHOLE) > 0.9

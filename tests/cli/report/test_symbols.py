@@ -37,7 +37,7 @@ def test_stripped_function_is_named_by_its_start(sprof, program):
 def test_changed_binary_is_never_used(sprof, program, flags):
     shutil.copy(program("spin", *flags), sprof.dir / "changing")
     sprof.profile("./changing", 100)
-    shutil.rmtree(sprof.dir / "cache", ignore_errors=True)
+    sprof.forget_cache()
     shutil.copy(program("deep", *flags), sprof.dir / "changing")
     stacks = sprof.folded()
     assert stacks.share(r"^\[truncated\];.*changing\+0x\w+$") > 0.9

@@ -9,8 +9,8 @@ from harness import TESTS
 
 
 @pytest.fixture
-def phases(sprof, program, terminal):
-    sprof.profile(program("phases"), 200, 100)
+def phases(phases, terminal):
+    """A terminal in the folder of that recording."""
     return terminal
 
 
@@ -58,11 +58,10 @@ def test_empty_profile(sprof, terminal):
     terminal.check_restored(0)
 
 
-def test_an_arrow_typed_before_the_screen_opens_is_no_escape(sprof, program, terminal):
-    sprof.profile(program("phases"), 50, 50)
-    terminal.start("report", prefix="read;")
-    terminal.send("Enter", "Down", "3")
-    terminal.shows(r"\[3 Tree")
+def test_an_arrow_typed_before_the_screen_opens_is_no_escape(phases):
+    phases.start("report", prefix="read;")
+    phases.send("Enter", "Down", "3")
+    phases.shows(r"\[3 Tree")
 
 
 def test_3000_frames(sprof, program, terminal):
