@@ -34,6 +34,11 @@ def require(*tools):
             pytest.skip(f"{tool} is not installed")
 
 
+def matrix(*values, **options):
+    """Parameters that only CI runs: one more toolchain for a test that has others."""
+    return pytest.param(*values, marks=pytest.mark.matrix, **options)
+
+
 def require_root():
     if os.geteuid() != 0:
         pytest.skip("needs root")

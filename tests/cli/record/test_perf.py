@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from harness import NOBODY, WORKLOADS, require, require_root
+from harness import NOBODY, WORKLOADS, matrix, require, require_root
 from machine import denials
 
 
@@ -38,7 +38,7 @@ def test_without_memory_access_64_kb_is_whole_and_more_is_marked(sprof, program)
 
 @pytest.mark.parametrize("command", [
     ["g++", "-O2", "-c", WORKLOADS / "templates.cpp"],
-    ["rustc", "-O", "-C", "codegen-units=1", WORKLOADS / "collections.rs"],
+    matrix(["rustc", "-O", "-C", "codegen-units=1", WORKLOADS / "collections.rs"]),
 ], ids=lambda command: command[0])
 def test_compilers_stacks_reach_their_root(sprof, command):
     require(command[0])

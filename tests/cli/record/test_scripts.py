@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import TESTS, WORKLOADS, Folded, require, require_root, wait_for_cpu
+from harness import TESTS, WORKLOADS, Folded, matrix, require, require_root, wait_for_cpu
 from interpreters import OWN, SCRIPTS, every
 
 SUFFIXES = {"python": "py", "ruby": "rb"}
@@ -54,7 +54,9 @@ def mixed(sprof, language, interpreter):
     return bare(sprof.profile(interpreter, script, 5))
 
 
-@own
+@pytest.mark.parametrize("sampler, language", [
+    ("perf", "python"), ("ptrace", "ruby"), matrix("perf", "ruby"), matrix("ptrace", "python"),
+], indirect=["sampler"])
 def test_the_known_profile_without_privileges(sprof, sampler, language):
     check_mixed(mixed(sprof.unprivileged(), language, OWN[language]), language)
 
@@ -252,6 +254,7 @@ def test_an_unknown_interpreter_gives_native_stacks_and_one_line(sprof, new, rea
     assert stacks.share("^_start;") > 0.9
 
 
+@pytest.mark.matrix
 @pytest.mark.parametrize("language, interpreter", [each for each in BOTH if "." in each.id])
 def test_the_layouts_are_what_the_generators_measure(sprof, language, interpreter):
     layouts = TESTS.parent / "record/runtime/layouts"

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from harness import TESTS, WORKLOADS, require
+from harness import TESTS, WORKLOADS, matrix, require
 
 ROUTES = ["main;grown", "main;realigned", "main;with_cold_part;rare", "main;switched",
           "main;.*compare", "main;.*handler", "in_thread"]
@@ -12,12 +12,13 @@ NO_TABLES = "-g0 -fno-asynchronous-unwind-tables -fno-unwind-tables"
 
 
 @pytest.mark.parametrize("compiler, flags", [
-    ("gcc", "-O0"), ("gcc", "-Os"), ("gcc", "-O3 -flto"), ("gcc", "-fcf-protection -Wl,-z,ibtplt"),
-    ("gcc", "-fuse-ld=mold -gdwarf-4"), ("gcc", "-static"), ("gcc", "-static-pie"),
-    ("gcc", "-Wl,--no-eh-frame-hdr"), ("gcc", NO_TABLES), ("gcc", f"-O0 {NO_TABLES}"),
-    ("gcc", f"-Os -fstack-clash-protection {NO_TABLES}"),
-    ("clang", "-O0 -gdwarf-4"), ("clang", "-flto -fuse-ld=lld"), ("clang", "-Os -fuse-ld=mold"),
-    ("clang", f"-fcf-protection {NO_TABLES}"), ("musl-gcc", "-static"), ("musl-gcc", "-O1"),
+    ("gcc", "-O0"), ("gcc", "-O3 -flto"), ("gcc", "-static"), ("gcc", "-Wl,--no-eh-frame-hdr"),
+    ("gcc", NO_TABLES), ("clang", "-flto -fuse-ld=lld"), ("musl-gcc", "-O1"),
+    matrix("gcc", "-Os"), matrix("gcc", "-fcf-protection -Wl,-z,ibtplt"),
+    matrix("gcc", "-fuse-ld=mold -gdwarf-4"), matrix("gcc", "-static-pie"),
+    matrix("gcc", f"-O0 {NO_TABLES}"), matrix("gcc", f"-Os -fstack-clash-protection {NO_TABLES}"),
+    matrix("clang", "-O0 -gdwarf-4"), matrix("clang", "-Os -fuse-ld=mold"),
+    matrix("clang", f"-fcf-protection {NO_TABLES}"), matrix("musl-gcc", "-static"),
 ])
 def test_every_route_is_whole(sprof, sampler, program, compiler, flags):
     require("mold", "ld.lld")
@@ -39,8 +40,8 @@ def test_guessed_frames_are_counted(sprof, program):
     assert sprof.info()["quality"]["guessed"] < 0.05
 
 
-@pytest.mark.parametrize("flags", ["-fuse-ld=mold", "-fuse-ld=lld", "-fcf-protection -Wl,-z,ibtplt",
-                                   "-Wl,-z,now"])
+@pytest.mark.parametrize("flags", ["-fuse-ld=lld", "-fcf-protection -Wl,-z,ibtplt",
+                                   matrix("-fuse-ld=mold"), matrix("-Wl,-z,now")])
 def test_plt_stubs_of_each_linker(sprof, flags):
     case = TESTS / "cases/plt-stub"
     sprof.shell(f"""gcc -O2 -I{case}/.. -fPIC -shared {case}/tiny.c -o libtiny.so
@@ -51,7 +52,7 @@ def test_plt_stubs_of_each_linker(sprof, flags):
 
 
 @pytest.mark.parametrize("command", [
-    ["clang++", "-std=c++17", "-O0", "-c", WORKLOADS / "templates.cpp"],
+    matrix(["clang++", "-std=c++17", "-O0", "-c", WORKLOADS / "templates.cpp"]),
     [sys.executable, WORKLOADS / "threads.py"],
     ["ruby", WORKLOADS / "threads.rb"],
 ], ids=lambda command: os.path.basename(command[0]))
@@ -62,7 +63,8 @@ def test_real_programs_reach_their_root(sprof, command):
     assert stacks.share(r"^\[truncated\]") <= 0.005
 
 
-@pytest.mark.parametrize("flags", ["", "-ldflags='-s -w'", "-buildmode=pie -ldflags='-s -w'"])
+@pytest.mark.parametrize("flags", ["", matrix("-ldflags='-s -w'"),
+                                   matrix("-buildmode=pie -ldflags='-s -w'")])
 def test_go(sprof, flags):
     require("go")
     sprof.shell(f"env -u XDG_CACHE_HOME go build {flags} -o run {WORKLOADS}/goroutines.go")

@@ -8,7 +8,7 @@ import re
 
 import pytest
 
-from harness import TESTS, WORKLOADS, require
+from harness import TESTS, WORKLOADS, matrix, require
 from machine import MACHINE
 
 SYMBOLIZE = os.path.join(os.path.dirname(os.environ.get("SPROF", TESTS.parent / "build/sprof")),
@@ -40,7 +40,7 @@ def place(file, line):
     return (os.path.basename(file), int(line)) if int(line) else None
 
 
-@pytest.mark.parametrize("subject", ["libc", *BUILDS])
+@pytest.mark.parametrize("subject", ["libc", "g++", matrix("clang++"), matrix("rustc")])
 def test_agrees_with_llvm(sprof, subject):
     require("llvm-symbolizer", "nm" if subject == "libc" else subject)
     path = MACHINE.libc if subject == "libc" else str(sprof.dir / "subject")
