@@ -52,6 +52,11 @@ def wait_for(condition, what):
     return result
 
 
+def wait_for_line(process, text):
+    while text not in (line := process.stderr.readline()):
+        assert line, f"it ended without saying '{text}'"
+
+
 def stat_fields(pid):
     """The fields of /proc/PID/stat, from the state on."""
     return Path(f"/proc/{pid}/stat").read_text().rsplit(")", 1)[1].split()

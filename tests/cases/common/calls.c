@@ -2,7 +2,7 @@
 
 static KEEP void leaf(void)
 {
-    BURN(600);
+    BURN(300);
 }
 
 static KEEP void inner(void)

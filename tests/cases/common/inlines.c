@@ -2,7 +2,7 @@
 
 INLINED void inlined_leaf(void)
 {
-    BURN(600);
+    BURN(300);
 }
 static KEEP void worker(void)
 {

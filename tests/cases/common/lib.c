@@ -4,7 +4,7 @@ const char lib_filler[6000] = {1};
 
 static KEEP void lib_leaf(void)
 {
-    BURN(300);
+    BURN(150);
 }
 
 KEEP void lib_entry(void (*callback)(void))

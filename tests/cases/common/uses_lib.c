@@ -7,7 +7,7 @@ const char filler[10000] = {1};
 
 static KEEP void callback(void)
 {
-    BURN(300);
+    BURN(150);
 }
 static KEEP void outer(void)
 {

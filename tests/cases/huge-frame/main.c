@@ -2,7 +2,7 @@
 
 static KEEP void leaf(void)
 {
-    BURN(300);
+    BURN(150);
 }
 
 /* The buffer is filled so that all of its pages are resident. */

@@ -2,5 +2,5 @@
 
 KEEP void late_leaf(void)
 {
-    BURN(300);
+    BURN(150);
 }

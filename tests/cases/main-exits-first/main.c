@@ -7,7 +7,7 @@ static pthread_t main_thread;
 
 static KEEP void leaf(void)
 {
-    BURN(300);
+    BURN(150);
 }
 
 static KEEP void *survivor(void *arg)

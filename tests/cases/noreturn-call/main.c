@@ -3,7 +3,7 @@
 
 static KEEP __attribute__((noreturn)) void finish(void)
 {
-    BURN(600);
+    BURN(300);
     _exit(0);
 }
 

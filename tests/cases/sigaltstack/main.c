@@ -7,7 +7,7 @@ static char other_stack[256 * 1024];
 
 static KEEP void handler_work(void)
 {
-    BURN(600);
+    BURN(400);
 }
 
 static KEEP void on_timer(int sig)

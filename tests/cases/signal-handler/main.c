@@ -6,7 +6,7 @@ static volatile sig_atomic_t handled;
 
 static KEEP void handler_work(void)
 {
-    BURN(600);
+    BURN(400);
 }
 
 static KEEP void on_timer(int sig)

@@ -3,7 +3,7 @@
 
 static KEEP void leaf(void)
 {
-    BURN(300);
+    BURN(150);
 }
 static KEEP void own_code(void)
 {

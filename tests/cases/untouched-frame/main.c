@@ -3,7 +3,7 @@
 
 static KEEP void leaf(void)
 {
-    BURN(600);
+    BURN(300);
 }
 
 /* Never writes its buffer, so the pages in the middle are not resident. */

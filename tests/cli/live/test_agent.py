@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from harness import Folded, require, wait_for, wait_for_cpu
+from harness import Folded, require, wait_for, wait_for_cpu, wait_for_line
 from pyroscope import Pyroscope
 
 TOKYO = datetime.timedelta(hours=9)
@@ -32,11 +32,6 @@ def counts(said):
         r"took ([\d,]+) samples.*pushed ([\d,]+), ([\d,]+) refused, ([\d,]+) dropped", said
     )
     return [int(number.replace(",", "")) for number in found.groups()]
-
-
-def wait_for_line(process, text):
-    while text not in (line := process.stderr.readline()):
-        assert line, f"it ended without saying '{text}'"
 
 
 def windows(sprof, folder="sprof.d"):
@@ -145,8 +140,11 @@ def test_tls_credentials_and_the_environment(sprof, program, server):
     )
     server.start(sprof.dir / "both")
     command = ["sh", "-c", f"{program('spin')} 300; env"]
-    said = sprof.run(*push_to(server), "--timeout", "500ms", *command).stderr
-    assert "certificate" in said and not server.pushes
+    agent = sprof.start(*push_to(server), "--timeout", "500ms", "sh", "-c",
+                        f"{program('spin')} 50; read line")
+    wait_for_line(agent, "certificate")
+    sprof.finish(agent, stdin="\n")
+    assert not server.pushes
 
     (sprof.dir / "secret").write_text("me:hunter2\r\n")
     server.script = [(401, "CREDENTIAL is wrong, and so is hunter2")]

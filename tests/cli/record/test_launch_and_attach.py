@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from harness import FOREVER, LEAF, require_root, wait_for, wait_for_cpu
+from harness import FOREVER, LEAF, require_root, wait_for, wait_for_cpu, wait_for_line
 
 pytestmark = pytest.mark.usefixtures("sampler")
 
@@ -49,9 +49,13 @@ def test_signal_finishes_the_file_and_reaches_the_command(sprof, program, number
 
 
 def test_duration_ends_the_recording_but_not_the_command(sprof, program):
-    sprof.run("record", "-d", "200ms", program("spin"), 1500, 7, status=7)
-    assert sprof.info()["wall_seconds"] >= 0.2
-    assert 0 < sprof.folded().count() < 1000
+    script = f"{program('spin')} 300; read line; {program('phases')} 0 50; exit 7"
+    recorder = sprof.start("record", "-d", "200ms", "sh", "-c", script)
+    wait_for_line(recorder, "the command runs on")
+    sprof.finish(recorder, status=7, stdin="\n")
+    assert 0.2 <= sprof.info()["wall_seconds"] < 1
+    stacks = sprof.folded()
+    assert stacks.count("leaf") > 0 == stacks.count("steady")
 
 
 def test_attach_leaves_the_target_running(sprof, program):

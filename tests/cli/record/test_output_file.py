@@ -3,7 +3,7 @@ import stat
 
 import pytest
 
-from harness import FOREVER, cpu_seconds, wait_for_cpu
+from harness import FOREVER, cpu_seconds, wait_for_cpu, wait_for_line
 
 pytestmark = pytest.mark.usefixtures("sampler")
 
@@ -56,9 +56,10 @@ def test_killed_recorder_loses_at_most_a_second(sprof, program):
 
 def test_full_disk_stops_the_recording_and_spares_the_command(sprof, program):
     limited = sprof.under("prlimit", "--fsize=9000")
-    script = f"{program('spin')} 3000; echo survived"
-    done = limited.run("record", "--no-kernel", "sh", "-c", script, status=125)
-    assert "File too large" in done.stderr and "survived" in done.stdout
+    script = f"{program('spin')} {FOREVER} & read line; kill $! && echo survived"
+    recorder = limited.start("record", "--no-kernel", "sh", "-c", script)
+    wait_for_line(recorder, "cannot write the recording: File too large")
+    assert "survived" in sprof.finish(recorder, status=125, stdin="\n").stdout
     assert sprof.folded().count("leaf") > 0
     assert "No space left" in sprof.run("record", "-o", "/dev/full", "true", status=125).stderr
 

@@ -64,7 +64,7 @@ def test_short_waits_are_not_overcounted_on_a_crowded_cpu(sprof, program):
     crowded = sprof.unprivileged().under("taskset", "-c", min(os.sched_getaffinity(0)))
     for _ in range(3):
         crowded.spawn_ready(program("spin"), 600_000)
-    truth = crowded.record(program("naps"), flags=["--wall"]).stdout.split()[1]
+    truth = crowded.record(program("naps"), "short", flags=["--wall"]).stdout.split()[1]
     assert seconds(crowded.folded(), "short_naps") < float(truth) * 1.03
 
 

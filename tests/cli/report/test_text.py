@@ -31,7 +31,9 @@ def test_recursion_counts_once_in_a_total(sprof, program):
 
 
 def test_folded_is_sorted_and_adds_up(sprof):
-    sprof.record("sh", "-c", "ls -lR /usr/include /usr/lib | sort | md5sum", flags=["-F", "4000"])
+    code = ("import argparse, time\n"
+            "while time.process_time() < 0.2: compile(open(argparse.__file__).read(), '', 'exec')")
+    sprof.record("/usr/bin/python3", "-c", code, flags=["-F", "4000"])
     text = sprof.run("report", "--folded").stdout
     assert len(text.splitlines()) > 50
     assert text.splitlines() == sorted(text.splitlines())

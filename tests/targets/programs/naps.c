@@ -1,8 +1,10 @@
 /*
- * Waits in several ways, and prints how many seconds each took: thousands of short naps, one under
- * a frame of varying size, and one under a realigned frame.
+ * naps [short]: waits in several ways, and prints how many seconds each took: thousands of short
+ * naps, and unless told to stop there, one under a frame of varying size and one under a realigned
+ * frame.
  */
 #include <stdio.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -55,9 +57,11 @@ static double now(void)
         printf(#function " %f\n", now() - began);                                                  \
     } while (0)
 
-int main(void)
+int main(int argc, char **argv)
 {
     TIMED(short_naps, 3000);
+    if (strcmp(argv[argc - 1], "short") == 0)
+        return 0;
     BURN(500); /* many holds, whose errors must not add up */
     TIMED(in_grown_frame, 3000);
     TIMED(in_aligned_frame, 3000);
