@@ -75,8 +75,9 @@ def kernel_cache(made_once, shared_dir):
 
 @pytest.fixture
 def sprof(shared_dir, kernel_cache):
-    with open_directory() as directory:
-        driver = Sprof(shared_dir / "sprof", Path(directory))
+    with open_directory() as directory, tempfile.NamedTemporaryFile(dir=shared_dir) as times:
+        os.chmod(times.name, 0o666)
+        driver = Sprof(shared_dir / "sprof", Path(directory), Path(times.name))
         if kernel_cache.exists():
             shutil.copytree(kernel_cache, driver.dir / "cache/sprof/kernel", copy_function=os.link)
         yield driver

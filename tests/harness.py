@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 
+from truth import Between, read_spent
+
 TESTS = Path(__file__).resolve().parent
 PROGRAMS = TESTS / "targets/programs"
 WORKLOADS = TESTS / "targets/workloads"
@@ -91,11 +93,14 @@ class Folded(dict):
 
 
 class Sprof:
-    def __init__(self, path, directory):
+    def __init__(self, path, directory, times=None):
         self.path = path
         self.dir = directory
+        self.times = times  # the file that targets add their measurements to
         self.env = dict(os.environ, XDG_CACHE_HOME=str(directory / "cache"), DEBUGINFOD_URLS="",
                         ASAN_OPTIONS="abort_on_error=1", UBSAN_OPTIONS="abort_on_error=1")
+        if times:
+            self.env["TARGET_TIMES"] = str(times)
         self.prefix = []
         self.record_flags = []
         self.processes = []
@@ -176,10 +181,29 @@ class Sprof:
         self.record(*command, flags=["--no-kernel", *flags])
         return self.folded()
 
+    def busy_profile(self, *command):
+        """The same, checked against the user time that the command's parent was told of."""
+        timed = self.record("bash", "-c", '"$@" && times', "bash", *command, flags=["--no-kernel"])
+        minutes, seconds = re.findall(r"(\d+)m([\d.,]+)s", timed.stdout)[-2]
+        user_time = 60 * int(minutes) + float(seconds.replace(",", "."))
+        stacks = self.folded()
+        # The kernel only estimates, from its ticks, which part of the CPU time was the user's.
+        assert stacks.count() > 0.5 * 999 * user_time > 0
+        return stacks
+
     def cpu_profile(self, *command, flags=()):
-        """The same with all of its CPU time: on a busy machine, interrupts take a good part."""
+        """Those stacks with all of its CPU time: on a busy machine, interrupts take a good part."""
         self.record(*command, flags=flags)
         return self.folded("--hide", KERNEL_FRAME)
+
+    def spent(self, name, tid=None):
+        return read_spent(self.times, name, tid)
+
+    def samples_of(self, name, rel, frequency=999, tid=None):
+        """Equal to a count within `rel` of the work that a target measured under that name."""
+        spent = self.spent(name, tid)
+        most = spent.cpu if "ptrace" in self.record_flags else spent.on_cpu
+        return Between(spent.cpu * frequency * (1 - rel), most * frequency * (1 + rel))
 
     def info(self, *arguments):
         return json.loads(self.run("info", "--json", *arguments).stdout)
@@ -206,14 +230,6 @@ class Sprof:
 
 def json_report(sprof, *arguments):
     return json.loads(sprof.run("report", "--json", *arguments).stdout)
-
-
-def milliseconds(rows, field="total"):
-    return {row["name"]: row[field] / 1e6 for row in rows}
-
-
-def near(expected):
-    return pytest.approx(expected, rel=0.12)
 
 
 def describe(sprof, name):

@@ -44,9 +44,8 @@ def test_windows_are_aligned_and_hold_each_sample_once(sprof, program, server, s
                      "zone=zürich", "--tenant", "team", "--", program("spin"), 900).stderr
     taken, pushed, *failed = counts(said)
     assert taken == pushed == server.stacks().total() and failed == [0, 0]
-    assert taken == pytest.approx(900, rel=0.05) and sprof.folded("kept").count() == pytest.approx(
-        taken, abs=1
-    )
+    assert taken == sprof.samples_of("leaf", 0.05)
+    assert sprof.folded("kept").count() == pytest.approx(taken, abs=1)
     assert (
         sum(count for stack, count in server.stacks().items() if re.match("_start;.*leaf", stack))
         > 800
@@ -128,7 +127,7 @@ def test_a_hung_server_holds_up_neither_sampling_nor_the_end(sprof, program, ser
     said = sprof.run(*push_to(server), "--timeout", "500ms", "--dir", "kept", "sh", "-c",
                      f"{program('spin')} 600; exit 7", status=7).stderr
     taken, pushed, refused, dropped = counts(said)
-    assert dropped == taken == pytest.approx(600, rel=0.05) and "dropped a profile" in said
+    assert dropped == taken == sprof.samples_of("leaf", 0.05) and "dropped a profile" in said
     assert sprof.info("kept")["quality"]["lost"] == 0
 
 

@@ -18,8 +18,8 @@ def profile_jit(sprof, *command):
 @pytest.mark.parametrize("kind", ["map", "dump"])
 def test_reused_address_is_named_by_time(sprof, sampler, program, kind):
     stacks = profile_jit(sprof, program("jit"), kind)
-    assert stacks.count("^_start;.*main;run;first kind$") == pytest.approx(200, rel=0.15)
-    assert stacks.count("^_start;.*main;run;second, kind$") == pytest.approx(400, rel=0.15)
+    assert stacks.count("^_start;.*main;run;first kind$") == sprof.samples_of("first", 0.15)
+    assert stacks.count("^_start;.*main;run;second, kind$") == sprof.samples_of("second", 0.15)
 
 
 def test_another_users_map_is_not_trusted(sprof, program):

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.usefixtures("sampler")
 
 def test_counts_are_periods_of_cpu_time(sprof, program):
     stacks = sprof.cpu_profile(program("spin"), 400, flags=["-F", "500"])
-    assert stacks.count(LEAF) == pytest.approx(200, rel=0.15)
+    assert stacks.count(LEAF) == sprof.samples_of("leaf", 0.15, frequency=500)
 
 
 def test_perf_flags_are_accepted(sprof, program):
@@ -73,7 +73,8 @@ def workers_seen(sprof):
     stacks = sprof.folded()
     names = ("in_main", "in_old_thread", "in_new_thread", "in_child")
     counts = {name: stacks.count(name) for name in names}
-    assert all(count == 0 or 110 < count < 180 for count in counts.values()), counts
+    for name, count in counts.items():
+        assert count in (0, sprof.samples_of(name, 0.2)), name
     return {name for name, count in counts.items() if count}
 
 
@@ -120,7 +121,7 @@ def test_signal_reaches_the_command_once(sprof, send):
 
 def test_orphans_are_followed(sprof, program):
     stacks = sprof.cpu_profile("sh", "-c", f"({program('spin')} 200 &) | cat")
-    assert stacks.count(LEAF) == pytest.approx(200, rel=0.15)
+    assert stacks.count(LEAF) == sprof.samples_of("leaf", 0.15)
 
 
 def test_foreign_proc_is_refused(sprof):
@@ -152,6 +153,6 @@ def test_a_reused_pid_is_another_process(sprof, program):
     inside = sprof.under("unshare", "--pid", "--fork", "--mount-proc")
     inside.record(program("same_pid"), program("spin"), program("phases"))
     stacks = sprof.folded("--group-by", "process")
-    assert stacks.count(r"^phases \(pid 500\).*;steady") == pytest.approx(500, rel=0.3)
-    assert stacks.count(r"^spin \(pid 500\).*;main") == pytest.approx(500, rel=0.3)
+    assert stacks.count(r"^phases \(pid 500\).*;steady") == sprof.samples_of("steady", 0.3)
+    assert stacks.count(r"^spin \(pid 500\).*;main") == sprof.samples_of("leaf", 0.3)
     assert stacks.count(r"^spin .*;steady") == 0

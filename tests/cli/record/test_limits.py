@@ -11,7 +11,7 @@ from machine import denials
 
 def works(sprof, program, *flags):
     said = sprof.record(program("phases"), 100, 100, flags=flags).stderr
-    assert sprof.folded().count("main;steady") == pytest.approx(100, rel=0.3)
+    assert sprof.folded().count("main;steady") == sprof.samples_of("steady", 0.3)
     return said
 
 

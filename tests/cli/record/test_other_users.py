@@ -25,7 +25,7 @@ def test_user_runs_the_command_as_another(sprof, program, sampler):
     said = sprof.record("sh", "-c", script, flags=["--user", "nobody"]).stdout
     assert said.split() == [str(NOBODY), str(NOBODY), "nobody"]
     assert (sprof.dir / "sprof.data").stat().st_uid == 0
-    assert sprof.folded().count("main;steady") == pytest.approx(100, rel=0.3)
+    assert sprof.folded().count("main;steady") == sprof.samples_of("steady", 0.3)
 
 
 def test_user_is_refused_for_good_reasons(sprof):

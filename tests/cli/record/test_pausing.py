@@ -2,6 +2,7 @@
 import pytest
 
 from harness import LEAF
+from truth import Between
 
 pytestmark = pytest.mark.usefixtures("sampler")
 
@@ -11,16 +12,18 @@ def test_nothing_is_sampled_while_paused(sprof, program, flags):
     assert sprof.profile(program("spin"), 100, flags=flags).count() == 0
 
 
-def test_delay_skips_the_start(sprof, program):
+def test_delay_skips_the_start(sprof, program, sampler):
     stacks = sprof.cpu_profile(program("spin"), 800, flags=["--delay", "300ms"])
     assert sprof.folded("--time", ",300ms").count() == 0
-    assert stacks.count(LEAF) == pytest.approx(1000 * sprof.info()["cpu_seconds"], rel=0.15)
-    assert stacks.count(LEAF) > 0.85 * 500
+    recorded, leaf = sprof.info()["cpu_seconds"], sprof.spent("leaf")
+    stolen = leaf.on_cpu - leaf.cpu if sampler == "perf" else 0
+    assert stacks.count(LEAF) / 999 == Between(0.85 * recorded, 1.15 * (recorded + stolen))
+    assert stacks.count(LEAF) / 999 > 0.85 * (leaf.cpu - 0.3)
 
 
 def test_sigusr2_resumes_and_pauses(sprof, program):
     stacks = sprof.cpu_profile(program("bracket"), flags=["--paused"])
-    assert stacks.count("inside") == pytest.approx(400, rel=0.1)
+    assert stacks.count("inside") == sprof.samples_of("inside", 0.1)
     assert stacks.count("outside") == 0
 
 
@@ -28,8 +31,8 @@ def test_sigusr2_resumes_and_pauses(sprof, program):
 def test_program_brackets_a_region_of_itself(sprof, program, flags):
     stacks = sprof.cpu_profile(program("bracket"), "fifo",
                                flags=["--paused", "--control", "fifo", *flags])
-    assert stacks.count("inside$") == pytest.approx(400, rel=0.1)
+    assert stacks.count("inside$") == sprof.samples_of("inside", 0.1)
     assert stacks.count("outside") == 0
-    assert sprof.info()["cpu_seconds"] == pytest.approx(0.4, rel=0.2)
+    assert sprof.info()["cpu_seconds"] == pytest.approx(sprof.spent("inside").cpu, rel=0.2)
     assert "'nonsense' was written to fifo" in sprof.run("report").stdout
     assert not (sprof.dir / "fifo").exists()

@@ -42,8 +42,7 @@ def test_without_memory_access_64_kb_is_whole_and_more_is_marked(sprof, program)
 ], ids=lambda command: command[0])
 def test_compilers_stacks_reach_their_root(sprof, command):
     require(command[0])
-    stacks = sprof.profile(*command)
-    assert stacks.count() > 500
+    stacks = sprof.busy_profile(*command)
     assert stacks.share(r"^\[truncated\]") <= 0.01
 
 
@@ -53,27 +52,28 @@ def test_threads_born_while_attaching_count_once(sprof, program):
         recorder = sprof.attach("-p", target.pid)
         sprof.finish(target, stdin="go\n")
         sprof.finish(recorder)
-        counts = [thread["samples"] for thread in sprof.info()["threads"]
-                  if thread["name"] == "worker"]
-        assert len(counts) == 40
-        assert max(counts) < 32, counts
+        workers = [thread for thread in sprof.info()["threads"] if thread["name"] == "worker"]
+        assert len(workers) == 40
+        for worker in workers:
+            assert worker["samples"] < 1.6 * 999 * sprof.spent("work", worker["tid"]).on_cpu
 
 
 def test_counts_and_stacks_survive_changes_between_batching_and_holding(sprof, program):
     sprof.record(program("dives"))
     stacks = sprof.folded()
-    assert stacks.count("main;shallow") == pytest.approx(300, rel=0.1)
-    assert stacks.count("start_thread;newborn") == pytest.approx(1000, rel=0.1)
-    assert stacks.count("main;deep") == pytest.approx(600, rel=0.1)
+    assert stacks.count("main;shallow") == sprof.samples_of("shallow", 0.1)
+    assert stacks.count("start_thread;newborn") == sprof.samples_of("newborn", 0.1)
+    assert stacks.count("main;deep") == sprof.samples_of("deep", 0.1)
 
 
 def test_mappings_outlive_a_flood_of_samples(sprof, program):
-    stacks = sprof.profile(program("flood"), program("library", "-shared", "-fPIC"))
+    stacks = sprof.cpu_profile(program("flood"), program("library", "-shared", "-fPIC"))
     quality = sprof.info()["quality"]
     assert stacks.count("main;library_work$") > 200
     assert quality["lost_records"] == 0
-    assert quality["lost_samples"] > 250
-    assert stacks.count() + quality["lost_samples"] == pytest.approx(920, rel=0.1)
+    # A ring holds about 32 samples with their stacks.
+    assert quality["lost_samples"] > 0.5 * 999 * sprof.spent("unread").cpu
+    assert stacks.count() + quality["lost_samples"] == sprof.samples_of("main", 0.1)
     assert "samples were lost" in sprof.run("report").stdout
 
 

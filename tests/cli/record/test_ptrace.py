@@ -26,7 +26,7 @@ def test_fallback_says_so_in_one_line(sprof, program):
     denied = sprof.under(program("deny"), denials(perf_event_open=errno.EACCES)).unprivileged()
     lines = denied.record(program("spin"), 100, flags=["--sampler", "auto"]).stderr.splitlines()
     assert len(lines) == 2 and "sampling by ptrace" in lines[0] and "seccomp" in lines[0]
-    assert denied.folded().count("leaf") == pytest.approx(100, rel=0.15)
+    assert denied.folded().count("leaf") == denied.samples_of("leaf", 0.15)
 
 
 def test_both_denied(sprof, program):
@@ -54,8 +54,8 @@ def test_libraries_come_and_go_on_a_kernel_that_cannot_be_queried(sprof, program
 def test_vfork_and_exec_from_any_thread(sprof, program):
     assert "tracing" not in sprof.run("record", program("relay"), status=5).stderr
     stacks = sprof.folded()
-    assert stacks.count("main;after_vfork") == pytest.approx(100, rel=0.2)
-    assert stacks.count("main;after_exec") == pytest.approx(1000, rel=0.09)
+    assert stacks.count("main;after_vfork") == sprof.samples_of("after_vfork", 0.2)
+    assert stacks.count("main;after_exec") == sprof.samples_of("after_exec", 0.09)
     assert stacks.share(r"^\[truncated\]") < 0.05
 
 
@@ -77,14 +77,15 @@ def test_attaching_is_not_taken_for_an_exec(sprof, program):
 
 def test_shares_hold_when_threads_outnumber_cores(sprof, program):
     stacks = sprof.cpu_profile(program("shares"))  # threads are often preempted in a system call
-    assert stacks.share("heavy") == pytest.approx(2 / 3, abs=0.06)
-    assert stacks.count() == pytest.approx(900, rel=0.2)
+    heavy, light = sprof.spent("heavy").cpu, sprof.spent("light").cpu
+    assert stacks.share("heavy") == pytest.approx(heavy / (heavy + light), abs=0.06)
+    assert stacks.count() / 999 == pytest.approx(heavy + light, rel=0.2)
 
 
 def test_rate_is_lowered_and_said(sprof, program):
     assert "lowered the rate" in sprof.record(program("spin"), 300, flags=["-F", 100_000]).stderr
     assert "lowered the rate" in sprof.run("report").stdout
-    assert sprof.folded().count("leaf") == pytest.approx(30_000, rel=0.1)
+    assert sprof.folded().count("leaf") == sprof.samples_of("leaf", 0.1, frequency=100_000)
 
 
 def test_no_eintr_and_no_restarted_timeout(sprof, program):

@@ -7,6 +7,7 @@ import pytest
 
 from harness import TESTS, WORKLOADS, Folded, matrix, require, require_root, wait_for_cpu
 from interpreters import OWN, SCRIPTS, every
+from truth import Between
 
 SUFFIXES = {"python": "py", "ruby": "rb"}
 BOTH = [pytest.param(language, *each.values, id=each.id)
@@ -161,9 +162,10 @@ def test_attaching_and_waiting(sprof, sampler, language):
     target.kill()
 
     user = sprof.unprivileged()
-    user.record(*shapes(sprof, language, "nap"), flags=["--wall", "-o", "wall.data"])
+    took = user.record(*shapes(sprof, language, "nap"), flags=["--wall", "-o", "wall.data"]).stdout
     waits = bare(user.folded("wall.data"))
-    assert waits.count(r"^_start;.*;nap;[^;]*sleep;.*\[blocked\];") == pytest.approx(300, rel=0.1)
+    blocked = waits.count(r"^_start;.*;nap;[^;]*sleep;.*\[blocked\];") / 999
+    assert blocked == Between(0.9 * 0.3, 1.1 * float(took))
     assert re.search(r"sys_\w+_\[k\] +(Object#)?nap \(", user.run("report", "wall.data").stdout)
 
 

@@ -58,8 +58,7 @@ def test_plt_stubs_of_each_linker(sprof, flags):
 ], ids=lambda command: os.path.basename(command[0]))
 def test_real_programs_reach_their_root(sprof, command):
     require(command[0])
-    stacks = sprof.profile(*command)
-    assert stacks.count() > 500
+    stacks = sprof.busy_profile(*command)
     assert stacks.share(r"^\[truncated\]") <= 0.005
 
 

@@ -7,6 +7,7 @@ import time
 import pytest
 
 from harness import require, wait_for
+from truth import Between
 
 pytestmark = pytest.mark.usefixtures("sampler")
 
@@ -36,8 +37,9 @@ def test_short_waits_and_awkward_frames(sprof, program, flags):
     truths = user.record(program("naps", flags), flags=["--wall"]).stdout.splitlines()
     stacks = user.folded()
     # The naps' thousands of system calls use CPU time that this user may not sample. The rest of
-    # such time is what the samples miss of main's own half second.
-    in_kernel = seconds(stacks, r"^\[not sampled\]$") - (0.5 - seconds(stacks, r";main$"))
+    # such time is what the samples miss of main's own work.
+    missed = max(user.spent("main").cpu - seconds(stacks, r";main$"), 0)
+    in_kernel = seconds(stacks, r"^\[not sampled\]$") - missed
     for function, truth in map(str.split, truths):
         seen = seconds(stacks, ROOTED + function) + (in_kernel if function == "short_naps" else 0)
         assert seen == pytest.approx(float(truth), rel=0.1)
@@ -76,8 +78,10 @@ def test_all_of_each_threads_time_is_charged(sprof, program):
     recorded = user.info()
     pid = next(each["pid"] for each in recorded["threads"] if each["name"] == "syscalls")
     stacks = user.folded("--pid", pid)
-    assert seconds(stacks, "") == pytest.approx(recorded["wall_seconds"], rel=0.1)
-    assert seconds(stacks, r";\[runnable\]$") > 0.2
+    # The thread lived for longer than its main function, and no longer than the recording.
+    main = user.spent("main")
+    assert seconds(stacks, "") == Between(0.9 * main.wall, 1.1 * recorded["wall_seconds"])
+    assert seconds(stacks, r";\[runnable\]$") > 2 / 3 * main.queued > 0.1
 
 
 def test_values_and_time(sprof, program):

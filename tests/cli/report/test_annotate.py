@@ -15,7 +15,7 @@ def test_annotate_source(phases):
 
 def test_moved_and_changed_source(sprof):
     sprof.shell(f"mkdir -p old/src; cp {PROGRAMS}/phases.c old/src; "
-                f"gcc -O2 -g -I{TESTS}/cases old/src/phases.c -o run; mv old new")
+                f"gcc -O2 -g -I{TESTS}/cases -I{PROGRAMS} old/src/phases.c -o run; mv old new")
     sprof.profile("./run", 100, 0)
     assert "--source-dir" in sprof.run("annotate", "changing").stdout
     found = sprof.run("annotate", "changing", "--source-dir", "new").stdout

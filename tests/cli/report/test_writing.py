@@ -15,7 +15,8 @@ def test_output_never_replaces_an_input(recorded):
 
 
 def test_output_replaces_no_binary_or_source(sprof):
-    sprof.shell(f"cp {PROGRAMS}/spin.c .; gcc -O2 -g -I{TESTS}/cases spin.c -o spin")
+    sprof.shell(f"cp {PROGRAMS}/spin.c .; "
+                f"gcc -O2 -g -I{TESTS}/cases -I{PROGRAMS} spin.c -o spin")
     sprof.profile("./spin", 50)
     for arguments in (["annotate", "leaf", "-o", "spin.c"], ["report", "-o", "spin"]):
         assert "is an input" in sprof.run(*arguments, status=1).stderr

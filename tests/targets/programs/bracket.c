@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "burn.h"
+#include "stopwatch.h"
 
 static void tell(FILE *fifo, const char *line)
 {
@@ -32,7 +33,7 @@ int main(int argc, char **argv)
     for (int round = 0; round < 2; round++) {
         outside();
         tell(fifo, "nonsense\nresume\n");
-        inside();
+        MEASURE("inside", inside());
         tell(fifo, "pause\r\n");
     }
     outside();

@@ -2,22 +2,23 @@
 #include <pthread.h>
 
 #include "burn.h"
+#include "stopwatch.h"
 
 static KEEP void deep(void)
 {
     char pad[200000];
     TOUCH(pad);
-    BURN(600);
+    MEASURE(__func__, BURN(600));
 }
 
 static KEEP void shallow(void)
 {
-    BURN(300);
+    MEASURE(__func__, BURN(300));
 }
 
 static KEEP void *newborn(void *milliseconds)
 {
-    BURN((long)milliseconds);
+    MEASURE(__func__, BURN((long)milliseconds));
     return NULL;
 }
 

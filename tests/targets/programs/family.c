@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "burn.h"
+#include "stopwatch.h"
 
 static pthread_barrier_t go;
 
@@ -17,25 +18,25 @@ static KEEP void *in_old_thread(void *unused)
     printf("ready\n%d\n", gettid());
     fflush(stdout);
     pthread_barrier_wait(&go);
-    BURN(150);
+    MEASURE(__func__, BURN(150));
     return unused;
 }
 
 static KEEP void *in_new_thread(void *unused)
 {
     pthread_setname_np(pthread_self(), "new-worker");
-    BURN(150);
+    MEASURE(__func__, BURN(150));
     return unused;
 }
 
 static KEEP void in_child(void)
 {
-    BURN(150);
+    MEASURE(__func__, BURN(150));
 }
 
 static KEEP void in_main(void)
 {
-    BURN(150);
+    MEASURE(__func__, BURN(150));
 }
 
 int main(void)

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "burn.h"
+#include "stopwatch.h"
 
 /* push %rbp; mov %rsp, %rbp; 1: dec %rdi; jnz 1b; pop %rbp; ret */
 static const uint8_t loop[] = {0x55, 0x48, 0x89, 0xe5, 0x48, 0xff, 0xcf, 0x75, 0xfb, 0x5d, 0xc3};
@@ -62,7 +63,7 @@ int main(int argc, char **argv)
             fprintf(file, "not a line\n%p %zx %s\r\n", code, sizeof loop, load.name);
             fflush(file);
         }
-        run(code, i ? 400 : 200);
+        MEASURE(i ? "second" : "first", run(code, i ? 400 : 200));
         usleep(200000);
     }
     return fclose(file);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "burn.h"
+#include "stopwatch.h"
 
 static KEEP void short_naps(int count)
 {
@@ -62,7 +63,7 @@ int main(int argc, char **argv)
     TIMED(short_naps, 3000);
     if (strcmp(argv[argc - 1], "short") == 0)
         return 0;
-    BURN(500); /* many holds, whose errors must not add up */
+    MEASURE("main", BURN(500)); /* many holds, whose errors must not add up */
     TIMED(in_grown_frame, 3000);
     TIMED(in_aligned_frame, 3000);
     return 0;

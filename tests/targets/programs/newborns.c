@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "burn.h"
+#include "stopwatch.h"
 
 enum {
     WORKERS = 40
@@ -30,7 +31,7 @@ static void start_worker(void)
 static KEEP void work(void)
 {
     pthread_setname_np(pthread_self(), "worker");
-    BURN(20);
+    MEASURE(__func__, BURN(20));
 }
 
 static void *live(void *unused)

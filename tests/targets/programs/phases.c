@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "burn.h"
+#include "stopwatch.h"
 
 static KEEP void changing(long ms)
 {
@@ -20,8 +21,8 @@ static KEEP void by_proxy(long ms)
 
 int main(int argc, char **argv)
 {
-    changing(atol(argv[argc - 2]) * 3 / 4);
-    by_proxy(atol(argv[argc - 2]) / 4);
-    steady(atol(argv[argc - 1]));
+    MEASURE("changing", changing(atol(argv[argc - 2]) * 3 / 4));
+    MEASURE("by_proxy", by_proxy(atol(argv[argc - 2]) / 4));
+    MEASURE("steady", steady(atol(argv[argc - 1])));
     return 0;
 }

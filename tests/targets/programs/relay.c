@@ -8,17 +8,18 @@
 #include <unistd.h>
 
 #include "burn.h"
+#include "stopwatch.h"
 
 static char rounds_left[2];
 
 static KEEP void after_vfork(void)
 {
-    BURN(100);
+    MEASURE(__func__, BURN(100));
 }
 
 static KEEP void after_exec(void)
 {
-    BURN(100);
+    MEASURE(__func__, BURN(100));
 }
 
 static void *exec_next(void *unused)

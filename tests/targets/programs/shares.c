@@ -3,16 +3,17 @@
 #include <pthread.h>
 
 #include "burn.h"
+#include "stopwatch.h"
 
 static KEEP void *heavy(void *unused)
 {
-    BURN(150);
+    MEASURE(__func__, BURN(150));
     return unused;
 }
 
 static KEEP void *light(void *unused)
 {
-    BURN(25);
+    MEASURE(__func__, BURN(25));
     return unused;
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "burn.h"
+#include "stopwatch.h"
 
 static KEEP void leaf(long ms)
 {
@@ -23,6 +24,8 @@ int main(int argc, char **argv)
 {
     puts("ready");
     fflush(stdout);
+    const struct stopwatch began = stopwatch_start();
     outer(atol(argv[1]));
+    stopwatch_stop(began, "leaf");
     return argc > 2 ? atoi(argv[2]) : 0;
 }

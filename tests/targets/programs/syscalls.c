@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "burn.h"
+#include "stopwatch.h"
 
 static KEEP int read_zeros(void)
 {
@@ -37,5 +38,7 @@ static KEEP int touch_pages(void)
 
 int main(void)
 {
-    return read_zeros() || touch_pages();
+    int failed;
+    MEASURE("main", failed = read_zeros() || touch_pages());
+    return failed;
 }

@@ -145,7 +145,10 @@ def throws():
 
 
 def nap():
+    """Prints how long it really took."""
+    began = time.monotonic()
     time.sleep(0.3)
+    print(time.monotonic() - began)
 
 
 def forever():

@@ -87,7 +87,12 @@ def churn
   end
 end
 
-def nap = sleep(0.3)
+# Prints how long it really took.
+def nap
+  began = Process.clock_gettime(Process::CLOCK_MONOTONIC)
+  sleep(0.3)
+  puts Process.clock_gettime(Process::CLOCK_MONOTONIC) - began
+end
 
 def forever
   puts "ready"

@@ -3,13 +3,17 @@
  * seconds that the work took, and how many of them were gaps in which it made no progress.
  */
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
+static atomic_int started;
+
 static void *idle(void *unused)
 {
+    started++;
     pause();
     return unused;
 }
@@ -53,7 +57,10 @@ int main(int argc, char **argv)
     if (busy_count < 1 || busy_count > 64)
         return 2;
     for (int i = atoi(argv[2]); i > 0; i--)
-        pthread_create(&sleeper, NULL, idle, NULL);
+        if (pthread_create(&sleeper, NULL, idle, NULL))
+            return 1;
+    while (started < atoi(argv[2]))
+        usleep(1000);
     usleep(200000); /* until they are all asleep */
     for (int i = 0; i < busy_count; i++)
         pthread_create(&workers[i].thread, NULL, busy, &workers[i]);

@@ -63,19 +63,27 @@ static KEEP void compute(void)
             sink += i;
 }
 
-/* A clock that stands still while this thread runs or queues for a CPU. */
-static double blocked_seconds(void)
+static long queued_nanoseconds(void)
 {
     char line[100], *rest;
-    struct timespec wall, cpu;
     FILE *file = fopen("/proc/thread-self/schedstat", "r");
     if (!file || !fgets(line, sizeof line, file))
         exit(1);
-    clock_gettime(CLOCK_MONOTONIC, &wall);
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
     fclose(file);
     strtol(line, &rest, 10);
-    const long queued = strtol(rest, NULL, 10);
+    return strtol(rest, NULL, 10);
+}
+
+/* A clock that stands still while this thread runs or queues for a CPU. */
+static double blocked_seconds(void)
+{
+    struct timespec wall, cpu;
+    long queued;
+    do { /* again if a preemption came between the readings */
+        queued = queued_nanoseconds();
+        clock_gettime(CLOCK_MONOTONIC, &wall);
+        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &cpu);
+    } while (queued_nanoseconds() - queued > 500000);
     return (double)(wall.tv_sec - cpu.tv_sec) + (double)(wall.tv_nsec - cpu.tv_nsec - queued) / 1e9;
 }
 
