@@ -9,10 +9,12 @@ from machine import denials
 
 
 def check_deep(sprof, stacks, frames, least):
-    right = stacks.share(rf"^_start;.*main;(first;|second;descend;)(descend;){{{frames}}}leaf$")
-    assert right >= least
+    right = stacks.count(rf"^_start;.*main;(first;|second;descend;)(descend;){{{frames}}}leaf$")
+    # The way down takes as long as the machine needs to supply the pages, and its stacks are whole.
+    on_the_way = stacks.count(rf"^_start;.*main;(first|second(;descend)?)(;descend){{,{frames}}}$")
+    assert right >= least * (stacks.count() - on_the_way) > 0
     # Any other stack of the leaf must be marked: as truncated, or by counting as guessed.
-    unmarked = stacks.count(r"^_start;.*;leaf$") - round(right * stacks.count())
+    unmarked = stacks.count(r"^_start;.*;leaf$") - right
     assert unmarked <= sprof.info()["quality"]["joined_samples"]
 
 
