@@ -228,6 +228,18 @@ class Sprof:
                     next(rest)
 
 
+def percent(share):
+    """Equal to that share as it is shown, to one decimal place."""
+    return pytest.approx(100 * share, abs=0.051)
+
+
+def share_of_line(sprof, text):
+    """The share of the samples in or under the line of phases.c that has this text."""
+    lines = (PROGRAMS / "phases.c").read_text().splitlines()
+    [number] = (number for number, line in enumerate(lines, 1) if text in line)
+    return sprof.folded("--lines").share(rf" \(phases\.c:{number}\)")
+
+
 def json_report(sprof, *arguments):
     return json.loads(sprof.run("report", "--json", *arguments).stdout)
 

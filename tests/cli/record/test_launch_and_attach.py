@@ -16,6 +16,12 @@ def test_counts_are_periods_of_cpu_time(sprof, program):
     assert stacks.count(LEAF) == sprof.samples_of("leaf", 0.15, frequency=500)
 
 
+def test_each_route_gets_the_time_that_it_took(sprof, program):
+    stacks = sprof.cpu_profile(program("phases"), 400, 200)
+    for name in "changing", "by_proxy", "steady":
+        assert stacks.count(f";main;{name}") == sprof.samples_of(name, 0.12), name
+
+
 def test_perf_flags_are_accepted(sprof, program):
     stacks = sprof.profile(program("spin"), 100, flags=["-g", "--call-graph", "dwarf,8192"])
     assert stacks.share(LEAF) > 0.9

@@ -2,15 +2,19 @@
 import os
 import re
 
-from harness import PROGRAMS, TESTS
+import pytest
+
+from harness import PROGRAMS, TESTS, percent, share_of_line
 
 
 def test_annotate_source(phases):
     text = phases.run("annotate", "changing").stdout
-    assert re.search(r"(?m)^ +6\d\.\d% .* 6\d\.\d% .* BURN\(ms\); /\* the hot line", text)
+    shown = re.search(r"(?m)^ +([\d.]+)% .* ([\d.]+)% .* BURN\(ms\); /\* the hot line", text)
+    assert float(shown[1]) == float(shown[2]) == percent(share_of_line(phases, "the hot line"))
     assert "Warning" not in text
-    assert re.search(r"(?m)^ {18} +[45]\d\.\d% .* changing\(atol", phases.run(
-        "annotate", "main").stdout)
+    shown = re.search(r"(?m)^ {18} +([\d.]+)% .* changing\(atol",
+                      phases.run("annotate", "main").stdout)
+    assert float(shown[1]) == percent(share_of_line(phases, "changing(atol"))
 
 
 def test_moved_and_changed_source(sprof):
@@ -30,7 +34,8 @@ def test_moved_and_changed_source(sprof):
 def test_annotate_assembly(phases):
     text = phases.run("annotate", "--asm", "changing").stdout
     shares = re.findall(r"(?m)^ +([\d.]+)% .* [0-9a-f]+ [ ,`|>-]{6} \w", text)
-    assert 60 < sum(map(float, shares)) < 72
+    assert sum(map(float, shares)) == pytest.approx(100 * phases.folded().share(";changing$"),
+                                                    abs=0.051 * len(shares))
     assert re.search(r",-*> ", text) and re.search(r"`-+ j\w+ ", text)
     assert re.search(r"# phases\.c:\d+  BURN", text)
     assert re.search(r"% .* callq? +0x\w+ <changing>",

@@ -5,15 +5,17 @@ import shutil
 
 import pytest
 
-from harness import near
-
 
 @pytest.fixture
-def versions(sprof, program):
-    """The second is rebuilt, renamed, sampled at another rate, and faster in one function."""
-    shutil.copy(program("phases", "-O1"), sprof.dir / "renamed")
-    sprof.record(program("phases"), 600, 300, flags=["--no-kernel", "-o", "slow"])
-    sprof.record("./renamed", 200, 300, flags=["--no-kernel", "-F", 2500, "-o", "fast"])
+def versions(sprof, program, recording, made_once):
+    """The second is rebuilt, renamed, sampled at another rate, and faster in one function.
+
+    The ptrace sampler weights by the clock that the program works by, whatever the host steals.
+    """
+    rebuilt = program("phases", "-O1")
+    renamed = made_once("renamed", lambda to: shutil.copy(rebuilt, to / "renamed")) / "renamed"
+    recording(program("phases"), 600, 300, flags=["--sampler", "ptrace"], name="slow")
+    recording(renamed, 200, 300, flags=["--sampler", "ptrace", "-F", 2500], name="fast")
     return sprof
 
 
@@ -21,7 +23,7 @@ def test_diff_blames_only_what_changed(versions):
     rows = json.loads(versions.run("diff", "--json", "slow", "fast").stdout)["rows"]
     by_name = {row["name"]: row for row in rows}
     assert rows[0]["name"] == "changing" and not rows[0]["self"]["noise"]
-    assert rows[0]["self"]["change"] / 1e6 == near(-400)
+    assert rows[0]["self"]["change"] / 1e6 == pytest.approx(-400, rel=0.12)
     assert by_name["steady"]["self"]["noise"]
     assert by_name["by_proxy"]["total"]["change"] / 1e6 == pytest.approx(-100, rel=0.2)
     text = versions.run("diff", "slow", "fast").stdout

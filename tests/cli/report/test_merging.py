@@ -1,15 +1,14 @@
 """Several files read as one profile."""
 import pytest
 
-from harness import near
-
 
 def test_files_merge(phases, program):
     one = phases.folded().count("changing")
     phases.record(program("spin"), 100, flags=["-F", 500, "-o", "other"])
     merged = phases.folded("sprof.data", "other")
     assert merged.count("changing") == pytest.approx(one, abs=1)
-    assert merged.count("leaf") == near(100)
+    assert merged.count("leaf") == pytest.approx(
+        phases.folded("other").count("leaf") * 999 / 500, abs=2) and merged.count("leaf") > 0
     phases.record("true", flags=["--wall", "-o", "wall"])
     assert "cannot be merged" in phases.run("report", "other", "wall", status=1).stderr
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import Folded, json_report, milliseconds, near
+from harness import Folded, json_report
 
 
 def test_text_is_one_screen_that_opens_with_its_quality(recorded):
@@ -41,18 +41,27 @@ def test_folded_is_sorted_and_adds_up(sprof):
     assert sprof.run("convert", "--folded").stdout == text
 
 
+def periods(sprof, rows, field="total"):
+    period = sprof.info()["period"]
+    return {row["name"]: row[field] / period for row in rows}
+
+
 def test_callers_and_callees(phases):
+    stacks = phases.folded()
+    direct, by_proxy = stacks.count("main;changing"), stacks.count("by_proxy;changing")
+    assert direct > by_proxy > 0
     both = json_report(phases, "--callers", "changing", "--callees", "by_proxy")
-    assert milliseconds(both["callers"]) == near({"main": 300, "by_proxy": 100})
-    assert milliseconds(both["callees"]) == near({"changing": 100})
-    assert both["callers_of"]["self"] / 1e6 == near(400)
+    assert periods(phases, both["callers"]) == {"main": direct, "by_proxy": by_proxy}
+    assert periods(phases, both["callees"]) == {"changing": by_proxy}
+    assert both["callers_of"]["self"] == stacks.count(";changing$") * phases.info()["period"]
     text = phases.run("report", "--callers", "changing").stdout
     assert re.search(r"Callers of changing .*\n.*Caller\n.* main\n.* by_proxy\n$", text)
 
 
 def test_rows(phases):
-    assert milliseconds(json_report(phases, "--top", 2)["rows"], "self") == near(
-        {"changing": 400, "steady": 200})
+    stacks = phases.folded()
+    assert periods(phases, json_report(phases, "--top", 2)["rows"], "self") == {
+        name: stacks.count(f";{name}$") for name in ("changing", "steady")}
     assert json_report(phases, "--by", "module")["rows"][0]["name"] == "phases"
     assert json_report(phases, "--by", "file")["rows"][0]["name"].endswith("/phases.c")
     assert re.fullmatch(r"changing \(phases.c:\d+\)",

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import TESTS
+from harness import TESTS, percent, share_of_line
 
 
 @pytest.fixture
@@ -14,9 +14,10 @@ def phases(phases, terminal):
     return terminal
 
 
-def test_from_the_first_screen_to_the_hot_line(phases):
+def test_from_the_first_screen_to_the_hot_line(sprof, phases):
     phases.start("report")
-    phases.shows(r"not sampled\n(.*\n)+? +6\d\.\d% .*█.* changing +phases$")
+    shown = phases.shows(r"not sampled\n(?:.*\n)+? +([\d.]+)% .*█.* changing +phases$")
+    assert float(shown[1]) == percent(sprof.folded().share(";changing$"))
     phases.send("Enter")
     phases.shows(r"Called by\n.* by_proxy .*\n.* main .*\nFunction\n.* changing ")
     phases.send("Up", "Up", "Enter")
@@ -24,7 +25,8 @@ def test_from_the_first_screen_to_the_hot_line(phases):
     phases.send("Escape")
     phases.shows(r"Function\n.* changing ")
     phases.send("Down", "Down", "s")
-    phases.shows(r"\x1b\[7m +6\d\.\d% .* the hot line", "-e")
+    shown = phases.shows(r"\x1b\[7m +([\d.]+)% .* the hot line", "-e")
+    assert float(shown[1]) == percent(share_of_line(sprof, "the hot line"))
     phases.send("a")
     phases.shows(r"[┌└]─*>.*\n(.*\n)*.*imul")
     phases.send("q")
