@@ -19,11 +19,11 @@ static KEEP void *use_plugin(const char *file, const char *entry, long ms)
 
 static KEEP void *with_apple(void)
 {
-    return use_plugin("libapple.so", "apple_entry", 100);
+    return use_plugin("libapple.so", "apple_entry", 60);
 }
 static KEEP void *with_berry(void)
 {
-    return use_plugin("libberry.so", "berry_entry", 200);
+    return use_plugin("libberry.so", "berry_entry", 120);
 }
 
 int main(void)

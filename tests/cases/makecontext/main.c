@@ -6,7 +6,7 @@ static char stacks[2][64 * 1024];
 
 static KEEP void leaf(void)
 {
-    BURN(20);
+    BURN(12);
 }
 
 static KEEP void step(ucontext_t *self)
