@@ -137,7 +137,7 @@ libsprof_a_SOURCES = \
 	symbol/module/address_spaces.c symbol/module/address_spaces.h \
 	symbol/module/maps.c symbol/module/maps.h \
 	symbol/module/module.c symbol/module/module.h \
-	symbol/runtime/interpreter.c symbol/runtime/interpreter.h \
+	symbol/runtime/runtime.c symbol/runtime/runtime.h \
 	symbol/runtime/python_methods.c symbol/runtime/python_methods.h \
 	unwind/cfi.c unwind/cfi.h \
 	unwind/cpu.c unwind/cpu.h \

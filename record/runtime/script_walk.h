@@ -7,7 +7,7 @@
 #include "format/event/event.h"
 #include "record/runtime/remote.h"
 #include "record/stack/stack_reader.h"
-#include "symbol/runtime/interpreter.h"
+#include "symbol/runtime/runtime.h"
 
 /* Longer names and paths are taken for garbage. */
 #define MAX_SCRIPT_TEXT (16 * KIB)

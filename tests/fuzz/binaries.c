@@ -1,7 +1,7 @@
 /* What sprof itself reads from binaries. */
 #include "report/resolve/rules/module_rules.h"
 #include "symbol/elf/demangle.h"
-#include "symbol/runtime/interpreter.h"
+#include "symbol/runtime/runtime.h"
 #include "tests/fuzz/fuzz.h"
 #include "unwind/expr.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "format/profile/profile.h"
-#include "symbol/runtime/interpreter.h"
+#include "symbol/runtime/runtime.h"
 #include "symbol/symbolizer.h"
 
 struct interpreter_roles {

@@ -1,4 +1,4 @@
-#include "symbol/runtime/interpreter.h"
+#include "symbol/runtime/runtime.h"
 
 #include <ctype.h>
 
