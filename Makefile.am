@@ -42,9 +42,10 @@ sprof_SOURCES = \
 libsprof_a_SOURCES = \
 	format/eh_frame.c format/eh_frame.h \
 	format/arch/arch.c format/arch/arch.h \
+	format/arch/arch_table.c \
 	format/arch/instruction.h \
 	format/arch/x86_64.c format/arch/x86_64.h \
-	format/arch/x86_64_decode.c format/arch/x86_64_decode.h \
+	format/arch/x86_64_decode.c \
 	format/arch/x86_64_syscalls.h \
 	format/base/alloc.c format/base/alloc.h \
 	format/base/arena.c format/base/arena.h \
@@ -137,10 +138,14 @@ libsprof_a_SOURCES = \
 	symbol/module/address_spaces.c symbol/module/address_spaces.h \
 	symbol/module/maps.c symbol/module/maps.h \
 	symbol/module/module.c symbol/module/module.h \
-	symbol/runtime/runtime.c symbol/runtime/runtime.h \
+	symbol/runtime/go.c \
+	symbol/runtime/python.c \
 	symbol/runtime/python_methods.c symbol/runtime/python_methods.h \
+	symbol/runtime/ruby.c \
+	symbol/runtime/runtime.c symbol/runtime/runtime.h \
 	unwind/cfi.c unwind/cfi.h \
-	unwind/cpu.c unwind/cpu.h \
+	unwind/cpu.h \
+	unwind/cpu_table.c \
 	unwind/expr.c unwind/expr.h \
 	unwind/flow.c unwind/flow.h \
 	unwind/frame_state.h \
@@ -149,8 +154,12 @@ libsprof_a_SOURCES = \
 	unwind/walk.c unwind/walk.h \
 	unwind/x86_64.c unwind/x86_64.h \
 	record/recorder.c record/recorder.h \
+	record/samplers.c record/samplers.h \
 	record/session.c record/session.h \
+	record/steering.c record/steering.h \
+	record/capture/capture.c record/capture/capture.h \
 	record/capture/event_queue.c record/capture/event_queue.h \
+	record/capture/feed.c record/capture/feed.h \
 	record/capture/sampler.h \
 	record/capture/snapshot.c record/capture/snapshot.h \
 	record/host/host.h \
@@ -160,13 +169,16 @@ libsprof_a_SOURCES = \
 	record/perf/counters.c record/perf/counters.h \
 	record/perf/cpu_reader.c record/perf/cpu_reader.h \
 	record/perf/cpus.c record/perf/cpus.h \
+	record/perf/hold_policy.c record/perf/hold_policy.h \
+	record/perf/late_reads.c record/perf/late_reads.h \
 	record/perf/perf_sampler.c record/perf/perf_sampler.h \
 	record/perf/ring.c record/perf/ring.h \
 	record/perf/wakeup_mode.c record/perf/wakeup_mode.h \
-	record/perf/wall.c record/perf/wall.h \
+	record/poll/look.h \
 	record/poll/poller.c record/poll/poller.h \
 	record/poll/probe.c record/poll/probe.h \
-	record/poll/sample_source.c record/poll/sample_source.h \
+	record/poll/wait_ledger.c record/poll/wait_ledger.h \
+	record/poll/wait_sampler.c record/poll/wait_sampler.h \
 	record/poll/waits.c record/poll/waits.h \
 	record/poll/watched.h \
 	record/proc/binaries.c record/proc/binaries.h \
@@ -179,8 +191,11 @@ libsprof_a_SOURCES = \
 	record/ptrace/ptrace_sampler.c record/ptrace/ptrace_sampler.h \
 	record/ptrace/ptrace_stops.c record/ptrace/ptrace_stops.h \
 	record/runtime/remote.c record/runtime/remote.h \
+	record/runtime/runtime_ops.h \
+	record/runtime/runtime_reader.c record/runtime/runtime_reader.h \
 	record/runtime/runtimes.c record/runtime/runtimes.h \
 	record/runtime/script_walk.c record/runtime/script_walk.h \
+	record/runtime/go/go.c record/runtime/go/go.h \
 	record/runtime/python/python.c record/runtime/python/python.h \
 	record/runtime/python/python_layout.c record/runtime/python/python_layout.h \
 	record/runtime/python/python_lines.c record/runtime/python/python_lines.h \
@@ -204,6 +219,7 @@ libsprof_a_SOURCES = \
 	record/target/denial.c record/target/denial.h \
 	record/target/jit_flags.c record/target/jit_flags.h \
 	record/target/run_as.c record/target/run_as.h \
+	record/target/scope.h \
 	record/target/signal_witness.c record/target/signal_witness.h \
 	record/target/signals.c record/target/signals.h \
 	record/target/target.c record/target/target.h \

@@ -92,7 +92,7 @@ static void announce(const struct settings *settings, const struct recorder *rec
         say("%s", *notice);
     if (session->sampling.start_paused && !session->delay && !session->control_path)
         say("paused; 'kill -USR2 %d' resumes, and pauses again", getpid());
-    else if (!session->command && !session->duration)
+    else if (!session->scope.command && !session->duration)
         say("recording; press Ctrl-C to stop");
 }
 
@@ -157,7 +157,7 @@ static int record(struct settings *settings)
         if (fail(check_writable(settings->converted), EXIT_FAILURE))
             return EXIT_RECORD_FAILED;
     }
-    settings->session.command_streams =
+    settings->session.scope.command_streams =
         is_standard_output(settings->output) ? STREAMS_OUTPUT_TO_STDERR : STREAMS_KEPT;
 
     CLEANUP(recorder_deinit) struct recorder recorder;

@@ -80,7 +80,7 @@ static struct error *take(struct option_sink *sink, const struct option *option)
 static struct error *start_serving(struct settings *settings)
 {
     TRY(http_server_start(settings->server, &settings->routes.handler));
-    FILE *out = settings->session.command ? stderr : stdout;
+    FILE *out = settings->session.scope.command ? stderr : stdout;
     AUTO_FREE char *base =
         xasprintf("http://%s%s", http_server_address(settings->server), settings->routes.prefix);
     AUTO_BUF struct buf encoded = {0};
@@ -163,11 +163,11 @@ static int serve_live(struct settings *settings)
 static int serve(struct settings *settings)
 {
     if (settings->reading.paths.count) {
-        settings->reading.selection.pids = settings->session.pids;
-        settings->session.pids = (u32_vec){0};
+        settings->reading.selection.pids = settings->session.scope.pids;
+        settings->session.scope.pids = (u32_vec){0};
     }
-    const bool is_live =
-        settings->sink.command || settings->session.pids.count || settings->session.tids.count;
+    const bool is_live = settings->sink.command || settings->session.scope.pids.count ||
+                         settings->session.scope.tids.count;
     struct error *error = routes_init(&settings->routes, settings->token);
     if (!error && is_live && (settings->reading.time.from.kind || settings->reading.time.to.kind))
         error = error_new("--time is for a file; a live target has --window");

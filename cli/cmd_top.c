@@ -240,7 +240,7 @@ static int run_top(struct top *top)
         error = error_new("top needs a terminal; for scripts there are record, agent and serve");
     if (error)
         return usage_error(&top_command, error);
-    top->session.command_streams = STREAMS_OFF_TERMINAL;
+    top->session.scope.command_streams = STREAMS_OFF_TERMINAL;
     top->session.around_suspension = around_suspension;
     top->reading.listing.search = &top->reading.search;
     history_init(&top->history, &top->reading, top->window, SECOND);

@@ -1,24 +1,13 @@
-/* One stretch of profiling: a target, a sampler, and the signals and timers that end it. */
+/* One stretch of profiling: a target, its samplers, and the loop that passes their events on. */
 #pragma once
 
-#include "record/capture/sampler.h"
-#include "record/target/command.h"
+#include "record/samplers.h"
 #include "symbol/module/address_spaces.h"
 
-enum sampler_choice {
-    SAMPLER_AUTO,
-    SAMPLER_PERF,
-    SAMPLER_PTRACE,
-};
-
 struct session_options {
+    struct scope scope;
     struct sampler_options sampling;
     enum sampler_choice sampler;
-    char *const *command; /* NULL to attach */
-    enum command_streams command_streams;
-    const char *user; /* to run the command as, or NULL */
-    bool no_jit_flags;
-    u32_vec pids, tids;
     uint64_t delay;           /* until a session that starts paused resumes; 0 for never */
     uint64_t duration;        /* from the end of the delay; 0 for no limit */
     const char *control_path; /* or NULL */
@@ -33,9 +22,6 @@ enum session_state {
     SESSION_INTERRUPTED,
     SESSION_SIZE_REACHED, /* for whoever stores the events to say */
 };
-
-/* The sources that the options ask for. Their rates are settled only when the session starts. */
-struct source_list session_sources_wanted(const struct session_options *options);
 
 struct session;
 
@@ -52,8 +38,8 @@ const text_vec *session_notices(const struct session *session);
 /* Waits for about 50 ms, and sends the events that have come. */
 MUST_CHECK struct error *session_step(struct session *session, enum session_state *state);
 
-/* Has a step end in SESSION_AT_MARK, with totals, once all events up to this time and no others
- * have been sent. */
+/* Has a step end in SESSION_AT_MARK, with totals, once just the events up to then have been sent.
+ */
 void session_set_mark(struct session *session, uint64_t time);
 
 uint64_t session_start_time(const struct session *session);

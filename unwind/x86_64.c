@@ -1,6 +1,6 @@
 #include "unwind/x86_64.h"
 
-#include "format/arch/x86_64_decode.h"
+#include "format/arch/x86_64.h"
 #include "format/event/event.h"
 
 static const struct unwind_rule frame_pointer_rule = {

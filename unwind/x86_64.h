@@ -1,4 +1,4 @@
-/* The row for x86-64. For cpu.c alone. */
+/* The row for x86-64. For cpu_table.c alone. */
 #pragma once
 
 #include "unwind/cpu.h"

@@ -15,7 +15,7 @@ struct error *parse_window(const char *text, uint64_t *window)
 /* There is no profile yet, so the value is looked for in an empty one of the same sources. */
 static struct error *check_value(const struct session_options *session, const char *value)
 {
-    const struct source_list sources = session_sources_wanted(session);
+    const struct source_list sources = sources_wanted(&session->sampling);
     AUTO_PROFILE struct profile model;
     profile_init(&model, false);
     profile_add_sources(&model, &sources);

@@ -75,8 +75,8 @@ void sampling_init(struct session_options *options)
         .sampling = {.event_name = "cpu-clock",
                      .frequency = DEFAULT_FREQUENCY,
                      .kernel = true,
-                     .scripts = true,
-                     .inherit = true},
+                     .scripts = true},
+        .scope.inherit = true,
     };
 }
 
@@ -88,8 +88,8 @@ bool is_sampling_option(const struct option *option)
 
 void sampling_deinit(struct session_options *options)
 {
-    VEC_FREE(&options->pids);
-    VEC_FREE(&options->tids);
+    VEC_FREE(&options->scope.pids);
+    VEC_FREE(&options->scope.tids);
 }
 
 /* perf's form may end in a stack size, which sprof has no need of. */
@@ -109,11 +109,11 @@ struct error *sampling_take(struct session_options *options, const struct option
     unsigned choice;
     switch (option->id) {
     case OPTION_PID:
-        return parse_ids(option->value, &options->pids);
+        return parse_ids(option->value, &options->scope.pids);
     case OPTION_TID:
-        return parse_ids(option->value, &options->tids);
+        return parse_ids(option->value, &options->scope.tids);
     case OPTION_NO_INHERIT:
-        sampling->inherit = false;
+        options->scope.inherit = false;
         break;
     case OPTION_DURATION:
         TRY(parse_duration(option->value, &options->duration));
@@ -128,10 +128,10 @@ struct error *sampling_take(struct session_options *options, const struct option
         options->sampler = choice;
         break;
     case OPTION_NO_JIT_FLAGS:
-        options->no_jit_flags = true;
+        options->scope.no_jit_flags = true;
         break;
     case OPTION_USER:
-        options->user = option->value;
+        options->scope.user = option->value;
         break;
     case OPTION_NO_SCRIPTS:
         sampling->scripts = false;
@@ -160,8 +160,9 @@ struct error *sampling_take(struct session_options *options, const struct option
 
 struct error *sampling_finish(struct session_options *options, char *const *command)
 {
-    const bool attaches = options->pids.count || options->tids.count;
-    options->command = command;
+    const bool attaches = options->scope.pids.count || options->scope.tids.count;
+    options->scope.kind = attaches ? SCOPE_TASKS : SCOPE_COMMAND;
+    options->scope.command = command;
     if (options->delay && options->sampling.start_paused)
         return error_new(
             "--delay resumes by itself and --paused waits to be told: give one of them");
@@ -177,7 +178,7 @@ struct error *sampling_finish(struct session_options *options, char *const *comm
     if (command && attaches)
         return error_new(
             "give either a command or -p/-t; to attach for a while, use -d, as in -d 10s");
-    if (options->user && attaches)
+    if (options->scope.user && attaches)
         return error_new("--user is for a command that sprof runs, and not for -p or -t");
     if (!command && !attaches)
         return error_new("give a command to run, or a process to attach to with -p");

@@ -3,7 +3,6 @@
 #include <elf.h>
 
 #include "config.h"
-#include "format/arch/x86_64_decode.h"
 #include "format/arch/x86_64_syscalls.h"
 
 #ifdef HAVE_CAPSTONE

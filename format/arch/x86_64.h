@@ -33,3 +33,6 @@ struct x86_64_signal_frame {
 };
 
 extern const struct arch arch_x86_64;
+
+/* The row's `decode`. */
+bool x86_64_decode(struct cursor code, struct instruction *instruction);

@@ -1,4 +1,5 @@
-#include "format/arch/x86_64_decode.h"
+/* Just enough of x86-64 to tell each instruction's length, and what it does to the stack. */
+#include "format/arch/x86_64.h"
 
 #include "format/arch/arch.h"
 

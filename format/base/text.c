@@ -74,6 +74,14 @@ bool text_ends_with(const char *text, const char *suffix)
     return length >= suffix_length && strcmp(text + length - suffix_length, suffix) == 0;
 }
 
+bool text_starts_with_any(const char *text, const char *const *prefixes)
+{
+    for (; prefixes && *prefixes; prefixes++)
+        if (text_starts_with(text, *prefixes))
+            return true;
+    return false;
+}
+
 bool text_is_among(const char *text, const char *const *list, size_t count)
 {
     for (size_t i = 0; i < count; i++)

@@ -23,6 +23,9 @@ void text_add_printable(struct buf *out, const char *text);
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 
+/* `prefixes` ends in NULL, or is NULL. */
+bool text_starts_with_any(const char *text, const char *const *prefixes);
+
 /* Whether `text` is one of the `count` strings of `list`. */
 bool text_is_among(const char *text, const char *const *list, size_t count);
 

@@ -1,13 +1,12 @@
 #include "record/capture/event_queue.h"
 
 #include "format/event/event_copy.h"
-#include "record/runtime/runtimes.h"
 
 #define MAX_QUEUED_BYTES (512 * MIB)
 
-void event_queue_init(struct event_queue *queue, struct runtimes *runtimes)
+void event_queue_init(struct event_queue *queue)
 {
-    *queue = (struct event_queue){.runtimes = runtimes, .lock = PTHREAD_MUTEX_INITIALIZER};
+    *queue = (struct event_queue){.lock = PTHREAD_MUTEX_INITIALIZER};
 }
 
 void event_queue_deinit(struct event_queue *queue)
@@ -23,8 +22,6 @@ void event_queue_deinit(struct event_queue *queue)
 void event_queue_push(struct event_queue *queue, const struct event *event,
                       const struct event_notes *notes)
 {
-    if (queue->runtimes)
-        runtimes_notice(queue->runtimes, event);
     const size_t size = sizeof(struct queued_event) + 8 * event_borrowed_words(event);
     struct queued_event *queued = xmalloc(size);
     queued->event = *event;
@@ -71,7 +68,7 @@ struct queued_event *event_queue_pop(struct event_queue *queue, uint64_t until, 
     if (queue->next == queue->sorted.count)
         return NULL;
     struct queued_event *oldest = queue->sorted.items[queue->next].queued;
-    if (oldest->event.time > until || oldest->notes.read_time > horizon)
+    if (oldest->event.time > until || oldest->notes.late_read.end_time > horizon)
         return NULL;
     queue->next++;
     return queue->lent = oldest;

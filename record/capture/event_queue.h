@@ -7,16 +7,17 @@
 #include "record/stack/stack_mirror.h"
 #include "record/stack/stack_reader.h"
 
-struct runtimes;
+struct sampler;
 
-/* What a sampler wants to remember until the event's turn comes. */
+/* What is remembered of a sample until its turn comes. */
 struct event_notes {
-    size_t stream;   /* the thread of sprof that took it */
-    uint64_t source; /* of two sources for one thread and stream, only one is to count */
+    const struct sampler *sampler;
+    size_t stream; /* the thread of sprof that took it */
     struct stack_patch patch;
+    /* Unless it is known that the thread stood still. The sample waits until the read's end. */
     struct late_read late_read;
-    bool displaced;     /* the thread left its CPU right after the sample */
-    uint64_t read_time; /* when the late read ended; the event waits until then */
+    bool displaced;      /* the thread left its CPU right after the sample */
+    uint64_t counter_id; /* the kernel's, where it took the sample */
 };
 
 struct queued_event {
@@ -33,7 +34,6 @@ struct queue_entry {
 typedef VEC(struct queue_entry) queue_entry_vec;
 
 struct event_queue {
-    struct runtimes *runtimes; /* hears at once of all but samples; may be NULL */
     pthread_mutex_t lock;
     queue_entry_vec arrived;
     size_t bytes;
@@ -44,7 +44,7 @@ struct event_queue {
     struct queued_event *lent;
 };
 
-void event_queue_init(struct event_queue *queue, struct runtimes *runtimes);
+void event_queue_init(struct event_queue *queue);
 void event_queue_deinit(struct event_queue *queue);
 
 /* Copies the event. `notes` may be NULL. */

@@ -1,20 +1,20 @@
-/* A source of events from live processes. The caller owns the loop. */
+/*
+ * A mechanism that takes samples of live processes, for one source or several. A session may run
+ * several at once. All put their events in its feed, and are called on its thread unless it says
+ * otherwise here.
+ */
 #pragma once
 
-#include "format/event/event.h"
-#include "record/proc/binaries.h"
+#include "record/capture/feed.h"
 #include "record/target/target.h"
-
-struct runtimes;
 
 struct sampler_options {
     const char *event_name;
     uint64_t frequency;
     bool kernel;         /* sample it too, where that is allowed */
-    bool inherit;        /* follow child processes */
     bool frame_pointers; /* let the kernel walk them, and copy little stack */
     bool wall;           /* sample waiting too */
-    bool scripts;        /* read Python and Ruby frames */
+    bool scripts;        /* read the frames of interpreted code */
     bool start_paused;
 };
 
@@ -22,25 +22,26 @@ struct sampler_options {
 struct sampler_context {
     const struct sampler_options *options;
     const struct target *target;
-    struct binaries *binaries;
-    struct runtimes *runtimes; /* NULL if no script frames are to be read */
+    struct feed *feed;
+    struct source_list *sources; /* it adds its own, once its creation cannot fail */
 };
 
-struct sampler;
-
+/* `attend`, `notice`, `settle` and `count` may be NULL. */
 struct sampler_ops {
-    /* Call it once a launched command runs, or right away after attaching. */
+    /* Once a launched command runs, or right away after attaching. */
     void (*begin)(struct sampler *sampler);
     /* When it returns from pausing, no thread is being held. */
     void (*set_paused)(struct sampler *sampler, bool paused);
-    /* Does what cannot wait. Call it whenever `urgent_fd` is readable. */
+    /* Does what cannot wait: when a descriptor that the feed watches is readable. */
     void (*attend)(struct sampler *sampler);
-    /*
-     * Sends the events up to `*until` whose order is settled: after `stop`, all. Lowers `*until` to
-     * the time up to which all have been sent. Call it every 50 ms or so.
-     */
-    struct error *(*drain)(struct sampler *sampler, uint64_t *until, struct event_sink *sink);
-    /* Fills in the totals that it knows. */
+    /* Is shown every event but samples as soon as any sampler has it, on that one's thread. */
+    void (*notice)(struct sampler *sampler, const struct event *event);
+    /* The time up to which all its events are queued. All before `drained_until` have been sent. */
+    uint64_t (*progress)(struct sampler *sampler, uint64_t drained_until);
+    /* Is shown every sampler's events in time order. It may change one, and returns false to drop
+     * it. */
+    bool (*settle)(struct sampler *sampler, struct queued_event *queued);
+    /* Adds to the totals what it knows. */
     void (*count)(struct sampler *sampler, struct totals *totals);
     /* Lets go of the target, leaving it as it was found. */
     void (*stop)(struct sampler *sampler);
@@ -50,8 +51,7 @@ struct sampler_ops {
 /* Embed this in the implementation. */
 struct sampler {
     const struct sampler_ops *ops;
-    int urgent_fd; /* or -1 */
+    const char *name;
+    uint32_t flags; /* enum recording_flag */
     uint64_t start_time;
-    struct source source;
-    struct start_event description; /* the fields that are about sampling */
 };

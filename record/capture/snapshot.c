@@ -21,8 +21,7 @@ struct event snapshot_mapping(struct binaries *binaries, uint32_t pid, uint32_t 
     return event;
 }
 
-void snapshot_process(struct event_queue *queue, struct binaries *binaries, uint32_t pid,
-                      uint64_t time)
+void snapshot_process(struct feed *feed, uint32_t pid, uint64_t time)
 {
     AUTO_VEC u32_vec tids = {0};
     procfs_threads(pid, &tids);
@@ -32,16 +31,16 @@ void snapshot_process(struct event_queue *queue, struct binaries *binaries, uint
         if (!procfs_status(*tid, &status))
             continue;
         struct event event = {.kind = EVENT_THREAD, .pid = pid, .tid = *tid, .time = time};
-        event_queue_push(queue, &event, NULL);
+        feed_add(feed, &event);
         event.kind = EVENT_NAME;
         event.text = status.name;
-        event_queue_push(queue, &event, NULL);
+        feed_add(feed, &event);
         if (map.areas.count || memory_map_read(*tid, &map))
             continue;
         VEC_FOR (area, &map.areas) {
             if (area->executable) {
-                event = snapshot_mapping(binaries, pid, *tid, time, area);
-                event_queue_push(queue, &event, NULL);
+                event = snapshot_mapping(feed->binaries, pid, *tid, time, area);
+                feed_add(feed, &event);
             }
         }
     }

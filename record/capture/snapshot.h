@@ -1,8 +1,7 @@
 /* Events for what a process had before anyone was listening. */
 #pragma once
 
-#include "record/capture/event_queue.h"
-#include "record/proc/binaries.h"
+#include "record/capture/feed.h"
 #include "record/proc/memory_map.h"
 
 /* An identified EVENT_MAP for an executable area. */
@@ -10,5 +9,4 @@ struct event snapshot_mapping(struct binaries *binaries, uint32_t pid, uint32_t 
                               const struct memory_area *area);
 
 /* Queues the process's threads, their names and its executable mappings. */
-void snapshot_process(struct event_queue *queue, struct binaries *binaries, uint32_t pid,
-                      uint64_t time);
+void snapshot_process(struct feed *feed, uint32_t pid, uint64_t time);

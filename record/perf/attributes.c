@@ -108,6 +108,13 @@ static struct perf_event_attr sideband_attributes(void)
     return attributes;
 }
 
+static bool can_inherit_threads_alone(void)
+{
+    struct perf_event_attr attributes = perf_dummy_attributes();
+    attributes.inherit = attributes.inherit_thread = true;
+    return probe(attributes) == 0;
+}
+
 static void include_kernel(struct perf_event_attr *attributes,
                            const struct sampler_options *options, bool kernel)
 {
@@ -144,6 +151,7 @@ struct error *perf_attributes_choose(const struct sampler_options *options,
     const long highest = procfs_setting("/proc/sys/kernel/perf_event_max_sample_rate", 100000);
     *chosen = (struct perf_attributes){
         .sideband = sideband_attributes(),
+        .can_inherit_threads_alone = can_inherit_threads_alone(),
         .source = perf_source_named(type->name, MIN(options->frequency, (uint64_t)MAX(highest, 1))),
     };
     fill_sample_attributes(type, chosen);

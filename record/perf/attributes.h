@@ -8,7 +8,8 @@ struct perf_attributes {
     struct perf_event_attr samples;
     struct perf_event_attr sideband; /* mappings and threads, in rings that samples cannot flood */
     struct source source;
-    bool may_be_quiet; /* some of the time, samples need not wake their reader */
+    bool may_be_quiet;              /* some of the time, samples need not wake their reader */
+    bool can_inherit_threads_alone; /* from Linux 5.13 */
     bool kernel_denied;
 };
 

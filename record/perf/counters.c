@@ -6,11 +6,9 @@
 
 #include "format/base/file.h"
 #include "format/base/idmap.h"
-#include "record/proc/procfs.h"
 #include "record/target/denial.h"
 
-/* A program may start threads without pause. By then their parents are covered, and
- * they inherit. */
+/* A program may start threads without pause, but after so many scans they inherit their events. */
 #define MAX_SCANS 16
 
 /* Quiet events only save time, which is not worth running out of descriptors for. */
@@ -42,10 +40,10 @@ static void close_all(fd_vec *fds)
     VEC_FREE(fds);
 }
 
-static void add_quiet_event(struct attach *attach, uint32_t tid, const struct perf_cpu *cpu)
+static void add_quiet_event(struct attach *attach, struct perf_event_attr quiet, uint32_t tid,
+                            const struct perf_cpu *cpu)
 {
     struct perf_counters *counters = attach->counters;
-    struct perf_event_attr quiet = attach->attributes->samples;
     quiet.wakeup_events = quiet.enable_on_exec = 0;
     const size_t affordable = (size_t)getdtablesize() / DESCRIPTORS_PER_QUIET_EVENT;
     if (!attach->attributes->may_be_quiet ||
@@ -55,20 +53,34 @@ static void add_quiet_event(struct attach *attach, uint32_t tid, const struct pe
         close_all(&counters->quiet_samples);
 }
 
-/* Any thread may map code, so those that are not sampled get sideband events too. */
-static struct error *cover_thread(struct attach *attach, uint32_t pid, uint32_t tid)
+static struct perf_event_attr with_inheritance(const struct attach *attach,
+                                               struct perf_event_attr attributes,
+                                               const struct target_thread *thread)
 {
-    const bool sampled = target_has_thread(attach->target, pid, tid);
+    const bool follows_children = target_inherits(attach->target);
+    attributes.inherit = follows_children || thread->in_whole_process;
+    attributes.inherit_thread =
+        attributes.inherit && !follows_children && attach->attributes->can_inherit_threads_alone;
+    return attributes;
+}
+
+/* Any thread may map code, so those that are not sampled get sideband events too. */
+static struct error *cover_thread(struct attach *attach, const struct target_thread *thread)
+{
+    const struct perf_event_attr sideband =
+                                     with_inheritance(attach, attach->attributes->sideband, thread),
+                                 samples =
+                                     with_inheritance(attach, attach->attributes->samples, thread);
+    const uint32_t tid = thread->tid;
     int code = 0;
     VEC_FOR (cpu, attach->cpus) {
-        code = code ? code
-                    : open_into(&attach->attributes->sideband, tid, cpu->number, &cpu->sideband,
-                                &attach->counters->sideband);
-        if (sampled && !code)
-            code = open_into(&attach->attributes->samples, tid, cpu->number, &cpu->samples,
-                             &attach->counters->samples);
-        if (sampled && !code)
-            add_quiet_event(attach, tid, cpu);
+        if (!code)
+            code =
+                open_into(&sideband, tid, cpu->number, &cpu->sideband, &attach->counters->sideband);
+        if (thread->is_sampled && !code)
+            code = open_into(&samples, tid, cpu->number, &cpu->samples, &attach->counters->samples);
+        if (thread->is_sampled && !code)
+            add_quiet_event(attach, samples, tid, cpu);
     }
     if (!code || code == ESRCH) /* it has just exited, or is a leader that exited first */
         return NULL;
@@ -84,17 +96,14 @@ static struct error *cover_thread(struct attach *attach, uint32_t pid, uint32_t 
 
 static struct error *cover_new_threads(struct attach *attach)
 {
-    VEC_FOR (task, &attach->target->tasks) {
-        AUTO_VEC u32_vec tids = {0};
-        if (target_task_is_first(attach->target, task) &&
-            procfs_threads(task->pid, &tids) == EMFILE)
-            return error_os(EMFILE, "cannot list the target's threads");
-        VEC_FOR (tid, &tids) {
-            if (idmap_get(&attach->covered, *tid))
-                continue;
-            idmap_put(&attach->covered, *tid, true);
-            TRY(cover_thread(attach, task->pid, *tid));
-        }
+    AUTO_VEC target_thread_vec threads = {0};
+    if (target_list_threads(attach->target, &threads))
+        return error_os(EMFILE, "cannot list the target's threads");
+    VEC_FOR (thread, &threads) {
+        if (idmap_get(&attach->covered, thread->tid))
+            continue;
+        idmap_put(&attach->covered, thread->tid, true);
+        TRY(cover_thread(attach, thread));
     }
     return NULL;
 }
@@ -130,8 +139,7 @@ void perf_counters_close(struct perf_counters *counters)
 
 void perf_counters_enable(const fd_vec *fds, bool enabled)
 {
-    /* A thread being born copies its parent's state before it can be told, so tell
-     * everyone twice. */
+    /* A thread being born copies its parent's state before it can be told, so all hear twice. */
     for (int round = 0; round < 2; round++)
         VEC_FOR (fd, fds)
             ioctl(*fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);

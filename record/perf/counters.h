@@ -9,12 +9,11 @@ typedef VEC(int) fd_vec;
 /* A zeroed set is empty. */
 struct perf_counters {
     fd_vec samples, sideband;
-    fd_vec quiet_samples; /* one for each of `samples`, or none: see alerts.h */
+    fd_vec quiet_samples; /* one for each of `samples`, or none: see wakeup_mode.h */
     bool may_overlap;     /* a thread born while attaching may have inherited events as well */
 };
 
-/* Sideband events begin at once, or for a command when it runs. Samples begin then or
- * when enabled. */
+/* Sideband events begin at once, or when a command runs. Samples begin then, or when enabled. */
 MUST_CHECK struct error *perf_counters_open(struct perf_counters *counters,
                                             const struct perf_attributes *attributes,
                                             const struct target *target, const perf_cpu_vec *cpus);

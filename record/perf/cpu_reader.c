@@ -7,15 +7,11 @@
 #include "format/base/clock.h"
 #include "format/base/file.h"
 #include "format/base/pool.h"
+#include "record/capture/capture.h"
 #include "record/host/scheduling.h"
-#include "record/runtime/runtimes.h"
 
-/* How long threads go on being held after a stack needed it, or came close. */
-#define HOLD_AFTER_NEED (2 * SECOND)
-#define HOLD_AFTER_WARNING (100 * MILLISECOND)
-
-/* A thread that leaves its CPU this soon after a sample has run next to none of its own code. */
-#define MAX_DISPLACEMENT_DELAY (100 * MICROSECOND)
+/* How far beyond a sample the ring is searched for what its thread did next. */
+#define MAX_RECORDS_AHEAD 64
 
 /* Switch records alone wake nobody, so a ring that holds only those is woken after this long. */
 #define MAX_SILENCE (40 * MILLISECOND)
@@ -26,17 +22,15 @@ struct cpu_reader {
     unsigned cpu;
     pthread_t thread;
     int wake_fd;
-    struct stack_reader stacks;
-    struct script_reader scripts;
-    struct mirror_sender mirror;
+    struct capture capture;
     struct buf current;
     switch_in_vec unpublished;
     /* Atomic. */
     bool stopping;
     bool batching;
     uint64_t drained_until;
-    /* Under the queue's lock. */
-    switch_in_vec published;
+    pthread_mutex_t lock;
+    switch_in_vec published; /* under the lock */
 };
 
 static void hold_until(struct reader_commons *commons, uint64_t time)
@@ -45,70 +39,48 @@ static void hold_until(struct reader_commons *commons, uint64_t time)
         __atomic_store_n(&commons->hold_until, time, __ATOMIC_RELAXED);
 }
 
-/* Judges a late read by what the ring holds after its sample. False if it is certainly stale. */
-static bool look_ahead(struct cpu_reader *reader, const struct event *sample, uint64_t position,
+static void look_ahead(struct cpu_reader *reader, struct event *sample, uint64_t position,
                        struct event_notes *notes)
 {
-    enum {
-        MAX_RECORDS = 64
-    };
-    const uint64_t copy_end = sample->sample.regions[0].start + 8 * notes->late_read.copied_words;
+    /* Reading on reuses the ring's buffer for a wrapped record, which may be this sample. */
+    const struct buf spare = reader->current;
+    reader->current = reader->ring->unwrapped;
+    reader->ring->unwrapped = spare;
     const uint64_t head = ring_head(reader->ring);
-    for (int i = 0; i < MAX_RECORDS && position < head; i++) {
-        struct ring_record next;
-        if (!ring_record_parse(&reader->commons->layout, ring_next(reader->ring, &position),
-                               &next) ||
-            next.event.tid != sample->tid)
-            continue;
-        if (i == 0 && next.kind == PERF_SWITCH_OUT)
-            notes->displaced = next.event.time - sample->time <= MAX_DISPLACEMENT_DELAY;
-        /* Frames that have returned stay in memory, so the overlap would agree and
-         * prove nothing. */
-        const uint64_t later_sp = next.event.sample.registers[arch_native()->sp];
-        if (next.kind == PERF_EVENT && later_sp > copy_end &&
-            later_sp <= stack_region_end(&sample->sample.regions[0]))
-            return false;
+    for (int i = 0;
+         i < MAX_RECORDS_AHEAD && position < head && (i == 0 || notes->late_read.extended_stack);
+         i++) {
+        struct ring_record later;
+        if (ring_record_parse(&reader->commons->layout, ring_next(reader->ring, &position), &later))
+            late_read_look_ahead(sample, notes, &later, i == 0);
     }
-    return true;
 }
 
-static void complete_stack(struct cpu_reader *reader, struct event *event, uint64_t position,
-                           struct event_notes *notes)
+/* `position` is that of the record after the sample. */
+static void take_sample(struct cpu_reader *reader, struct ring_record *record, uint64_t position)
 {
     struct reader_commons *commons = reader->commons;
-    notes->late_read =
-        stack_reader_complete(&reader->stacks, event, script_reader_hole(&reader->scripts, event));
-    if (event->sample.flags & SAMPLE_CUT_DENIED)
-        notes->late_read.happened = false;
-    if (script_reader_complete(&reader->scripts, event) || notes->late_read.happened) {
-        notes->read_time = clock_now();
-        hold_until(commons, notes->read_time + HOLD_AFTER_NEED);
-        /* Looking ahead reuses the ring's buffer for a wrapped record, which may be this one. */
-        const struct buf spare = reader->current;
-        reader->current = reader->ring->unwrapped;
-        reader->ring->unwrapped = spare;
-        if (!look_ahead(reader, event, position, notes) && notes->late_read.happened) {
-            late_read_discard(&notes->late_read, &event->sample);
-            notes->late_read.happened = false;
-        }
-    } else if (8 * event->sample.regions[0].word_count > commons->window * 3 / 4) {
-        hold_until(commons, event->time + HOLD_AFTER_WARNING);
+    struct event *event = &record->event;
+    struct event_notes notes = {.counter_id = record->id};
+    event->sample.source = commons->source;
+    if (commons->completes_stacks) {
+        notes.late_read = capture_complete(&reader->capture, event);
+        hold_until(commons,
+                   hold_after_sample(event->time, notes.late_read.end_time,
+                                     8 * event->sample.regions[0].word_count, commons->window));
     }
+    if (notes.late_read.end_time)
+        look_ahead(reader, event, position, &notes);
+    capture_push(&reader->capture, event, notes);
 }
 
 static void handle(struct cpu_reader *reader, struct ring_record *record, uint64_t position)
 {
     struct reader_commons *commons = reader->commons;
-    struct event *event = &record->event;
+    const struct event *event = &record->event;
     if (record->kind == PERF_EVENT && event->kind == EVENT_SAMPLE) {
-        if (!event_queue_admits_sample(commons->queue))
-            return;
-        struct event_notes notes = {.stream = cpu_stream(reader->cpu), .source = record->id};
-        if (commons->completes_stacks && event->sample.region_count)
-            complete_stack(reader, event, position, &notes);
-        if (event->sample.region_count == 1)
-            notes.patch = mirror_send(&reader->mirror, event);
-        event_queue_push(commons->queue, event, &notes);
+        if (capture_has_room(&reader->capture))
+            take_sample(reader, record, position);
     } else if (record->kind == PERF_SWITCH_IN) {
         VEC_PUSH(&reader->unpublished, {event->time, event->tid});
     } else if (record->kind == PERF_LOST) {
@@ -120,10 +92,10 @@ static void handle(struct cpu_reader *reader, struct ring_record *record, uint64
 
 static void publish_switches(struct cpu_reader *reader)
 {
-    pthread_mutex_lock(&reader->commons->queue->lock);
+    pthread_mutex_lock(&reader->lock);
     VEC_FOR (entry, &reader->unpublished)
         VEC_PUSH(&reader->published, *entry);
-    pthread_mutex_unlock(&reader->commons->queue->lock);
+    pthread_mutex_unlock(&reader->lock);
     reader->unpublished.count = 0;
 }
 
@@ -183,10 +155,11 @@ int cpu_reader_start(struct reader_commons *commons, struct ring *ring, unsigned
     struct cpu_reader *created = NEW(struct cpu_reader);
     *created = (struct cpu_reader){.commons = commons,
                                    .ring = ring,
-                                   .scripts.queue = commons->queue,
-                                   .mirror.budget = commons->mirror_budget,
+                                   .lock = PTHREAD_MUTEX_INITIALIZER,
                                    .cpu = cpu,
                                    .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+    capture_init(&created->capture, commons->feed, commons->sampler);
+    created->capture.mirror.budget = commons->mirror_budget;
     const int code = created->wake_fd < 0 ? errno : thread_start(&created->thread, run, created);
     if (code) {
         created->stopping = true;
@@ -205,12 +178,17 @@ uint64_t cpu_reader_progress(struct cpu_reader *reader, uint64_t now, switch_in_
                                : __atomic_load_n(&reader->drained_until, __ATOMIC_ACQUIRE);
     if (excess(now, until) > MAX_SILENCE)
         eventfd_write(reader->wake_fd, 1);
-    pthread_mutex_lock(&reader->commons->queue->lock);
+    pthread_mutex_lock(&reader->lock);
     VEC_FOR (entry, &reader->published)
         VEC_PUSH(switches, *entry);
     reader->published.count = 0;
-    pthread_mutex_unlock(&reader->commons->queue->lock);
+    pthread_mutex_unlock(&reader->lock);
     return until;
+}
+
+size_t cpu_reader_stream(const struct cpu_reader *reader)
+{
+    return reader->capture.stream;
 }
 
 void cpu_reader_hold(struct cpu_reader *reader, uint64_t until)
@@ -235,9 +213,8 @@ void cpu_reader_destroy(struct cpu_reader *reader)
         return;
     cpu_reader_stop(reader);
     fd_close(&reader->wake_fd);
-    stack_reader_deinit(&reader->stacks);
-    script_reader_deinit(&reader->scripts);
-    mirror_sender_deinit(&reader->mirror);
+    capture_deinit(&reader->capture);
+    pthread_mutex_destroy(&reader->lock);
     buf_deinit(&reader->current);
     VEC_FREE(&reader->unpublished);
     VEC_FREE(&reader->published);

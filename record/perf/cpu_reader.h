@@ -5,15 +5,16 @@
  */
 #pragma once
 
-#include "format/perf/ring_record.h"
-#include "record/capture/event_queue.h"
+#include "record/capture/sampler.h"
+#include "record/perf/late_reads.h"
 #include "record/perf/ring.h"
 #include "record/perf/wakeup_mode.h"
-#include "record/poll/poller.h"
 
 /* What all readers share. */
 struct reader_commons {
-    struct event_queue *queue;
+    struct feed *feed;
+    const struct sampler *sampler;
+    uint32_t source;
     struct perf_layout layout;
     size_t window;        /* the size of the kernel's copy */
     size_t mirror_budget; /* for each */
@@ -26,17 +27,6 @@ struct reader_commons {
     bool ring_was_full;
 };
 
-struct switch_in {
-    uint64_t time;
-    uint32_t tid;
-};
-typedef VEC(struct switch_in) switch_in_vec;
-
-static inline size_t cpu_stream(unsigned cpu)
-{
-    return POLLER_STREAM + 1 + cpu;
-}
-
 struct cpu_reader;
 
 /* Returns 0 or an errno value. The ring and the commons must outlive the reader. */
@@ -45,6 +35,9 @@ int cpu_reader_start(struct reader_commons *commons, struct ring *ring, unsigned
 
 /* The time up to which all of this CPU's samples are queued. Appends the switches seen so far. */
 uint64_t cpu_reader_progress(struct cpu_reader *reader, uint64_t now, switch_in_vec *switches);
+
+/* What the notes of its samples have for their stream. */
+size_t cpu_reader_stream(const struct cpu_reader *reader);
 
 /* Has threads held until then, from their next sample on. */
 void cpu_reader_hold(struct cpu_reader *reader, uint64_t until);

@@ -2,14 +2,11 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <sys/epoll.h>
 
 #include "format/base/clock.h"
-#include "format/base/file.h"
 #include "record/capture/snapshot.h"
 #include "record/perf/counters.h"
 #include "record/perf/cpu_reader.h"
-#include "record/perf/wall.h"
 
 #define LARGEST_WINDOW 65528
 #define SMALLEST_WINDOW (8 * KIB)
@@ -21,9 +18,6 @@
 #define RING_ENDURANCE (25 * MILLISECOND)
 #define LONGEST_BATCH (12 * MILLISECOND)
 
-/* A new thread is held at first, until its stacks have shown that there is no need. */
-#define INITIAL_HOLD (20 * MILLISECOND)
-
 /* A record may be published a little after the time that it bears. */
 #define PUBLISHING_DELAY (2 * MILLISECOND)
 
@@ -33,14 +27,10 @@ struct perf_sampler {
     struct perf_attributes attributes;
     perf_cpu_vec cpus;
     struct perf_counters counters;
-    struct event_queue queue;
     struct reader_commons commons;
-    struct mirror_receiver mirror;
-    struct perf_wall *wall; /* NULL unless waiting is sampled */
     switch_in_vec switches;
-    struct idmap sources; /* by thread and CPU: the one event whose samples count */
+    struct idmap counting_ids; /* by thread and stream: the one counter whose samples count */
     uint64_t sampled_weight, duplicate_weight, lost_records;
-    bool stopped;
 };
 
 static struct perf_sampler *from_base(struct sampler *base)
@@ -51,7 +41,8 @@ static struct perf_sampler *from_base(struct sampler *base)
 /* Kernels before 5.13 cannot inherit into threads alone. */
 static bool is_followed(const struct perf_sampler *sampler, uint32_t pid)
 {
-    return sampler->context.options->inherit || target_has_process(sampler->context.target, pid);
+    return target_inherits(sampler->context.target) ||
+           target_has_process(sampler->context.target, pid);
 }
 
 static void drain_sideband(struct perf_sampler *sampler, struct ring *ring)
@@ -68,14 +59,12 @@ static void drain_sideband(struct perf_sampler *sampler, struct ring *ring)
         if (sampler->commons.completes_stacks &&
             (record.event.kind == EVENT_THREAD || record.event.kind == EVENT_EXEC))
             VEC_FOR (cpu, &sampler->cpus)
-                cpu_reader_hold(cpu->reader, record.event.time + INITIAL_HOLD);
+                cpu_reader_hold(cpu->reader, hold_after_birth(record.event.time));
         if (record.event.kind == EVENT_THREAD)
             first_birth = MIN(first_birth, record.event.time);
         if (record.event.kind == EVENT_MAP)
-            binaries_identify(sampler->context.binaries, &record.event);
-        if (sampler->wall)
-            perf_wall_notice(sampler->wall, &record.event);
-        event_queue_push(&sampler->queue, &record.event, NULL);
+            binaries_identify(sampler->context.feed->binaries, &record.event);
+        feed_add(sampler->context.feed, &record.event);
     }
     if (first_birth != UINT64_MAX)
         wakeup_mode_note_births(&sampler->commons.wakeup_mode, first_birth);
@@ -84,93 +73,56 @@ static void drain_sideband(struct perf_sampler *sampler, struct ring *ring)
 static void attend(struct sampler *base)
 {
     struct perf_sampler *sampler = from_base(base);
-    struct epoll_event ready[16];
-    epoll_wait(base->urgent_fd, ready, ARRAY_SIZE(ready), 0);
     VEC_FOR (cpu, &sampler->cpus)
         drain_sideband(sampler, &cpu->sideband);
 }
 
-static bool ran_during_read(const struct perf_sampler *sampler, const struct queued_event *queued)
-{
-    const switch_in_vec *switches = &sampler->switches;
-    for (size_t i = VEC_COUNT_UP_TO(switches, time, queued->event.time);
-         i < switches->count && switches->items[i].time <= queued->notes.read_time; i++)
-        if (switches->items[i].tid == queued->event.tid)
-            return true;
-    return false;
-}
-
-/* Only now are all CPUs' switches known, and with them whether the thread really stood still. */
-static void judge_late_read(const struct perf_sampler *sampler, struct queued_event *queued)
-{
-    const struct event_notes *notes = &queued->notes;
-    if (!notes->read_time || (notes->displaced && !ran_during_read(sampler, queued)))
-        return;
-    if (queued->event.sample.script_count)
-        queued->event.sample.flags |= SAMPLE_SCRIPT_LATE;
-    if (!notes->late_read.happened)
-        return;
-    if (notes->late_read.overlap_agrees)
-        queued->event.sample.flags |= SAMPLE_JOINED;
-    else
-        late_read_discard(&notes->late_read, &queued->event.sample);
-}
-
+/* A thread that was born while attaching may have inherited a counter, and been given another. */
 static bool is_duplicate(struct perf_sampler *sampler, const struct queued_event *queued)
 {
     if (!sampler->counters.may_overlap)
         return false;
     const uint64_t key = idmap_pair(queued->event.tid, (uint32_t)queued->notes.stream);
-    const uint64_t source = idmap_get(&sampler->sources, key);
-    if (!source)
-        idmap_put(&sampler->sources, key, queued->notes.source);
-    return source && source != queued->notes.source;
+    const uint64_t counting_id = idmap_get(&sampler->counting_ids, key);
+    if (!counting_id)
+        idmap_put(&sampler->counting_ids, key, queued->notes.counter_id);
+    return counting_id && counting_id != queued->notes.counter_id;
 }
 
-/* Returns whether the event is to be passed on. */
-static bool settle(struct perf_sampler *sampler, struct queued_event *queued)
+static bool settle(struct sampler *base, struct queued_event *queued)
 {
-    const struct event *event = &queued->event;
+    struct perf_sampler *sampler = from_base(base);
+    struct event *event = &queued->event;
     if (event->kind == EVENT_EXIT)
         VEC_FOR (cpu, &sampler->cpus)
-            idmap_remove(&sampler->sources,
-                         idmap_pair(event->tid, (uint32_t)cpu_stream(cpu->number)));
-    if (event->kind != EVENT_SAMPLE)
-        return !sampler->wall || perf_wall_settle(sampler->wall, &queued->event);
-    mirror_receive(&sampler->mirror, queued->notes.stream, &queued->notes.patch, &queued->event);
-    if (queued->notes.stream == POLLER_STREAM)
-        return perf_wall_settle(sampler->wall, &queued->event);
+            idmap_remove(&sampler->counting_ids,
+                         idmap_pair(event->tid, (uint32_t)cpu_reader_stream(cpu->reader)));
+    if (queued->notes.sampler != base)
+        return true;
     if (!is_followed(sampler, event->pid) || is_duplicate(sampler, queued)) {
-        mirror_skip(&sampler->mirror, event->tid);
         sampler->duplicate_weight += event->sample.weight;
         return false;
     }
     sampler->sampled_weight += event->sample.weight;
-    judge_late_read(sampler, queued);
-    return !sampler->wall || perf_wall_settle(sampler->wall, &queued->event);
+    /* Only now are all CPUs' switches known, and with them whether the thread stood still. */
+    late_read_judge(event, &queued->notes, &sampler->switches);
+    return true;
 }
 
-static struct error *drain(struct sampler *base, uint64_t *until, struct event_sink *sink)
+static uint64_t progress(struct sampler *base, uint64_t drained_until)
 {
     struct perf_sampler *sampler = from_base(base);
+    const size_t spent = VEC_COUNT_UP_TO(&sampler->switches, time, drained_until);
+    VEC_SPLICE(&sampler->switches, 0, spent, 0);
     const uint64_t now = clock_now();
-    uint64_t horizon = sampler->wall ? poller_progress(perf_wall_poller(sampler->wall)) : now;
+    uint64_t horizon = now;
     VEC_FOR (cpu, &sampler->cpus) {
-        const uint64_t progress = cpu_reader_progress(cpu->reader, now, &sampler->switches);
-        horizon = MIN(horizon, progress);
+        const uint64_t reached = cpu_reader_progress(cpu->reader, now, &sampler->switches);
+        horizon = MIN(horizon, reached);
         drain_sideband(sampler, &cpu->sideband);
     }
-    horizon = sampler->stopped ? UINT64_MAX : excess(horizon, PUBLISHING_DELAY);
-    *until = MIN(*until, horizon);
     VEC_SORT_BY(&sampler->switches, time);
-    event_queue_sort(&sampler->queue);
-    for (struct queued_event *queued; (queued = event_queue_pop(&sampler->queue, *until, horizon));)
-        if (settle(sampler, queued))
-            TRY(event_send(sink, &queued->event));
-    *until = event_queue_oldest(&sampler->queue, *until);
-    const size_t spent = VEC_COUNT_UP_TO(&sampler->switches, time, *until);
-    VEC_SPLICE(&sampler->switches, 0, spent, 0);
-    return NULL;
+    return excess(horizon, PUBLISHING_DELAY);
 }
 
 static void count(struct sampler *base, struct totals *totals)
@@ -187,14 +139,14 @@ static void count(struct sampler *base, struct totals *totals)
     uint64_t lost = __atomic_load_n(&sampler->commons.lost, __ATOMIC_RELAXED);
     if (__atomic_load_n(&sampler->commons.ring_was_full, __ATOMIC_RELAXED))
         lost = MAX(lost, samples.lost + quiet.lost);
-    if ((sampler->attributes.source.kind == SOURCE_CLOCK)) {
+    if (sampler->attributes.source.kind == SOURCE_CLOCK) {
         cpu_time = excess(cpu_time, sampler->duplicate_weight);
         /* The kernel's count includes switch records, which stand for no time. */
         lost = MIN(lost,
                    excess(cpu_time, sampler->sampled_weight) / sampler->attributes.source.period);
     }
     totals->values[TOTAL_CPU_TIME] = cpu_time;
-    totals->values[TOTAL_LOST_SAMPLES] = lost + event_queue_dropped(&sampler->queue);
+    totals->values[TOTAL_LOST_SAMPLES] = lost;
     totals->values[TOTAL_LOST_RECORDS] = MAX(sideband.lost, sampler->lost_records);
     totals->values[TOTAL_THROTTLES] =
         __atomic_load_n(&sampler->commons.throttles, __ATOMIC_RELAXED);
@@ -204,17 +156,12 @@ static void begin(struct sampler *base)
 {
     struct perf_sampler *sampler = from_base(base);
     if (sampler->commons.completes_stacks)
-        cpu_reader_hold(sampler->cpus.items[0].reader, clock_now() + INITIAL_HOLD);
-    if (sampler->wall)
-        perf_wall_begin(sampler->wall);
+        cpu_reader_hold(sampler->cpus.items[0].reader, hold_after_birth(clock_now()));
 }
 
 static void set_paused(struct sampler *base, bool paused)
 {
-    struct perf_sampler *sampler = from_base(base);
-    wakeup_mode_set_paused(&sampler->commons.wakeup_mode, paused);
-    if (sampler->wall)
-        poller_set_paused(perf_wall_poller(sampler->wall), paused);
+    wakeup_mode_set_paused(&from_base(base)->commons.wakeup_mode, paused);
 }
 
 static void stop(struct sampler *base)
@@ -224,9 +171,6 @@ static void stop(struct sampler *base)
     perf_counters_enable(&sampler->counters.sideband, false);
     VEC_FOR (cpu, &sampler->cpus)
         cpu_reader_stop(cpu->reader);
-    if (sampler->wall)
-        poller_stop(perf_wall_poller(sampler->wall));
-    sampler->stopped = true;
 }
 
 static void destroy(struct sampler *base)
@@ -234,15 +178,11 @@ static void destroy(struct sampler *base)
     struct perf_sampler *sampler = from_base(base);
     VEC_FOR (cpu, &sampler->cpus)
         cpu_reader_destroy(cpu->reader);
-    perf_wall_destroy(sampler->wall);
     wakeup_mode_deinit(&sampler->commons.wakeup_mode);
     perf_counters_close(&sampler->counters);
     perf_cpus_close(&sampler->cpus);
-    fd_close(&base->urgent_fd);
-    event_queue_deinit(&sampler->queue);
     VEC_FREE(&sampler->switches);
-    mirror_receiver_deinit(&sampler->mirror);
-    idmap_deinit(&sampler->sources);
+    idmap_deinit(&sampler->counting_ids);
     free(sampler);
 }
 
@@ -263,41 +203,34 @@ static void size_window(struct perf_sampler *sampler)
     commons->batch_interval =
         MIN(ring_size / commons->window * SECOND / frequency / 4, LONGEST_BATCH);
     /* Other events come in bursts, far above their average rate. */
-    commons->hold_until = !(sampler->attributes.source.kind == SOURCE_CLOCK) ? UINT64_MAX : 0;
+    commons->hold_until = sampler->attributes.source.kind == SOURCE_CLOCK ? 0 : UINT64_MAX;
     sampler->attributes.samples.sample_stack_user = (uint32_t)commons->window;
     sampler->attributes.samples.context_switch = commons->completes_stacks;
     sampler->attributes.samples.wakeup_events = commons->completes_stacks || commons->hold_until;
     sampler->attributes.may_be_quiet = commons->completes_stacks && !commons->hold_until;
 }
 
-static void set_inheritance(struct perf_event_attr *attributes,
-                            const struct sampler_context *context)
+/* A command's events begin with its exec. Others are opened first, and enabled together. */
+static void set_beginning(struct perf_sampler *sampler)
 {
-    const bool whole_processes = !context->target->tasks.items[0].tid;
-    attributes->inherit = context->options->inherit || whole_processes;
-    attributes->disabled = attributes->enable_on_exec = context->target->launched;
-    if (context->options->inherit || !attributes->inherit)
-        return;
-    struct perf_event_attr threads_only = perf_dummy_attributes();
-    threads_only.inherit = threads_only.inherit_thread = true;
-    AUTO_CLOSE int fd = perf_open(&threads_only, 0, -1);
-    attributes->inherit_thread = fd >= 0;
+    struct perf_attributes *attributes = &sampler->attributes;
+    const bool is_launched = target_is_launched(sampler->context.target);
+    attributes->sideband.disabled = attributes->sideband.enable_on_exec = is_launched;
+    attributes->samples.disabled = true;
+    attributes->samples.enable_on_exec = is_launched && !sampler->context.options->start_paused;
 }
 
 static struct error *start_readers(struct perf_sampler *sampler)
 {
-    sampler->commons.queue = &sampler->queue;
+    sampler->commons.feed = sampler->context.feed;
+    sampler->commons.sampler = &sampler->base;
+    sampler->commons.source = (uint32_t)sampler->context.sources->count;
     sampler->commons.mirror_budget = MIN(ALL_MIRRORS_BYTES / sampler->cpus.count, MAX_MIRROR_BYTES);
     sampler->commons.layout = perf_layout_of(&sampler->attributes.samples, arch_native());
-    sampler->base.urgent_fd = epoll_create1(EPOLL_CLOEXEC);
     VEC_FOR (cpu, &sampler->cpus) {
-        struct epoll_event readable = {.events = EPOLLIN};
-        const bool watched =
-            sampler->base.urgent_fd >= 0 &&
-            epoll_ctl(sampler->base.urgent_fd, EPOLL_CTL_ADD, cpu->sideband.fd, &readable) == 0;
-        const int code =
-            watched ? cpu_reader_start(&sampler->commons, &cpu->samples, cpu->number, &cpu->reader)
-                    : errno;
+        int code = feed_watch(sampler->context.feed, cpu->sideband.fd);
+        if (!code)
+            code = cpu_reader_start(&sampler->commons, &cpu->samples, cpu->number, &cpu->reader);
         if (code)
             return error_os(code, "cannot start a reader for CPU %u", cpu->number);
     }
@@ -307,19 +240,15 @@ static struct error *start_readers(struct perf_sampler *sampler)
 static void describe(struct perf_sampler *sampler)
 {
     const struct perf_attributes *attributes = &sampler->attributes;
-    sampler->base.source = attributes->source;
-    sampler->base.description = (struct start_event){
-        .sampler = "perf",
-        .flags = (attributes->samples.exclude_kernel ? 0 : RECORDED_KERNEL) |
-                 (attributes->kernel_denied ? RECORDED_KERNEL_DENIED : 0) |
-                 (sampler->context.options->frame_pointers ? RECORDED_FRAME_POINTERS : 0),
-    };
-    if (attributes->source.frequency == sampler->context.options->frequency)
-        return;
-    AUTO_FREE char *text = xasprintf("sampling at %" PRIu64
-                                     " Hz, the most that kernel.perf_event_max_sample_rate allows",
-                                     attributes->source.frequency);
-    event_queue_push(&sampler->queue, &(struct event){.kind = EVENT_NOTE, .text = text}, NULL);
+    source_list_add(sampler->context.sources, attributes->source);
+    sampler->base.flags = (attributes->samples.exclude_kernel ? 0 : RECORDED_KERNEL) |
+                          (attributes->kernel_denied ? RECORDED_KERNEL_DENIED : 0) |
+                          (sampler->context.options->frame_pointers ? RECORDED_FRAME_POINTERS : 0);
+    if (attributes->source.frequency != sampler->context.options->frequency)
+        feed_note(sampler->context.feed, 0,
+                  "sampling at %" PRIu64
+                  " Hz, the most that kernel.perf_event_max_sample_rate allows",
+                  attributes->source.frequency);
 }
 
 static struct error *start(struct perf_sampler *sampler)
@@ -328,23 +257,18 @@ static struct error *start(struct perf_sampler *sampler)
     TRY(perf_attributes_choose(sampler->context.options, &sampler->attributes));
     TRY(perf_cpus_open(&sampler->cpus));
     size_window(sampler);
-    set_inheritance(&sampler->attributes.samples, &sampler->context);
-    set_inheritance(&sampler->attributes.sideband, &sampler->context);
-    sampler->attributes.samples.disabled = true;
-    sampler->attributes.samples.enable_on_exec &= !sampler->context.options->start_paused;
-    describe(sampler);
+    set_beginning(sampler);
     TRY(start_readers(sampler));
 
     /* The snapshot is read last but dated first, so that the records since then correct it. */
     const uint64_t before = clock_now();
     TRY(perf_counters_open(&sampler->counters, &sampler->attributes, target, &sampler->cpus));
-    VEC_FOR (task, &target->tasks)
-        if (!target->launched && target_task_is_first(target, task))
-            snapshot_process(&sampler->queue, sampler->context.binaries, task->pid, before);
-    if (sampler->context.options->wall)
-        TRY(perf_wall_create(&sampler->context, &sampler->queue, &sampler->wall));
+    describe(sampler);
+    if (!target_is_launched(target))
+        VEC_FOR (process, &target->processes)
+            snapshot_process(sampler->context.feed, process->pid, before);
     sampler->base.start_time = clock_now();
-    if (!target->launched && !sampler->context.options->start_paused)
+    if (!target_is_launched(target) && !sampler->context.options->start_paused)
         perf_counters_enable(&sampler->counters.samples, true);
     wakeup_mode_begin(&sampler->commons.wakeup_mode, &sampler->counters,
                       sampler->context.options->start_paused);
@@ -353,12 +277,18 @@ static struct error *start(struct perf_sampler *sampler)
 
 struct error *perf_sampler_create(const struct sampler_context *context, struct sampler **sampler)
 {
-    static const struct sampler_ops ops = {begin, set_paused, attend, drain, count, stop, destroy};
+    static const struct sampler_ops ops = {.begin = begin,
+                                           .set_paused = set_paused,
+                                           .attend = attend,
+                                           .progress = progress,
+                                           .settle = settle,
+                                           .count = count,
+                                           .stop = stop,
+                                           .destroy = destroy};
     struct perf_sampler *created = NEW(struct perf_sampler);
-    created->base = (struct sampler){.ops = &ops, .urgent_fd = -1};
+    created->base = (struct sampler){.ops = &ops, .name = "perf"};
     created->context = *context;
     wakeup_mode_init(&created->commons.wakeup_mode);
-    event_queue_init(&created->queue, context->runtimes);
     struct error *error = start(created);
     if (error)
         destroy(&created->base);

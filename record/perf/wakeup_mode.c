@@ -2,79 +2,72 @@
 
 #include "format/base/clock.h"
 
-#define LINGER (20 * MILLISECOND)
-#define LONGEST_BIRTH (250 * MILLISECOND)
-
-/* Changing visits every thread's events, so the time between changes follows what it took. */
-#define REST_PER_COST 50
-
-void wakeup_mode_init(struct wakeup_mode *wakeup_mode)
+void wakeup_mode_init(struct wakeup_mode *mode)
 {
-    *wakeup_mode = (struct wakeup_mode){0};
+    *mode = (struct wakeup_mode){0};
     /* A reader that waits for it must lend its priority, or its ring would fill. */
     pthread_mutexattr_t attributes;
     pthread_mutexattr_init(&attributes);
     pthread_mutexattr_setprotocol(&attributes, PTHREAD_PRIO_INHERIT);
-    pthread_mutex_init(&wakeup_mode->lock, &attributes);
+    pthread_mutex_init(&mode->lock, &attributes);
     pthread_mutexattr_destroy(&attributes);
 }
 
-void wakeup_mode_deinit(struct wakeup_mode *wakeup_mode)
+void wakeup_mode_deinit(struct wakeup_mode *mode)
 {
-    pthread_mutex_destroy(&wakeup_mode->lock);
+    pthread_mutex_destroy(&mode->lock);
 }
 
-void wakeup_mode_begin(struct wakeup_mode *wakeup_mode, const struct perf_counters *counters,
-                       bool paused)
+void wakeup_mode_begin(struct wakeup_mode *mode, const struct perf_counters *counters, bool paused)
 {
-    pthread_mutex_lock(&wakeup_mode->lock);
-    wakeup_mode->counters = counters;
-    wakeup_mode->is_paused = paused;
-    pthread_mutex_unlock(&wakeup_mode->lock);
+    pthread_mutex_lock(&mode->lock);
+    mode->counters = counters;
+    mode->state = (struct wakeup_state){.can_be_quiet = counters->quiet_samples.count > 0,
+                                        .is_paused = paused};
+    pthread_mutex_unlock(&mode->lock);
 }
 
 /* Called with the lock held. */
-static void apply(struct wakeup_mode *wakeup_mode)
+static void apply(struct wakeup_mode *mode)
 {
-    const struct perf_counters *counters = wakeup_mode->counters;
+    const struct perf_counters *counters = mode->counters;
     const uint64_t began = clock_now();
-    perf_counters_swap(wakeup_mode->is_quiet ? &counters->samples : &counters->quiet_samples,
-                       wakeup_mode->is_quiet ? &counters->quiet_samples : &counters->samples);
-    wakeup_mode->earliest_quiet = began + REST_PER_COST * (clock_now() - began);
+    if (mode->state.is_quiet)
+        perf_counters_swap(&counters->samples, &counters->quiet_samples);
+    else
+        perf_counters_swap(&counters->quiet_samples, &counters->samples);
+    wakeups_note_cost(&mode->state, began, clock_now());
 }
 
-void wakeup_mode_set_paused(struct wakeup_mode *wakeup_mode, bool paused)
+void wakeup_mode_set_paused(struct wakeup_mode *mode, bool paused)
 {
-    pthread_mutex_lock(&wakeup_mode->lock);
-    wakeup_mode->is_paused = paused;
-    __atomic_store_n(&wakeup_mode->is_quiet, false, __ATOMIC_RELAXED);
-    wakeup_mode->earliest_quiet = clock_now() + LINGER;
-    perf_counters_enable(&wakeup_mode->counters->quiet_samples, false);
-    perf_counters_enable(&wakeup_mode->counters->samples, !paused);
-    pthread_mutex_unlock(&wakeup_mode->lock);
+    pthread_mutex_lock(&mode->lock);
+    wakeups_note_pause(&mode->state, paused, clock_now());
+    __atomic_store_n(&mode->is_quiet, false, __ATOMIC_RELAXED);
+    perf_counters_enable(&mode->counters->quiet_samples, false);
+    perf_counters_enable(&mode->counters->samples, !paused);
+    pthread_mutex_unlock(&mode->lock);
 }
 
-void wakeup_mode_want(struct wakeup_mode *wakeup_mode, uint64_t now, uint64_t until)
+void wakeup_mode_want(struct wakeup_mode *mode, uint64_t now, uint64_t until)
 {
-    const bool is_quiet = __atomic_load_n(&wakeup_mode->is_quiet, __ATOMIC_RELAXED);
-    if (is_quiet ? until <= now : excess(now, until) < LINGER)
+    if (!wakeups_may_change(__atomic_load_n(&mode->is_quiet, __ATOMIC_RELAXED), now, until))
         return;
-    pthread_mutex_lock(&wakeup_mode->lock);
-    if (wakeup_mode->is_quiet == is_quiet && wakeup_mode->counters &&
-        wakeup_mode->counters->quiet_samples.count && !wakeup_mode->is_paused &&
-        (is_quiet || now >= wakeup_mode->earliest_quiet)) {
-        __atomic_store_n(&wakeup_mode->is_quiet, !is_quiet, __ATOMIC_RELAXED);
-        apply(wakeup_mode);
-        wakeup_mode->changed_at = now;
+    struct wakeup_state *state = &mode->state;
+    pthread_mutex_lock(&mode->lock);
+    if (wakeups_must_change(state, now, until)) {
+        state->is_quiet = !state->is_quiet;
+        state->changed_at = now;
+        __atomic_store_n(&mode->is_quiet, state->is_quiet, __ATOMIC_RELAXED);
+        apply(mode);
     }
-    pthread_mutex_unlock(&wakeup_mode->lock);
+    pthread_mutex_unlock(&mode->lock);
 }
 
-void wakeup_mode_note_births(struct wakeup_mode *wakeup_mode, uint64_t first_birth)
+void wakeup_mode_note_births(struct wakeup_mode *mode, uint64_t first_birth)
 {
-    pthread_mutex_lock(&wakeup_mode->lock);
-    if (wakeup_mode->changed_at && first_birth < wakeup_mode->changed_at + LONGEST_BIRTH &&
-        !wakeup_mode->is_paused)
-        apply(wakeup_mode);
-    pthread_mutex_unlock(&wakeup_mode->lock);
+    pthread_mutex_lock(&mode->lock);
+    if (wakeups_may_be_missed(&mode->state, first_birth))
+        apply(mode);
+    pthread_mutex_unlock(&mode->lock);
 }

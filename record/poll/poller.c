@@ -8,7 +8,7 @@
 #include "format/base/clock.h"
 #include "format/base/pool.h"
 #include "record/host/scheduling.h"
-#include "record/poll/waits.h"
+#include "record/target/denial.h"
 
 /* A thread that has not run for this long joins those that are looked at in turn. */
 #define IDLE_AFTER (25 * MILLISECOND)
@@ -61,21 +61,20 @@ static void note_unwatchable(struct poller *poller, uint32_t tid, int code)
     if (code == ENOENT || code == ESRCH || poller->denial_noted)
         return;
     poller->denial_noted = true;
-    AUTO_FREE char *text =
-        xasprintf("thread %u, and perhaps others, could not be watched: %s", tid,
-                  code == EPERM || code == EACCES
-                      ? "it is setuid or not dumpable, or Yama forbids it; run sprof with sudo"
-                  : code == EMFILE ? "out of descriptors; raise 'ulimit -n'"
-                                   : strerror(code));
-    event_queue_push(poller->source.queue,
-                     &(struct event){.kind = EVENT_NOTE, .time = clock_now(), .text = text}, NULL);
+    feed_note(poller->capture.feed, clock_now(),
+              "thread %u, and perhaps others, could not be watched: %s", tid,
+              code == EPERM || code == EACCES
+                  ? "it is setuid or not dumpable, or Yama forbids it; run sprof with sudo"
+              : code == EMFILE ? "out of descriptors; raise 'ulimit -n'"
+                               : strerror(code));
 }
 
-static void open_books(struct watched_thread *thread, uint64_t now)
+/* From now on, only what the thread does after its last clocks and this time is charged. */
+static void open_books(const struct poller *poller, struct watched_thread *thread, uint64_t now)
 {
-    thread->charged_cpu = thread->clocks.cpu;
-    thread->last_look = now;
-    waits_open(thread, now);
+    thread->charged_cpu = thread->last.clocks.cpu;
+    thread->last.time = now;
+    thread->waits = ledger_open(now, thread->last.clocks, poller->period);
 }
 
 struct watched_thread *poller_watch(struct poller *poller, uint32_t pid, uint32_t tid,
@@ -83,20 +82,20 @@ struct watched_thread *poller_watch(struct poller *poller, uint32_t pid, uint32_
 {
     if (idmap_get(&poller->by_tid, tid))
         return NULL;
-    AUTO_FREE struct watched_thread *thread = NEW(struct watched_thread);
+    AUTO_FREE struct watched_thread *thread = xcalloc(1, poller->hooks->thread_size);
     *thread = (struct watched_thread){
-        .pid = pid, .tid = tid, .state = THREAD_RUNNING, .last_activity = clock_now()};
+        .pid = pid, .tid = tid, .last.state = THREAD_RUNNING, .last_activity = clock_now()};
     int code = probe_open(&thread->probe, tid);
     struct rlimit limit;
     if (!code && getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
         (rlim_t)thread->probe.syscall_fd + SPARE_DESCRIPTORS > limit.rlim_cur)
         code = EMFILE;
-    if (code || (!birth && !probe_clocks(&thread->probe, &thread->clocks))) {
+    if (code || (!birth && !probe_clocks(&thread->probe, &thread->last.clocks))) {
         note_unwatchable(poller, tid, code ? code : ESRCH);
         probe_close(&thread->probe);
         return NULL;
     }
-    open_books(thread, birth ? birth : thread->last_activity);
+    open_books(poller, thread, birth ? birth : thread->last_activity);
     idmap_put_pointer(&poller->by_tid, tid, thread);
     VEC_PUSH(&poller->active, thread);
     return TAKE(thread);
@@ -105,7 +104,7 @@ struct watched_thread *poller_watch(struct poller *poller, uint32_t pid, uint32_
 static void leave(struct poller *poller, struct watched_thread *thread, bool gone)
 {
     if (poller->wall && !poller->is_paused)
-        waits_close(&poller->source, thread);
+        waits_close(&poller->waits, thread);
     if (poller->hooks->leaving)
         poller->hooks->leaving(poller, thread, gone);
 }
@@ -120,23 +119,26 @@ static void take_clocks(struct poller *poller, struct watched_thread *thread,
                         const struct thread_clocks *clocks)
 {
     if (!poller->is_paused)
-        STORE(poller->cpu_time, poller->cpu_time + excess(clocks->cpu, thread->clocks.cpu));
-    thread->clocks = *clocks;
+        STORE(poller->cpu_time, poller->cpu_time + excess(clocks->cpu, thread->last.clocks.cpu));
+    thread->last.clocks = *clocks;
 }
 
 /* An exec by another thread puts that one behind the leader's ID, with clocks of its own. */
 static bool is_another_thread(const struct watched_thread *thread,
                               const struct thread_clocks *clocks, uint64_t now)
 {
-    const uint64_t possible = now - thread->last_look + SECOND / 10;
-    return clocks->slices < thread->clocks.slices || clocks->cpu - thread->clocks.cpu > possible;
+    const uint64_t possible = now - thread->last.time + SECOND / 10;
+    return clocks->slices < thread->last.clocks.slices ||
+           clocks->cpu - thread->last.clocks.cpu > possible;
 }
 
 /* It went at some time since the last look: on average halfway, unless with the whole target. */
 static void guess_end(const struct poller *poller, struct watched_thread *thread)
 {
     const uint64_t now = clock_now();
-    waits_extend(thread, poller->closing ? now : now - (now - thread->last_look) / 2);
+    const uint64_t end = poller->closing ? now : now - (now - thread->last.time) / 2;
+    if (ledger_extend_wait(&thread->waits, excess(end, thread->last.time)))
+        thread->last.time = MAX(end, thread->last.time);
 }
 
 static void start_afresh(struct poller *poller, struct watched_thread *thread,
@@ -144,8 +146,8 @@ static void start_afresh(struct poller *poller, struct watched_thread *thread,
 {
     leave(poller, thread, false);
     thread->slices_at_rest = 0;
-    thread->clocks = *clocks;
-    open_books(thread, now);
+    thread->last.clocks = *clocks;
+    open_books(poller, thread, now);
 }
 
 bool poller_read_clocks(struct poller *poller, struct watched_thread *thread)
@@ -160,16 +162,26 @@ bool poller_read_clocks(struct poller *poller, struct watched_thread *thread)
     return true;
 }
 
+void poller_send_cpu_time(struct poller *poller, struct watched_thread *thread)
+{
+    struct event event = sample_of(thread, thread->last.time, poller->clock_source,
+                                   take_cpu_time(thread), SAMPLE_UNSAMPLED);
+    if (event.sample.weight && poller->wall && !poller->is_paused &&
+        capture_has_room(&poller->capture))
+        capture_push(&poller->capture, &event, (struct event_notes){0});
+}
+
 /* Returns false if the thread is gone. */
 static bool look_at(struct poller *poller, struct watched_thread *thread)
 {
-    struct look look = {.time = clock_now(), .period = poller->period, .state = THREAD_BLOCKED};
+    struct look look = {.time = clock_now(), .state = THREAD_BLOCKED};
+    struct blocked_at at = {0};
     if (!probe_clocks(&thread->probe, &look.clocks))
         return false;
-    const bool has_run =
-        look.clocks.slices != thread->clocks.slices || look.clocks.cpu != thread->clocks.cpu;
-    if (has_run || poller->wall || thread->state != THREAD_BLOCKED)
-        look.state = probe_state(&thread->probe, &look.at);
+    const bool has_run = look.clocks.slices != thread->last.clocks.slices ||
+                         look.clocks.cpu != thread->last.clocks.cpu;
+    if (has_run || poller->wall || thread->last.state != THREAD_BLOCKED)
+        look.state = probe_state(&thread->probe, &at);
     if (look.state == THREAD_DENIED)
         note_unwatchable(poller, thread->tid, EPERM);
     /* A leader that has exited keeps its ID, which an exec may bring back to life. */
@@ -178,17 +190,17 @@ static bool look_at(struct poller *poller, struct watched_thread *thread)
     if (look.state == THREAD_GONE)
         guess_end(poller, thread);
     if (is_another_thread(thread, &look.clocks, look.time) || look.state < THREAD_RUNNING ||
-        thread->state < THREAD_RUNNING)
+        thread->last.state < THREAD_RUNNING)
         start_afresh(poller, thread, &look.clocks, look.time);
 
     if (poller->wall && look.state >= THREAD_RUNNING) {
-        if (poller->hooks->waiting && waits_is_new(thread, &look))
-            poller->hooks->waiting(poller, thread, look.at.pc, look.time);
-        waits_charge(&poller->source, thread, &look);
+        if (poller->hooks->waiting && ledger_wants_stack(&thread->waits, &look))
+            poller->hooks->waiting(poller, thread, at.pc, look.time);
+        waits_charge(&poller->waits, thread, &look, &at);
     }
     take_clocks(poller, thread, &look.clocks);
-    thread->state = look.state;
-    thread->last_look = look.time;
+    thread->last.state = look.state;
+    thread->last.time = look.time;
     if (has_run || look.state == THREAD_RUNNING)
         thread->last_activity = look.time;
     if (look.state == THREAD_BLOCKED)
@@ -209,7 +221,7 @@ static bool stays(struct poller *poller, struct watched_thread *thread, bool was
         return false;
     }
     const bool is_idle =
-        excess(thread->last_look, thread->last_activity) > IDLE_AFTER || poller->is_paused;
+        excess(thread->last.time, thread->last_activity) > IDLE_AFTER || poller->is_paused;
     if (is_idle && !was_idle)
         VEC_PUSH(&poller->idle, thread);
     else if (was_idle && !is_idle)
@@ -257,8 +269,8 @@ static void reopen_books(struct poller *poller)
     VEC_FOR (thread, &poller->active) {
         poller_read_clocks(poller, *thread);
         (*thread)->last_activity = clock_now();
-        (*thread)->state = THREAD_RUNNING;
-        open_books(*thread, (*thread)->last_activity);
+        (*thread)->last.state = THREAD_RUNNING;
+        open_books(poller, *thread, (*thread)->last_activity);
     }
 }
 
@@ -337,11 +349,12 @@ static void *run(void *argument)
 }
 
 struct error *poller_init(struct poller *poller, const struct poller_hooks *hooks,
-                          const struct sampler_options *options, struct event_queue *queue)
+                          const struct sampler_context *context, const struct sampler *sampler)
 {
+    const struct sampler_options *options = context->options;
     *poller = (struct poller){
         .hooks = hooks,
-        .source = {.queue = queue, .scripts.queue = queue},
+        .waits.capture = &poller->capture,
         .wall = options->wall,
         .period = SECOND / options->frequency,
         .seed = clock_now(),
@@ -349,6 +362,7 @@ struct error *poller_init(struct poller *poller, const struct poller_hooks *hook
         .wants_pause = options->start_paused,
         .has_paused = options->start_paused,
     };
+    capture_init(&poller->capture, context->feed, sampler);
     TRY(probe_check_kernel());
     const int code = thread_start(&poller->thread, run, poller);
     poller->started = code == 0;
@@ -363,7 +377,13 @@ void poller_deinit(struct poller *poller)
     idmap_deinit(&poller->by_tid);
     VEC_FREE(&poller->active);
     VEC_FREE(&poller->idle);
-    sample_source_deinit(&poller->source);
+    capture_deinit(&poller->capture);
+}
+
+void poller_add_wait_source(struct poller *poller, struct source_list *sources)
+{
+    poller->waits.source =
+        source_list_add(sources, source_of_waits(&sources->items[poller->clock_source]));
 }
 
 /* The poller is quick to answer, unless it is stuck behind a target's exec. */

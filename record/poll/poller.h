@@ -8,14 +8,14 @@
 #include <pthread.h>
 
 #include "record/capture/sampler.h"
-#include "record/poll/sample_source.h"
-
-#define POLLER_NAME "sprof-poller"
+#include "record/poll/waits.h"
 
 struct poller;
 
-/* All are called on the poller's thread, and any may be NULL. */
+/* The functions are called on the poller's thread, and any may be NULL. */
 struct poller_hooks {
+    /* Of what the owner keeps for each thread, which begins with a struct watched_thread. */
+    size_t thread_size;
     /* Before each round, paused or not: the place to add threads. */
     void (*prepare)(struct poller *poller, uint64_t now);
     /* After each look that finds the thread running. */
@@ -32,8 +32,10 @@ struct poller_hooks {
 /* Embed this in the owner. */
 struct poller {
     const struct poller_hooks *hooks;
-    struct sample_source source;
+    struct capture capture;
     bool wall;
+    uint32_t clock_source;
+    struct wait_recorder waits;
     uint64_t period;
 
     /* For the hooks. */
@@ -57,11 +59,16 @@ struct poller {
     uint64_t progress, rounds, cpu_time;
 };
 
-/* The thread waits for poller_begin. Call poller_deinit even on failure. */
+/*
+ * The thread waits for poller_begin, before which the owner must set `clock_source`, and under
+ * --wall call poller_add_wait_source. Call poller_deinit even on failure.
+ */
 MUST_CHECK struct error *poller_init(struct poller *poller, const struct poller_hooks *hooks,
-                                     const struct sampler_options *options,
-                                     struct event_queue *queue);
+                                     const struct sampler_context *context,
+                                     const struct sampler *sampler);
 void poller_deinit(struct poller *poller);
+
+void poller_add_wait_source(struct poller *poller, struct source_list *sources);
 
 void poller_begin(struct poller *poller);
 void poller_set_paused(struct poller *poller, bool paused);
@@ -82,6 +89,9 @@ struct watched_thread *poller_watch(struct poller *poller, uint32_t pid, uint32_
 
 /* For hooks: takes the clocks as they are now, for a thread that has stopped. */
 bool poller_read_clocks(struct poller *poller, struct watched_thread *thread);
+
+/* For hooks: queues the thread's CPU time that no sample stands for yet, as not sampled. */
+void poller_send_cpu_time(struct poller *poller, struct watched_thread *thread);
 
 /* For hooks: sleeps until the time, or until SIGCHLD comes. */
 void poller_sleep(struct poller *poller, uint64_t until);

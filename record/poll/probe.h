@@ -2,24 +2,10 @@
 #pragma once
 
 #include "format/base/error.h"
-#include "format/event/event.h"
+#include "record/poll/look.h"
 
 struct thread_probe {
     int schedstat_fd, syscall_fd;
-};
-
-/* Exact while the thread is off its CPU; otherwise `cpu` lags by up to a timer tick. */
-struct thread_clocks {
-    uint64_t cpu;
-    uint64_t queued; /* time spent waiting for a CPU, counted when each wait ends */
-    uint64_t slices; /* how often it has been given one */
-};
-
-enum thread_state {
-    THREAD_GONE,
-    THREAD_DENIED,
-    THREAD_RUNNING, /* or waiting for a CPU */
-    THREAD_BLOCKED,
 };
 
 struct blocked_at {

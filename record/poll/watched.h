@@ -1,36 +1,37 @@
 /* A thread that the poller watches. Only the poller's own thread touches one. */
 #pragma once
 
+#include "format/event/event.h"
 #include "record/poll/probe.h"
+#include "record/poll/wait_ledger.h"
 
-/* How a thread's time has been charged so far, under --wall. */
-struct wait_ledger {
-    uint64_t since; /* when the books were opened */
-    struct thread_clocks opening;
-    uint64_t blocked, queued;  /* charged since then */
-    uint64_t held;             /* kept from running in ways that the clocks miss, as by sprof */
-    uint64_t settled;          /* when blocked time was last taken */
-    uint64_t may_have_blocked; /* the time since the last charge in which it could have */
-    uint64_t held_at_last_look;
-    bool in_wait; /* it is still in the wait of its last blocked sample */
-    uint64_t wait_slices;
-    uint64_t unsent; /* more of that wait */
-};
-
+/* The poller's owner may embed this at the start of a larger struct: see poller_hooks. */
 struct watched_thread {
     uint32_t pid, tid;
     struct thread_probe probe;
-    struct thread_clocks clocks; /* at the last look */
-    enum thread_state state;
-    uint64_t last_look;
+    struct look last; /* with the clocks as last read, which may be later */
     uint64_t last_activity;
-    uint64_t charged_cpu; /* the value of `clocks.cpu` up to which samples account for it */
-    struct wait_ledger waits;
-
-    /* The ptrace sampler's. */
     uint64_t slices_at_rest; /* when it was last seen stopped or blocked */
-    uint64_t sample_count;
-    bool stops_promptly; /* it was on a CPU when it was last asked to */
-    uint64_t name_hash;
-    int64_t interrupted_syscall; /* that its last stop caught it in */
+    uint64_t charged_cpu;    /* the value of its CPU clock up to which samples account for it */
+    /* The call that restart_syscall would resume, if the owner has interrupted one; else 0. */
+    int64_t interrupted_syscall;
+    struct wait_ledger waits;
 };
+
+static inline struct event sample_of(const struct watched_thread *thread, uint64_t time,
+                                     uint32_t source, uint64_t weight, uint32_t flags)
+{
+    return (struct event){.kind = EVENT_SAMPLE,
+                          .pid = thread->pid,
+                          .tid = thread->tid,
+                          .time = time,
+                          .sample = {.weight = weight, .flags = flags, .source = source}};
+}
+
+/* The CPU time since the last call, for a sample to stand for. */
+static inline uint64_t take_cpu_time(struct watched_thread *thread)
+{
+    const uint64_t used = excess(thread->last.clocks.cpu, thread->charged_cpu);
+    thread->charged_cpu = thread->last.clocks.cpu;
+    return used;
+}

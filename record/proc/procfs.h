@@ -24,6 +24,13 @@ void procfs_children(uint32_t tid, u32_vec *pids);
 #define THREAD_NAME_SIZE 64
 bool procfs_name(uint32_t tid, char name[THREAD_NAME_SIZE]);
 
+/* Whether to look for a new name at a thread's Nth sample. Most are named early in life, if ever.
+ */
+static inline bool thread_name_is_due(uint64_t sample_count)
+{
+    return is_power_of_two(sample_count) || sample_count % 128 == 0;
+}
+
 /* Appends the command line, with spaces between its words. */
 void procfs_command(uint32_t pid, struct buf *out);
 

@@ -27,16 +27,16 @@ void followed_deinit(struct followed_tasks *followed)
 
 static void push(struct followed_tasks *followed, const struct event *event)
 {
-    event_queue_push(followed->poller->source.queue, event, NULL);
+    feed_add(followed->context.feed, event);
 }
 
 void followed_check_name(struct followed_tasks *followed, struct watched_thread *thread,
                          uint64_t time)
 {
     char name[THREAD_NAME_SIZE];
-    if (!procfs_name(thread->tid, name) || hash_text(name) == thread->name_hash)
+    if (!procfs_name(thread->tid, name) || hash_text(name) == followed_thread_of(thread)->name_hash)
         return;
-    thread->name_hash = hash_text(name);
+    followed_thread_of(thread)->name_hash = hash_text(name);
     push(followed, &(struct event){.kind = EVENT_NAME,
                                    .pid = thread->pid,
                                    .tid = thread->tid,
@@ -55,6 +55,8 @@ static void add(struct followed_tasks *followed, uint32_t pid, uint32_t tid, uin
     if (!process) {
         const struct followed_process *parent = idmap_get_pointer(&followed->processes, parent_pid);
         process = NEW(struct followed_process);
+        process->is_whole = birth || target_has_whole_process(followed->context.target, pid);
+        followed->has_whole_processes |= process->is_whole;
         map_watch_init(&process->maps, pid, parent ? &parent->maps : NULL);
         if (clock_getcpuclockid((pid_t)pid, &process->clock))
             process->clock = NO_CLOCK;
@@ -89,14 +91,20 @@ static bool knows(struct discovery *discovery, uint32_t tid)
                      tid);
 }
 
+static bool follows_whole(const struct followed_tasks *followed, uint32_t pid)
+{
+    const struct followed_process *process = idmap_get_pointer(&followed->processes, pid);
+    return process && process->is_whole;
+}
+
 static void offer(struct discovery *discovery, const struct candidate *candidate)
 {
     struct followed_tasks *followed = CONTAINER_OF(discovery, struct followed_tasks, discovery);
     const struct thread_status *status = &candidate->status;
-    if (idmap_get(&followed->processes, status->pid))
+    if (follows_whole(followed, status->pid))
         add(followed, status->pid, candidate->tid, 0, candidate->birth);
-    else if (followed->context.options->inherit && candidate->tid == status->pid &&
-             (idmap_get(&followed->processes, status->parent_pid) ||
+    else if (target_inherits(followed->context.target) && candidate->tid == status->pid &&
+             (follows_whole(followed, status->parent_pid) ||
               (followed->adopts_orphans && status->parent_pid == (uint32_t)getpid())))
         add(followed, status->pid, candidate->tid, status->parent_pid, candidate->birth);
 }
@@ -104,12 +112,11 @@ static void offer(struct discovery *discovery, const struct candidate *candidate
 void followed_init(struct followed_tasks *followed, const struct sampler_context *context,
                    struct poller *poller)
 {
-    *followed = (struct followed_tasks){.discovery = {.knows = knows, .offer = offer},
-                                        .context = *context,
-                                        .poller = poller,
-                                        .whole_processes = !context->target->tasks.items[0].tid};
+    *followed = (struct followed_tasks){
+        .discovery = {.knows = knows, .offer = offer}, .context = *context, .poller = poller};
     /* A child whose parent exits at once would otherwise leave no trace of whose it was. */
-    followed->adopts_orphans = context->target->launched && context->options->inherit &&
+    followed->adopts_orphans = target_is_launched(context->target) &&
+                               target_inherits(context->target) &&
                                prctl(PR_SET_CHILD_SUBREAPER, 1) == 0;
     /* Until the command is released, they are only sprof's own helpers. */
     if (followed->adopts_orphans)
@@ -135,16 +142,14 @@ static void add_target(struct followed_tasks *followed)
 {
     const struct target *target = followed->context.target;
     discovery_begin(&followed->discovery);
-    VEC_FOR (task, &target->tasks)
-        if (!target->launched)
-            discovery_leave_children_of(&followed->discovery, task->pid);
-    VEC_FOR (task, &target->tasks) {
-        AUTO_VEC u32_vec tids = {0};
-        procfs_threads(task->pid, &tids);
-        VEC_FOR (tid, &tids)
-            if (target_has_thread(target, task->pid, *tid))
-                add(followed, task->pid, *tid, 0, 0);
-    }
+    if (!target_is_launched(target))
+        VEC_FOR (process, &target->processes)
+            discovery_leave_children_of(&followed->discovery, process->pid);
+    AUTO_VEC target_thread_vec threads = {0};
+    target_list_threads(target, &threads);
+    VEC_FOR (thread, &threads)
+        if (thread->is_sampled)
+            add(followed, thread->pid, thread->tid, 0, 0);
 }
 
 void followed_read_clocks(struct followed_tasks *followed)
@@ -152,11 +157,11 @@ void followed_read_clocks(struct followed_tasks *followed)
     uint64_t used = 0;
     IDMAP_FOR (entry, &followed->processes) {
         struct followed_process *process = entry->pointer;
-        const uint64_t cpu_time = clock_read(process->clock);
+        const uint64_t cpu_time = process->is_whole ? clock_read(process->clock) : 0;
         used += excess(cpu_time, process->cpu_time);
         process->cpu_time = MAX(cpu_time, process->cpu_time);
     }
-    if (followed->whole_processes && !followed->was_paused)
+    if (!followed->was_paused)
         __atomic_add_fetch(&followed->cpu_time, used, __ATOMIC_RELAXED);
     followed->was_paused = followed->poller->is_paused;
 }
@@ -171,11 +176,12 @@ void followed_update(struct followed_tasks *followed, uint64_t now)
         if (followed->adopts_orphans)
             tend_orphans(followed);
     }
-    if (!followed->whole_processes || !discovery_poll(&followed->discovery, now))
+    if (!followed->has_whole_processes || !discovery_poll(&followed->discovery, now))
         return;
     AUTO_VEC u32_vec pids = {0};
     IDMAP_FOR (entry, &followed->processes)
-        VEC_PUSH(&pids, (uint32_t)entry->key);
+        if (follows_whole(followed, (uint32_t)entry->key))
+            VEC_PUSH(&pids, (uint32_t)entry->key);
     discovery_scan(&followed->discovery, &pids);
 }
 

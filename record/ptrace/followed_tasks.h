@@ -5,7 +5,20 @@
 #include "record/ptrace/discovery.h"
 #include "record/ptrace/map_watch.h"
 
+struct followed_thread {
+    struct watched_thread watched;
+    uint64_t sample_count;
+    uint64_t name_hash;
+    bool stops_promptly; /* it was on a CPU when it was last asked to */
+};
+
+static inline struct followed_thread *followed_thread_of(struct watched_thread *thread)
+{
+    return CONTAINER_OF(thread, struct followed_thread, watched);
+}
+
 struct followed_process {
+    bool is_whole; /* if not, only the threads that were named are followed, and nothing new */
     size_t thread_count;
     struct map_watch maps;
     clockid_t clock;
@@ -17,8 +30,7 @@ struct followed_tasks {
     struct sampler_context context;
     struct poller *poller;
     struct idmap processes;
-    bool whole_processes; /* not just some threads of them */
-    bool adopts_orphans;
+    bool has_whole_processes, adopts_orphans;
     uint64_t next_reading;
     bool was_paused;
     uint64_t cpu_time; /* atomic; it includes threads that were gone before they were found */

@@ -112,19 +112,17 @@ static void scan(struct map_watch *watch, const struct map_check *check, uint64_
     if (procfs_name(check->pid, name) && is_new_program(watch, &map, program, name)) {
         watch->areas.count = 0;
         memcpy(watch->program_name, name, sizeof name);
-        event_queue_push(check->queue,
-                         &(struct event){.kind = EVENT_EXEC,
-                                         .pid = check->pid,
-                                         .tid = check->pid,
-                                         .time = time,
-                                         .text = name},
-                         NULL);
+        feed_add(check->feed, &(struct event){.kind = EVENT_EXEC,
+                                              .pid = check->pid,
+                                              .tid = check->pid,
+                                              .time = time,
+                                              .text = name});
     }
     VEC_FOR (area, &map.areas) {
         if (area->executable && !is_known(watch, area)) {
             const struct event event =
-                snapshot_mapping(check->binaries, check->pid, check->tid, time, area);
-            event_queue_push(check->queue, &event, NULL);
+                snapshot_mapping(check->feed->binaries, check->pid, check->tid, time, area);
+            feed_add(check->feed, &event);
         }
     }
     watch->program = program;

@@ -1,8 +1,7 @@
 /* Notices when a process's code changes: nothing announces that to a sampler that only polls. */
 #pragma once
 
-#include "record/capture/event_queue.h"
-#include "record/proc/binaries.h"
+#include "record/capture/feed.h"
 #include "record/proc/procfs.h"
 
 struct code_area {
@@ -24,8 +23,7 @@ void map_watch_init(struct map_watch *watch, uint32_t pid, const struct map_watc
 void map_watch_deinit(struct map_watch *watch);
 
 struct map_check {
-    struct event_queue *queue;
-    struct binaries *binaries;
+    struct feed *feed;
     uint32_t pid, tid;
     uint64_t time;
     uint64_t pc;

@@ -19,14 +19,12 @@
 struct ptrace_sampler {
     struct sampler base;
     struct sampler_context context;
-    struct event_queue queue;
-    struct mirror_receiver mirror;
     struct poller poller;
     struct followed_tasks followed;
     struct ptrace_stops stops;
     bool tracer_noted;
     uint64_t reaped_before; /* by whatever ran before it became sprof */
-    bool ever_paused, stopped;
+    bool ever_paused;
 };
 
 static struct ptrace_sampler *from_base(struct sampler *base)
@@ -48,8 +46,11 @@ static struct map_check map_check_for(struct ptrace_sampler *sampler,
                                       const struct watched_thread *thread, uint64_t pc,
                                       uint64_t time)
 {
-    return (struct map_check){
-        &sampler->queue, sampler->context.binaries, thread->pid, thread->tid, time, pc};
+    return (struct map_check){.feed = sampler->context.feed,
+                              .pid = thread->pid,
+                              .tid = thread->tid,
+                              .time = time,
+                              .pc = pc};
 }
 
 static void prepare_for_stack(struct poller *poller, struct watched_thread *thread, uint64_t pc,
@@ -58,14 +59,12 @@ static void prepare_for_stack(struct poller *poller, struct watched_thread *thre
     struct ptrace_sampler *sampler = from_poller(poller);
     const struct map_check check = map_check_for(sampler, thread, pc, now);
     map_watch_check(followed_maps(&sampler->followed, thread), &check);
-    /* Threads name themselves early in life, if ever. */
-    const uint64_t count = ++thread->sample_count;
-    if ((count & (count - 1)) == 0 || count % 128 == 0)
+    if (thread_name_is_due(++followed_thread_of(thread)->sample_count))
         followed_check_name(&sampler->followed, thread, now);
 }
 
 /* A thread that has been woken, and has not run yet, looks as if it were running in its wait. */
-static bool was_only_waking(const struct watched_thread *thread,
+static bool was_only_waking(const struct followed_thread *thread,
                             const struct stopped_thread *stopped)
 {
     return !thread->stops_promptly && host_syscall_only_waits(stopped->syscall);
@@ -82,8 +81,7 @@ static void copy_registers(struct sample_event *sample, const struct stopped_thr
     }
 }
 
-/* The sample stands for all the CPU time since the last, so shares hold however seldom it
- * is taken. */
+/* The sample stands for all the CPU time since the last, so shares hold at any rate. */
 static bool take_sample(struct ptrace_sampler *sampler, const struct ptrace_stop *request,
                         struct watched_thread *thread, const struct stopped_thread *stopped,
                         struct event *event)
@@ -92,22 +90,21 @@ static bool take_sample(struct ptrace_sampler *sampler, const struct ptrace_stop
 
     if (!poller_read_clocks(&sampler->poller, thread))
         return false;
-    thread->slices_at_rest = thread->clocks.slices;
-    thread->stops_promptly = thread->clocks.slices == request->slices;
+    thread->slices_at_rest = thread->last.clocks.slices;
+    followed_thread_of(thread)->stops_promptly = thread->last.clocks.slices == request->slices;
     if (stopped->syscall != SYS_restart_syscall)
         thread->interrupted_syscall = stopped->syscall;
-    if (was_only_waking(thread, stopped))
+    if (was_only_waking(followed_thread_of(thread), stopped))
         return false;
-    *event = sample_of(thread, event->time, excess(thread->clocks.cpu, thread->charged_cpu), 0);
-    thread->charged_cpu = thread->clocks.cpu;
-    copy_registers(&event->sample, stopped);
-    if (event->sample.flags & SAMPLE_IN_SYSCALL && !options->kernel) {
-        event->sample =
-            (struct sample_event){.weight = event->sample.weight, .flags = SAMPLE_UNSAMPLED};
+    const bool is_left_out = !stopped->is_32_bit && stopped->syscall >= 0 && !options->kernel;
+    *event = sample_of(thread, event->time, sampler->poller.clock_source, take_cpu_time(thread),
+                       is_left_out ? SAMPLE_UNSAMPLED : 0);
+    if (is_left_out)
         return options->wall;
-    }
+    copy_registers(&event->sample, stopped);
     prepare_for_stack(&sampler->poller, thread, stopped->registers[arch_native()->pc], event->time);
-    sample_source_read_stack(&sampler->poller.source, event);
+    capture_begin_stack(&event->sample);
+    capture_complete(&sampler->poller.capture, event);
     return true;
 }
 
@@ -122,10 +119,11 @@ static void serve(struct ptrace_sampler *sampler, const struct ptrace_stop *requ
     const uint64_t released = clock_now(); /* the thread may displace us as it resumes */
     ptrace_stops_release(&sampler->stops, request);
     if (thread)
-        thread->waits.held += released - event.time;
+        ledger_add_hold(&thread->waits, released - event.time);
     if (!sampled)
         return;
-    sample_source_push(&sampler->poller.source, &event);
+    if (capture_has_room(&sampler->poller.capture))
+        capture_push(&sampler->poller.capture, &event, (struct event_notes){0});
     const struct map_check check =
         map_check_for(sampler, thread, stopped.registers[arch_native()->pc], event.time);
     map_watch_recheck(followed_maps(&sampler->followed, thread), &check);
@@ -144,23 +142,21 @@ static void note_other_tracer(struct ptrace_sampler *sampler, uint32_t tid)
         status.tracer_pid == (uint32_t)gettid())
         return;
     sampler->tracer_noted = true;
-    AUTO_FREE char *text = xasprintf("thread %u was not sampled while process %u was tracing it",
-                                     tid, status.tracer_pid);
-    event_queue_push(&sampler->queue,
-                     &(struct event){.kind = EVENT_NOTE, .time = clock_now(), .text = text}, NULL);
+    feed_note(sampler->context.feed, clock_now(),
+              "thread %u was not sampled while process %u was tracing it", tid, status.tracer_pid);
 }
 
 static void interrupt(struct poller *poller, struct watched_thread *thread)
 {
     /* One that has not been on a CPU since it was last seen still has nothing new to show. */
     struct ptrace_sampler *sampler = from_poller(poller);
-    if (thread->clocks.slices == thread->slices_at_rest ||
+    if (thread->last.clocks.slices == thread->slices_at_rest ||
         ptrace_stops_is_pending(&sampler->stops, thread->tid))
         return;
     const struct ptrace_stop request = {.pid = thread->pid,
                                         .tid = thread->tid,
                                         .requested = clock_now(),
-                                        .slices = thread->clocks.slices};
+                                        .slices = thread->last.clocks.slices};
     const int code = ptrace_stops_request(&sampler->stops, request);
     if (code == EPERM)
         note_other_tracer(sampler, thread->tid);
@@ -168,7 +164,8 @@ static void interrupt(struct poller *poller, struct watched_thread *thread)
      * Sleeping would cost more than the stop does. But a thread that shares our CPU, or waits for
      * another, is not running anyway, and cannot stop before we sleep.
      */
-    const uint64_t deadline = request.requested + (thread->stops_promptly ? PROMPT_STOP : 0);
+    const uint64_t deadline =
+        request.requested + (followed_thread_of(thread)->stops_promptly ? PROMPT_STOP : 0);
     while (ptrace_stops_is_pending(&sampler->stops, thread->tid) && clock_now() < deadline)
         serve_stopped(sampler);
 }
@@ -179,8 +176,7 @@ static void attend_to_stops(struct poller *poller, bool finally)
     serve_stopped(sampler);
     if (!finally)
         return;
-    /* A parent in vfork or a thread in a slow read may take longer. Ending the poller releases
-     * those. */
+    /* A parent in vfork or a thread in a slow read may take longer, and is freed as we end. */
     for (const uint64_t deadline = clock_now() + LAST_STOP;
          sampler->stops.pending.count && clock_now() < deadline;) {
         poller_sleep(poller, clock_now() + MILLISECOND);
@@ -196,12 +192,7 @@ static void update_followed(struct poller *poller, uint64_t now)
 
 static void leave(struct poller *poller, struct watched_thread *thread, bool gone)
 {
-    struct event rest =
-        sample_of(thread, thread->last_look, excess(thread->clocks.cpu, thread->charged_cpu),
-                  SAMPLE_UNSAMPLED);
-    thread->charged_cpu = thread->clocks.cpu;
-    if (poller->wall && !poller->is_paused && rest.sample.weight)
-        sample_source_push(&poller->source, &rest);
+    poller_send_cpu_time(poller, thread);
     if (gone)
         followed_remove(&from_poller(poller)->followed, thread);
 }
@@ -217,26 +208,10 @@ static void set_paused(struct sampler *base, bool paused)
     poller_set_paused(&from_base(base)->poller, paused);
 }
 
-static void attend(struct sampler *base)
+static uint64_t progress(struct sampler *base, uint64_t drained_until __attribute__((unused)))
 {
     ptrace_stops_reap_exited(&from_base(base)->stops);
-}
-
-static struct error *drain(struct sampler *base, uint64_t *until, struct event_sink *sink)
-{
-    struct ptrace_sampler *sampler = from_base(base);
-    attend(base);
-    const uint64_t horizon = sampler->stopped ? UINT64_MAX : poller_progress(&sampler->poller);
-    *until = MIN(*until, horizon);
-    event_queue_sort(&sampler->queue);
-    for (struct queued_event *queued;
-         (queued = event_queue_pop(&sampler->queue, *until, horizon));) {
-        if (queued->event.kind == EVENT_SAMPLE)
-            mirror_receive(&sampler->mirror, queued->notes.stream, &queued->notes.patch,
-                           &queued->event);
-        TRY(event_send(sink, &queued->event));
-    }
-    return NULL;
+    return poller_progress(&from_base(base)->poller);
 }
 
 /* What the command and all that it waited for have used, once it has ended. */
@@ -248,24 +223,22 @@ static uint64_t reaped_cpu_time(void)
            (uint64_t)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * MICROSECOND;
 }
 
-/* Each source misses some of what ended between two looks, so the largest is the nearest. */
+/* Each count misses some of what ended between two looks, so the largest is the nearest. */
 static void count(struct sampler *base, struct totals *totals)
 {
     struct ptrace_sampler *sampler = from_base(base);
     poller_count(&sampler->poller, totals);
     uint64_t *cpu_time = &totals->values[TOTAL_CPU_TIME];
     const uint64_t of_processes = __atomic_load_n(&sampler->followed.cpu_time, __ATOMIC_RELAXED);
-    const bool saw_it_all = sampler->context.target->launched &&
-                            sampler->context.options->inherit && !sampler->ever_paused;
+    const bool saw_it_all = target_is_launched(sampler->context.target) &&
+                            target_inherits(sampler->context.target) && !sampler->ever_paused;
     const uint64_t reaped = saw_it_all ? excess(reaped_cpu_time(), sampler->reaped_before) : 0;
     *cpu_time = MAX(*cpu_time, MAX(of_processes, reaped));
-    totals->values[TOTAL_LOST_SAMPLES] = event_queue_dropped(&sampler->queue);
 }
 
 static void stop(struct sampler *base)
 {
     poller_stop(&from_base(base)->poller);
-    from_base(base)->stopped = true;
 }
 
 static void destroy(struct sampler *base)
@@ -274,43 +247,51 @@ static void destroy(struct sampler *base)
     poller_deinit(&sampler->poller);
     followed_deinit(&sampler->followed);
     ptrace_stops_deinit(&sampler->stops);
-    mirror_receiver_deinit(&sampler->mirror);
-    event_queue_deinit(&sampler->queue);
     free(sampler);
 }
 
 struct error *ptrace_sampler_create(const struct sampler_context *context, struct sampler **sampler)
 {
-    static const struct sampler_ops ops = {begin, set_paused, attend, drain, count, stop, destroy};
-    static const struct poller_hooks hooks = {update_followed, interrupt, prepare_for_stack, leave,
-                                              attend_to_stops};
+    static const struct sampler_ops ops = {.begin = begin,
+                                           .set_paused = set_paused,
+                                           .progress = progress,
+                                           .count = count,
+                                           .stop = stop,
+                                           .destroy = destroy};
+    static const struct poller_hooks hooks = {.thread_size = sizeof(struct followed_thread),
+                                              .prepare = update_followed,
+                                              .running = interrupt,
+                                              .waiting = prepare_for_stack,
+                                              .leaving = leave,
+                                              .attend = attend_to_stops};
     const struct sampler_options *options = context->options;
-    VEC_FOR (task, &context->target->tasks)
-        TRY(check_may_trace(target_live_thread(task)));
+    TRY(target_check_each(context->target, check_may_trace));
 
     struct ptrace_sampler *created = NEW(struct ptrace_sampler);
     created->base = (struct sampler){
         .ops = &ops,
-        .urgent_fd = -1,
+        .name = "ptrace",
+        .flags = options->kernel ? RECORDED_SYSCALLS : 0,
         .start_time = clock_now(),
-        .source = {.kind = SOURCE_CLOCK,
-                   .name = options->event_name,
-                   .unit = UNIT_OF_TIME,
-                   .frequency = options->frequency,
-                   .period = SECOND / options->frequency},
-        .description = {.sampler = "ptrace", .flags = options->kernel ? RECORDED_SYSCALLS : 0},
     };
     created->context = *context;
     created->ever_paused = options->start_paused;
     created->reaped_before = reaped_cpu_time();
-    event_queue_init(&created->queue, context->runtimes);
-    ptrace_stops_init(&created->stops,
-                      context->target->launched ? context->target->tasks.items[0].pid : 0);
+    ptrace_stops_init(&created->stops, (uint32_t)context->target->command.pid);
     followed_init(&created->followed, context, &created->poller);
-    struct error *error = poller_init(&created->poller, &hooks, options, &created->queue);
-    if (error)
+    struct error *error = poller_init(&created->poller, &hooks, context, &created->base);
+    if (error) {
         destroy(&created->base);
-    else
-        *sampler = &created->base;
-    return error;
+        return error;
+    }
+    const struct source clock = {.kind = SOURCE_CLOCK,
+                                 .name = options->event_name,
+                                 .unit = UNIT_OF_TIME,
+                                 .frequency = options->frequency,
+                                 .period = created->poller.period};
+    created->poller.clock_source = source_list_add(context->sources, clock);
+    if (options->wall)
+        poller_add_wait_source(&created->poller, context->sources);
+    *sampler = &created->base;
+    return NULL;
 }

@@ -3,40 +3,20 @@
 #include <errno.h>
 #include <signal.h>
 
-#include "format/base/clock.h"
 #include "format/base/file.h"
-#include "record/proc/procfs.h"
-#include "record/runtime/python/python.h"
-#include "record/runtime/ruby/ruby.h"
 
-/* A process that has confused this many samples, and never given a frame, is given up on. */
-#define MAX_CONFUSED_SAMPLES 50
-/* But not this early: with events such as page faults, starting alone gives that many. */
-#define START_UP_TIME (100 * MILLISECOND)
-#define NAME_INTERVAL 128
+/* Beyond this many in one process, the one that was mapped first and never ran makes room. */
+#define MAX_LOADED_RUNTIMES 16
 
-/* A file that holds an interpreter. */
+/* A file that holds some runtimes. */
 struct known_binary {
-    struct interpreter interpreter;
-    uint64_t code_offset, code_address, code_size; /* of its executable segment */
+    size_t count;
+    struct runtime_image images[RUNTIME_COUNT];
+    uint64_t code_offset, code_address, code_size; /* of its executable segments */
     const char *path;
 };
 
-/* What one process runs since some time. Readers share it, so it is replaced rather
- * than changed. */
-struct program {
-    unsigned references; /* under the table's lock */
-    uint64_t since;
-    const struct known_binary *binary; /* NULL if it is no interpreter */
-    uint64_t bias;
-
-    pthread_mutex_t lock;
-    struct script_process *process;
-    struct idmap threads;
-    unsigned confused_samples;
-    bool has_given_frames, is_given_up;
-};
-
+/* A program's lock is never taken while the table's is held, since a reader may keep it long. */
 struct runtimes {
     struct binaries *binaries;
     struct script_functions functions;
@@ -45,12 +25,13 @@ struct runtimes {
     pthread_mutex_t lock;
     struct idmap known_binaries; /* by a hash of the identity */
     struct arena storage;
-    struct idmap programs; /* by pid */
+    struct idmap programs;    /* by pid, of the processes that have runtimes */
+    struct idmap start_times; /* by pid: when it was last forked, or called exec */
     size_t next_sweep;
     struct strtab notes;
 };
 
-static const struct known_binary no_interpreter;
+static const struct known_binary no_runtime;
 
 struct runtimes *runtimes_create(struct binaries *binaries)
 {
@@ -68,25 +49,31 @@ static void destroy_thread(struct script_thread *thread)
     free(thread);
 }
 
-static void release_locked(struct program *program)
+static void unload(struct loaded_runtime *loaded)
+{
+    IDMAP_FOR (entry, &loaded->threads)
+        destroy_thread(entry->pointer);
+    idmap_deinit(&loaded->threads);
+    script_process_destroy(loaded->process);
+}
+
+static void drop_reference(struct program *program)
 {
     if (!program || --program->references)
         return;
-    IDMAP_FOR (entry, &program->threads)
-        destroy_thread(entry->pointer);
-    idmap_deinit(&program->threads);
-    script_process_destroy(program->process);
+    VEC_FOR (loaded, &program->runtimes)
+        unload(loaded);
+    VEC_FREE(&program->runtimes);
     pthread_mutex_destroy(&program->lock);
     free(program);
 }
 
 void runtimes_destroy(struct runtimes *runtimes)
 {
-    if (!runtimes)
-        return;
     IDMAP_FOR (entry, &runtimes->programs)
-        release_locked(entry->pointer);
+        drop_reference(entry->pointer);
     idmap_deinit(&runtimes->programs);
+    idmap_deinit(&runtimes->start_times);
     idmap_deinit(&runtimes->known_binaries);
     arena_deinit(&runtimes->storage);
     strtab_deinit(&runtimes->notes);
@@ -96,34 +83,97 @@ void runtimes_destroy(struct runtimes *runtimes)
     free(runtimes);
 }
 
+static void forget_program(struct runtimes *runtimes, uint32_t pid)
+{
+    drop_reference(idmap_get_pointer(&runtimes->programs, pid));
+    idmap_remove(&runtimes->programs, pid);
+}
+
 /* A process outlives its leader's exit, so the ended ones are found by asking, now and then. */
 static void sweep(struct runtimes *runtimes)
 {
     AUTO_VEC u32_vec ended = {0};
-    IDMAP_FOR (entry, &runtimes->programs)
+    IDMAP_FOR (entry, &runtimes->start_times)
         if (kill((pid_t)entry->key, 0) && errno == ESRCH)
             VEC_PUSH(&ended, (uint32_t)entry->key);
     VEC_FOR (pid, &ended) {
-        release_locked(idmap_get_pointer(&runtimes->programs, *pid));
-        idmap_remove(&runtimes->programs, *pid);
+        forget_program(runtimes, *pid);
+        idmap_remove(&runtimes->start_times, *pid);
     }
-    runtimes->next_sweep = 2 * runtimes->programs.count + 32;
+    runtimes->next_sweep = 2 * runtimes->start_times.count + 32;
 }
 
-static void set_program(struct runtimes *runtimes, const struct event *event,
-                        const struct known_binary *binary, uint64_t bias)
+static struct program *take_reference(struct runtimes *runtimes, uint32_t pid, bool creates)
 {
-    struct program *old = idmap_get_pointer(&runtimes->programs, event->pid);
-    if (old && old->since > event->time)
-        return;
-    release_locked(old);
-    struct program *program = NEW(struct program);
-    *program =
-        (struct program){.references = 1, .since = event->time, .binary = binary, .bias = bias};
-    pthread_mutex_init(&program->lock, NULL);
-    idmap_put_pointer(&runtimes->programs, event->pid, program);
-    if (runtimes->programs.count > runtimes->next_sweep)
-        sweep(runtimes);
+    struct program *program = idmap_get_pointer(&runtimes->programs, pid);
+    if (!program && creates) {
+        program = NEW(struct program);
+        program->references = 1;
+        pthread_mutex_init(&program->lock, NULL);
+        idmap_put_pointer(&runtimes->programs, pid, program);
+        if (!idmap_get(&runtimes->start_times, pid))
+            idmap_put(&runtimes->start_times, pid, 1);
+        __atomic_store_n(&runtimes->has_seen_one, true, __ATOMIC_RELAXED);
+    }
+    if (program)
+        program->references++;
+    return program;
+}
+
+static struct program *acquire(struct runtimes *runtimes, uint32_t pid, bool creates)
+{
+    pthread_mutex_lock(&runtimes->lock);
+    struct program *program = take_reference(runtimes, pid, creates);
+    pthread_mutex_unlock(&runtimes->lock);
+    if (program)
+        pthread_mutex_lock(&program->lock);
+    return program;
+}
+
+struct program *runtimes_acquire(struct runtimes *runtimes, uint32_t pid)
+{
+    return __atomic_load_n(&runtimes->has_seen_one, __ATOMIC_RELAXED)
+               ? acquire(runtimes, pid, false)
+               : NULL;
+}
+
+void runtimes_release(struct runtimes *runtimes, struct program *program)
+{
+    pthread_mutex_unlock(&program->lock);
+    pthread_mutex_lock(&runtimes->lock);
+    drop_reference(program);
+    pthread_mutex_unlock(&runtimes->lock);
+}
+
+static size_t least_useful(const struct program *program)
+{
+    for (size_t i = 0; i < program->runtimes.count; i++)
+        if (!program->runtimes.items[i].has_given_frames)
+            return i;
+    return 0;
+}
+
+static void unload_at(struct program *program, size_t index)
+{
+    unload(&program->runtimes.items[index]);
+    VEC_SPLICE(&program->runtimes, index, 1, 0);
+}
+
+/* It takes the place of any other that lay at its addresses. */
+static void load(struct program *program, struct loaded_runtime added)
+{
+    for (size_t i = program->runtimes.count; i-- > 0;) {
+        const struct loaded_runtime *old = &program->runtimes.items[i];
+        const bool is_same_file = old->path == added.path && old->bias == added.bias;
+        const bool overlaps = old->code_start < added.code_end && added.code_start < old->code_end;
+        if (overlaps && old->since > added.since)
+            return;
+        if (is_same_file ? old->image == added.image : overlaps)
+            unload_at(program, i);
+    }
+    if (program->runtimes.count == MAX_LOADED_RUNTIMES)
+        unload_at(program, least_useful(program));
+    VEC_PUSH(&program->runtimes, added);
 }
 
 static struct known_binary examine(struct binaries *binaries, const struct map_event *map)
@@ -135,7 +185,7 @@ static struct known_binary examine(struct binaries *binaries, const struct map_e
     error_destroy(elf_file_open(path, &file));
     if (!file)
         return binary;
-    binary.interpreter = interpreter_in(file);
+    binary.count = runtimes_in(file, binary.images);
     VEC_FOR (segment, &file->segments) {
         if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
             continue;
@@ -149,214 +199,128 @@ static struct known_binary examine(struct binaries *binaries, const struct map_e
     return binary;
 }
 
-static void notice_mapping(struct runtimes *runtimes, const struct event *event)
+static const struct known_binary *binary_of(struct runtimes *runtimes, const struct map_event *map)
 {
-    const struct map_event *map = &event->map;
     const struct file_identity *identity = &map->identity;
     const uint64_t key = hash_mix(
         hash_mix(hash_bytes(identity->build_id.bytes, identity->build_id.size), identity->size),
         identity->mtime);
+    pthread_mutex_lock(&runtimes->lock);
     const struct known_binary *binary = idmap_get_pointer(&runtimes->known_binaries, key);
-    if (!binary) {
-        /* Readers must not wait for the disk. */
-        pthread_mutex_unlock(&runtimes->lock);
-        const struct known_binary found = examine(runtimes->binaries, map);
-        pthread_mutex_lock(&runtimes->lock);
-        binary = found.interpreter.kind ? arena_copy(&runtimes->storage, &found, sizeof found)
-                                        : &no_interpreter;
-        idmap_put_pointer(&runtimes->known_binaries, key, binary);
-    }
-    if (!binary->interpreter.kind ||
-        binary->code_offset - map->file_offset >= map->end - map->start)
+    pthread_mutex_unlock(&runtimes->lock);
+    if (binary)
+        return binary;
+    const struct known_binary found = examine(runtimes->binaries, map); /* readers must not wait */
+    pthread_mutex_lock(&runtimes->lock);
+    binary = found.count ? arena_copy(&runtimes->storage, &found, sizeof found) : &no_runtime;
+    idmap_put_pointer(&runtimes->known_binaries, key, binary);
+    pthread_mutex_unlock(&runtimes->lock);
+    return binary;
+}
+
+/* Events come in any order, so one may be about the program before the process's present one. */
+static bool is_outdated(struct runtimes *runtimes, const struct event *event)
+{
+    pthread_mutex_lock(&runtimes->lock);
+    const uint64_t started = idmap_get(&runtimes->start_times, event->pid);
+    pthread_mutex_unlock(&runtimes->lock);
+    return event->time < started;
+}
+
+static void notice_mapping(struct runtimes *runtimes, const struct event *event)
+{
+    const struct map_event *map = &event->map;
+    const struct known_binary *binary = binary_of(runtimes, map);
+    const uint64_t distance = binary->code_offset - map->file_offset;
+    if (!binary->count || distance >= map->end - map->start || is_outdated(runtimes, event))
         return;
-    const uint64_t bias =
-        map->start + (binary->code_offset - map->file_offset) - binary->code_address;
-    const struct program *old = idmap_get_pointer(&runtimes->programs, event->pid);
-    if (!old || old->binary != binary || old->bias != bias || old->since < event->time)
-        set_program(runtimes, event, binary, bias);
-    __atomic_store_n(&runtimes->has_seen_one, true, __ATOMIC_RELAXED);
+    struct program *program = acquire(runtimes, event->pid, true);
+    for (size_t i = 0; i < binary->count; i++)
+        load(program,
+             (struct loaded_runtime){.image = &binary->images[i],
+                                     .path = binary->path,
+                                     .since = event->time,
+                                     .bias = map->start + distance - binary->code_address,
+                                     .code_start = map->start + distance,
+                                     .code_end = map->start + distance + binary->code_size});
+    runtimes_release(runtimes, program);
 }
 
-/* Returns it locked, or NULL if the process runs no interpreter. */
-static struct program *acquire(struct runtimes *runtimes, uint32_t pid)
+/* A fork or an exec. The runtimes that were mapped after it may have been noticed first. */
+static void notice_start(struct runtimes *runtimes, const struct event *event)
 {
-    if (!runtimes || !__atomic_load_n(&runtimes->has_seen_one, __ATOMIC_RELAXED))
-        return NULL;
     pthread_mutex_lock(&runtimes->lock);
-    struct program *program = idmap_get_pointer(&runtimes->programs, pid);
-    program = program && program->binary ? program : NULL;
-    if (program)
-        program->references++;
+    if (runtimes->start_times.count >= runtimes->next_sweep)
+        sweep(runtimes);
+    idmap_put(&runtimes->start_times, event->pid, MAX(event->time, UINT64_C(1)));
     pthread_mutex_unlock(&runtimes->lock);
-    if (program)
-        pthread_mutex_lock(&program->lock);
-    return program;
+    struct program *program = runtimes_acquire(runtimes, event->pid);
+    if (!program)
+        return;
+    for (size_t i = program->runtimes.count; i-- > 0;)
+        if (program->runtimes.items[i].since <= event->time)
+            unload_at(program, i);
+    runtimes_release(runtimes, program);
 }
 
-static void release(struct runtimes *runtimes, struct program *program)
+static void inherit(struct runtimes *runtimes, const struct event *event)
 {
-    pthread_mutex_unlock(&program->lock);
-    pthread_mutex_lock(&runtimes->lock);
-    release_locked(program);
-    pthread_mutex_unlock(&runtimes->lock);
+    struct program *parent = runtimes_acquire(runtimes, event->parent.pid);
+    if (!parent)
+        return;
+    AUTO_VEC VEC(struct loaded_runtime) copies = {0};
+    VEC_FOR (each, &parent->runtimes)
+        VEC_PUSH(&copies, {.image = each->image,
+                           .path = each->path,
+                           .since = event->time,
+                           .bias = each->bias,
+                           .code_start = each->code_start,
+                           .code_end = each->code_end});
+    runtimes_release(runtimes, parent);
+    if (!copies.count)
+        return;
+    struct program *child = acquire(runtimes, event->pid, true);
+    VEC_FOR (copy, &copies)
+        load(child, *copy);
+    runtimes_release(runtimes, child);
 }
 
 static void forget_thread(struct runtimes *runtimes, const struct event *event)
 {
-    struct program *program = acquire(runtimes, event->pid);
+    struct program *program = runtimes_acquire(runtimes, event->pid);
     if (!program)
         return;
-    destroy_thread(idmap_get_pointer(&program->threads, event->tid));
-    idmap_remove(&program->threads, event->tid);
-    release(runtimes, program);
+    VEC_FOR (loaded, &program->runtimes) {
+        destroy_thread(idmap_get_pointer(&loaded->threads, event->tid));
+        idmap_remove(&loaded->threads, event->tid);
+    }
+    runtimes_release(runtimes, program);
 }
 
 void runtimes_notice(struct runtimes *runtimes, const struct event *event)
 {
-    if (event->kind == EVENT_EXIT)
+    const bool is_fork =
+        event->kind == EVENT_THREAD && event->parent.pid && event->parent.pid != event->pid;
+    if (event->kind == EVENT_EXIT) {
         forget_thread(runtimes, event);
-    if (event->kind != EVENT_MAP && event->kind != EVENT_EXEC && event->kind != EVENT_THREAD)
-        return;
-    pthread_mutex_lock(&runtimes->lock);
-    if (event->kind == EVENT_MAP && event->map.identity.size) {
+    } else if (event->kind == EVENT_MAP && event->map.identity.size) {
         notice_mapping(runtimes, event);
-    } else if (event->kind == EVENT_EXEC) {
-        set_program(runtimes, event, NULL, 0);
-    } else if (event->kind == EVENT_THREAD && event->parent.pid &&
-               event->parent.pid != event->pid) {
-        const struct program *parent = idmap_get_pointer(&runtimes->programs, event->parent.pid);
-        set_program(runtimes, event, parent ? parent->binary : NULL, parent ? parent->bias : 0);
+    } else if ((event->kind == EVENT_EXEC || is_fork) && !is_outdated(runtimes, event)) {
+        notice_start(runtimes, event);
+        if (is_fork)
+            inherit(runtimes, event);
     }
-    pthread_mutex_unlock(&runtimes->lock);
 }
 
-void script_reader_deinit(struct script_reader *reader)
+struct script_functions *runtimes_functions(struct runtimes *runtimes)
 {
-    script_walk_deinit(&reader->walk);
+    return &runtimes->functions;
 }
 
-struct stack_hole script_reader_hole(struct script_reader *reader, const struct event *sample)
+bool runtimes_is_news(struct runtimes *runtimes, const char *note)
 {
-    struct program *program = acquire(reader->queue->runtimes, sample->pid);
-    if (!program)
-        return (struct stack_hole){0};
-    const struct script_thread *thread = idmap_get_pointer(&program->threads, sample->tid);
-    const struct stack_hole hole = thread ? thread->values : (struct stack_hole){0};
-    release(reader->queue->runtimes, program);
-    return hole;
-}
-
-static const struct script_ops *ops_of(const struct known_binary *binary)
-{
-    return binary->interpreter.kind == INTERPRETER_PYTHON ? &python_ops : &ruby_ops;
-}
-
-static void give_up(struct script_reader *reader, struct program *program, uint64_t time,
-                    const char *reason)
-{
-    const struct interpreter *interpreter = &program->binary->interpreter;
-    AUTO_BUF struct buf note = {0};
-    buf_add_text(&note, ops_of(program->binary)->language);
-    if (interpreter->major)
-        buf_printf(&note, " %u.%u", interpreter->major, interpreter->minor);
-    buf_printf(&note, " in %s shows native frames only: %s", program->binary->path, reason);
-    program->is_given_up = true;
-
-    struct runtimes *runtimes = reader->queue->runtimes;
     pthread_mutex_lock(&runtimes->lock);
-    const bool is_news = strtab_add(&runtimes->notes, buf_text(&note));
+    const bool is_news = strtab_add(&runtimes->notes, note);
     pthread_mutex_unlock(&runtimes->lock);
-    if (is_news)
-        event_queue_push(reader->queue,
-                         &(struct event){.kind = EVENT_NOTE, .time = time, .text = buf_text(&note)},
-                         NULL);
-}
-
-static bool create_process(struct program *program)
-{
-    const struct known_binary *binary = program->binary;
-    struct script_process *process = ops_of(binary)->create(&binary->interpreter);
-    if (!process)
-        return false;
-    process->binary = binary->interpreter;
-    process->bias = program->bias;
-    process->code_start = program->bias + binary->code_address;
-    process->code_end = process->code_start + binary->code_size;
-    program->process = process;
-    return true;
-}
-
-static struct script_thread *thread_of(struct program *program, uint32_t tid)
-{
-    struct script_thread *thread = idmap_get_pointer(&program->threads, tid);
-    if (!thread) {
-        struct thread_status status;
-        thread = NEW(struct script_thread);
-        thread->inner_tid = procfs_status(tid, &status) ? status.inner_tid : tid;
-        idmap_put_pointer(&program->threads, tid, thread);
-    }
-    return thread;
-}
-
-static void send_thread_name(struct script_reader *reader, const struct event *sample)
-{
-    struct script_walk *walk = &reader->walk;
-    const uint64_t hash = hash_bytes(walk->thread_name.bytes, walk->thread_name.size);
-    if (!walk->thread_name.size || hash == walk->thread->name_hash)
-        return;
-    walk->thread->name_hash = hash;
-    event_queue_push(reader->queue,
-                     &(struct event){.kind = EVENT_NAME,
-                                     .pid = sample->pid,
-                                     .tid = sample->tid,
-                                     .time = sample->time,
-                                     .text = buf_text(&walk->thread_name)},
-                     NULL);
-}
-
-static void read_frames(struct script_reader *reader, struct program *program, struct event *event)
-{
-    struct script_walk *walk = &reader->walk;
-    walk->process = program->process;
-    walk->thread = thread_of(program, event->tid);
-    walk->functions = &reader->queue->runtimes->functions;
-    walk->event = event;
-    /* Threads are named early in life, if ever. */
-    const uint64_t count = walk->thread->samples_with_frames;
-    walk->wants_thread_name = (count & (count - 1)) == 0 || count % NAME_INTERVAL == 0;
-
-    if (!script_walk_run(walk, ops_of(program->binary)) && !program->has_given_frames) {
-        if (walk->remote.denied)
-            give_up(
-                reader, program, event->time,
-                "reading its memory needs ptrace permission; launch it from sprof, or use sudo");
-        else if (++program->confused_samples >= MAX_CONFUSED_SAMPLES &&
-                 excess(event->time, program->since) > START_UP_TIME)
-            give_up(reader, program, event->time,
-                    "this build lays its memory out in an unknown way");
-    }
-    if (!walk->frames.count)
-        return;
-    program->has_given_frames = true;
-    walk->thread->samples_with_frames++;
-    send_thread_name(reader, event);
-    event->sample.flags |= walk->is_cut ? SAMPLE_SCRIPT_CUT : 0;
-    event->sample.scripts[event->sample.script_count++] =
-        (struct script_stack){walk->frames.count, walk->frames.items};
-}
-
-bool script_reader_complete(struct script_reader *reader, struct event *sample)
-{
-    struct program *program = acquire(reader->queue->runtimes, sample->pid);
-    if (!program)
-        return false;
-    if (!program->is_given_up && !program->process && !create_process(program))
-        give_up(reader, program, sample->time,
-                program->binary->interpreter.is_preview ? "sprof reads no alpha or beta version"
-                                                        : "sprof does not know this version");
-    const bool is_readable = !program->is_given_up;
-    if (is_readable)
-        read_frames(reader, program, sample);
-    release(reader->queue->runtimes, program);
-    return is_readable;
+    return is_news;
 }

@@ -1,32 +1,47 @@
-/* Knows which processes run Python or Ruby, and adds script frames to their samples. */
+/* Knows which runtimes each process has mapped. Any thread may use it. */
 #pragma once
 
-#include "record/capture/event_queue.h"
 #include "record/proc/binaries.h"
 #include "record/runtime/script_walk.h"
 
+/* One runtime that one process has mapped. */
+struct loaded_runtime {
+    const struct runtime_image *image;
+    const char *path;
+    uint64_t since;
+    uint64_t bias; /* from its ELF addresses to runtime ones */
+    uint64_t code_start, code_end;
+
+    /* What its readers have learnt. */
+    struct script_process *process; /* NULL until it is first read */
+    struct idmap threads;           /* of struct script_thread, by tid */
+    unsigned confused_samples;
+    bool has_given_frames, is_given_up;
+};
+
+/* What one process has run since its last exec. */
+struct program {
+    VEC(struct loaded_runtime) runtimes; /* in the order of their mapping */
+
+    /* Private. */
+    pthread_mutex_t lock;
+    unsigned references; /* under the table's lock */
+};
+
 struct runtimes;
 
-/* It must outlive the samples that it has added to. Any thread may call the rest. */
+/* It must outlive the samples that have had frames added from it. */
 struct runtimes *runtimes_create(struct binaries *binaries);
 void runtimes_destroy(struct runtimes *runtimes);
 
-/* Give it every event as soon as it is known, in any order. */
+/* Give it every event but samples as soon as it is known, in any order. */
 void runtimes_notice(struct runtimes *runtimes, const struct event *event);
 
-/* One thread of sprof's means of reading. Zero it, and set the queue. */
-struct script_reader {
-    struct event_queue *queue; /* has the interpreters, and gets the names of threads and notes */
-    struct script_walk walk;
-};
+/* The process's program, for the calling thread alone until it is released. May be NULL. */
+struct program *runtimes_acquire(struct runtimes *runtimes, uint32_t pid);
+void runtimes_release(struct runtimes *runtimes, struct program *program);
 
-void script_reader_deinit(struct script_reader *reader);
+struct script_functions *runtimes_functions(struct runtimes *runtimes);
 
-/* A part of the thread's native stack that need not be read. */
-struct stack_hole script_reader_hole(struct script_reader *reader, const struct event *sample);
-
-/*
- * Call it while the thread stands still, once its stack has been read. The frames borrow from the
- * reader until its next use. Returns whether the thread is one that may have frames.
- */
-bool script_reader_complete(struct script_reader *reader, struct event *sample);
+/* True the first time that it is given this text. */
+bool runtimes_is_news(struct runtimes *runtimes, const char *note);

@@ -41,13 +41,13 @@ void script_process_destroy(struct script_process *process)
     free(process);
 }
 
-bool script_walk_run(struct script_walk *walk, const struct script_ops *ops)
+bool script_walk_run(struct script_walk *walk, script_walker *walker)
 {
     walk->process->walk_count++;
     walk->frames.count = walk->thread_name.size = 0;
     walk->is_cut = false;
     remote_begin(&walk->remote, walk->event->tid, &walk->thread->plan);
-    const bool made_sense = ops->walk(walk);
+    const bool made_sense = walker(walk);
     remote_end(&walk->remote, &walk->thread->plan);
     struct script_frame *frames = walk->frames.items;
     for (size_t low = 0, high = walk->frames.count; low + 1 < high; low++, high--) {

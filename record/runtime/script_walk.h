@@ -28,8 +28,7 @@ struct code_place {
     uint64_t code, position, method;
 };
 
-/* What was found at a place. Addresses are reused, so it holds only while the fingerprint is
- * the same. */
+/* What was found at a place. Addresses are reused, so it holds only for the same fingerprint. */
 struct frame_memo {
     uint64_t fingerprint; /* a hash of what identifies the code */
     uint64_t checked_in;  /* the number of a walk */
@@ -41,17 +40,17 @@ struct script_thread {
     remote_plan plan;
     uint32_t inner_tid;
     uint64_t state; /* its PyThreadState or execution context, as last found; or 0 */
-    uint64_t
-        handle; /* 0 until the interpreter is seen to know it: its pthread_t or first context */
+    /* Its pthread_t or first context; 0 until the interpreter is seen to know the thread. */
+    uint64_t handle;
     uint64_t next_search, searched_among;
-    struct stack_hole values; /* the interpreter's stack of values, if it is on the native one */
+    struct stack_span values; /* the interpreter's stack of values, if it is on the native one */
     uint64_t samples_with_frames;
     uint64_t name_hash;
 };
 
 /* Embed this in a language's own knowledge of one process. */
 struct script_process {
-    struct interpreter binary;
+    struct runtime_image binary;
     uint64_t bias; /* from the interpreter's ELF addresses to runtime ones */
     uint64_t code_start, code_end;
     struct idmap memo_numbers;
@@ -78,19 +77,15 @@ struct script_walk {
     u64_vec anchors, marks;
 };
 
-struct script_ops {
-    const char *language;
-    /* NULL for an unknown version. The process is freed with free(). */
-    struct script_process *(*create)(const struct interpreter *binary);
-    /* There may be no frames. False if the memory made no sense, perhaps only for the moment. */
-    bool (*walk)(struct script_walk *walk);
-};
+/* There may be no frames. False if the memory made no sense, perhaps only for the moment. */
+typedef bool script_walker(struct script_walk *walk);
 
 void script_walk_deinit(struct script_walk *walk);
 void script_process_destroy(struct script_process *process);
 
-/* Reads the frames, outermost first. All before `remote` must be set. Returns what `walk` does. */
-bool script_walk_run(struct script_walk *walk, const struct script_ops *ops);
+/* Reads the frames, outermost first. All before `remote` must be set. Returns what `walker` does.
+ */
+bool script_walk_run(struct script_walk *walk, script_walker *walker);
 
 /* What the next frame is, if its memo needs no checking. Otherwise NULL. */
 const struct script_frame *script_walk_recall(struct script_walk *walk, struct code_place place);

@@ -107,9 +107,10 @@ static bool extend_first_region(struct stack_reader *reader, struct event *event
 }
 
 static bool find_top(struct stack_reader *reader, struct event *event, const uint64_t *registers,
-                     struct stack_top *top)
+                     task_stack_finder *find_task, struct stack_top *top)
 {
-    const int code = stack_bounds_find(&reader->bounds, event->tid, event->time, registers, top);
+    const int code =
+        stack_bounds_find(&reader->bounds, event->tid, event->time, registers, find_task, top);
     event->sample.flags |= code ? failure_flag(code) : top->is_bound ? SAMPLE_CUT_BOUND : 0;
     return code == 0;
 }
@@ -123,22 +124,23 @@ static void add_region(struct stack_reader *reader, struct event *event, uint64_
 }
 
 static void add_interrupted_stack(struct stack_reader *reader, struct event *event,
-                                  const uint64_t *registers)
+                                  const uint64_t *registers, task_stack_finder *find_task)
 {
     struct sample_event *sample = &event->sample;
     sample->flags &= ~(uint32_t)SAMPLE_CUT_BOUND;
     struct stack_top top;
-    if (find_top(reader, event, registers, &top))
+    if (find_top(reader, event, registers, find_task, &top))
         add_region(reader, event, registers[arch_native()->sp], top.address);
 }
 
 struct late_read stack_reader_complete(struct stack_reader *reader, struct event *event,
-                                       struct stack_hole hole)
+                                       struct stack_hints hints)
 {
+    const struct stack_span hole = hints.hole;
     struct sample_event *sample = &event->sample;
     struct stack_region *region = &sample->regions[0];
     struct stack_top top;
-    if (!find_top(reader, event, sample->registers, &top))
+    if (!find_top(reader, event, sample->registers, hints.find_task, &top))
         return (struct late_read){0};
     const bool has_hole = hole.start > region->start && hole.end <= top.address &&
                           hole.end > hole.start + MIN_HOLE_SIZE && (hole.start | hole.end) % 8 == 0;
@@ -148,24 +150,24 @@ struct late_read stack_reader_complete(struct stack_reader *reader, struct event
 
     uint64_t interrupted[MAX_REGISTERS] = {0};
     bool on_signal_stack = cut_at_signal_frame(region, search_words, interrupted);
-    if (top.goroutine_end && top.is_bound) /* the vDSO's frames are all that is of use here */
+    if (top.left_task.end && top.is_bound) /* only the few frames since it left the task matter */
         wanted = MIN(wanted, NEARBY_WORDS);
     region->word_count = MIN(region->word_count, wanted);
     if (on_signal_stack)
         wanted = region->word_count;
-    else if (region->word_count == wanted && !top.goroutine_end && !has_hole)
+    else if (region->word_count == wanted && !top.left_task.end && !has_hole)
         return (struct late_read){0};
 
-    struct late_read read = {.happened = true, .copied_words = region->word_count};
+    struct late_read read = {.extended_stack = true, .copied_words = region->word_count};
     read.overlap_agrees = extend_first_region(reader, event, wanted);
     if (!on_signal_stack)
         on_signal_stack = cut_at_signal_frame(region, search_words, interrupted);
     if (on_signal_stack)
-        add_interrupted_stack(reader, event, interrupted);
+        add_interrupted_stack(reader, event, interrupted, hints.find_task);
     else if (has_hole)
         add_region(reader, event, hole.end, top.address);
-    else if (top.goroutine_end)
-        add_region(reader, event, top.goroutine_start, top.goroutine_end);
+    else if (top.left_task.end)
+        add_region(reader, event, top.left_task.start, top.left_task.end);
     return read;
 }
 

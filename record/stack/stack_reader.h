@@ -17,14 +17,16 @@ struct stack_reader {
 
 /* What was read after the sample was taken, and so holds only if the thread had stood still. */
 struct late_read {
-    bool happened;
+    uint64_t end_time; /* 0 if nothing was read, neither of the stack nor of script frames */
+    bool extended_stack;
     bool overlap_agrees; /* the outer end of the kernel's copy was still in memory */
     size_t copied_words; /* how much of the first region is the kernel's */
 };
 
-/* Runtime addresses that may lie in a stack, and hold none of its frames. */
-struct stack_hole {
-    uint64_t start, end;
+/* What the process's runtimes know of a thread's stack. Zeroed hints say nothing. */
+struct stack_hints {
+    struct stack_span hole; /* it may lie in the stack, and holds none of its frames */
+    task_stack_finder *find_task;
 };
 
 void stack_reader_deinit(struct stack_reader *reader);
@@ -35,7 +37,7 @@ void stack_reader_deinit(struct stack_reader *reader);
  * is stepped over. The regions may borrow from the reader until its next use.
  */
 struct late_read stack_reader_complete(struct stack_reader *reader, struct event *event,
-                                       struct stack_hole hole);
+                                       struct stack_hints hints);
 
 /* Takes a late read back. */
 void late_read_discard(const struct late_read *read, struct sample_event *sample);

@@ -15,7 +15,7 @@
 #define TAIL_SIZE 64
 
 /* One file, which need not exist yet. */
-struct jit_source {
+struct jit_file {
     struct jit_symbol_sink symbols;
     uint32_t pid;
     uid_t owner;
@@ -34,65 +34,64 @@ struct jit_source {
     uint64_t time;
 };
 
-static void source_destroy(struct jit_source *source)
+static void file_destroy(struct jit_file *file)
 {
-    fd_close(&source->stat_fd);
-    fd_close(&source->directory_fd);
-    jitdump_deinit(&source->dump);
-    free(source->name);
-    free(source);
+    fd_close(&file->stat_fd);
+    fd_close(&file->directory_fd);
+    jitdump_deinit(&file->dump);
+    free(file->name);
+    free(file);
 }
 
 /* Anyone can write to /tmp, and a file may be left from an earlier process with this ID. */
-static bool is_the_targets(const struct jit_source *source, const struct stat *status)
+static bool is_the_targets(const struct jit_file *file, const struct stat *status)
 {
-    return S_ISREG(status->st_mode) && status->st_uid == source->owner &&
-           file_mtime(status) + SECOND / 10 >= source->process_start;
+    return S_ISREG(status->st_mode) && status->st_uid == file->owner &&
+           file_mtime(status) + SECOND / 10 >= file->process_start;
 }
 
-static void retire(const struct jit_watch *watch, struct jit_source *source)
+static void retire(const struct jit_watch *watch, struct jit_file *file)
 {
     struct stat status;
-    if (watch->removes_maps && !source->is_dump &&
-        fstatat(source->directory_fd, source->name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-        is_the_targets(source, &status))
-        unlinkat(source->directory_fd, source->name, 0);
-    source_destroy(source);
+    if (watch->removes_maps && !file->is_dump &&
+        fstatat(file->directory_fd, file->name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+        is_the_targets(file, &status))
+        unlinkat(file->directory_fd, file->name, 0);
+    file_destroy(file);
 }
 
 void jit_watch_deinit(struct jit_watch *watch)
 {
-    VEC_FOR (source, &watch->sources)
-        retire(watch, *source);
-    VEC_FREE(&watch->sources);
+    VEC_FOR (file, &watch->files)
+        retire(watch, *file);
+    VEC_FREE(&watch->files);
     idmap_deinit(&watch->perf_maps);
 }
 
 static void send_symbol(struct jit_symbol_sink *symbols, const struct symbol_event *symbol)
 {
-    struct jit_source *source = CONTAINER_OF(symbols, struct jit_source, symbols);
+    struct jit_file *file = CONTAINER_OF(symbols, struct jit_file, symbols);
     struct event event = {.kind = EVENT_JIT_SYMBOL,
-                          .pid = source->pid,
-                          .tid = source->pid,
-                          .time = source->time,
+                          .pid = file->pid,
+                          .tid = file->pid,
+                          .time = file->time,
                           .symbol = *symbol};
-    /* A perf map has no times, but a line that was not there at the last read is newer
-     * than that. */
+    /* A perf map has no times, but a line that the last read lacked is newer than that. */
     if (!symbol->since || symbol->since > clock_now())
-        event.symbol.since = source->last_read;
-    if (!source->error && symbol->size && symbol->size <= MAX_JIT_SYMBOL_SIZE &&
+        event.symbol.since = file->last_read;
+    if (!file->error && symbol->size && symbol->size <= MAX_JIT_SYMBOL_SIZE &&
         symbol->start + symbol->size > symbol->start)
-        source->error = event_send(source->sink, &event);
+        file->error = event_send(file->sink, &event);
 }
 
-static struct jit_source *add_source(struct jit_watch *watch, const struct event *event,
-                                     const char *directory, const char *name)
+static struct jit_file *add_file(struct jit_watch *watch, const struct event *event,
+                                 const char *directory, const char *name)
 {
     struct thread_status status = {.effective_uid = geteuid(), .inner_pid = event->pid};
     const bool alive = procfs_status(event->pid, &status);
     AUTO_FREE char *path = alive ? xasprintf("/proc/%u/root%s", event->pid, directory) : NULL;
-    struct jit_source *source = NEW(struct jit_source);
-    *source = (struct jit_source){
+    struct jit_file *file = NEW(struct jit_file);
+    *file = (struct jit_file){
         .symbols.add = send_symbol,
         .pid = event->pid,
         .owner = status.effective_uid,
@@ -101,27 +100,27 @@ static struct jit_source *add_source(struct jit_watch *watch, const struct event
         .name = name ? xstrdup(name) : xasprintf("perf-%u.map", status.inner_pid),
         .is_dump = name != NULL,
     };
-    if (source->directory_fd < 0)
-        source->directory_fd = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (file->directory_fd < 0)
+        file->directory_fd = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
     const uint64_t age =
-        alive ? procfs_age(source->stat_fd) : excess(clock_now(), event->time) + SECOND;
-    source->process_start = excess(clock_read(CLOCK_REALTIME), age);
-    VEC_PUSH(&watch->sources, source);
-    return source;
+        alive ? procfs_age(file->stat_fd) : excess(clock_now(), event->time) + SECOND;
+    file->process_start = excess(clock_read(CLOCK_REALTIME), age);
+    VEC_PUSH(&watch->files, file);
+    return file;
 }
 
 void jit_watch_notice(struct jit_watch *watch, const struct event *event)
 {
     const char *name = path_base(event->map.path);
     if (text_starts_with(name, "jit-") && text_ends_with(name, ".dump")) {
-        VEC_FOR (source, &watch->sources)
-            if ((*source)->pid == event->pid && strcmp((*source)->name, name) == 0)
+        VEC_FOR (file, &watch->files)
+            if ((*file)->pid == event->pid && strcmp((*file)->name, name) == 0)
                 return;
         AUTO_FREE char *directory = path_directory(event->map.path);
-        add_source(watch, event, directory, name);
+        add_file(watch, event, directory, name);
     } else if (!event->map.path[0] && event->map.start < UINT64_C(1) << 63 &&
                !idmap_get(&watch->perf_maps, event->pid)) {
-        idmap_put_pointer(&watch->perf_maps, event->pid, add_source(watch, event, "/tmp", NULL));
+        idmap_put_pointer(&watch->perf_maps, event->pid, add_file(watch, event, "/tmp", NULL));
     }
 }
 
@@ -133,70 +132,67 @@ static uint64_t hash_tail(int fd, uint64_t offset)
                                                                           : 0;
 }
 
-static void read_new_part(struct jit_source *source, int fd, const struct stat *status)
+static void read_new_part(struct jit_file *file, int fd, const struct stat *status)
 {
     /* Java writes its map afresh each time that it is asked to. */
-    if (!source->is_dump &&
-        (status->st_ino != source->inode || hash_tail(fd, source->offset) != source->tail_hash))
-        source->offset = 0;
-    AUTO_FREE uint8_t *bytes =
-        source->offset < (uint64_t)status->st_size ? xmalloc(READ_SIZE) : NULL;
-    for (int reads = 0; bytes && reads < MAX_READS_AT_ONCE && !source->error; reads++) {
-        const ssize_t size = pread(fd, bytes, READ_SIZE, (off_t)source->offset);
+    if (!file->is_dump &&
+        (status->st_ino != file->inode || hash_tail(fd, file->offset) != file->tail_hash))
+        file->offset = 0;
+    AUTO_FREE uint8_t *bytes = file->offset < (uint64_t)status->st_size ? xmalloc(READ_SIZE) : NULL;
+    for (int reads = 0; bytes && reads < MAX_READS_AT_ONCE && !file->error; reads++) {
+        const ssize_t size = pread(fd, bytes, READ_SIZE, (off_t)file->offset);
         const struct cursor part = cursor_over(bytes, (size_t)MAX(size, 0));
-        uint64_t used = source->is_dump ? jitdump_parse(&source->dump, part, &source->symbols)
-                                        : perf_map_parse(part, &source->symbols);
-        if (!used && !source->is_dump && part.left == READ_SIZE) /* an endless line */
+        uint64_t used = file->is_dump ? jitdump_parse(&file->dump, part, &file->symbols)
+                                      : perf_map_parse(part, &file->symbols);
+        if (!used && !file->is_dump && part.left == READ_SIZE) /* an endless line */
             used = READ_SIZE;
         if (!used)
             break;
-        source->offset += used;
+        file->offset += used;
     }
-    source->inode = status->st_ino;
-    source->tail_hash = hash_tail(fd, source->offset);
+    file->inode = status->st_ino;
+    file->tail_hash = hash_tail(fd, file->offset);
 }
 
-static struct error *read_source(struct jit_source *source, uint64_t time, struct event_sink *sink)
+static struct error *read_file(struct jit_file *file, uint64_t time, struct event_sink *sink)
 {
     const uint64_t began = clock_now();
     struct stat status;
-    source->time = time;
-    source->sink = sink;
-    if (fstatat(source->directory_fd, source->name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
-        AUTO_CLOSE int fd = is_the_targets(source, &status)
-                                ? openat(source->directory_fd, source->name,
+    file->time = time;
+    file->sink = sink;
+    if (fstatat(file->directory_fd, file->name, &status, AT_SYMLINK_NOFOLLOW) == 0) {
+        AUTO_CLOSE int fd = is_the_targets(file, &status)
+                                ? openat(file->directory_fd, file->name,
                                          O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC)
                                 : -1;
-        if (fd >= 0 && fstat(fd, &status) == 0 && is_the_targets(source, &status)) {
-            read_new_part(source, fd, &status);
-        } else if (status.st_uid != source->owner && !source->is_refused) {
-            source->is_refused = true;
-            AUTO_FREE char *text =
-                xasprintf("%s was ignored, because the user of process %u does not own it",
-                          source->name, source->pid);
-            source->error =
-                event_send(sink, &(struct event){.kind = EVENT_NOTE, .time = time, .text = text});
+        if (fd >= 0 && fstat(fd, &status) == 0 && is_the_targets(file, &status)) {
+            read_new_part(file, fd, &status);
+        } else if (status.st_uid != file->owner && !file->is_refused) {
+            file->is_refused = true;
+            file->error = event_send_note(
+                sink, time, "%s was ignored, because the user of process %u does not own it",
+                file->name, file->pid);
         }
     }
-    source->last_read = began;
-    return TAKE(source->error);
+    file->last_read = began;
+    return TAKE(file->error);
 }
 
 struct error *jit_watch_read(struct jit_watch *watch, uint64_t time, struct event_sink *sink)
 {
-    for (size_t i = 0; i < watch->sources.count;) {
+    for (size_t i = 0; i < watch->files.count;) {
         /* A runtime may write its names as it exits, so the last read comes after that. */
-        struct jit_source *source = watch->sources.items[i];
-        const bool is_alive = procfs_is_alive(source->stat_fd, true);
-        TRY(read_source(source, time, sink));
+        struct jit_file *file = watch->files.items[i];
+        const bool is_alive = procfs_is_alive(file->stat_fd, true);
+        TRY(read_file(file, time, sink));
         if (is_alive) {
             i++;
             continue;
         }
-        if (!source->is_dump)
-            idmap_remove(&watch->perf_maps, source->pid);
-        retire(watch, source);
-        watch->sources.items[i] = watch->sources.items[--watch->sources.count];
+        if (!file->is_dump)
+            idmap_remove(&watch->perf_maps, file->pid);
+        retire(watch, file);
+        watch->files.items[i] = watch->files.items[--watch->files.count];
     }
     return NULL;
 }

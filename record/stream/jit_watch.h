@@ -6,8 +6,8 @@
 #include "format/event/event.h"
 
 struct jit_watch {
-    VEC(struct jit_source *) sources;
-    struct idmap perf_maps; /* the live processes' sources, by pid */
+    VEC(struct jit_file *) files;
+    struct idmap perf_maps; /* the live processes' files, by pid */
     bool removes_maps;      /* that appear during the recording, on deinitialising */
 };
 

@@ -98,11 +98,13 @@ struct error *command_release(struct command *command)
     return error_os(code, "cannot run %s", command->name);
 }
 
-bool command_has_ended(struct command *command)
+bool command_is_running(struct command *command)
 {
+    if (!command->pid || command->channel >= 0)
+        return false;
     if (!command->ended)
         reap(command, WNOHANG);
-    return command->ended;
+    return !command->ended;
 }
 
 void command_deinit(struct command *command)

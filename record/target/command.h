@@ -1,5 +1,4 @@
-/* A command that sprof launches. It starts in two steps, so that sampling is ready before
- * it runs. */
+/* A command that sprof launches. It starts in two steps, so that sampling is ready first. */
 #pragma once
 
 #include <stdbool.h>
@@ -32,8 +31,8 @@ MUST_CHECK struct error *command_prepare(struct command *command, char *const *a
 /* Lets the process run the command, and returns once it does or cannot. */
 MUST_CHECK struct error *command_release(struct command *command);
 
-/* Whether it has ended. Does not block. */
-bool command_has_ended(struct command *command);
+/* Whether it has been released, and has not ended. Does not block. */
+bool command_is_running(struct command *command);
 
 /* A command that was never released does not run. One that was is left alone. */
 void command_deinit(struct command *command);

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "format/base/file.h"
-#include "record/poll/poller.h"
 #include "record/proc/procfs.h"
 
 static bool under_seccomp(void)
@@ -69,17 +68,12 @@ struct error *explain_target_denial(uint32_t tid, int code)
 }
 
 /* The kernel guards this file as it guards attaching, so it is a test that disturbs nothing. */
-static struct error *probe_access(uint32_t tid)
+struct error *check_may_inspect(uint32_t tid)
 {
     AUTO_CLOSE int fd = procfs_open(tid, "syscall");
     char text[256];
     return fd >= 0 && procfs_reread(fd, text, sizeof text) ? NULL
                                                            : explain_target_denial(tid, errno);
-}
-
-struct error *check_may_inspect(uint32_t tid, const char *purpose)
-{
-    return error_context(probe_access(tid), "%s", purpose);
 }
 
 struct error *check_may_trace(uint32_t tid)
@@ -89,11 +83,10 @@ struct error *check_may_trace(uint32_t tid)
                          "with --cap-add SYS_PTRACE");
     struct thread_status status, tracer;
     if (procfs_status(tid, &status) && status.tracer_pid &&
-        procfs_status(status.tracer_pid, &tracer) &&
-        strcmp(tracer.name, POLLER_NAME) != 0) /* another sprof lets go at once */
+        procfs_status(status.tracer_pid, &tracer) && strcmp(tracer.name, POLLER_NAME) != 0)
         return error_new(
             "process %u is already being traced by %s (pid %u), and can have only one tracer: "
             "detach that one first",
             status.pid, tracer.name, tracer.pid);
-    return probe_access(tid);
+    return check_may_inspect(tid);
 }

@@ -6,14 +6,14 @@
 #include "format/base/text.h"
 #include "record/proc/procfs.h"
 
-struct runtime {
+struct jit_recipe {
     const char *names[2];
     const char *variable; /* that may hold flags too */
     const char *map_flag; /* or how those that ask for names begin */
     const char *flags[5];
 };
 
-static const struct runtime node = {
+static const struct jit_recipe node = {
     {"node", "nodejs"},
     "NODE_OPTIONS",
     "--perf-",
@@ -22,7 +22,7 @@ static const struct runtime node = {
      "--no-logfile-per-isolate"},
 };
 
-static const struct runtime java = {
+static const struct jit_recipe java = {
     {"java", "java"},
     "JAVA_TOOL_OPTIONS",
     "-XX:+DumpPerfMapAtExit",
@@ -31,7 +31,7 @@ static const struct runtime java = {
      "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"},
 };
 
-static const struct runtime *runtime_named(const char *path)
+static const struct jit_recipe *recipe_named(const char *path)
 {
     const char *name = path_base(path);
     return text_is_among(name, node.names, ARRAY_SIZE(node.names))   ? &node
@@ -39,9 +39,9 @@ static const struct runtime *runtime_named(const char *path)
                                                                      : NULL;
 }
 
-static bool is_given(const struct runtime *runtime, char *const *command, const char *flag)
+static bool is_given(const struct jit_recipe *recipe, char *const *command, const char *flag)
 {
-    const char *inherited = getenv(runtime->variable);
+    const char *inherited = getenv(recipe->variable);
     bool found = inherited && strstr(inherited, flag);
     for (char *const *word = command + 1; *word; word++)
         found |= text_starts_with(*word, flag);
@@ -51,17 +51,17 @@ static bool is_given(const struct runtime *runtime, char *const *command, const 
 void jit_launch_init(struct jit_launch *launch, char *const *command)
 {
     *launch = (struct jit_launch){0};
-    const struct runtime *runtime = runtime_named(command[0]);
-    if (!runtime)
+    const struct jit_recipe *recipe = recipe_named(command[0]);
+    if (!recipe)
         return;
-    launch->maps_are_ours = !is_given(runtime, command, runtime->map_flag);
-    launch->lists_at_exit = runtime == &java;
-    if (runtime == &node && !launch->maps_are_ours)
+    launch->maps_are_ours = !is_given(recipe, command, recipe->map_flag);
+    launch->lists_at_exit = recipe == &java;
+    if (recipe == &node && !launch->maps_are_ours)
         return;
     AUTO_BUF struct buf added = {0};
     VEC_PUSH(&launch->arguments, command[0]);
-    for (const char *const *flag = runtime->flags; *flag; flag++) {
-        if (!is_given(runtime, command, *flag)) {
+    for (const char *const *flag = recipe->flags; *flag; flag++) {
+        if (!is_given(recipe, command, *flag)) {
             VEC_PUSH(&launch->arguments, (char *)*flag);
             buf_printf(&added, " %s", *flag);
         }
@@ -72,7 +72,7 @@ void jit_launch_init(struct jit_launch *launch, char *const *command)
     if (added.size)
         launch->notice =
             xasprintf("added%s, so that %s's frames have names; --no-jit-flags leaves them out",
-                      buf_text(&added), runtime->names[0]);
+                      buf_text(&added), recipe->names[0]);
 }
 
 void jit_launch_deinit(struct jit_launch *launch)
@@ -85,18 +85,18 @@ char *jit_attach_advice(uint32_t pid)
 {
     AUTO_FREE char *link = xasprintf("/proc/%u/exe", pid);
     char path[4096] = "";
-    const struct runtime *runtime =
-        readlink(link, path, sizeof path - 1) > 0 ? runtime_named(path) : NULL;
+    const struct jit_recipe *recipe =
+        readlink(link, path, sizeof path - 1) > 0 ? recipe_named(path) : NULL;
     AUTO_BUF struct buf command = {0};
     procfs_command(pid, &command);
-    if (runtime == &java)
+    if (recipe == &java)
         return xasprintf(
             "to name Java methods, run 'jcmd %u Compiler.perfmap' just before the recording ends%s",
             pid,
             strstr(buf_text(&command), java.flags[0])
                 ? ""
                 : "; for whole stacks, java must be started with -XX:+PreserveFramePointer");
-    if (runtime == &node && !strstr(buf_text(&command), node.map_flag))
+    if (recipe == &node && !strstr(buf_text(&command), node.map_flag))
         return xasprintf("to name JavaScript functions, node must be started with %s %s",
                          node.flags[0], node.flags[1]);
     return NULL;

@@ -1,36 +1,74 @@
-/* The processes and threads that a recording begins with. */
+/* A scope that has been opened. Samplers ask it what to cover, and never look at its kind. */
 #pragma once
 
-#include <stdbool.h>
-
 #include "format/base/buf.h"
-#include "format/base/error.h"
+#include "format/base/strtab.h"
+#include "record/target/jit_flags.h"
+#include "record/target/scope.h"
 
 struct target_task {
-    uint32_t pid;
-    uint32_t tid; /* 0 for all the threads of the process */
+    uint32_t tid; /* 0 for all the threads of its process */
     int stat_fd;
 };
 
-struct target {
+/* A process that the target begins with, all of it or some of its threads. */
+struct target_process {
+    uint32_t pid;
     VEC(struct target_task) tasks;
-    bool launched; /* the one task is our child, and has yet to run its command */
 };
 
+struct target {
+    const struct scope *scope;
+    VEC(struct target_process) processes;
+    struct buf description; /* the command lines */
+
+    /* Of a command that sprof runs; its pid is 0 if there is none. */
+    struct command command;
+    struct jit_launch jit_launch;
+    int witness_fd;
+};
+
+/* The scope must outlive the target. */
+void target_init(struct target *target, const struct scope *scope);
 void target_deinit(struct target *target);
 
-/* Adds a process, or with `one_thread` a thread. Adding one twice does nothing. */
-MUST_CHECK struct error *target_add(struct target *target, uint32_t id, bool one_thread);
+/*
+ * Finds the processes, or forks one that waits to run the command. Call it before starting threads
+ * or changing signals and limits. What the user should know goes in `notices`.
+ */
+MUST_CHECK struct error *target_open(struct target *target, struct strtab *notices);
 
+/* Call it once the samplers are ready: a command starts now. */
+MUST_CHECK struct error *target_release(struct target *target);
+
+bool target_is_alive(struct target *target);
+
+/* Whether it is sprof's own child, which has nothing to sample before its exec. */
+static inline bool target_is_launched(const struct target *target)
+{
+    return target->command.pid != 0;
+}
+
+static inline bool target_inherits(const struct target *target)
+{
+    return target->scope->inherit;
+}
+
+/* These are about the processes that it began with, and not their descendants. */
 bool target_has_process(const struct target *target, uint32_t pid);
-bool target_has_thread(const struct target *target, uint32_t pid, uint32_t tid);
-bool target_is_alive(const struct target *target);
+bool target_has_whole_process(const struct target *target, uint32_t pid);
+bool target_has_only_whole_processes(const struct target *target);
 
-/* A live thread of the task: a process's leader may have exited. */
-uint32_t target_live_thread(const struct target_task *task);
+struct target_thread {
+    uint32_t pid, tid;
+    bool is_sampled;       /* if not, it only shares memory with one that is */
+    bool in_whole_process; /* the threads that it starts are sampled too */
+};
+typedef VEC(struct target_thread) target_thread_vec;
 
-/* Whether the task is the first to name its process. */
-bool target_task_is_first(const struct target *target, const struct target_task *task);
+/* Appends the threads that those processes have now. Returns 0, or EMFILE if some are missing. */
+int target_list_threads(const struct target *target, target_thread_vec *threads);
 
-/* Appends the processes' command lines. */
-void target_describe(const struct target *target, struct buf *out);
+/* Returns the first error that `check` gives for a live thread of each process or task. */
+MUST_CHECK struct error *target_check_each(const struct target *target,
+                                           struct error *(*check)(uint32_t tid));

@@ -2,6 +2,7 @@
 
 #include "format/base/text.h"
 #include "format/profile/frame_name.h"
+#include "symbol/runtime/runtime.h"
 
 static const struct profile_function *function_of(const struct calltree *tree, uint32_t node)
 {
@@ -10,17 +11,15 @@ static const struct profile_function *function_of(const struct calltree *tree, u
 
 static bool is_plumbing(const struct calltree *tree, uint32_t node)
 {
-    static const char *const libraries[] = {"libc.so",   "libc-",  "libpthread", "ld-",
-                                            "libstdc++", "libc++", "[vdso]",     KERNEL_MODULE};
-    static const char *const namespaces[] = {"std::", "__gthread", "core::", "runtime.",
-                                             "syscall."};
-    const struct frame_name *frame_name = calltree_frame_name(tree, node);
-    bool found = function_of(tree, node)->kind == FUNCTION_MARKER;
-    for (size_t i = 0; i < ARRAY_SIZE(libraries); i++)
-        found |= text_starts_with(module_name(tree->profile, frame_name->module), libraries[i]);
-    for (size_t i = 0; i < ARRAY_SIZE(namespaces); i++)
-        found |= text_starts_with(frame_name->text + (frame_name->text[0] == '<'), namespaces[i]);
-    return found;
+    static const char *const libraries[] = {"libc.so", "libc-",  "libpthread",  "ld-", "libstdc++",
+                                            "libc++",  "[vdso]", KERNEL_MODULE, NULL};
+    static const char *const namespaces[] = {"std::", "__gthread", "core::", NULL};
+    const struct frame_name *name = calltree_frame_name(tree, node);
+    const char *bare =
+        name->text[0] == '<' ? name->text + 1 : name->text; /* as in Rust's <T as U> */
+    return function_of(tree, node)->kind == FUNCTION_MARKER ||
+           text_starts_with_any(module_name(tree->profile, name->module), libraries) ||
+           text_starts_with_any(bare, namespaces) || is_runtime_wait_function(bare);
 }
 
 /* All of a script's waits pass through the same few native functions, and methods with no file. */

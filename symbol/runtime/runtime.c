@@ -1,76 +1,45 @@
 #include "symbol/runtime/runtime.h"
 
-#include <ctype.h>
+#include "format/base/text.h"
 
-#include "symbol/elf/elf_lookup.h"
+const struct runtime *const all_runtimes[] = {
+    [RUNTIME_PYTHON] = &python_runtime,
+    [RUNTIME_RUBY] = &ruby_runtime,
+    [RUNTIME_GO] = &go_runtime,
+};
 
-static struct cursor section_data(const struct elf_file *file, const char *name)
+size_t runtimes_in(const struct elf_file *file, struct runtime_image images[RUNTIME_COUNT])
 {
-    const struct elf_section *section = elf_file_section(file, name);
-    return section ? section->data : (struct cursor){0};
-}
-
-/* Before Py_Version, the tag of compiled files, as in "cpython-310", tells the version. */
-static void find_version_tag(const struct elf_file *file, struct interpreter *python)
-{
-    static const char tag[] = "cpython-3";
-    struct cursor rest = section_data(file, ".rodata");
-    for (const uint8_t *found;
-         rest.left && (found = memmem(rest.at, rest.left, tag, strlen(tag)));) {
-        cursor_take(&rest, (size_t)(found - rest.at) + strlen(tag));
-        const uint8_t first = cursor_u8(&rest), second = cursor_u8(&rest);
-        if (isdigit(first)) {
-            python->major = 3;
-            python->minor =
-                isdigit(second) ? 10U * (first - '0') + (second - '0') : first - 0U - '0';
-            return;
-        }
+    size_t count = 0;
+    for (size_t i = 0; i < RUNTIME_COUNT; i++) {
+        images[count] = (struct runtime_image){.runtime = all_runtimes[i]};
+        if (all_runtimes[i]->detect(file, &images[count]))
+            count++;
     }
+    return count;
 }
 
-static bool find_python(const struct elf_file *file, struct interpreter *python)
+const struct runtime *runtime_owning_frames(struct module *module)
 {
-    enum {
-        RELEASE_CANDIDATE = 0xc
-    };
-    const struct elf_section *runtime = elf_file_section(file, ".PyRuntime");
-    if (!runtime && !elf_symbol_address(file, "PyEval_EvalFrameEx"))
-        return false;
-    python->kind = INTERPRETER_PYTHON;
-    python->state = runtime ? runtime->header.sh_addr : elf_symbol_address(file, "_PyRuntime");
-    python->eval_loop = elf_symbol_address(file, "_PyEval_EvalFrameDefault");
-    const uint64_t version_address = elf_symbol_address(file, "Py_Version");
-    struct cursor bytes = elf_file_bytes_at(file, version_address);
-    const uint32_t version = version_address ? cursor_u32(&bytes) : 0;
-    python->major = version >> 24;
-    python->minor = version >> 16 & 0xff;
-    python->is_preview = version && (version >> 4 & 0xf) < RELEASE_CANDIDATE;
-    if (!version)
-        find_version_tag(file, python);
-    return true;
+    for (size_t i = 0; i < RUNTIME_COUNT; i++)
+        if (all_runtimes[i]->owns_frames && all_runtimes[i]->owns_frames(module))
+            return all_runtimes[i];
+    return NULL;
 }
 
-static bool find_ruby(const struct elf_file *file, struct interpreter *ruby)
+bool is_runtime_entry_function(const char *name)
 {
-    /* A program that only refers to the version may hold a copy of it, but has no such function. */
-    if (!elf_symbol_address(file, "ruby_run_node"))
-        return false;
-    const uint64_t version_address = elf_symbol_address(file, "ruby_api_version");
-    struct cursor version = elf_file_bytes_at(file, version_address);
-    ruby->kind = INTERPRETER_RUBY;
-    ruby->major = version_address ? cursor_u32(&version) : 0;
-    ruby->minor = version_address ? cursor_u32(&version) : 0;
-    ruby->state = elf_symbol_address(file, "ruby_current_vm_ptr");
-    return true;
+    for (size_t i = 0; i < RUNTIME_COUNT; i++)
+        for (const char *const *entry = all_runtimes[i]->entry_functions; entry && *entry; entry++)
+            if (strcmp(name, *entry) == 0)
+                return true;
+    return false;
 }
 
-struct interpreter interpreter_in(const struct elf_file *file)
+bool is_runtime_wait_function(const char *name)
 {
-    struct interpreter found = {0};
-    const struct elf_section *data = elf_file_section(file, ".data");
-    if (data && (find_python(file, &found) || find_ruby(file, &found))) {
-        found.data_start = data->header.sh_addr;
-        found.data_size = data->header.sh_size;
-    }
-    return found;
+    for (size_t i = 0; i < RUNTIME_COUNT; i++)
+        if (text_starts_with_any(name, all_runtimes[i]->waits_in))
+            return true;
+    return false;
 }

@@ -1,22 +1,67 @@
-/* Recognises the binary that holds a Python or Ruby interpreter. */
+/*
+ * The language runtimes that sprof knows, as far as their binaries tell: one row for each. A binary
+ * may hold several, and so may a process. record/runtime/runtime_ops.h has what reads a live one.
+ */
 #pragma once
 
-#include "symbol/elf/elf_file.h"
+#include "symbol/module/module.h"
 
-enum interpreter_kind {
-    INTERPRETER_NONE,
-    INTERPRETER_PYTHON,
-    INTERPRETER_RUBY,
+enum runtime_id {
+    RUNTIME_PYTHON,
+    RUNTIME_RUBY,
+    RUNTIME_GO,
+    RUNTIME_COUNT,
 };
 
-/* The addresses are ELF addresses, and 0 where the binary does not tell. */
-struct interpreter {
-    enum interpreter_kind kind;
+/* One runtime in one binary. The addresses are ELF addresses, and 0 where it does not tell. */
+struct runtime_image {
+    const struct runtime *runtime;
     unsigned major, minor; /* 0 if unknown */
     bool is_preview;       /* an alpha or a beta, whose structures still change */
-    uint64_t state;        /* _PyRuntime, or ruby_current_vm_ptr */
-    uint64_t eval_loop;    /* Python's */
+    uint64_t state;        /* the variable that leads to its threads */
+    uint64_t eval_loop;    /* the function that runs scripts */
     uint64_t data_start, data_size;
 };
 
-struct interpreter interpreter_in(const struct elf_file *file);
+/* A frame at one address, by a runtime's own tables. */
+struct runtime_frame {
+    bool is_outermost;
+    bool writes_sp; /* its size may not tell where its caller is */
+    int64_t size;   /* from the stack pointer to the return address; negative if unknown */
+};
+
+/* All but the first three members are optional. Lists end in NULL. */
+struct runtime {
+    enum runtime_id id;
+    const char *name;
+    bool (*detect)(const struct elf_file *file, struct runtime_image *image);
+
+    /* For an interpreter: how the names of its native functions begin, by what they do. */
+    const char *const *work;     /* for a script, such as collecting garbage */
+    const char *const *plumbing; /* nothing but run scripts */
+    /* Fills and finishes a table of the functions that scripts can call. */
+    void (*list_builtins)(struct symtab *builtins, const struct elf_file *file,
+                          const struct symtab *unwind_ranges);
+    const char *builtin_suffix;
+
+    /*
+     * For one that compiles to native code, with frames and stacks of its own making. Its code
+     * keeps frame pointers, and it has a rule for every return address that it plants.
+     */
+    bool (*owns_frames)(struct module *module);
+    bool (*frame_at)(struct module *module, uint64_t elf_address, struct runtime_frame *frame);
+    const char *const *entry_functions; /* that only start-up code can be above */
+    const char *const *waits_in;        /* how the names begin that every wait passes through */
+};
+
+extern const struct runtime python_runtime, ruby_runtime, go_runtime;
+extern const struct runtime *const all_runtimes[RUNTIME_COUNT];
+
+/* Returns how many the file holds. */
+size_t runtimes_in(const struct elf_file *file, struct runtime_image images[RUNTIME_COUNT]);
+
+/* The runtime whose own tables describe the module's frames, or NULL. */
+const struct runtime *runtime_owning_frames(struct module *module);
+
+bool is_runtime_entry_function(const char *name);
+bool is_runtime_wait_function(const char *name);

@@ -69,7 +69,7 @@ void fuzz_elf(struct cursor input)
     struct module *module = modules.modules.items[0];
     if (!module_binary(module))
         return;
-    interpreter_in(module_binary(module));
+    runtimes_in(module_binary(module), (struct runtime_image[RUNTIME_COUNT]){0});
     CLEANUP(arena_deinit) struct arena arena = {0};
     CLEANUP(module_rules_deinit) struct module_rules rules;
     module_rules_init(&rules, module, arch_native(), &arena);

@@ -29,7 +29,7 @@ static size_t fetch(uint32_t tid __attribute__((unused)), const struct iovec *lo
     return total;
 }
 
-static void walk_twice(const struct script_ops *ops, struct script_process *process)
+static void walk_twice(const struct runtime_ops *ops, struct script_process *process)
 {
     static const uint64_t stack[MEMORY_SIZE / 8];
     struct event event = {.kind = EVENT_SAMPLE,
@@ -46,7 +46,7 @@ static void walk_twice(const struct script_ops *ops, struct script_process *proc
                                .wants_thread_name = true,
                                .remote.fetch = fetch};
     for (int round = 0; round < 2; round++) {
-        script_walk_run(&walk, ops);
+        script_walk_run(&walk, ops->walk);
         VEC_FOR (frame, &walk.frames)
             touch_text(frame->function->name);
     }
@@ -57,14 +57,14 @@ static void walk_twice(const struct script_ops *ops, struct script_process *proc
 void fuzz_interpreter(struct cursor input)
 {
     const uint8_t major = cursor_u8(&input), minor = cursor_u8(&input);
-    const struct interpreter binary = {.major = major & 0x7fU,
-                                       .minor = minor,
-                                       .state =
-                                           MEMORY_START + (major & 0x80 ? RUBY_MACHINE_SLOT : 0),
-                                       .eval_loop = 0x1000,
-                                       .data_start = MEMORY_START,
-                                       .data_size = 256};
-    const struct script_ops *ops = major & 0x80 ? &ruby_ops : &python_ops;
+    const struct runtime_image binary = {.major = major & 0x7fU,
+                                         .minor = minor,
+                                         .state =
+                                             MEMORY_START + (major & 0x80 ? RUBY_MACHINE_SLOT : 0),
+                                         .eval_loop = 0x1000,
+                                         .data_start = MEMORY_START,
+                                         .data_size = 256};
+    const struct runtime_ops *ops = major & 0x80 ? &ruby_ops : &python_ops;
     struct script_process *process = input.left < 64 ? NULL : ops->create(&binary);
     if (!process)
         return;

@@ -25,7 +25,7 @@ struct python_walk {
     uint64_t outermost_frame;
 };
 
-static struct script_process *create(const struct interpreter *binary)
+static struct script_process *create(const struct runtime_image *binary)
 {
     const bool known = binary->major == 3 && python_version_is_known(binary->minor) &&
                        binary->state && !binary->is_preview;
@@ -223,4 +223,4 @@ static bool walk_thread(struct script_walk *walk)
     return walk->frames.count || !walk->is_cut;
 }
 
-const struct script_ops python_ops = {"Python", create, walk_thread};
+const struct runtime_ops python_ops = {.create = create, .walk = walk_thread};

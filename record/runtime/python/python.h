@@ -1,6 +1,6 @@
 /* Reads the frames of a CPython thread. */
 #pragma once
 
-#include "record/runtime/script_walk.h"
+#include "record/runtime/runtime_ops.h"
 
-extern const struct script_ops python_ops;
+extern const struct runtime_ops python_ops;

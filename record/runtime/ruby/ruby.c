@@ -29,7 +29,7 @@ struct tag {
     uint64_t value, result, frame_pointer, resume_address, more_for_jumps[3], previous;
 };
 
-static struct script_process *create(const struct interpreter *binary)
+static struct script_process *create(const struct runtime_image *binary)
 {
     const struct ruby_layout *layout = ruby_layout_for(binary->major, binary->minor);
     if (!layout)
@@ -167,7 +167,7 @@ static bool walk_thread(struct script_walk *walk)
     if (!ruby_find_context(walk, &memory, &context))
         return !walk->remote.denied;
     ruby_find_identifiers(&memory);
-    walk->thread->values = (struct stack_hole){context.stack, ruby_stack_end(&context)};
+    walk->thread->values = (struct stack_span){context.stack, ruby_stack_end(&context)};
 
     walk->marks.count = 0;
     for (uint64_t frame = context.frame, steps = 0;
@@ -181,4 +181,4 @@ static bool walk_thread(struct script_walk *walk)
     return walk->frames.count || !walk->is_cut;
 }
 
-const struct script_ops ruby_ops = {"Ruby", create, walk_thread};
+const struct runtime_ops ruby_ops = {.create = create, .walk = walk_thread};

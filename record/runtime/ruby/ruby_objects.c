@@ -92,7 +92,7 @@ void ruby_find_identifiers(const struct ruby_memory *memory)
     if (process->identifiers_slot || clock_now() < process->next_search)
         return;
     const uint64_t began = clock_now();
-    const struct interpreter *binary = &process->base.binary;
+    const struct runtime_image *binary = &process->base.binary;
     const uint64_t start = (process->base.bias + binary->data_start) & ~UINT64_C(7);
     for (uint64_t at = 16; at < MIN(binary->data_size, MAX_DATA_SEARCHED); at += 8) {
         /* The table's structure begins with the count of identifiers. */

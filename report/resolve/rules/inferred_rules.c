@@ -28,28 +28,20 @@ static const struct unwind_rule *rule_from_shape(const struct module_code *code,
     return rule_keep(&draft.rule, code->arena);
 }
 
-const struct unwind_rule *go_rule(const struct module_code *code, uint64_t elf_address)
+const struct unwind_rule *runtime_rule(const struct module_code *code, uint64_t elf_address)
 {
-    /* The scheduler's own stack begins at these. What called them is a goroutine, on another. */
-    static const char *const stack_switches[] = {"runtime.mcall", "runtime.morestack",
-                                                 "runtime.systemstack", "runtime.clone"};
-    const struct go_table *table = module_go_table(code->module);
-    struct go_function function;
-    if (!table || !go_table_find(table, elf_address, &function))
+    struct runtime_frame frame;
+    if (!code->frame_owner || !code->frame_owner->frame_at(code->module, elf_address, &frame))
         return NULL;
-    /* A signal handler is outermost to Go, but the kernel's frame leads on from it. */
-    if ((function.is_outermost && strcmp(function.name, "runtime.sigtramp") != 0) ||
-        text_is_among(function.name, stack_switches, ARRAY_SIZE(stack_switches)))
+    if (frame.is_outermost)
         return &outermost_rule;
-    const int64_t size = go_frame_size(table, &function, elf_address);
-    if (size < 0 || size > INT32_MAX - code->arch->call_push_size)
+    if (frame.size < 0 || frame.size > INT32_MAX - code->arch->call_push_size)
         return NULL;
-    if (function.writes_sp && size > 0)
+    if (frame.writes_sp && frame.size > 0)
         return unwind_cpu_for(code->arch)->frame_pointer_rule;
-    return rule_from_shape(code,
-                           &(struct frame_shape){.size = (int32_t)size + code->arch->call_push_size,
-                                                 .size_is_exact = true},
-                           function.writes_sp);
+    const struct frame_shape shape = {.size = (int32_t)frame.size + code->arch->call_push_size,
+                                      .size_is_exact = true};
+    return rule_from_shape(code, &shape, frame.writes_sp);
 }
 
 /* The first instructions of a program or loader have no caller. */

@@ -1,12 +1,13 @@
 /* One module's code, and where the rules that are made for it are kept. */
 #pragma once
 
-#include "symbol/module/module.h"
+#include "symbol/runtime/runtime.h"
 #include "unwind/rule.h"
 
 struct module_code {
     struct module *module;
     const struct elf_file *binary;
+    const struct runtime *frame_owner; /* whose own tables describe its frames, or NULL */
     const struct arch *arch;
     struct arena *arena;
 };

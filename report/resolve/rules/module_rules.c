@@ -11,8 +11,11 @@
 void module_rules_init(struct module_rules *rules, struct module *module, const struct arch *arch,
                        struct arena *arena)
 {
-    *rules = (struct module_rules){
-        .code = {.module = module, .binary = module_binary(module), .arch = arch, .arena = arena}};
+    *rules = (struct module_rules){.code = {.module = module,
+                                            .binary = module_binary(module),
+                                            .frame_owner = runtime_owning_frames(module),
+                                            .arch = arch,
+                                            .arena = arena}};
     rules->frame_index = frame_index_of(rules->code.binary);
 }
 
@@ -63,13 +66,6 @@ static const struct unwind_rule *recorded_rule(struct module_rules *rules, uint6
                 : cfi_rule(debug_frame(rules), elf_address, rules->code.arch, rules->code.arena);
 }
 
-static bool function_is_among(struct module_rules *rules, uint64_t elf_address,
-                              const char *const *names, size_t count)
-{
-    const struct symbol *symbol = symtab_find(module_symbols(rules->code.module), elf_address);
-    return symbol && text_is_among(symbol->name, names, count);
-}
-
 /* `pc` is where execution goes on, and `inside` is that or the call before it. */
 static const struct unwind_rule *rule_at(struct module_rules *rules, uint64_t pc, uint64_t inside)
 {
@@ -77,7 +73,7 @@ static const struct unwind_rule *rule_at(struct module_rules *rules, uint64_t pc
         pc == inside ? unwind_cpu_for(rules->code.arch)
                            ->signal_return_rule(elf_file_bytes_at(rules->code.binary, pc))
                      : NULL;
-    rule = rule ? rule : go_rule(&rules->code, inside);
+    rule = rule ? rule : runtime_rule(&rules->code, inside);
     rule = rule ? rule : recorded_rule(rules, inside);
     return rule ? rule : inferred_rule(&rules->code, pc, inside);
 }
@@ -120,8 +116,7 @@ static void describe_planted(struct module_rules *rules, uint64_t elf_address,
         symtab_find(module_unwind_ranges(rules->code.module), elf_address);
     if (!function)
         function = symtab_find(module_symbols(rules->code.module), elf_address);
-    /* Go's runtime has a rule for everything that it plants. */
-    if (function && function->start == elf_address && !module_go_table(rules->code.module))
+    if (function && function->start == elf_address && !rules->code.frame_owner)
         site->rule = &outermost_rule;
 }
 
@@ -133,24 +128,25 @@ void module_rules_describe(struct module_rules *rules, uint64_t elf_address, enu
             ->signal_return_rule(elf_file_bytes_at(rules->code.binary, elf_address));
     const bool after_call =
         kind == ADDRESS_RETURN && !is_signal_return && follows_call(rules, elf_address);
-    site->has_code =
-        !module_go_table(rules->code.module); /* Go switches stacks, so a scan would mislead */
+    /* A runtime that makes its own frames switches stacks too, so a scan would mislead. */
+    site->has_code = !rules->code.frame_owner;
     if (kind == ADDRESS_RETURN && !after_call)
         describe_planted(rules, elf_address, site);
     else
         site->rule = rule_at(rules, elf_address, elf_address - after_call);
-    /* Go keeps frame pointers, though its unwind data does not use them. */
+    /* Such a runtime keeps frame pointers, though its unwind data does not use them. */
     site->keeps_frame_pointer = !site->rule || site->rule->cfa.base == rules->code.arch->fp ||
-                                (module_go_table(rules->code.module) && after_call);
+                                (rules->code.frame_owner && after_call);
     site->follows_call = after_call;
     site->plain = rule_as_plain(site->has_code ? site->rule : NULL, rules->code.arch);
 }
 
 bool module_rules_is_entry(struct module_rules *rules, uint64_t elf_address)
 {
-    static const char *const entries[] = {"main", "__libc_start_call_main", "start_thread",
-                                          "runtime.goexit"};
-    return function_is_among(rules, elf_address, entries, ARRAY_SIZE(entries));
+    static const char *const entries[] = {"main", "__libc_start_call_main", "start_thread"};
+    const struct symbol *symbol = symtab_find(module_symbols(rules->code.module), elf_address);
+    return symbol && (text_is_among(symbol->name, entries, ARRAY_SIZE(entries)) ||
+                      is_runtime_entry_function(symbol->name));
 }
 
 /* Its extent, by the unwind table if that has it. NULL if nothing tells. */

@@ -6,7 +6,7 @@
 #include "symbol/symbolizer.h"
 
 struct interpreter_roles {
-    enum interpreter_kind kind;
+    const struct runtime *runtime; /* NULL if the module holds no interpreter */
     struct symtab methods;
 };
 

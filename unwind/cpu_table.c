@@ -1,5 +1,5 @@
+/* The list of CPUs. */
 #include "unwind/cpu.h"
-
 #include "unwind/x86_64.h"
 
 const struct unwind_cpu *unwind_cpu_for(const struct arch *arch)

@@ -1,0 +1,35 @@
+/* The list of CPUs. */
+#include "format/arch/arch.h"
+#include "format/arch/x86_64.h"
+
+static const struct arch *const all[] = {&arch_x86_64};
+
+const struct arch *arch_native(void)
+{
+#ifdef __x86_64__
+    return &arch_x86_64;
+#else
+#error "this CPU has no row: see 'Adding a CPU' in docs/architecture.md"
+#endif
+}
+
+const struct arch *arch_default(void)
+{
+    return all[0];
+}
+
+const struct arch *arch_by_elf_machine(uint16_t elf_machine)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(all); i++)
+        if (all[i]->elf_machine == elf_machine)
+            return all[i];
+    return NULL;
+}
+
+const struct arch *arch_by_uname(const char *machine)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(all); i++)
+        if (strcmp(all[i]->uname, machine) == 0)
+            return all[i];
+    return NULL;
+}

@@ -1,0 +1,54 @@
+#include "record/capture/capture.h"
+
+#include "format/base/clock.h"
+
+void capture_init(struct capture *capture, struct feed *feed, const struct sampler *sampler)
+{
+    *capture = (struct capture){
+        .feed = feed,
+        .sampler = sampler,
+        .stream = feed->stream_count++,
+        .runtimes = {.runtimes = feed->runtimes,
+                     .sink = &feed->sink,
+                     .reads_scripts = feed->reads_scripts},
+    };
+}
+
+void capture_deinit(struct capture *capture)
+{
+    stack_reader_deinit(&capture->stacks);
+    runtime_reader_deinit(&capture->runtimes);
+    mirror_sender_deinit(&capture->mirror);
+}
+
+void capture_begin_stack(struct sample_event *sample)
+{
+    const uint64_t sp = sample->registers[arch_native()->sp];
+    sample->flags |= SAMPLE_HAS_REGISTERS;
+    if (sp % 8 || sp > UINT64_MAX - 2 * MAX_REGION_BYTES || sample->flags & SAMPLE_32_BIT)
+        return;
+    sample->region_count = 1;
+    sample->regions[0] = (struct stack_region){.start = sp};
+}
+
+struct late_read capture_complete(struct capture *capture, struct event *sample)
+{
+    if (!sample->sample.region_count)
+        return (struct late_read){0};
+    struct late_read read = stack_reader_complete(&capture->stacks, sample,
+                                                  runtime_reader_hints(&capture->runtimes, sample));
+    if (sample->sample.flags & SAMPLE_CUT_DENIED)
+        read.extended_stack = false;
+    if (runtime_reader_add_frames(&capture->runtimes, sample) || read.extended_stack)
+        read.end_time = clock_now();
+    return read;
+}
+
+void capture_push(struct capture *capture, struct event *sample, struct event_notes notes)
+{
+    notes.sampler = capture->sampler;
+    notes.stream = capture->stream;
+    if (sample->sample.region_count == 1)
+        notes.patch = mirror_send(&capture->mirror, sample);
+    event_queue_push(&capture->feed->queue, sample, &notes);
+}

@@ -1,0 +1,51 @@
+#include "record/perf/late_reads.h"
+
+#include "format/base/clock.h"
+
+/* A thread that leaves its CPU this soon after a sample has run next to none of its own code. */
+#define MAX_DISPLACEMENT_DELAY (100 * MICROSECOND)
+
+void late_read_look_ahead(struct event *sample, struct event_notes *notes,
+                          const struct ring_record *later, bool is_next)
+{
+    if (later->event.tid != sample->tid)
+        return;
+    if (is_next && later->kind == PERF_SWITCH_OUT)
+        notes->displaced = later->event.time - sample->time <= MAX_DISPLACEMENT_DELAY;
+    if (later->kind != PERF_EVENT || !notes->late_read.extended_stack)
+        return;
+    /* Frames that have returned stay in memory, so the overlap would agree and prove nothing. */
+    const struct stack_region *stack = &sample->sample.regions[0];
+    const uint64_t later_sp = later->event.sample.registers[arch_native()->sp];
+    if (later_sp > stack->start + 8 * notes->late_read.copied_words &&
+        later_sp <= stack_region_end(stack)) {
+        late_read_discard(&notes->late_read, &sample->sample);
+        notes->late_read.extended_stack = false;
+    }
+}
+
+static bool ran_between(const switch_in_vec *switches, uint32_t tid, uint64_t after, uint64_t until)
+{
+    for (size_t i = VEC_COUNT_UP_TO(switches, time, after);
+         i < switches->count && switches->items[i].time <= until; i++)
+        if (switches->items[i].tid == tid)
+            return true;
+    return false;
+}
+
+void late_read_judge(struct event *sample, const struct event_notes *notes,
+                     const switch_in_vec *switches)
+{
+    const struct late_read *read = &notes->late_read;
+    if (!read->end_time ||
+        (notes->displaced && !ran_between(switches, sample->tid, sample->time, read->end_time)))
+        return;
+    if (sample->sample.script_count)
+        sample->sample.flags |= SAMPLE_SCRIPT_LATE;
+    if (!read->extended_stack)
+        return;
+    if (read->overlap_agrees)
+        sample->sample.flags |= SAMPLE_JOINED;
+    else
+        late_read_discard(read, &sample->sample);
+}

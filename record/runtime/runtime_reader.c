@@ -1,0 +1,180 @@
+#include "record/runtime/runtime_reader.h"
+
+#include "format/base/clock.h"
+#include "record/proc/procfs.h"
+#include "record/runtime/go/go.h"
+#include "record/runtime/python/python.h"
+#include "record/runtime/ruby/ruby.h"
+
+/* A runtime that has confused this many samples, and never given a frame, is given up on. */
+#define MAX_CONFUSED_SAMPLES 50
+/* But not this early: with events such as page faults, starting alone gives that many. */
+#define START_UP_TIME (100 * MILLISECOND)
+
+static const struct runtime_ops *const all_ops[RUNTIME_COUNT] = {
+    [RUNTIME_PYTHON] = &python_ops,
+    [RUNTIME_RUBY] = &ruby_ops,
+    [RUNTIME_GO] = &go_ops,
+};
+
+static const struct runtime_ops *ops_of(const struct loaded_runtime *loaded)
+{
+    return all_ops[loaded->image->runtime->id];
+}
+
+void runtime_reader_deinit(struct runtime_reader *reader)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(reader->walks); i++)
+        script_walk_deinit(&reader->walks[i]);
+}
+
+struct stack_hints runtime_reader_hints(struct runtime_reader *reader, const struct event *sample)
+{
+    struct stack_hints hints = {0};
+    struct program *program = runtimes_acquire(reader->runtimes, sample->pid);
+    if (!program)
+        return hints;
+    VEC_FOR (loaded, &program->runtimes) {
+        const struct script_thread *thread = idmap_get_pointer(&loaded->threads, sample->tid);
+        if (thread && thread->values.end)
+            hints.hole = thread->values;
+        if (ops_of(loaded)->find_task_stack)
+            hints.find_task = ops_of(loaded)->find_task_stack;
+    }
+    runtimes_release(reader->runtimes, program);
+    return hints;
+}
+
+static void give_up(struct runtime_reader *reader, struct loaded_runtime *loaded, uint64_t time,
+                    const char *reason)
+{
+    const struct runtime_image *image = loaded->image;
+    AUTO_BUF struct buf note = {0};
+    buf_add_text(&note, image->runtime->name);
+    if (image->major)
+        buf_printf(&note, " %u.%u", image->major, image->minor);
+    buf_printf(&note, " in %s shows native frames only: %s", loaded->path, reason);
+    loaded->is_given_up = true;
+    if (runtimes_is_news(reader->runtimes, buf_text(&note)))
+        error_destroy(event_send_note(reader->sink, time, "%s", buf_text(&note)));
+}
+
+static bool create_process(struct loaded_runtime *loaded)
+{
+    struct script_process *process = ops_of(loaded)->create(loaded->image);
+    if (!process)
+        return false;
+    process->binary = *loaded->image;
+    process->bias = loaded->bias;
+    process->code_start = loaded->code_start;
+    process->code_end = loaded->code_end;
+    loaded->process = process;
+    return true;
+}
+
+static struct script_thread *thread_of(struct loaded_runtime *loaded, uint32_t tid)
+{
+    struct script_thread *thread = idmap_get_pointer(&loaded->threads, tid);
+    if (!thread) {
+        struct thread_status status;
+        thread = NEW(struct script_thread);
+        thread->inner_tid = procfs_status(tid, &status) ? status.inner_tid : tid;
+        idmap_put_pointer(&loaded->threads, tid, thread);
+    }
+    return thread;
+}
+
+static void send_thread_name(struct runtime_reader *reader, struct script_walk *walk)
+{
+    const uint64_t hash = hash_bytes(walk->thread_name.bytes, walk->thread_name.size);
+    if (!walk->thread_name.size || hash == walk->thread->name_hash)
+        return;
+    walk->thread->name_hash = hash;
+    const struct event name = {.kind = EVENT_NAME,
+                               .pid = walk->event->pid,
+                               .tid = walk->event->tid,
+                               .time = walk->event->time,
+                               .text = buf_text(&walk->thread_name)};
+    error_destroy(event_send(reader->sink, &name));
+}
+
+static void count_confusion(struct runtime_reader *reader, struct loaded_runtime *loaded,
+                            const struct script_walk *walk)
+{
+    const uint64_t time = walk->event->time;
+    if (walk->remote.denied)
+        give_up(reader, loaded, time,
+                "reading its memory needs ptrace permission; launch it from sprof, or use sudo");
+    else if (++loaded->confused_samples >= MAX_CONFUSED_SAMPLES &&
+             excess(time, loaded->since) > START_UP_TIME)
+        give_up(reader, loaded, time, "this build lays its memory out in an unknown way");
+}
+
+/*
+ * The dynamic linker binds every use of a symbol to one definition. So a second copy of an
+ * interpreter, as when an extension is linked with libpython, may work on the first one's state.
+ */
+static bool repeats_a_stack(const struct sample_event *sample, const struct script_walk *walk)
+{
+    const struct script_frame *outermost = walk->frames.items;
+    for (size_t i = 0; i < sample->script_count; i++) {
+        const struct script_frame *other = sample->scripts[i].frames;
+        if (sample->scripts[i].count == walk->frames.count &&
+            other->function == outermost->function && other->anchor == outermost->anchor)
+            return true;
+    }
+    return false;
+}
+
+static void read_frames(struct runtime_reader *reader, struct loaded_runtime *loaded,
+                        struct event *event)
+{
+    struct sample_event *sample = &event->sample;
+    struct script_walk *walk = &reader->walks[sample->script_count];
+    walk->process = loaded->process;
+    walk->thread = thread_of(loaded, event->tid);
+    walk->functions = runtimes_functions(reader->runtimes);
+    walk->event = event;
+    walk->wants_thread_name = thread_name_is_due(walk->thread->samples_with_frames);
+    if (!script_walk_run(walk, ops_of(loaded)->walk) && !loaded->has_given_frames)
+        count_confusion(reader, loaded, walk);
+    if (!walk->frames.count || repeats_a_stack(sample, walk))
+        return;
+    loaded->has_given_frames = true;
+    walk->thread->samples_with_frames++;
+    send_thread_name(reader, walk);
+    sample->flags |= walk->is_cut ? SAMPLE_SCRIPT_CUT : 0;
+    sample->scripts[sample->script_count++] =
+        (struct script_stack){walk->frames.count, walk->frames.items};
+}
+
+static bool is_readable(struct runtime_reader *reader, struct loaded_runtime *loaded, uint64_t time)
+{
+    if (!ops_of(loaded)->walk)
+        return false;
+    if (!loaded->is_given_up && !loaded->process && !create_process(loaded))
+        give_up(reader, loaded, time,
+                loaded->image->is_preview ? "sprof reads no alpha or beta version"
+                                          : "sprof does not know this version");
+    return !loaded->is_given_up;
+}
+
+bool runtime_reader_add_frames(struct runtime_reader *reader, struct event *sample)
+{
+    struct program *program =
+        reader->reads_scripts ? runtimes_acquire(reader->runtimes, sample->pid) : NULL;
+    if (!program)
+        return false;
+    bool may_have_frames = false;
+    VEC_FOR (loaded, &program->runtimes) {
+        if (!is_readable(reader, loaded, sample->time))
+            continue;
+        may_have_frames = true;
+        if (sample->sample.script_count < MAX_SCRIPT_STACKS)
+            read_frames(reader, loaded, sample);
+        else /* there is no room to look, so some may be missing */
+            sample->sample.flags |= SAMPLE_SCRIPT_CUT;
+    }
+    runtimes_release(reader->runtimes, program);
+    return may_have_frames;
+}

@@ -1,0 +1,22 @@
+/* Asks a process's runtimes about a sample: where its stack lies, and what script frames it has. */
+#pragma once
+
+#include "record/runtime/runtimes.h"
+
+/* For one thread of sprof. Zero it, and set the first three members. */
+struct runtime_reader {
+    struct runtimes *runtimes;
+    struct event_sink *sink; /* gets notes and the names of threads; it must not fail */
+    bool reads_scripts;
+    struct script_walk walks[MAX_SCRIPT_STACKS];
+};
+
+void runtime_reader_deinit(struct runtime_reader *reader);
+
+struct stack_hints runtime_reader_hints(struct runtime_reader *reader, const struct event *sample);
+
+/*
+ * Call it while the thread stands still, once its stack has been read. The frames borrow from the
+ * reader until its next use. Returns whether the thread is one that may have frames.
+ */
+bool runtime_reader_add_frames(struct runtime_reader *reader, struct event *sample);

@@ -1,0 +1,158 @@
+#include "record/samplers.h"
+
+#include <errno.h>
+
+#include "record/perf/attributes.h"
+#include "record/perf/perf_sampler.h"
+#include "record/poll/wait_sampler.h"
+#include "record/ptrace/ptrace_sampler.h"
+
+struct source_list sources_wanted(const struct sampler_options *options)
+{
+    struct source_list sources = {0};
+    source_list_add(&sources, perf_source_named(options->event_name, options->frequency));
+    if (options->wall)
+        source_list_add(&sources, source_of_waits(&sources.items[0]));
+    return sources;
+}
+
+static struct error *tell_all(struct event_sink *sink, const struct event *event)
+{
+    const struct samplers *samplers = CONTAINER_OF(sink, struct samplers, listener);
+    for (size_t i = 0; i < __atomic_load_n(&samplers->count, __ATOMIC_ACQUIRE); i++)
+        if (samplers->all[i]->ops->notice)
+            samplers->all[i]->ops->notice(samplers->all[i], event);
+    return NULL;
+}
+
+void samplers_init(struct samplers *samplers, const struct sampler_options *options,
+                   struct binaries *binaries)
+{
+    *samplers = (struct samplers){.options = options, .listener.accept = tell_all};
+    feed_init(&samplers->feed, binaries, options->scripts && !options->frame_pointers,
+              &samplers->listener);
+}
+
+void samplers_deinit(struct samplers *samplers)
+{
+    samplers_stop(samplers);
+    for (size_t i = 0; i < samplers->count; i++)
+        samplers->all[i]->ops->destroy(samplers->all[i]);
+    mirror_receiver_deinit(&samplers->mirror);
+    feed_deinit(&samplers->feed);
+}
+
+typedef struct error *sampler_creator(const struct sampler_context *context,
+                                      struct sampler **sampler);
+
+static struct error *add(struct samplers *samplers, sampler_creator *create,
+                         const struct target *target)
+{
+    const struct sampler_context context = {.options = samplers->options,
+                                            .target = target,
+                                            .feed = &samplers->feed,
+                                            .sources = &samplers->sources};
+    struct sampler *sampler;
+    TRY(create(&context, &sampler));
+    if (!samplers->count) {
+        samplers->name = sampler->name;
+        samplers->start_time = sampler->start_time;
+    }
+    samplers->flags |= sampler->flags;
+    samplers->all[samplers->count] = sampler;
+    __atomic_add_fetch(&samplers->count, 1, __ATOMIC_RELEASE);
+    return NULL;
+}
+
+/* The ptrace sampler charges waits itself, since it polls the threads anyway. */
+struct error *samplers_open(struct samplers *samplers, enum sampler_choice choice,
+                            const struct target *target, struct strtab *notices)
+{
+    if (choice == SAMPLER_PTRACE)
+        return add(samplers, ptrace_sampler_create, target);
+    struct error *denial = add(samplers, perf_sampler_create, target);
+    if (!denial)
+        return samplers->options->wall ? add(samplers, wait_sampler_create, target) : NULL;
+    if (denial->code != EACCES || choice == SAMPLER_PERF ||
+        !ptrace_can_sample(samplers->options->event_name))
+        return denial;
+    struct error *error = error_context(add(samplers, ptrace_sampler_create, target),
+                                        "%s. Nor can sprof use ptrace", denial->message);
+    AUTO_FREE char *notice = xasprintf("sampling by ptrace, because %s", denial->message);
+    strtab_intern(notices, notice);
+    error_destroy(denial);
+    return error;
+}
+
+void samplers_begin(struct samplers *samplers)
+{
+    for (size_t i = 0; i < samplers->count; i++)
+        samplers->all[i]->ops->begin(samplers->all[i]);
+}
+
+void samplers_set_paused(struct samplers *samplers, bool paused)
+{
+    for (size_t i = 0; i < samplers->count; i++)
+        samplers->all[i]->ops->set_paused(samplers->all[i], paused);
+}
+
+void samplers_attend(struct samplers *samplers)
+{
+    feed_acknowledge(&samplers->feed);
+    for (size_t i = 0; i < samplers->count; i++)
+        if (samplers->all[i]->ops->attend)
+            samplers->all[i]->ops->attend(samplers->all[i]);
+}
+
+void samplers_count(struct samplers *samplers, struct totals *totals)
+{
+    for (size_t i = 0; i < samplers->count; i++)
+        if (samplers->all[i]->ops->count)
+            samplers->all[i]->ops->count(samplers->all[i], totals);
+    totals->values[TOTAL_LOST_SAMPLES] += event_queue_dropped(&samplers->feed.queue);
+}
+
+void samplers_stop(struct samplers *samplers)
+{
+    if (samplers->stopped)
+        return;
+    for (size_t i = 0; i < samplers->count; i++)
+        samplers->all[i]->ops->stop(samplers->all[i]);
+    samplers->stopped = true;
+}
+
+/* Returns whether the event is to be passed on. */
+static bool settle(struct samplers *samplers, struct queued_event *queued)
+{
+    const struct event_notes *notes = &queued->notes;
+    if (queued->event.kind == EVENT_SAMPLE)
+        mirror_receive(&samplers->mirror, notes->stream, &notes->patch, &queued->event);
+    for (size_t i = 0; i < samplers->count; i++) {
+        if (!samplers->all[i]->ops->settle ||
+            samplers->all[i]->ops->settle(samplers->all[i], queued))
+            continue;
+        if (notes->patch.is_used)
+            mirror_skip(&samplers->mirror, queued->event.tid);
+        return false;
+    }
+    return true;
+}
+
+struct error *samplers_drain(struct samplers *samplers, uint64_t *until, struct event_sink *sink)
+{
+    struct event_queue *queue = &samplers->feed.queue;
+    uint64_t horizon = UINT64_MAX;
+    for (size_t i = 0; i < samplers->count; i++) {
+        const uint64_t progress =
+            samplers->all[i]->ops->progress(samplers->all[i], samplers->drained_until);
+        if (!samplers->stopped)
+            horizon = MIN(horizon, progress);
+    }
+    *until = MIN(*until, horizon);
+    event_queue_sort(queue);
+    for (struct queued_event *queued; (queued = event_queue_pop(queue, *until, horizon));)
+        if (settle(samplers, queued))
+            TRY(event_send(sink, &queued->event));
+    samplers->drained_until = *until = event_queue_oldest(queue, *until);
+    return NULL;
+}

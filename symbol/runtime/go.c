@@ -1,0 +1,45 @@
+/* Go. Its table of functions, which also gives names and lines, is read in symbol/elf. */
+#include "format/base/text.h"
+#include "symbol/runtime/runtime.h"
+
+/* An outside linker may have merged the table into another section. */
+static bool detect(const struct elf_file *file, struct runtime_image *image __attribute__((unused)))
+{
+    return elf_file_section(file, ".go.buildinfo") || elf_file_section(file, ".gopclntab") ||
+           elf_file_section(file, ".data.rel.ro.gopclntab");
+}
+
+static bool owns_frames(struct module *module)
+{
+    return module_go_table(module) != NULL;
+}
+
+static bool frame_at(struct module *module, uint64_t elf_address, struct runtime_frame *frame)
+{
+    /* The scheduler's own stack begins at these. What called them is a goroutine, on another. */
+    static const char *const stack_switches[] = {"runtime.mcall", "runtime.morestack",
+                                                 "runtime.systemstack", "runtime.clone"};
+    const struct go_table *table = module_go_table(module);
+    struct go_function function;
+    if (!go_table_find(table, elf_address, &function))
+        return false;
+    /* A signal handler is outermost to Go, but the kernel's frame leads on from it. */
+    const bool is_root = function.is_outermost && strcmp(function.name, "runtime.sigtramp") != 0;
+    *frame = (struct runtime_frame){
+        .is_outermost =
+            is_root || text_is_among(function.name, stack_switches, ARRAY_SIZE(stack_switches)),
+        .writes_sp = function.writes_sp,
+        .size = go_frame_size(table, &function, elf_address),
+    };
+    return true;
+}
+
+const struct runtime go_runtime = {
+    .id = RUNTIME_GO,
+    .name = "Go",
+    .detect = detect,
+    .owns_frames = owns_frames,
+    .frame_at = frame_at,
+    .entry_functions = (const char *const[]){"runtime.goexit", NULL},
+    .waits_in = (const char *const[]){"runtime.", "syscall.", NULL},
+};
