@@ -4,7 +4,7 @@ A virtual machine's host takes the CPU away now and then. A thread's CPU clock l
 time out, and so does the ptrace sampler, which weights by that clock. perf's timer runs on: it
 counts all of a theft that is shorter than its period, and one period of a longer one. So perf's
 samples stand for anything from the CPU time to the time on a CPU, and where nothing is stolen the
-two are equal.
+two are equal. The total CPU time of a recording by perf includes all that was stolen.
 """
 from typing import NamedTuple
 

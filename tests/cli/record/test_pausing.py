@@ -17,7 +17,7 @@ def test_delay_skips_the_start(sprof, program, sampler):
     assert sprof.folded("--time", ",300ms").count() == 0
     recorded, leaf = sprof.info()["cpu_seconds"], sprof.spent("leaf")
     stolen = leaf.on_cpu - leaf.cpu if sampler == "perf" else 0
-    assert stacks.count(LEAF) / 999 == Between(0.85 * recorded, 1.15 * (recorded + stolen))
+    assert stacks.count(LEAF) / 999 == Between(0.85 * (recorded - stolen), 1.15 * recorded)
     assert stacks.count(LEAF) / 999 > 0.85 * (leaf.cpu - 0.3)
 
 
@@ -33,6 +33,6 @@ def test_program_brackets_a_region_of_itself(sprof, program, flags):
                                flags=["--paused", "--control", "fifo", *flags])
     assert stacks.count("inside$") == sprof.samples_of("inside", 0.1)
     assert stacks.count("outside") == 0
-    assert sprof.info()["cpu_seconds"] == pytest.approx(sprof.spent("inside").cpu, rel=0.2)
+    assert sprof.info()["cpu_seconds"] == sprof.samples_of("inside", 0.2, frequency=1)
     assert "'nonsense' was written to fifo" in sprof.run("report").stdout
     assert not (sprof.dir / "fifo").exists()
