@@ -313,13 +313,17 @@ unit_tests_LDADD = $(LDADD) $(CMOCKA_LIBS)
 unit_tests_SOURCES = \
 	tests/unit/base_test.c \
 	tests/unit/cfi_test.c \
+	tests/unit/holding_test.c \
+	tests/unit/levels_test.c \
 	tests/unit/main.c \
 	tests/unit/recording_test.c \
 	tests/unit/script_test.c \
+	tests/unit/sources_test.c \
 	tests/unit/symbol_test.c \
 	tests/unit/threads_test.c \
 	tests/unit/unit.h \
 	tests/unit/views_test.c \
+	tests/unit/wait_ledger_test.c \
 	tests/unit/walk_test.c
 
 EXTRA_PROGRAMS = bench-unwind bench-views fuzzer

@@ -82,6 +82,23 @@ static void check(struct world *world, enum walk_stop stop, const uint64_t *addr
     check(&(world), stop, (const uint64_t[]){__VA_ARGS__},                                         \
           ARRAY_SIZE(((const uint64_t[]){__VA_ARGS__})))
 
+TEST(walk_takes_signatures_off_return_addresses)
+{
+    struct arch signing = arch_x86_64;
+    signing.code_address_mask = (UINT64_C(1) << 48) - 1;
+    const uint64_t stack[] = {0x2010 | UINT64_C(0x35) << 48, 0x1010 | UINT64_C(0x7f) << 48};
+    WORLD(world, 0x3000, stack);
+    define(&world, 3, X86_RSP, 8);
+    define(&world, 2, X86_RSP, 8);
+    for (int is_plain = 0; is_plain < 2; is_plain++) {
+        for (size_t i = 0; i < FUNCTIONS && is_plain; i++)
+            world.sites[i].plain = rule_as_plain(world.sites[i].rule, &signing);
+        walk_stack(&signing, &world.sample, &world.map, &world.walk);
+        assert_int_equal(world.walk.stop, STOP_ROOT);
+        assert_int_equal(world.walk.frames.items[1].address, 0x2010);
+    }
+}
+
 TEST(walk_passes_stale_addresses_by)
 {
     const uint64_t stack[] = {0x4444, 0x2010, 0x5555, 0, 0x1010};
