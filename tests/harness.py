@@ -208,6 +208,11 @@ class Sprof:
     def info(self, *arguments):
         return json.loads(self.run("info", "--json", *arguments).stdout)
 
+    def raw_pprof(self, name):
+        """A pprof file as Go's tool lists it."""
+        require("go")
+        return self.shell(f"go tool pprof -raw -symbolize=none {name}")
+
     def chunks(self, name):
         """The inflated contents of a file's chunks, as docs/file-format.md lays them out."""
         data, at = (self.dir / name).read_bytes(), 24

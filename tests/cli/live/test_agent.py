@@ -208,11 +208,22 @@ def test_deep_and_large_profiles_stay_within_the_limits(sprof, server):
     (["--label", "a-b=1"], "no label name"), (["--label", "a=1", "--label", "a=2"], "twice"),
     (["--label", "a=" + "x" * 3000], "at most 2048"), (["--window", "0"], "from 100ms"),
     (["--dir", "/proc/none"], "cannot write in /proc/none"),
+    (["-e", "page-faults", "--value", "cpu"], "--value takes page-faults"),
+    (["--value", "wait"], "with --wall"),
 ])
 def test_bad_options_stop_it_before_the_command_runs(sprof, arguments, message):
     said = sprof.run("agent", *arguments, "touch", "ran",
                      status=1 if "--dir" in arguments or "ftp" in str(arguments) else 2).stderr
     assert message in said and "secret" not in said and not (sprof.dir / "ran").exists()
+
+
+def test_the_folders_samples_bear_the_labels_of_the_pushes(sprof, program, server):
+    server.start()
+    sprof.run(*push_to(server), "--dir", "kept", "--label", "zone=a", program("spin"), 300)
+    sprof.run("convert", "--pprof", "kept")
+    listing = sprof.raw_pprof("sprof.pb.gz")
+    assert listing.count("service_name:[shop]") == listing.count("zone:[a]") == listing.count(
+        "thread:[") > 0
 
 
 def test_a_folder_survives_damage_and_counts_from_its_true_start(sprof, program):

@@ -100,6 +100,20 @@ def test_attach_follows(sprof, program, flags, expected):
     assert workers_seen(sprof) == expected
 
 
+@pytest.mark.parametrize("flags", [[], ["--wall"], ["--no-inherit"]])
+def test_a_thread_named_beside_a_process_brings_no_others(sprof, program, flags):
+    whole, partial = (sprof.spawn_ready(program("family")) for _ in range(2))
+    tid = int(partial.stdout.readline())
+    recorder = sprof.attach(*flags, "-p", whole.pid, "-t", tid)
+    for target in (whole, partial):
+        sprof.finish(target, stdin="go\n")
+    sprof.finish(recorder)
+    threads = sprof.info()["threads"]
+    assert {each["tid"] for each in threads if each["pid"] == partial.pid} == {tid}
+    assert len({each["pid"] for each in threads}) == (2 if "--no-inherit" in flags else 3)
+    assert sprof.folded("--pid", whole.pid).count("in_new_thread") > 0
+
+
 @pytest.mark.parametrize("flags, count", [([], 4), (["--no-inherit"], 3)])
 def test_launch_follows(sprof, program, flags, count):
     sprof.record(program("family"), flags=flags)

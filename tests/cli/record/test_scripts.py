@@ -197,6 +197,18 @@ def test_python_embedded_in_a_program(sprof, program, linking):
                         r"host_service;host_work") > 0.5
 
 
+def test_several_runtimes_in_one_process(sprof, sampler):
+    script = copy_in(sprof, SCRIPTS / "two_runtimes.py")
+    libpython = sprof.shell(f"{OWN['python']} -c 'import sysconfig; "
+                            "print(sysconfig.get_config_var(\"INSTSONAME\"))'").strip()
+    libruby = sprof.shell(f"{OWN['ruby']} -e 'print RbConfig::CONFIG[%q(LIBRUBY_SO)]'")
+    stacks = bare(sprof.profile(OWN["python"], "-S", script, libpython, libruby))
+    routes = [stacks.count(f"^_start;[^<]*;<module>;{route};burn;") for route in (
+        "before_loading", "after_loading", r"through_ruby;.*;in_ruby\b.*call_python;.*called_back")]
+    assert min(routes) > 75 and sum(routes) > 0.97 * stacks.count(";burn;")
+    assert stacks.count("<module>;.*<module>;.*burn;") == 0
+
+
 def test_choosing_frames_and_every_view(sprof):
     require("go")
     command = shapes(sprof, "python", "threads", "lines")

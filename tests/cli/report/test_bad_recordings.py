@@ -9,6 +9,7 @@ import zlib
 import pytest
 
 from harness import TESTS
+from recordings import file_of, record, varint
 
 
 def with_header_field(data, offset, value):
@@ -57,22 +58,10 @@ def test_format_version_1_still_opens(sprof):
     assert stacks.count(r"vfs_read_\[k\]") == 59
 
 
-def varint(number):
-    return bytes([number]) if number < 0x80 else bytes([number & 0x7f | 0x80]) + varint(number >> 7)
-
-
-def recording_of(records, claimed_size=None):
-    packed = zlib.compress(records)
-    header = b"\xc5CHK" + struct.pack("<IIQI", len(packed), claimed_size or len(records), 0,
-                                      zlib.crc32(packed))
-    return ((TESTS / "data/version-1.data").read_bytes()[:24] + header
-            + struct.pack("<I", zlib.crc32(header)) + packed)
-
-
 def huge_stacks():
     bodies = (b"\0\1" + varint(2 * tid) + b"\1\0\0\0" + varint(1 << 40) + b"\0\1\0"
               + varint(2 * (64 << 20)) + b"\0" for tid in range(5000))
-    return recording_of(b"".join(b"\x08" + varint(len(body)) + body for body in bodies))
+    return file_of(b"".join(record(8, body) for body in bodies))
 
 
 def gzip_bomb():
@@ -81,7 +70,7 @@ def gzip_bomb():
 
 
 @pytest.mark.parametrize("make, status, message", [
-    (lambda: recording_of(b"x", claimed_size=2 ** 32 - 1), 1, "damaged"),
+    (lambda: file_of(b"x", claimed_size=2 ** 32 - 1), 1, "damaged"),
     (huge_stacks, 0, "cannot be read"),
     (gzip_bomb, 1, "more than 1024 MiB"),
     (lambda: b"a;" * (40 << 20), 1, "line 1"),

@@ -151,6 +151,12 @@ def test_gos_profiles_agree_with_go_tool_pprof(sprof):
         assert ours["total"] == int(re.search(r"of (\d+)\w* total", top)[1])
     assert "alloc_space, inuse_objects" in sprof.run("report", "--value", "x", "heap.pb.gz",
                                                      status=1).stderr
+    sprof.run("convert", "--packed", "heap.pb.gz")
+    sprof.run("convert", "--pprof", "sprof.packed")
+    sizes = [set(re.findall(r"bytes:\[(\d+)", sprof.raw_pprof(name)))
+             for name in ("heap.pb.gz", "sprof.pb.gz")]
+    assert sizes[0] == sizes[1] != set()
+    assert "inuse_objects is a level" in sprof.run("report", "heap.pb.gz", "sprof.packed").stdout
     raw = (sprof.dir / "raw").read_bytes()
     for damaged, cause in [(raw[:-3], "cut short"), (raw + raw, "not a valid pprof"),
                            (gzip.compress(raw)[:-20], "gzip data is cut short")]:
