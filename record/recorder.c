@@ -16,7 +16,10 @@ static struct error *flush_and_wait(struct recorder *recorder)
     return writer_wait(&recorder->writer);
 }
 
-/* Compressing can only help, so the chunk is ended when its raw size might reach the limit. */
+/*
+ * A chunk's compressed size is known only when it ends, and is at most about its raw size. So near
+ * the limit, a chunk is ended as soon as its raw size might not fit.
+ */
 static struct error *respect_limit(struct recorder *recorder, const struct event *event)
 {
     struct writer *writer = &recorder->writer;

@@ -27,8 +27,7 @@ struct recorder {
     bool full;
 };
 
-/* `max_size` is 0 for no limit. The recorder must not move. Deinitialise it even if
- * starting fails. */
+/* `max_size` may be 0. The recorder must not move. Deinitialise it even if starting fails. */
 void recorder_init(struct recorder *recorder, const struct session_options *options,
                    uint64_t max_size);
 void recorder_deinit(struct recorder *recorder);

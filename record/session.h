@@ -38,8 +38,7 @@ const text_vec *session_notices(const struct session *session);
 /* Waits for about 50 ms, and sends the events that have come. */
 MUST_CHECK struct error *session_step(struct session *session, enum session_state *state);
 
-/* Has a step end in SESSION_AT_MARK, with totals, once just the events up to then have been sent.
- */
+/* Has a step end in SESSION_AT_MARK, with totals, when all up to then and no more is sent. */
 void session_set_mark(struct session *session, uint64_t time);
 
 uint64_t session_start_time(const struct session *session);

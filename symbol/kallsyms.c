@@ -61,8 +61,7 @@ void kallsyms_parse(struct kallsyms *list, struct cursor text)
     list->text = cursor_over(list->fresh.bytes, list->fresh.size);
 }
 
-/* What the cache begins with: it holds while the same boot has the same modules at the
- * same places. */
+/* The cache begins with this. It holds for one boot, with the same modules at the same places. */
 static bool describe_kernel(struct buf *stamp)
 {
     AUTO_BUF struct buf modules = {0};

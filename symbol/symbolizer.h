@@ -1,5 +1,4 @@
-/* From ELF addresses in one module to functions, lines and inlined calls. For one thread at
- * a time. */
+/* From ELF addresses in one module to functions, lines and inlined calls. Not thread-safe. */
 #pragma once
 
 #include "symbol/module/module.h"

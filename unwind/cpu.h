@@ -24,8 +24,7 @@ struct unwind_cpu {
     /* For one that has pushed the frame pointer, and not yet set it. */
     const struct unwind_rule *half_built_rule;
 
-    /* From the next few instructions, in code that keeps frame pointers: a SAMPLE_RETURN flag, or
-     * 0. */
+    /* For code that keeps frame pointers: the SAMPLE_RETURN flag that comes next, or 0. */
     uint32_t (*unfinished_frame)(struct cursor code);
 
     /* If `code` returns from a signal handler, the rule for the kernel's frame. Otherwise NULL. */

@@ -13,8 +13,7 @@ struct path {
     int64_t sp, fp;
     bool sp_known; /* if not, `sp` is the highest that it can be */
     bool fp_known;
-    bool from_fp;  /* on the way to a return: the fixed point is the frame pointer, not the stack
-                      pointer */
+    bool from_fp;  /* on the way to a return: the fixed point is the frame pointer */
     int64_t floor; /* on that way: slots below this have been written since */
     uint8_t last_popped;
     register_set saved_mask;
@@ -33,8 +32,7 @@ static void note_slot(struct path *path, uint8_t reg, int64_t position)
     path->saved[reg] = position;
 }
 
-/* Moves on to the next instruction, leaving the other side of a branch for later. False at a dead
- * end. */
+/* Moves on, leaving the other side of a branch for later. False at a dead end. */
 static bool advance(struct path *path, const struct instruction *instruction, path_vec *later)
 {
     path->offset += instruction->length;

@@ -1,5 +1,4 @@
-/* How to get from a frame to its caller at one address: unwind data, reduced to what a
- * walk needs. */
+/* How to get from a frame to its caller: one address's unwind data, as far as a walk needs it. */
 #pragma once
 
 #include <stdbool.h>

@@ -147,8 +147,11 @@ static uint8_t missing_base(const struct walker *walker, const struct unwind_rul
                : MAX_REGISTERS;
 }
 
-/* Frames that have returned can form a chain of their own, but it meets the live one at a wrong
- * call. */
+/*
+ * Return addresses of calls that have returned stay on the stack, and a search may find a whole
+ * chain of them. Where that chain meets the live one, a call leads to another function than the
+ * frame below it.
+ */
 static bool calls_are_possible(const struct walker *walker, size_t first_caller)
 {
     const struct walk_frame *frames = walker->walk->frames.items;
@@ -173,8 +176,7 @@ static bool leads_to_root(const struct walker *walker, const struct step *step)
     return false;
 }
 
-/* Tries each value for the register from `lowest` up, until one gives a caller that is
- * so likely. */
+/* Tries values for the register from `lowest` up, until a caller is as likely as `wanted`. */
 static bool search_for_base(struct walker *walker, const struct code_site *site,
                             const struct unwind_rule *rule, uint8_t base, uint64_t lowest,
                             enum likelihood wanted)
@@ -217,8 +219,7 @@ static bool recover_base(struct walker *walker, const struct code_site *site,
     return false;
 }
 
-/* The last resort: the nearest word that returns from a call to this function, and leads to the
- * root. */
+/* The last resort: the nearest return address of a call to here that leads on to the root. */
 static bool scan_for_caller(const struct walker *walker, const struct code_site *site,
                             enum likelihood wanted)
 {
@@ -309,8 +310,10 @@ static bool find_step(struct walker *walker, const struct code_site *site, struc
 
 static enum walk_stop walk_to_end(struct walker *walker, const struct address_chain *chain)
 {
-    /* Leaves often keep no frame pointer. Rules get past them, to the frame where the
-     * chain starts. */
+    /*
+     * A leaf often keeps no frame pointer, so the kernel's chain would skip its caller. Rules are
+     * used until a frame that does keep one, and the chain from there on.
+     */
     const struct arch *arch = walker->state.arch;
     for (bool fp_as_sampled = true;;) {
         const struct code_site *site = VEC_LAST(&walker->walk->frames).site;

@@ -14,6 +14,5 @@ void sampling_deinit(struct session_options *options);
 MUST_CHECK struct error *sampling_take(struct session_options *options,
                                        const struct option *option);
 
-/* After the last option: sets the command, which may be NULL, and checks that they make sense
- * together. */
+/* After the last option: takes the command, which may be NULL, and checks that all agree. */
 MUST_CHECK struct error *sampling_finish(struct session_options *options, char *const *command);

@@ -12,8 +12,10 @@ MUST_CHECK struct error *parse_percent(const char *text, double highest, double 
 /* "2s", "500ms", "1m30s", or bare seconds; in nanoseconds. */
 MUST_CHECK struct error *parse_duration(const char *text, uint64_t *duration);
 
-/* "FROM,TO", each a duration from the start, "-5m" for so long ago, "03:00", "2026-01-31 03:00:15"
- * or nothing. */
+/*
+ * "FROM,TO". Each is a duration from the start, "-5m" for so long ago, "03:00", "2026-01-31
+ * 03:00:15", or left out.
+ */
 MUST_CHECK struct error *parse_time_range(const char *text, struct time_range *range);
 
 /* "100M", "2GiB", "500kB", or bare bytes. */

@@ -14,8 +14,7 @@ struct destination {
 MUST_CHECK struct error *destination_check(const char *path, const struct profile *profile,
                                            const struct listing_options *listing);
 
-/* `path` may be NULL or "-". It must not be one of the `inputs`. On failure there is nothing to
- * finish. */
+/* `path` may be NULL or "-", but none of the `inputs`. On failure there is nothing to finish. */
 MUST_CHECK struct error *destination_open(struct destination *destination, const char *path,
                                           const text_vec *inputs);
 

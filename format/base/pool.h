@@ -31,8 +31,10 @@ void pool_submit(struct pool *pool, struct job *job);
 /* Helps with the queue, and returns when every job has finished. */
 void pool_wait(struct pool *pool);
 
-/* The same, but runs jobs only if no thread could be started, so that one thread keeps
- * their order. */
+/*
+ * The same, but it leaves the jobs to the pool's thread, so that a pool of one keeps their order.
+ * It runs them itself only if no thread could be started.
+ */
 void pool_wait_in_order(struct pool *pool);
 
 bool pool_is_idle(struct pool *pool);

@@ -12,6 +12,5 @@ struct spelling {
 struct spelling spelling_begin(const char *typed);
 void spelling_consider(struct spelling *spelling, const char *candidate);
 
-/* How many insertions, deletions, changes and swaps apart two words are, ignoring case; at most
- * `limit`. */
+/* How many edits apart two words are, ignoring case, up to `limit`. A swap is one edit. */
 size_t edit_distance(const char *a, const char *b, size_t limit);

@@ -12,8 +12,7 @@ enum container_content {
     CONTENT_PACKED = 2,
 };
 
-/* What a file uses that release 0.1.0 would misread. A reader refuses bits that it does not know.
- */
+/* What a file uses that release 0.1.0 would misread. A reader refuses unknown bits. */
 enum container_feature {
     FEATURE_SOURCES = 1 << 0,     /* a recording lists its sources */
     FEATURE_VALUE_ROLES = 1 << 1, /* a packed file says what its values are */

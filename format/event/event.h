@@ -118,8 +118,10 @@ enum sample_flag {
     SAMPLE_ONLY_PC_AND_SP = 1 << 9,
     SAMPLE_IN_SYSCALL = 1 << 10,
     SAMPLE_UNSAMPLED = 1 << 11, /* time that is known to have passed, but not where */
-    /* In JIT code whose frame is not set up, so that the frame pointer is still, or again, the
-     * caller's. */
+    /*
+     * In JIT code that has yet to set its frame up, or has taken it down already. The frame pointer
+     * is then the caller's, and the return address is at the stack pointer.
+     */
     SAMPLE_RETURN_AT_SP = 1 << 12,
     SAMPLE_RETURN_ABOVE_SP = 1 << 13, /* one word above */
     SAMPLE_HAS_SCRIPT = 1 << 14,      /* only in files: a script stack follows the native one */

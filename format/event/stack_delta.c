@@ -178,7 +178,10 @@ static void encode_region(struct encoder *encoder, struct thread_state *thread, 
 
 static void encode_regions(struct encoder *encoder, struct thread_state *thread)
 {
-    /* An unchanged word needs judging again if the code or the stack's extent has changed. */
+    /*
+     * A word that has not changed is still a pointer or still none, unless the mappings or the
+     * stack's extent have changed. Then every word is looked at again.
+     */
     const struct sample_event *sample = encoder->sample;
     const uint64_t end = sample->region_count == 1 ? stack_region_end(&sample->regions[0]) : 0;
     const bool verdicts_hold = sample->changes.known && end && end == thread->judged_end &&
@@ -216,7 +219,7 @@ void stack_delta_encode(struct stack_delta *delta, uint32_t tid, const struct sa
     if (!(sample->flags & SAMPLE_HAS_REGISTERS))
         return;
 
-    /* A broken chain of frame pointers runs on into the program's data. */
+    /* A broken chain of frame pointers runs on into the program's data, which is not to be kept. */
     const struct address_chain *chain = &sample->user_chain;
     size_t sound = 0;
     while (sound < chain->count && filter->is_code(filter, chain->addresses[sound]))

@@ -37,8 +37,7 @@ struct ring_record {
     uint64_t pc, user_pc; /* of a sample, and at the start of its user chain; 0 if not given */
 };
 
-/* `bytes` is one whole record, aligned to 8. The result borrows from it. False if it
- * is malformed. */
+/* `bytes` is one whole record, aligned to 8, that the result borrows from. False if malformed. */
 bool ring_record_parse(const struct perf_layout *layout, struct cursor bytes,
                        struct ring_record *record);
 

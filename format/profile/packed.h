@@ -1,5 +1,4 @@
-/* A profile as a file: unwound and named, so that it reads the same anywhere, without
- * the binaries. */
+/* A profile as a file: unwound and named, so that it reads the same anywhere, with no binaries. */
 #pragma once
 
 #include "format/base/output.h"
@@ -19,7 +18,6 @@ enum unpacking {
 
 void packed_write(const struct profile *profile, enum packing packing, struct output *out);
 
-/* Reads what follows the header into an empty profile. Damage to its samples is counted in its
- * quality. */
+/* Reads what follows the header into an empty profile, whose quality counts any damage. */
 MUST_CHECK struct error *packed_read(struct input *input, enum unpacking unpacking,
                                      struct profile *profile);

@@ -36,6 +36,5 @@ static inline bool capture_has_room(struct capture *capture)
     return event_queue_admits_sample(&capture->feed->queue);
 }
 
-/* There must be room. The sample is spoilt. The stream, sampler and patch of `notes` are set here.
- */
+/* There must be room. Spoils the sample. Sets the stream, sampler and patch of `notes` itself. */
 void capture_push(struct capture *capture, struct event *sample, struct event_notes notes);

@@ -38,8 +38,7 @@ struct sampler_ops {
     void (*notice)(struct sampler *sampler, const struct event *event);
     /* The time up to which all its events are queued. All before `drained_until` have been sent. */
     uint64_t (*progress)(struct sampler *sampler, uint64_t drained_until);
-    /* Is shown every sampler's events in time order. It may change one, and returns false to drop
-     * it. */
+    /* Is shown all events in time order. It may change one, and returns false to drop it. */
     bool (*settle)(struct sampler *sampler, struct queued_event *queued);
     /* Adds to the totals what it knows. */
     void (*count)(struct sampler *sampler, struct totals *totals);

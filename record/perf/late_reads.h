@@ -28,7 +28,6 @@ typedef VEC(struct switch_in) switch_in_vec;
 void late_read_look_ahead(struct event *sample, struct event_notes *notes,
                           const struct ring_record *later, bool is_next);
 
-/* `switches` are those of all CPUs, in time order, from the sample until the read's end at least.
- */
+/* `switches` are of all CPUs, in time order, and cover the time until the read's end. */
 void late_read_judge(struct event *sample, const struct event_notes *notes,
                      const switch_in_vec *switches);

@@ -132,7 +132,10 @@ static bool is_another_thread(const struct watched_thread *thread,
            clocks->cpu - thread->last.clocks.cpu > possible;
 }
 
-/* It went at some time since the last look: on average halfway, unless with the whole target. */
+/*
+ * The thread ended at some time since the last look: on average halfway. If the whole target has
+ * ended, that was just now.
+ */
 static void guess_end(const struct poller *poller, struct watched_thread *thread)
 {
     const uint64_t now = clock_now();

@@ -11,8 +11,7 @@
 /* A surplus or a shortfall is carried to the next wait only if that comes within this time. */
 #define LONGEST_CARRY (100 * MILLISECOND)
 
-/* By how much a running thread's clocks may lag: a timer tick, and a wait for a CPU that goes on.
- */
+/* A running thread's clocks may lag by a timer tick, and by a wait for a CPU that goes on. */
 #define CLOCK_LAG (20 * MILLISECOND)
 
 struct wait_ledger ledger_open(uint64_t time, struct thread_clocks clocks, uint64_t period)
@@ -174,8 +173,7 @@ struct wait_charges ledger_charge(struct wait_ledger *ledger, const struct look 
     struct wait_charges charges = {0};
     if (may_have_blocked(ledger, before, look))
         ledger->blocked_bound += look->time - before->time;
-    /* When a thread was woken shows only once it has had a CPU, so until then nothing is charged.
-     */
+    /* When it was woken shows only once it has had a CPU, so nothing is charged until then. */
     const bool is_woken_but_queued = ledger->in_wait && look->state != THREAD_BLOCKED &&
                                      look->clocks.slices == ledger->wait_slices;
     if (!is_woken_but_queued)

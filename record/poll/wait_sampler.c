@@ -73,7 +73,9 @@ static void begin(struct sampler *base)
     poller_begin(&sampler->poller);
 }
 
-/* Threads that are not sampled are announced too, with what they start. Births come in any order.
+/*
+ * The kernel announces the births by threads that are not sampled too. It does so for each CPU
+ * apart, so a thread may be announced before its parent.
  */
 static bool is_sampled(const struct wait_sampler *sampler, const struct event *birth)
 {

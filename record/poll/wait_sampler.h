@@ -1,5 +1,4 @@
-/* --wall beside a sampler of CPU time: it charges the waiting, and the CPU time that samples miss.
- */
+/* --wall beside a sampler of CPU time: charges the waiting, and the CPU time that is missed. */
 #pragma once
 
 #include "record/capture/sampler.h"

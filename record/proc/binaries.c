@@ -133,8 +133,11 @@ static struct binary *examine(struct binaries *binaries, const char *path,
     return opened ? binary : NULL;
 }
 
-/* Stacked file systems may show another inode than the kernel reported. An untouched name
- * will do. */
+/*
+ * Without a build ID, the inode tells whether a path still leads to the mapped file. But on
+ * overlayfs and its like, stat may show another inode than the kernel reported. There the file is
+ * taken if nothing about it has changed since it was mapped.
+ */
 static bool unchanged_since(const struct stat *status, uint64_t time)
 {
     const uint64_t unix_time = clock_read(CLOCK_REALTIME) - excess(clock_now(), time);
@@ -169,15 +172,16 @@ static struct binary *find_by_name(struct binaries *binaries, const struct event
     if (stat(root, &status) == 0) {
         struct binary *binary =
             try_path(binaries, mapping, xasprintf("%s%s", root, path + 1), true);
-        /* A path may also be relative to our own root, as it is when the target has
-         * called chroot. */
+        /* When the target has called chroot, the path may be relative to our own root. */
         return binary ? binary : try_path(binaries, mapping, xstrdup(path), false);
     }
     return try_path(binaries, mapping, xstrdup(path), false);
 }
 
-/* A deleted file can still be reached through the process: any with privileges, else
- * the program. */
+/*
+ * A deleted file can still be reached through the process that maps it. With privileges any such
+ * file can, and without them only the program itself.
+ */
 static struct binary *find_through_process(struct binaries *binaries, const struct event *mapping)
 {
     struct binary *binary = try_path(binaries, mapping,

@@ -14,8 +14,7 @@ void binaries_destroy(struct binaries *binaries);
  */
 void binaries_identify(struct binaries *binaries, struct event *mapping);
 
-/* A descriptor of an identified file, opened while it was mapped, for the caller to close.
- * Or -1. */
+/* A descriptor of an identified file, opened while it was mapped, or -1. The caller closes it. */
 int binaries_take_file(struct binaries *binaries, const struct file_identity *identity);
 
 /* The same, but the file stays there to be taken. */

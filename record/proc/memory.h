@@ -4,8 +4,7 @@
 #include <stdint.h>
 #include <sys/uio.h>
 
-/* Returns how many bytes were read: it stops at the first page that cannot be. Sets errno
- * if none. */
+/* Reads up to the first page that cannot be read. Returns the size, and sets errno if it is 0. */
 size_t memory_read(uint32_t tid, uint64_t address, void *target, size_t size);
 
 /* The same for several pieces, in one system call. It stops at the first that cannot be read. */

@@ -121,8 +121,7 @@ enum {
     STAT_START_TIME = 22,
 };
 
-/* Where a field of "stat" begins, or "". The name comes second, in parentheses, and may hold
- * anything. */
+/* Where a field of "stat" begins, or "". The name before them may hold anything, even ")". */
 static const char *stat_field(const char *text, int number)
 {
     const char *at = strrchr(text, ')');

@@ -24,8 +24,7 @@ void procfs_children(uint32_t tid, u32_vec *pids);
 #define THREAD_NAME_SIZE 64
 bool procfs_name(uint32_t tid, char name[THREAD_NAME_SIZE]);
 
-/* Whether to look for a new name at a thread's Nth sample. Most are named early in life, if ever.
- */
+/* Whether to check a thread's name at its Nth sample. Most are named early in life, if ever. */
 static inline bool thread_name_is_due(uint64_t sample_count)
 {
     return is_power_of_two(sample_count) || sample_count % 128 == 0;
@@ -47,8 +46,7 @@ struct thread_status {
 /* False if there is no such thread. */
 bool procfs_status(uint32_t tid, struct thread_status *status);
 
-/* Given a descriptor of "stat": whether the thread, or with `whole_process` any of its
- * kin, lives. */
+/* Given a descriptor of "stat": whether the thread lives, or with `whole_process` any of them. */
 bool procfs_is_alive(int stat_fd, bool whole_process);
 
 /* Given the same: how long ago it was started. */

@@ -126,7 +126,7 @@ void discovery_scan(struct discovery *discovery, const u32_vec *pids)
             found_process |= discovery_take_child(discovery, *child);
     }
 
-    /* One slow scan must not make a long blind spot. */
+    /* The interval at most doubles, so that one slow scan does not make a long blind spot. */
     discovery->routine_interval = MAX(
         MIN(ROUTINE_SCAN_FACTOR * cost, 2 * discovery->routine_interval), ROUTINE_SCAN_INTERVAL);
     discovery->earliest_scan = began + NEEDED_SCAN_FACTOR * cost;

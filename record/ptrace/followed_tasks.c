@@ -123,7 +123,10 @@ void followed_init(struct followed_tasks *followed, const struct sampler_context
         discovery_leave_children_of(&followed->discovery, (uint32_t)getpid());
 }
 
-/* One whose parent was never seen is found only here. */
+/*
+ * Reaps the orphans that sprof has adopted. One whose parent ended before any scan saw it is known
+ * to no other list, so it is offered here.
+ */
 static void tend_orphans(struct followed_tasks *followed)
 {
     AUTO_VEC u32_vec children = {0};

@@ -148,7 +148,7 @@ static void note_other_tracer(struct ptrace_sampler *sampler, uint32_t tid)
 
 static void interrupt(struct poller *poller, struct watched_thread *thread)
 {
-    /* One that has not been on a CPU since it was last seen still has nothing new to show. */
+    /* A thread that has not run since it was last stopped or blocked has nothing new to show. */
     struct ptrace_sampler *sampler = from_poller(poller);
     if (thread->last.clocks.slices == thread->slices_at_rest ||
         ptrace_stops_is_pending(&sampler->stops, thread->tid))
@@ -223,7 +223,10 @@ static uint64_t reaped_cpu_time(void)
            (uint64_t)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * MICROSECOND;
 }
 
-/* Each count misses some of what ended between two looks, so the largest is the nearest. */
+/*
+ * There are three counts of CPU time: of threads, of processes, and of reaped children. Each misses
+ * some of what ended between two looks, so the largest is the nearest.
+ */
 static void count(struct sampler *base, struct totals *totals)
 {
     struct ptrace_sampler *sampler = from_base(base);

@@ -59,8 +59,7 @@ int ptrace_stops_request(struct ptrace_stops *stops, struct ptrace_stop request)
     return 0;
 }
 
-/* A stop is only looked at, never taken: if sprof dies, the kernel then still delivers
- * its signal. */
+/* A stop is only peeked at, so that if sprof dies the kernel still delivers its signal. */
 static enum status check(const struct ptrace_stops *stops, struct ptrace_stop *request)
 {
     siginfo_t info = {0};

@@ -19,8 +19,10 @@ struct ptrace_stop {
     uint64_t next_check;
 };
 
-/* Only one thread may use these, but for holds_reap_exited. When that thread ends, all are
- * released. */
+/*
+ * One thread alone may use these, except for ptrace_stops_reap_exited. If that thread ends, the
+ * kernel releases all that are stopped.
+ */
 struct ptrace_stops {
     pthread_mutex_t lock;
     VEC(struct ptrace_stop) pending;
@@ -38,8 +40,7 @@ int ptrace_stops_request(struct ptrace_stops *stops, struct ptrace_stop request)
 /* Takes a thread that has stopped, if there is one. It must then be released. */
 bool ptrace_stops_take_stopped(struct ptrace_stops *stops, struct ptrace_stop *request);
 
-/* Reads the registers, and undoes what the stop did to a system call. False if the thread
- * has died. */
+/* Reads the registers, and undoes what the stop did to a system call. False if it has died. */
 bool ptrace_stop_read_registers(const struct ptrace_stop *request, struct stopped_thread *thread);
 
 void ptrace_stops_release(struct ptrace_stops *stops, const struct ptrace_stop *request);

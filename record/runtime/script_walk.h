@@ -83,8 +83,7 @@ typedef bool script_walker(struct script_walk *walk);
 void script_walk_deinit(struct script_walk *walk);
 void script_process_destroy(struct script_process *process);
 
-/* Reads the frames, outermost first. All before `remote` must be set. Returns what `walker` does.
- */
+/* Runs `walker`, and puts its frames outermost first. All before `remote` must be set. */
 bool script_walk_run(struct script_walk *walk, script_walker *walker);
 
 /* What the next frame is, if its memo needs no checking. Otherwise NULL. */

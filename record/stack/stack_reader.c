@@ -76,7 +76,11 @@ static bool extend(struct event *event, size_t index, size_t wanted, u64_vec *st
     return agrees;
 }
 
-/* A reader that has fallen behind would fall further if it read a deep stack for each sample. */
+/*
+ * When a reader is behind, several samples of one thread wait in its ring, all older than its last
+ * read of that thread's stack. Reading again for each would put it further behind, so that read
+ * serves them all where it agrees with the kernel's copy.
+ */
 static bool extend_from_last_read(struct stack_reader *reader, struct event *event, size_t wanted)
 {
     struct stack_region *region = &event->sample.regions[0];

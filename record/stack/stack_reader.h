@@ -1,5 +1,4 @@
-/* Completes a sample's stack from the target's memory. For one thread of sprof; zero it
- * to begin. */
+/* Completes a sample's stack from the target's memory. For one thread; zero it to begin. */
 #pragma once
 
 #include "format/base/vec.h"

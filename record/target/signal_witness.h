@@ -6,8 +6,7 @@
 
 #include <stdbool.h>
 
-/* Returns a descriptor, or -1. The witness ends when that is closed. Call it before starting
- * threads. */
+/* Call it before starting threads. Returns -1, or a descriptor whose closing ends the witness. */
 int signal_witness_start(void);
 
 /* Whether the witness has had this signal since it was last asked. */

@@ -54,8 +54,7 @@ static struct strand strand_at(const struct layout *layout, uint32_t node, struc
     return (struct strand){layout->ranks[layout->tree->nodes.items[node].frame_name], node, cost};
 }
 
-/* Makes a box of each run of the strands that has one frame name, so that the leftmost is
- * taken first. */
+/* Makes a box of each run of strands with one name, so that the leftmost is taken first. */
 static void divide(struct layout *layout, const struct flame_box *parent, size_t first,
                    size_t count)
 {

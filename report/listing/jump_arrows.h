@@ -10,6 +10,5 @@ struct jump {
 };
 typedef VEC(struct jump) jump_vec;
 
-/* Gives every row its `arrows`. Short jumps get the inner lanes; one that finds none is
- * not drawn. */
+/* Gives every row its `arrows`. Short jumps get the inner lanes, and some may get none. */
 void draw_jump_arrows(struct listing *listing, jump_vec *jumps);

@@ -32,8 +32,7 @@ struct listing_options {
 
 void listing_deinit(struct listing *listing);
 
-/* The tree must be by function, weighed, and of a profile with lines. Errors say what
- * is missing. */
+/* The tree must be by function, weighed, and have lines. Errors say what is missing. */
 MUST_CHECK struct error *list_source(struct listing *listing, const struct calltree *tree,
                                      uint32_t frame_name, const struct listing_options *options);
 MUST_CHECK struct error *list_assembly(struct listing *listing, const struct calltree *tree,

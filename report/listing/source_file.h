@@ -14,6 +14,5 @@ struct source_file {
 void source_file_open(struct source_file *file, const char *path, const text_vec *directories);
 void source_file_close(struct source_file *file);
 
-/* Appends a line, counted from 1, safe to print and with tabs expanded. Nothing if there
- * is none. */
+/* Appends a line, counted from 1, if there is one: safe to print, and with tabs expanded. */
 void source_file_add_line(const struct source_file *file, uint32_t line, struct buf *out);

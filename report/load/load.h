@@ -25,7 +25,6 @@ struct load_options {
     u32_vec dispensable; /* the indexes of files that a note may stand in for */
 };
 
-/* Merges the files, each in any format that sprof reads, into `profile`, which must be empty.
- * Errors name the file. */
+/* Merges files of any format into `profile`, which must be empty. Errors name the file. */
 MUST_CHECK struct error *profile_load(struct profile *profile, const text_vec *paths,
                                       const struct load_options *options);

@@ -1,5 +1,4 @@
-/* From a perf.data file to the events of a recording, so that sprof's own unwinder does
- * the rest. */
+/* From a perf.data file to the events of a recording, for sprof's own unwinder. */
 #pragma once
 
 #include "format/base/input.h"

@@ -27,8 +27,10 @@ struct http_handler {
 
 struct http_server;
 
-/* `address` is "HOST:PORT", "HOST", ":PORT" or "PORT"; the host defaults to loopback. It starts no
- * thread. */
+/*
+ * `address` is "HOST:PORT", "HOST", ":PORT" or "PORT", and the host defaults to loopback. No thread
+ * is started yet.
+ */
 MUST_CHECK struct error *http_server_listen(const char *address, struct http_server **server);
 
 /* "127.0.0.1:8080", with the port that was chosen. */

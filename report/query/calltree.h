@@ -19,8 +19,7 @@ struct calltree_options {
     enum frame_key key;
     bool ignores_modules;
     bool avoids_semicolons;
-    bool folds_recursion; /* a call to a function that is already close above goes back to that node
-                           */
+    bool folds_recursion;     /* a call to a function close above goes back to its node */
     const bool *frame_hidden; /* may be NULL */
 };
 
@@ -60,8 +59,7 @@ static inline const struct frame_name *calltree_frame_name(const struct calltree
     return &tree->frame_names.items[tree->nodes.items[node].frame_name];
 }
 
-/* Hashes that tell a frame name, or a path of frame names, in any tree of any profile. They are
- * never 0. */
+/* Hashes that tell a frame name, or a path of them, in a tree of any profile. Never 0. */
 uint64_t calltree_frame_name_key(const struct calltree *tree, uint32_t frame_name);
 
 static inline uint64_t calltree_path_key(uint64_t parent_key, uint64_t frame_name_key)

@@ -2,8 +2,7 @@
 
 #include "format/profile/frame_name.h"
 
-/* The frame name that a node's cost goes to, or 0: its own, or with a `subject`, its call's
- * other end. */
+/* The name that a node's cost goes to, or 0: its own, or with `subject` its call's other end. */
 static uint32_t row_of(const struct calltree *tree, const struct call_node *node, uint32_t subject,
                        enum direction direction)
 {

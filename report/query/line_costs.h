@@ -14,7 +14,6 @@ struct line_cost {
 };
 typedef VEC(struct line_cost) line_cost_vec;
 
-/* The tree must be by function, and weighed. Recursion counts once. The line_costs are sorted by
- * key. */
+/* The tree must be by function, and weighed. Recursion counts once. Costs are sorted by key. */
 void find_line_costs(const struct calltree *tree, uint32_t frame_name, enum line_kind kind,
                      line_cost_vec *line_costs);

@@ -15,8 +15,7 @@ static const struct walk_frame *native_at(const struct placer *placer, size_t de
     return &placer->walk->frames.items[placer->walk->frames.count - 1 - depth];
 }
 
-/* One more than the depth of the frame that holds the address, or the current depth if
- * none does. */
+/* The depth just below the frame that holds the address, or the current depth if none does. */
 static size_t below_holder(const struct placer *placer, uint64_t address)
 {
     if (!placer->walk->frames.count || address < placer->walk->frames.items[0].sp)

@@ -18,8 +18,7 @@ struct jit_table {
 };
 
 void jit_table_deinit(struct jit_table *table);
-/* Keeps only the code that the processes which `pids` holds still have. It renumbers
- * the symbols. */
+/* Keeps only the code that the processes in `pids` still have, and renumbers the symbols. */
 void jit_table_prune(struct jit_table *table, const struct idmap *pids);
 void jit_table_add(struct jit_table *table, uint32_t pid, const struct symbol_event *symbol);
 

@@ -49,8 +49,7 @@ struct module_sites {
     struct module_rules rules;
     uint64_t loop_frame_size; /* of an interpreter's loop, once it has been seen */
 
-    /* Naming runs on other threads: the slow loading at once, the rest when the addresses
-     * are in. */
+    /* Naming runs on other threads: the loading at once, the rest when the addresses are in. */
     pthread_mutex_t symbolizer_lock;
     struct symbolizer *symbolizer;
     struct interpreter_roles roles;
@@ -86,8 +85,7 @@ struct sites {
     struct pool *pool;
 };
 
-/* Deinitialise it before the modules. It must not move. `profile` may be replaced
- * after name_sites. */
+/* It must not move, nor outlive the modules. `profile` may be replaced after name_sites. */
 void sites_init(struct sites *sites, struct profile *profile, const struct jit_table *jit,
                 const struct arch *arch, bool with_lines);
 void sites_deinit(struct sites *sites);

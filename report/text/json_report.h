@@ -3,7 +3,6 @@
 
 #include "report/text/text_report.h"
 
-/* The same choices as for text. With `tree`, the rows are its nodes, each with its
- * parent's index. */
+/* The same choices as for text. With `tree`, rows are its nodes, with their parents' indexes. */
 MUST_CHECK struct error *json_write_report(const struct profile *profile,
                                            const struct text_options *options, struct output *out);

@@ -5,8 +5,7 @@
 
 #define COST_WIDTH 17
 
-/* A cost and its share of `whole`; when comparing, the cost and its change. Blank if there
- * is none. */
+/* A cost, if there is one, and its share of `whole`; when comparing, the cost and its change. */
 void paint_cost(struct pen *pen, const struct workspace *workspace, int64_t before, int64_t now,
                 int64_t whole);
 void paint_cost_heading(struct pen *pen, const struct workspace *workspace, const char *title,

@@ -1,5 +1,4 @@
-/* Everything that a key can do, listed once: the dispatch, the hints, the help and the manual use
- * it. */
+/* All that keys can do, listed once for the dispatch, the hints, the help and the manual. */
 #pragma once
 
 #include "format/base/buf.h"

@@ -16,8 +16,7 @@ struct terminal_input {
     int x, y;
 };
 
-/* False if standard output is no terminal that can be drawn on. It is restored however
- * sprof ends. */
+/* False if standard output is no terminal to draw on. It is restored however sprof ends. */
 bool terminal_open(void);
 
 /* Whether it would be true. */

@@ -36,8 +36,7 @@ struct view_ops {
     const char *(*row_text)(const struct view *view, size_t row);
     /* The profile's function in that row, or 0. */
     uint32_t (*row_function)(const struct view *view, size_t row);
-    /* What tells the row after the profile has been replaced, or 0 if the cursor is not to follow
-     * it. */
+    /* A key to find the row by in the next profile, or 0 if the cursor is not to follow it. */
     uint64_t (*row_key)(const struct view *view, size_t row);
     /* Makes a row of something that a new search matches, if it can. */
     void (*reveal_match)(struct view *view);
@@ -76,6 +75,5 @@ bool view_act(struct view *view, enum action action, int page);
 /* `y` is within the area. Returns whether the cursor was there already. */
 bool view_click(struct view *view, int x, int y);
 
-/* Moves to the next row that the search matches, `step` being 1 or -1, or 0 to try this
- * one first. */
+/* Moves to the next row that the search matches. `step` is 1, -1, or 0 to try this one first. */
 bool view_find(struct view *view, int step);

@@ -5,8 +5,7 @@
 #include "report/query/diff.h"
 #include "report/query/pattern.h"
 
-/* A call tree, and when comparing, one of the same shape for the earlier profile. Zero it
- * to begin. */
+/* A call tree, and when comparing, its twin for the earlier profile. Zero it to begin. */
 struct tree_pair {
     struct calltree now, before;
     struct calltree_options options;

@@ -25,6 +25,5 @@ void debug_units_close(struct debug_units *units);
 /* The unit that holds the line table for the address, or NULL. */
 Dwarf_Die *debug_units_find(const struct debug_units *units, uint64_t elf_address);
 
-/* The unit that holds the functions: the same, or one split off. False if its .dwo file
- * is missing. */
+/* The unit with the functions: the same, or one split off. False if its .dwo file is missing. */
 bool debug_unit_contents(Dwarf_Die *unit, Dwarf_Die *contents);

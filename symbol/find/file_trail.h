@@ -1,5 +1,4 @@
-/* The files that an answer was worked out from, found or not, so that it can be known to hold
- * still. */
+/* The files that an answer came from, found or not, by which to tell that it still holds. */
 #pragma once
 
 #include <pthread.h>

@@ -16,6 +16,5 @@ struct elf_file *locate_debug_file(const struct search *search, const struct elf
 /* The file that dwz moved the common parts of this debug file into, or NULL. */
 struct elf_file *locate_common_file(const struct search *search, const struct elf_file *debug_file);
 
-/* Where perf's build-ID cache keeps "elf", "vdso" and so on, for the caller to free. May
- * be NULL. */
+/* Where perf's build-ID cache keeps "elf", "vdso" and so on, or NULL. For the caller to free. */
 char *perf_cache_path(const struct build_id *id, const char *name);

@@ -19,8 +19,7 @@ struct search {
     struct file_trail *trail; /* told of every path that is tried; may be NULL */
 };
 
-/* False if there was nothing to skip, or it had been asked for already. Safe in a
- * signal handler. */
+/* False if there was nothing to skip, or that was asked for already. Signal handlers may call. */
 static inline bool skip_downloads(struct download_status *status)
 {
     return __atomic_load_n(&status->active, __ATOMIC_RELAXED) &&

@@ -72,7 +72,7 @@ bool ruby_find_context(struct script_walk *walk, const struct ruby_memory *memor
         thread->handle = thread->state;
         return true;
     }
-    /* One that has run Ruby was only caught between two fibers. */
+    /* A thread that has run Ruby before was only caught between two fibers: try again soon. */
     thread->next_search = thread->handle ? 0 : clock_after_rest(began, SEARCH_COST_FACTOR);
     return false;
 }

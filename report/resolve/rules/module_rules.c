@@ -161,8 +161,7 @@ struct frame_size module_rules_frame_size(struct module_rules *rules, uint64_t e
 {
     const struct symbol *function = function_at(rules, inside);
     struct frame_shape shape;
-    /* A part that was split off a function has no prologue, and seems to set up no
-     * frame pointer. */
+    /* A part split off a function has no prologue, and so seems to set up no frame pointer. */
     if (!function ||
         !flow_frame_since_entry(rules->code.arch, function_bytes(&rules->code, function),
                                 elf_address - function->start, &shape) ||

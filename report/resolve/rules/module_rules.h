@@ -30,7 +30,9 @@ bool module_rules_is_entry(struct module_rules *rules, uint64_t elf_address);
 struct frame_size module_rules_frame_size(struct module_rules *rules, uint64_t elf_address,
                                           uint64_t inside);
 
-/* Whether the call that returns to `elf_address` leads to the function that holds `callee`; 0 is in
- * another module. */
+/*
+ * Whether the call that returns to `elf_address` leads to the function that holds `callee`. For a
+ * callee in another module, give 0.
+ */
 enum likelihood module_rules_calls(struct module_rules *rules, uint64_t elf_address,
                                    uint64_t callee);
