@@ -4,6 +4,11 @@ import zlib
 
 RECORDING, PACKED = 1, 2
 X86_64 = 62
+FEATURE_SOURCES, FEATURE_VALUE_ROLES = 1, 2
+COUNTER, CLOCK, UNKNOWN = 0, 1, 99
+HAS_SCRIPT, BY_NAME = 1 << 14, 127
+SOURCE, ATTRIBUTES, SCRIPT = 1, 2, 3  # extensions of a sample
+PERIOD = 1000
 
 
 def varint(number):
@@ -36,3 +41,37 @@ def file_of(records, content=RECORDING, features=0, claimed_size=None):
     chunk = b"\xc5CHK" + struct.pack("<IIQI", len(packed), claimed_size or len(records), 0,
                                      zlib.crc32(packed))
     return with_checksum(header) + with_checksum(chunk) + packed
+
+
+def event(kind, body=b""):
+    return record(kind, varints(2, 7, 0) + body)
+
+
+def start(*sources):
+    listed = b"".join(sized(varints(kind) + strings(name, unit) + varints(0, PERIOD))
+                      for kind, name, unit in sources)
+    return event(1, varints(1, 0, PERIOD, 1 << 4) + strings("run", "perf", "cpu-clock", "9", "9")
+                 + (varints(len(sources)) + listed if sources else b""))
+
+
+def script(language, name):
+    """One new frame in place of none."""
+    return (varints(0, 1, 0) + language + varints(1) + strings(name) + varints(0) + strings("f")
+            + varints(0, 0, 0))
+
+
+def recording(samples, sources=(), features=0):
+    """Each sample has one period, and the fields that follow its native stack."""
+    events = [event(8, varints(flags, 0 if number else 2 * PERIOD, 0) + rest)
+              for number, (flags, rest) in enumerate(samples)]
+    return file_of(start(*sources) + b"".join(events) + event(2), features=features)
+
+
+def with_every_extension():
+    attributes = (varints(0, 2) + strings("size") + record(1, strings("bytes") + varints(9))
+                  + strings("tenant") + record(0, strings("acme")))
+    ruby = script(varints(BY_NAME) + strings("ruby"), "each")
+    return recording(
+        [(HAS_SCRIPT, script(varints(0), "feed") + record(SCRIPT, ruby)),
+         (0, record(SOURCE, varints(1)) + record(ATTRIBUTES, attributes))],
+        [(CLOCK, "cpu-clock", "nanoseconds"), (COUNTER, "page-faults", "count")], FEATURE_SOURCES)

@@ -3,6 +3,7 @@ import gzip
 import os
 import struct
 import subprocess
+import sys
 import zlib
 from pathlib import Path
 
@@ -10,6 +11,9 @@ import memories
 
 TESTS = Path(__file__).resolve().parent.parent
 ADDRESS = 0x400000  # as in binaries.c
+
+sys.path.append(str(TESTS))
+from recordings import with_every_extension  # noqa: E402
 
 
 def shell(script):
@@ -44,6 +48,7 @@ def recordings():
 
 
 def recording():
+    yield contents(with_every_extension())
     for data in recordings():
         yield without_system_libraries(contents(data))
 
@@ -55,7 +60,9 @@ def converted(flag):
 
 
 def packed():
-    return map(contents, converted("--packed"))
+    yield from map(contents, converted("--packed"))
+    Path("seed.data").write_bytes(with_every_extension())
+    yield contents(shell("$SPROF convert -q --packed -o - seed.data"))
 
 
 def pprof():

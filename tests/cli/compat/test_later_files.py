@@ -1,36 +1,9 @@
 """Files as a later release may write them: what is unknown is left out with a note."""
 import pytest
 
-from recordings import PACKED, file_of, record, sized, strings, varints
-
-FEATURE_SOURCES, FEATURE_VALUE_ROLES = 1, 2
-COUNTER, CLOCK, UNKNOWN = 0, 1, 99
-HAS_SCRIPT, BY_NAME = 1 << 14, 127
-SOURCE, ATTRIBUTES, SCRIPT = 1, 2, 3  # extensions of a sample
-PERIOD = 1000
-
-
-def event(kind, body=b""):
-    return record(kind, varints(2, 7, 0) + body)
-
-
-def start(*sources):
-    listed = b"".join(sized(varints(kind) + strings(name, unit) + varints(0, PERIOD))
-                      for kind, name, unit in sources)
-    return event(1, varints(1, 0, PERIOD, 1 << 4) + strings("run", "perf", "cpu-clock", "9", "9")
-                 + (varints(len(sources)) + listed if sources else b""))
-
-
-def script(language, name):
-    """One new frame in place of none."""
-    return varints(0, 1, 0) + language + varints(1) + strings(name) + b"\0" + strings("f") + bytes(3)
-
-
-def recording(samples, sources=(), features=0):
-    """Each sample has one period, and the fields that follow its native stack."""
-    events = [event(8, varints(flags, 0 if number else 2 * PERIOD, 0) + rest)
-              for number, (flags, rest) in enumerate(samples)]
-    return file_of(start(*sources) + b"".join(events) + event(2), features=features)
+from recordings import (ATTRIBUTES, BY_NAME, CLOCK, COUNTER, FEATURE_SOURCES, FEATURE_VALUE_ROLES,
+                        HAS_SCRIPT, PACKED, SCRIPT, SOURCE, UNKNOWN, file_of, record, recording,
+                        script, sized, strings, varints)
 
 
 def read(sprof, data):
@@ -74,7 +47,8 @@ def test_an_unknown_attribute_and_an_unknown_extension(sprof):
 
 def test_a_packed_file_with_an_unknown_value_and_attribute(sprof):
     names = strings("main", "swing", "calls", "count", "waker")
-    summary = varints(*[0] * 9, 2, 2, 4, 3, 4, 0, 0, 0, 0, 0, 0, 1) + varints(0, UNKNOWN, 0, 0, 0, 0)
+    summary = (varints(*[0] * 9, 2, 2, 4, 3, 4, 0, 0, 0, 0, 0, 0, 1)
+               + varints(0, UNKNOWN, 0) + varints(0, 0, 0))
     columns = [varints(0), varints(0), varints(1), varints(0b1111), varints(5, 7), varints(1)]
     stacks, notes = read(sprof, file_of(
         record(1, names) + record(3, varints(1, 1, 0, 0, 0, 0)) + record(4, varints(0, 0, 1, 1, 0))

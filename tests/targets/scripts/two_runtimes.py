@@ -1,4 +1,4 @@
-"""two_runtimes.py LIBPYTHON LIBRUBY: Python calls Ruby, which calls Python, beside an idle copy."""
+"""two_runtimes.py LIBPYTHON LIBRUBY: Python calls Ruby, which calls back; a copy is idle."""
 import ctypes
 import sys
 import time
