@@ -1,7 +1,7 @@
 """Adds the Python that runs this to python.inc, or renews its row: `python3.N measure_python.py`.
 
-It needs a C compiler and the interpreter's headers. record/runtime/python/python_layout.h explains the
-fields.
+It needs a C compiler and the interpreter's headers. record/runtime/python/python_layout.h explains
+the fields.
 """
 import os
 import re
