@@ -177,7 +177,7 @@ int64_t selector_clip_wait(const struct selector *selector, const struct profile
                    length = (uint64_t)profile_wait_of(profile, sample);
     const uint64_t inside =
         excess(MIN(end, selector->to), MAX(excess(end, length), selector->from));
-    return (int64_t)((__int128)values[value] * inside / length);
+    return length ? (int64_t)((__int128)values[value] * inside / length) : values[value];
 }
 
 void selector_deinit(struct selector *selector)
