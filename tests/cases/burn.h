@@ -24,9 +24,17 @@
 /* Repeat the next statement until this thread has used ms more CPU time. */
 #define FOR_CPU_MS(ms) for (long end_ = CPU_NS() + (ms)*1000000L; CPU_NS() < end_;)
 
+/*
+ * The same for a statement that takes well under a millisecond. A host may stall a virtual CPU
+ * without telling it. That passes for CPU time, but no timer fires in it, so it is not counted.
+ */
+#define FOR_UNSTALLED_MS(ms)                                                                       \
+    for (long left_ = (ms)*1000000L, last_ = CPU_NS(), now_; left_ > 0;                            \
+         now_ = CPU_NS(), left_ -= now_ - last_ < 4000000 ? now_ - last_ : 4000000, last_ = now_)
+
 /* Use ms of CPU time right here, calling nothing. */
 #define BURN(ms)                                                                                   \
-    FOR_CPU_MS(ms)                                                                                 \
+    FOR_UNSTALLED_MS(ms)                                                                           \
     for (unsigned long i_ = 0, x_ = 1; i_ < 200000; i_++) {                                        \
         x_ = x_ * 0x9e3779b97f4a7c15UL + 1;                                                        \
         __asm__ volatile("" : "+r"(x_));                                                           \
