@@ -37,6 +37,7 @@ void script_process_destroy(struct script_process *process)
     if (!process)
         return;
     idmap_deinit(&process->memo_numbers);
+    idmap_deinit(&process->lent_states);
     VEC_FREE(&process->memos);
     free(process);
 }
@@ -146,12 +147,20 @@ script_walk_function(struct script_walk *walk, const struct language *language, 
     return kept;
 }
 
-bool script_walk_is_on_stack(const struct script_walk *walk, uint64_t address)
+bool script_walk_was_read(const struct script_walk *walk, uint64_t address)
 {
     const struct sample_event *sample = &walk->event->sample;
     for (size_t i = 0; i < sample->region_count; i++)
         if (address - sample->regions[i].start < 8 * sample->regions[i].word_count)
             return true;
+    return false;
+}
+
+bool script_walk_is_on_stack(const struct script_walk *walk, uint64_t address)
+{
+    const struct sample_event *sample = &walk->event->sample;
+    if (script_walk_was_read(walk, address))
+        return true;
     /* What could not be read of a stack is still part of it. */
     return sample->flags & (SAMPLE_CUT_MOVED | SAMPLE_CUT_BOUND) &&
            address - sample->registers[arch_native()->sp] < 8 * MIB;

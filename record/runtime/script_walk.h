@@ -43,6 +43,7 @@ struct script_thread {
     /* Its pthread_t or first context; 0 until the interpreter is seen to know the thread. */
     uint64_t handle;
     uint64_t next_search, searched_among;
+    bool has_borrowed;        /* it has run a state that names another thread */
     struct stack_span values; /* the interpreter's stack of values, if it is on the native one */
     uint64_t samples_with_frames;
     uint64_t name_hash;
@@ -55,6 +56,7 @@ struct script_process {
     uint64_t code_start, code_end;
     struct idmap memo_numbers;
     VEC(struct frame_memo) memos;
+    struct idmap lent_states; /* those that a thread has run which they do not name */
     uint64_t walk_count;
     bool reuses_addresses;
 };
@@ -102,7 +104,10 @@ const struct script_function *script_walk_function(struct script_walk *walk,
                                                    const struct language *language,
                                                    uint32_t first_line);
 
-/* Whether the address lies in the stack that the sample was taken on. */
+/* Whether the address lies in what was read of the stack that the sample was taken on. */
+bool script_walk_was_read(const struct script_walk *walk, uint64_t address);
+
+/* The same, or in what may be the rest of that stack. */
 bool script_walk_is_on_stack(const struct script_walk *walk, uint64_t address);
 
 static inline uint64_t hash_mix(uint64_t hash, uint64_t value)

@@ -5,8 +5,6 @@
 #include "record/runtime/python/python_objects.h"
 #include "record/runtime/python/python_threads.h"
 
-/* From 3.12, frames with this owner or a higher one lie on the C stack, and run no code. */
-#define OWNED_BY_ENTRY 3
 /* CO_GENERATOR, CO_COROUTINE and CO_ASYNC_GENERATOR. */
 #define CODE_CAN_YIELD 0x2a0
 /* From 3.14, a frame's references carry flags. */
@@ -114,17 +112,18 @@ static void anchor_frames(struct script_walk *walk, size_t *first, uint64_t addr
 }
 
 /* Before 3.11, each frame has a call of the loop to itself. 3.9 leaves no trace of where. */
-static void anchor_each_frame(struct python_walk *python, uint64_t cframe)
+static void anchor_each_frame(struct python_walk *python, size_t first, uint64_t cframe)
 {
     struct script_walk *walk = python->walk;
+    const size_t count = walk->frames.count - first;
     walk->anchors.count = 0;
-    for (; script_walk_is_on_stack(walk, cframe) && walk->anchors.count < walk->frames.count;
+    for (; script_walk_is_on_stack(walk, cframe) && walk->anchors.count < count;
          cframe = python_word(&python->memory, cframe, PY_CFRAME_PREVIOUS))
         VEC_PUSH(&walk->anchors, cframe);
     /* The innermost loop may have given up its C frame already. */
-    const size_t unpaired = walk->frames.count == walk->anchors.count + 1;
-    for (size_t i = 0; i < walk->frames.count; i++) {
-        struct script_frame *frame = &walk->frames.items[i];
+    const size_t unpaired = count == walk->anchors.count + 1;
+    for (size_t i = 0; i < count; i++) {
+        struct script_frame *frame = &walk->frames.items[first + i];
         if (i - unpaired < walk->anchors.count) {
             frame->anchor_kind = ANCHOR_STACK;
             frame->anchor = walk->anchors.items[i - unpaired];
@@ -155,7 +154,8 @@ static void walk_frames(struct python_walk *python, uint64_t state)
         layout->at[PY_THREAD_CFRAME] ? python_word(memory, state, PY_THREAD_CFRAME) : 0;
     uint64_t inner_cframe = cframe;
     uint64_t frame = python_current_frame(memory, state);
-    size_t first_unanchored = 0;
+    const size_t first = walk->frames.count;
+    size_t first_unanchored = first;
     for (size_t steps = 0; frame; frame = python_word(memory, frame, PY_FRAME_PREVIOUS), steps++) {
         const uint64_t entry =
             layout->minor >= 11 ? remote_fixed(&walk->remote, frame + layout->at[PY_FRAME_ENTRY], 1)
@@ -184,7 +184,34 @@ static void walk_frames(struct python_walk *python, uint64_t state)
     if (layout->minor == 11)
         anchor_frames(walk, &first_unanchored, cframe);
     else if (layout->minor < 11)
-        anchor_each_frame(python, cframe);
+        anchor_each_frame(python, first, cframe);
+}
+
+static bool all_are_anchored(const struct script_walk *walk)
+{
+    VEC_FOR (frame, &walk->frames)
+        if (frame->anchor_kind != ANCHOR_STACK)
+            return false;
+    return true;
+}
+
+/* A subinterpreter may call back into its host, whose frames then lie on both sides of its own. */
+static void walk_states(struct python_walk *python, const struct python_states *states)
+{
+    struct script_walk *walk = python->walk;
+    uint64_t outermost_frame = 0, highest_anchor = 0;
+    for (size_t i = 0; i < states->count && !walk->is_cut; i++) {
+        walk_frames(python, states->items[i].address);
+        const uint64_t anchor = walk->frames.count ? VEC_LAST(&walk->frames).anchor : 0;
+        if (!anchor || anchor >= highest_anchor) {
+            highest_anchor = anchor;
+            outermost_frame = python->outermost_frame;
+        }
+    }
+    python->outermost_frame = outermost_frame;
+    walk->is_cut |= states->is_cut;
+    if (states->count > 1 && all_are_anchored(walk))
+        VEC_SORT_BY(&walk->frames, anchor);
 }
 
 /* A thread of the threading module starts in a method of the object that has its name. */
@@ -213,11 +240,11 @@ static bool walk_thread(struct script_walk *walk)
     if (!process->layout.minor &&
         !python_layout_load(&process->layout, process->base.binary.minor, &walk->remote, runtime))
         return false; /* the library's data may not be mapped yet */
-    const uint64_t state = python_thread_state(walk, &python.memory, runtime);
-    if (!remote_take_success(&walk->remote) && !state)
+    struct python_states states;
+    python_find_states(walk, &python.memory, runtime, &states);
+    if (!remote_take_success(&walk->remote) && !states.count)
         return false;
-    if (state)
-        walk_frames(&python, state);
+    walk_states(&python, &states);
     if (walk->wants_thread_name && walk->frames.count && !walk->is_cut)
         read_thread_name(&python);
     return walk->frames.count || !walk->is_cut;
