@@ -140,6 +140,7 @@ libsprof_a_SOURCES = \
 	symbol/module/module.c symbol/module/module.h \
 	symbol/runtime/go.c \
 	symbol/runtime/python.c \
+	symbol/runtime/python_greenlet.c symbol/runtime/python_greenlet.h \
 	symbol/runtime/python_methods.c symbol/runtime/python_methods.h \
 	symbol/runtime/ruby.c \
 	symbol/runtime/runtime.c symbol/runtime/runtime.h \

@@ -2,6 +2,7 @@
 #include <ctype.h>
 
 #include "symbol/elf/elf_lookup.h"
+#include "symbol/runtime/python_greenlet.h"
 #include "symbol/runtime/python_methods.h"
 #include "symbol/runtime/runtime.h"
 
@@ -86,4 +87,7 @@ const struct runtime python_runtime = {
     .list_builtins = python_methods_load,
     /* The table lists a built-in function's wrapper, which may leave for this by a tail call. */
     .builtin_suffix = "_impl",
+    .starts_tasks = greenlet_is_in,
+    .task_starts_at = greenlet_starts_at,
+    .task_switches_at = greenlet_switches_at,
 };

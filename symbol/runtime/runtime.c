@@ -27,6 +27,14 @@ const struct runtime *runtime_owning_frames(struct module *module)
     return NULL;
 }
 
+const struct runtime *runtime_starting_tasks(const struct elf_file *file)
+{
+    for (size_t i = 0; i < RUNTIME_COUNT; i++)
+        if (all_runtimes[i]->starts_tasks && all_runtimes[i]->starts_tasks(file))
+            return all_runtimes[i];
+    return NULL;
+}
+
 bool is_runtime_entry_function(const char *name)
 {
     for (size_t i = 0; i < RUNTIME_COUNT; i++)

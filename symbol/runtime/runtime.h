@@ -43,6 +43,10 @@ struct runtime {
     void (*list_builtins)(struct symtab *builtins, const struct elf_file *file,
                           const struct symtab *unwind_ranges);
     const char *builtin_suffix;
+    /* For a library whose tasks share a thread's stack, so that no unwind data ends theirs. */
+    bool (*starts_tasks)(const struct elf_file *file);
+    bool (*task_starts_at)(struct module *module, uint64_t elf_address);
+    bool (*task_switches_at)(struct module *module, uint64_t elf_address); /* neither is whole */
 
     /*
      * For one that compiles to native code, with frames and stacks of its own making. Its code
@@ -62,6 +66,9 @@ size_t runtimes_in(const struct elf_file *file, struct runtime_image images[RUNT
 
 /* The runtime whose own tables describe the module's frames, or NULL. */
 const struct runtime *runtime_owning_frames(struct module *module);
+
+/* The runtime whose tasks begin in this file, or NULL. */
+const struct runtime *runtime_starting_tasks(const struct elf_file *file);
 
 bool is_runtime_entry_function(const char *name);
 bool is_runtime_wait_function(const char *name);
