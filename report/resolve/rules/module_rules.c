@@ -16,6 +16,7 @@ void module_rules_init(struct module_rules *rules, struct module *module, const 
                                             .frame_owner = runtime_owning_frames(module),
                                             .arch = arch,
                                             .arena = arena}};
+    rules->task_starter = runtime_starting_tasks(rules->code.binary);
     rules->frame_index = frame_index_of(rules->code.binary);
 }
 
@@ -69,6 +70,10 @@ static const struct unwind_rule *recorded_rule(struct module_rules *rules, uint6
 /* `pc` is where execution goes on, and `inside` is that or the call before it. */
 static const struct unwind_rule *rule_at(struct module_rules *rules, uint64_t pc, uint64_t inside)
 {
+    const struct runtime *starter = rules->task_starter;
+    if (starter && (starter->task_starts_at(rules->code.module, inside) ||
+                    starter->task_switches_at(rules->code.module, inside)))
+        return &outermost_rule;
     const struct unwind_rule *rule =
         pc == inside ? unwind_cpu_for(rules->code.arch)
                            ->signal_return_rule(elf_file_bytes_at(rules->code.binary, pc))

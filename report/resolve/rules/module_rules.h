@@ -8,6 +8,7 @@
 
 struct module_rules {
     struct module_code code;
+    const struct runtime *task_starter; /* whose tasks begin in this module, or NULL */
     struct frame_index frame_index;
     Elf *elf; /* NULL until libdw is needed */
     Dwarf_CFI *eh_frame;
