@@ -127,6 +127,28 @@ static void place_stack(struct placer placer, bool walk_is_whole, const struct s
     }
 }
 
+/*
+ * Where a walk ends at the start of a task, frames above it are another's. In the middle of a
+ * switch they may all be, since the native stack and the interpreter's change at different times.
+ */
+static void keep_to_task(const struct walk *walk, placed_frame_vec *placed)
+{
+    const struct site *root = site_of(VEC_LAST(&walk->frames).site);
+    const struct module_rules *rules = &root->module_sites->rules;
+    uint64_t elf_address;
+    if (!rules->task_starter ||
+        !elf_file_address_of(rules->code.binary, root->file_offset, &elf_address))
+        return;
+    size_t foreign = 0;
+    if (rules->task_starter->task_switches_at(rules->code.module, elf_address))
+        foreign = placed->count;
+    for (size_t i = foreign; i < placed->count && !placed->items[i].depth; i++)
+        if (placed->items[i].frame->anchor_kind == ANCHOR_STACK &&
+            placed->items[i].frame->anchor >= VEC_LAST(&walk->frames).sp)
+            foreign = i + 1;
+    VEC_SPLICE(placed, 0, foreign, 0);
+}
+
 void place_script_frames(struct sites *sites, const struct walk *walk, bool walk_is_whole,
                          const struct sample_event *sample, placed_frame_vec *placed)
 {
@@ -137,4 +159,6 @@ void place_script_frames(struct sites *sites, const struct walk *walk, bool walk
     /* Each runtime's frames are in order, and the native frames between them tell the rest. */
     if (sample->script_count > 1)
         VEC_SORT_BY(placed, depth);
+    if (placed->count && walk->frames.count && walk->stop == STOP_ROOT)
+        keep_to_task(walk, placed);
 }
