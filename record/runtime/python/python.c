@@ -214,17 +214,21 @@ static void walk_states(struct python_walk *python, const struct python_states *
         VEC_SORT_BY(&walk->frames, anchor);
 }
 
-/* A thread of the threading module starts in a method of the object that has its name. */
+/*
+ * A thread of the threading module starts in a method of the object that has its name. So does a
+ * greenlet that gevent passes off as one, which must not name the main thread that it runs on.
+ */
 static void read_thread_name(struct python_walk *python)
 {
     struct script_walk *walk = python->walk;
     const struct script_function *outermost = VEC_LAST(&walk->frames).function;
-    if (!text_ends_with(outermost->name, "_bootstrap") ||
-        !text_ends_with(outermost->file, "threading.py")) {
-        if (walk->event->tid == walk->event->pid)
-            buf_add_text(&walk->thread_name, "MainThread");
+    if (walk->event->tid == walk->event->pid) {
+        buf_add_text(&walk->thread_name, "MainThread");
         return;
     }
+    if (!text_ends_with(outermost->name, "_bootstrap") ||
+        !text_ends_with(outermost->file, "threading.py"))
+        return;
     const struct python_memory *memory = &python->memory;
     const uint64_t self =
         python_word(memory, python->outermost_frame, PY_FRAME_LOCALS) & ~REFERENCE_TAGS;
