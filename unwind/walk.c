@@ -29,6 +29,7 @@ struct step {
     uint64_t cfa;
     uint64_t values[MAX_REGISTERS]; /* by recipe */
     struct walk_frame caller;
+    bool guessed;
     enum walk_stop failure;
 };
 
@@ -86,6 +87,7 @@ static bool plan_step(struct walker *walker, const struct unwind_rule *rule, str
 {
     const struct frame_state *state = &walker->state;
     step->rule = rule;
+    step->guessed = rule->guessed;
     step->caller = (struct walk_frame){.kind = rule->signal_frame ? ADDRESS_EXACT : ADDRESS_RETURN};
     if (follow(state, &rule->cfa, 0, &step->cfa) != FOUND)
         return fail(step, STOP_BAD_FRAME);
@@ -113,7 +115,7 @@ static void take_step(struct walker *walker, const struct step *step)
     for (size_t i = 0; i < step->rule->recipe_count; i++)
         walker->state.registers[step->rule->recipes[i].target] = step->values[i];
     walker->state.registers[walker->state.arch->sp] = step->caller.sp;
-    walker->walk->guessed |= step->rule->guessed;
+    walker->walk->guessed |= step->guessed;
     VEC_PUSH(&walker->walk->frames, step->caller);
 }
 
@@ -283,13 +285,35 @@ static bool plan_step_from_script(struct walker *walker, const struct code_site 
     return false;
 }
 
+/* Its second word is the caller's frame pointer if its own points there, and else padding. */
+static bool plan_step_from_trampoline(struct walker *walker, struct step *step)
+{
+    const struct frame_state *state = &walker->state;
+    const bool has_record = state->registers[state->arch->fp] == state->registers[state->arch->sp];
+    if (VEC_LAST(&walker->walk->frames).kind != ADDRESS_RETURN ||
+        !plan_step(walker,
+                   has_record ? walker->cpu->frame_pointer_rule : walker->cpu->half_built_rule,
+                   step))
+        return false;
+    step->guessed = false;
+    return true;
+}
+
 /* False if the walk is over, which it may be because a search has taken it to the root. */
 static bool find_step(struct walker *walker, const struct code_site *site, struct step *step,
                       enum walk_stop *stop)
 {
     const struct unwind_rule *by_fp = walker->cpu->frame_pointer_rule;
     const struct unwind_rule *rule = site->rule ? site->rule : by_fp;
-    if (walker->runs_script && !site->has_code && plan_step_from_script(walker, site, step))
+    const struct walk *walk = walker->walk;
+    const struct code_site *callee =
+        walk->frames.count > 1 ? walk->frames.items[walk->frames.count - 2].site : site;
+    if (!site->has_code && callee->has_code && walker->code->notice_call)
+        walker->code->notice_call(site, callee);
+    if (site->is_trampoline && plan_step_from_trampoline(walker, step))
+        return true;
+    if ((walker->runs_script || site->is_trampoline) && !site->has_code &&
+        plan_step_from_script(walker, site, step))
         return true;
     if (plan_checked_step(walker, site, rule, step))
         return true;

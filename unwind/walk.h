@@ -18,6 +18,7 @@ struct code_site {
     bool follows_call;              /* its frame is named one byte back */
     bool has_code;                  /* its instructions can be looked at */
     bool never_returned_to;         /* no call ends here, so it cannot be a return address */
+    bool is_trampoline; /* an interpreter's stub, whose frame is two words at its call */
 };
 
 /* The distance from the stack pointer to the CFA. */
@@ -42,6 +43,9 @@ struct code_map {
     /* Whether the call that returns to `caller` leads to the function of `callee`. */
     enum likelihood (*calls)(struct code_map *map, const struct code_site *caller,
                              const struct code_site *callee);
+
+    /* Optional. Code that cannot be looked at has called some that can: it may be a trampoline. */
+    void (*notice_call)(const struct code_site *caller, const struct code_site *callee);
 };
 
 struct walk_frame {
