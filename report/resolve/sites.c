@@ -114,6 +114,8 @@ static struct site *look_up(struct sites *sites, uint64_t address, enum address_
         site = create_site(sites, *module_sites, key, file_offset);
         describe(site, kind);
         site->jit_symbol = jit_symbol;
+        site->code.is_trampoline =
+            jit_symbol && is_runtime_trampoline(sites->jit->symbols.items[jit_symbol - 1].name);
     }
     return site;
 }
@@ -205,6 +207,22 @@ static enum likelihood calls(struct code_map *map, const struct code_site *calle
     return verdict;
 }
 
+/* A jitdump is buffered, and lacks the newest trampolines. But no other such code calls the loop.
+ */
+static void notice_call(const struct code_site *caller_code, const struct code_site *callee_code)
+{
+    struct site *caller = site_of(caller_code), *callee = site_of(callee_code);
+    struct module_sites *called = callee->module_sites;
+    if (caller->jit_symbol || caller->module_sites->module->kind != MODULE_ANONYMOUS)
+        return;
+    if (!called->has_sought_loop)
+        called->loop = loop_behind_trampolines(called->rules.code.binary);
+    called->has_sought_loop = true;
+    caller->code.is_trampoline |=
+        called->loop && site_function(callee).file_offset ==
+                            callee->file_offset - (elf_address_of(callee) - called->loop);
+}
+
 void sites_init(struct sites *sites, struct profile *profile, const struct jit_table *jit,
                 const struct arch *arch, bool with_lines)
 {
@@ -212,7 +230,7 @@ void sites_init(struct sites *sites, struct profile *profile, const struct jit_t
         MAX_HELPERS = 15
     };
     const size_t helpers = usable_cpu_count() - 1;
-    *sites = (struct sites){.code_map = {find, frame_size, calls},
+    *sites = (struct sites){.code_map = {find, frame_size, calls, notice_call},
                             .arch = arch,
                             .profile = profile,
                             .jit = jit,

@@ -48,6 +48,8 @@ struct module_sites {
     bool has_binary;
     struct module_rules rules;
     uint64_t loop_frame_size; /* of an interpreter's loop, once it has been seen */
+    bool has_sought_loop;
+    uint64_t loop; /* the ELF address of one that trampolines may call, or 0 */
 
     /* Naming runs on other threads: the loading at once, the rest when the addresses are in. */
     pthread_mutex_t symbolizer_lock;

@@ -1,6 +1,7 @@
 /* CPython. */
 #include <ctype.h>
 
+#include "format/base/text.h"
 #include "symbol/elf/elf_lookup.h"
 #include "symbol/runtime/python_greenlet.h"
 #include "symbol/runtime/python_methods.h"
@@ -78,6 +79,14 @@ static bool detect(const struct elf_file *file, struct runtime_image *python)
     return true;
 }
 
+/* With -X perf, each function is run through its own, called "py::NAME:FILE". */
+static bool is_trampoline(const char *name)
+{
+    static const char prefix[] = "py::";
+    const char *colon = text_starts_with(name, prefix) ? strchr(name + strlen(prefix), ':') : NULL;
+    return colon && colon[1] != ':';
+}
+
 const struct runtime python_runtime = {
     .id = RUNTIME_PYTHON,
     .name = "Python",
@@ -87,6 +96,7 @@ const struct runtime python_runtime = {
     .list_builtins = python_methods_load,
     /* The table lists a built-in function's wrapper, which may leave for this by a tail call. */
     .builtin_suffix = "_impl",
+    .is_trampoline = is_trampoline,
     .starts_tasks = greenlet_is_in,
     .task_starts_at = greenlet_starts_at,
     .task_switches_at = greenlet_switches_at,

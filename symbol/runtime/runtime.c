@@ -44,6 +44,14 @@ bool is_runtime_entry_function(const char *name)
     return false;
 }
 
+bool is_runtime_trampoline(const char *name)
+{
+    for (size_t i = 0; i < RUNTIME_COUNT; i++)
+        if (all_runtimes[i]->is_trampoline && all_runtimes[i]->is_trampoline(name))
+            return true;
+    return false;
+}
+
 bool is_runtime_wait_function(const char *name)
 {
     for (size_t i = 0; i < RUNTIME_COUNT; i++)

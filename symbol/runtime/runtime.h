@@ -43,6 +43,8 @@ struct runtime {
     void (*list_builtins)(struct symtab *builtins, const struct elf_file *file,
                           const struct symtab *unwind_ranges);
     const char *builtin_suffix;
+    /* Whether a name in a perf map is that of a stub which only calls the loop, from two words. */
+    bool (*is_trampoline)(const char *name);
     /* For a library whose tasks share a thread's stack, so that no unwind data ends theirs. */
     bool (*starts_tasks)(const struct elf_file *file);
     bool (*task_starts_at)(struct module *module, uint64_t elf_address);
@@ -71,4 +73,5 @@ const struct runtime *runtime_owning_frames(struct module *module);
 const struct runtime *runtime_starting_tasks(const struct elf_file *file);
 
 bool is_runtime_entry_function(const char *name);
+bool is_runtime_trampoline(const char *name);
 bool is_runtime_wait_function(const char *name);

@@ -30,6 +30,16 @@ void name_builtin(const struct interpreter_roles *roles, uint64_t elf_address,
     }
 }
 
+uint64_t loop_behind_trampolines(const struct elf_file *file)
+{
+    struct runtime_image images[RUNTIME_COUNT];
+    const size_t count = runtimes_in(file, images);
+    for (size_t i = 0; i < count; i++)
+        if (images[i].runtime->is_trampoline)
+            return images[i].eval_loop;
+    return 0;
+}
+
 enum function_role role_of(const struct interpreter_roles *roles, uint64_t elf_address,
                            const struct source_frame *frame, bool is_inlined)
 {

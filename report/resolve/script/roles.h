@@ -18,5 +18,8 @@ void interpreter_roles_deinit(struct interpreter_roles *roles);
 void name_builtin(const struct interpreter_roles *roles, uint64_t elf_address,
                   struct source_frame *frame);
 
+/* The ELF address of the loop that the binary's interpreter may run through trampolines, or 0. */
+uint64_t loop_behind_trampolines(const struct elf_file *file);
+
 enum function_role role_of(const struct interpreter_roles *roles, uint64_t elf_address,
                            const struct source_frame *frame, bool is_inlined);
