@@ -98,7 +98,9 @@ static void set_name(struct profile *profile, const struct site *site, const cha
         .name = profile_string(profile, name),
         .module = site->module_sites->profile_module,
         .kind = kind,
-        .role = module && module->kind == MODULE_ANONYMOUS ? ROLE_HELPER : ROLE_NONE};
+        .role = !module || module->kind != MODULE_ANONYMOUS               ? ROLE_NONE
+                : site->code.is_trampoline || is_runtime_trampoline(name) ? ROLE_PLUMBING
+                                                                          : ROLE_HELPER};
     const struct profile_frame frame = {.function = profile_function(profile, &function)};
     profile_set_frames(profile, site->location, &frame, 1);
 }
