@@ -1,6 +1,9 @@
 #include "record/runtime/runtime_reader.h"
 
 #include "format/base/clock.h"
+#include "format/base/path.h"
+#include "format/base/text.h"
+#include "record/proc/memory_map.h"
 #include "record/proc/procfs.h"
 #include "record/runtime/go/go.h"
 #include "record/runtime/python/python.h"
@@ -10,6 +13,10 @@
 #define MAX_CONFUSED_SAMPLES 50
 /* But not this early: with events such as page faults, starting alone gives that many. */
 #define START_UP_TIME (100 * MILLISECOND)
+/* A running interpreter has more return addresses on a stack than loading it leaves behind. */
+#define MIN_RETURN_ADDRESSES 4
+/* One that cannot be read is looked for in every Nth sample, until it is seen to run. */
+#define IDLE_CHECK_INTERVAL 8
 
 static const struct runtime_ops *const all_ops[RUNTIME_COUNT] = {
     [RUNTIME_PYTHON] = &python_ops,
@@ -45,18 +52,57 @@ struct stack_hints runtime_reader_hints(struct runtime_reader *reader, const str
     return hints;
 }
 
-static void give_up(struct runtime_reader *reader, struct loaded_runtime *loaded, uint64_t time,
-                    const char *reason)
+static bool holds_code(const struct loaded_runtime *loaded, uint64_t address)
 {
+    return address >= loaded->code_start && address < loaded->code_end;
+}
+
+static bool is_running(const struct loaded_runtime *loaded, const struct sample_event *sample)
+{
+    size_t count = 0;
+    for (size_t r = 0; r < sample->region_count; r++)
+        for (size_t i = 0; i < sample->regions[r].word_count; i++)
+            if (holds_code(loaded, sample->regions[r].words[i]) && ++count == MIN_RETURN_ADDRESSES)
+                return true;
+    return false;
+}
+
+/* No event tells of an unloading, and other code may have taken its place. */
+static bool was_unloaded(const struct loaded_runtime *loaded, uint32_t tid)
+{
+    CLEANUP(memory_map_deinit) struct memory_map map = {0};
+    if (memory_map_read(tid, &map) || !map.areas.count)
+        return false;
+    VEC_FOR (area, &map.areas)
+        if (area->start < loaded->code_end && loaded->code_start < area->end &&
+            text_starts_with(path_base(area->name), path_base(loaded->path)))
+            return false;
+    return true;
+}
+
+static void give_up(struct loaded_runtime *loaded, const char *reason)
+{
+    loaded->is_given_up = true;
+    loaded->untold_reason = reason;
+}
+
+/* An interpreter that never runs has no frames to miss. */
+static void tell_reason(struct runtime_reader *reader, struct loaded_runtime *loaded,
+                        const struct event *event)
+{
+    if (loaded->idle_samples++ % IDLE_CHECK_INTERVAL || !is_running(loaded, &event->sample))
+        return;
+    const char *reason = TAKE(loaded->untold_reason);
+    if (was_unloaded(loaded, event->tid))
+        return;
     const struct runtime_image *image = loaded->image;
     AUTO_BUF struct buf note = {0};
     buf_add_text(&note, image->runtime->name);
     if (image->major)
         buf_printf(&note, " %u.%u", image->major, image->minor);
     buf_printf(&note, " in %s shows native frames only: %s", loaded->path, reason);
-    loaded->is_given_up = true;
     if (runtimes_is_news(reader->runtimes, buf_text(&note)))
-        error_destroy(event_send_note(reader->sink, time, "%s", buf_text(&note)));
+        error_destroy(event_send_note(reader->sink, event->time, "%s", buf_text(&note)));
 }
 
 static bool create_process(struct loaded_runtime *loaded)
@@ -98,16 +144,15 @@ static void send_thread_name(struct runtime_reader *reader, struct script_walk *
     error_destroy(event_send(reader->sink, &name));
 }
 
-static void count_confusion(struct runtime_reader *reader, struct loaded_runtime *loaded,
-                            const struct script_walk *walk)
+static void count_confusion(struct loaded_runtime *loaded, const struct script_walk *walk)
 {
     const uint64_t time = walk->event->time;
     if (walk->remote.denied)
-        give_up(reader, loaded, time,
+        give_up(loaded,
                 "reading its memory needs ptrace permission; launch it from sprof, or use sudo");
     else if (++loaded->confused_samples >= MAX_CONFUSED_SAMPLES &&
              excess(time, loaded->since) > START_UP_TIME)
-        give_up(reader, loaded, time, "this build lays its memory out in an unknown way");
+        give_up(loaded, "this build lays its memory out in an unknown way");
 }
 
 /*
@@ -137,7 +182,7 @@ static void read_frames(struct runtime_reader *reader, struct loaded_runtime *lo
     walk->event = event;
     walk->wants_thread_name = thread_name_is_due(walk->thread->samples_with_frames);
     if (!script_walk_run(walk, ops_of(loaded)->walk) && !loaded->has_given_frames)
-        count_confusion(reader, loaded, walk);
+        count_confusion(loaded, walk);
     if (!walk->frames.count || repeats_a_stack(sample, walk))
         return;
     loaded->has_given_frames = true;
@@ -148,14 +193,13 @@ static void read_frames(struct runtime_reader *reader, struct loaded_runtime *lo
         (struct script_stack){walk->frames.count, walk->frames.items};
 }
 
-static bool is_readable(struct runtime_reader *reader, struct loaded_runtime *loaded, uint64_t time)
+static bool is_readable(struct loaded_runtime *loaded)
 {
     if (!ops_of(loaded)->walk)
         return false;
     if (!loaded->is_given_up && !loaded->process && !create_process(loaded))
-        give_up(reader, loaded, time,
-                loaded->image->is_preview ? "sprof reads no alpha or beta version"
-                                          : "sprof does not know this version");
+        give_up(loaded, loaded->image->is_preview ? "sprof reads no alpha or beta version"
+                                                  : "sprof does not know this version");
     return !loaded->is_given_up;
 }
 
@@ -167,8 +211,11 @@ bool runtime_reader_add_frames(struct runtime_reader *reader, struct event *samp
         return false;
     bool may_have_frames = false;
     VEC_FOR (loaded, &program->runtimes) {
-        if (!is_readable(reader, loaded, sample->time))
+        if (!is_readable(loaded)) {
+            if (loaded->untold_reason)
+                tell_reason(reader, loaded, sample);
             continue;
+        }
         may_have_frames = true;
         if (sample->sample.script_count < MAX_SCRIPT_STACKS)
             read_frames(reader, loaded, sample);

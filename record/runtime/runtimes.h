@@ -17,6 +17,8 @@ struct loaded_runtime {
     struct idmap threads;           /* of struct script_thread, by tid */
     unsigned confused_samples;
     bool has_given_frames, is_given_up;
+    const char *untold_reason; /* for that, until it is seen to run */
+    unsigned idle_samples;
 };
 
 /* What one process has run since its last exec. */
