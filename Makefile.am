@@ -200,6 +200,7 @@ libsprof_a_SOURCES = \
 	record/runtime/python/python.c record/runtime/python/python.h \
 	record/runtime/python/python_layout.c record/runtime/python/python_layout.h \
 	record/runtime/python/python_lines.c record/runtime/python/python_lines.h \
+	record/runtime/python/python_mentions.c record/runtime/python/python_mentions.h \
 	record/runtime/python/python_objects.c record/runtime/python/python_objects.h \
 	record/runtime/python/python_threads.c record/runtime/python/python_threads.h \
 	record/runtime/ruby/ruby.c record/runtime/ruby/ruby.h \

@@ -2,6 +2,7 @@
 
 #include "format/base/text.h"
 #include "record/runtime/python/python_lines.h"
+#include "record/runtime/python/python_mentions.h"
 #include "record/runtime/python/python_objects.h"
 #include "record/runtime/python/python_threads.h"
 
@@ -156,7 +157,14 @@ static void walk_frames(struct python_walk *python, uint64_t state)
     uint64_t frame = python_current_frame(memory, state);
     const size_t first = walk->frames.count;
     size_t first_unanchored = first;
+    uint64_t landmark = 0;
     for (size_t steps = 0; frame; frame = python_word(memory, frame, PY_FRAME_PREVIOUS), steps++) {
+        /* Links that change while they are read, as when greenlets switch, may form a circle. */
+        if (frame == landmark) {
+            walk->frames.count = first;
+            break;
+        }
+        landmark = is_power_of_two(steps) ? frame : landmark;
         const uint64_t entry =
             layout->minor >= 11 ? remote_fixed(&walk->remote, frame + layout->at[PY_FRAME_ENTRY], 1)
                                 : 0;
@@ -195,13 +203,29 @@ static bool all_are_anchored(const struct script_walk *walk)
     return true;
 }
 
+/* Makes the `count` frames from `first` on the innermost, if there are that many. */
+static void move_inwards(struct script_walk *walk, size_t first, size_t count)
+{
+    if (!count || count > walk->frames.count - first)
+        return;
+    VEC_SPLICE(&walk->frames, 0, 0, count);
+    memcpy(walk->frames.items, &walk->frames.items[count + first],
+           count * sizeof *walk->frames.items);
+    VEC_SPLICE(&walk->frames, count + first, count, 0);
+}
+
 /* A subinterpreter may call back into its host, whose frames then lie on both sides of its own. */
 static void walk_states(struct python_walk *python, const struct python_states *states)
 {
     struct script_walk *walk = python->walk;
     uint64_t outermost_frame = 0, highest_anchor = 0;
     for (size_t i = 0; i < states->count && !walk->is_cut; i++) {
-        walk_frames(python, states->items[i].address);
+        const uint64_t state = states->items[i].address;
+        const size_t first = walk->frames.count;
+        walk_frames(python, state);
+        if (first && python->memory.layout->minor == 9)
+            move_inwards(walk, first,
+                         python_frames_below(walk, &python->memory, state, outermost_frame));
         const uint64_t anchor = walk->frames.count ? VEC_LAST(&walk->frames).anchor : 0;
         if (!anchor || anchor >= highest_anchor) {
             highest_anchor = anchor;

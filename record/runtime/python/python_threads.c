@@ -8,10 +8,9 @@
 
 #include "format/base/clock.h"
 #include "record/host/host.h"
+#include "record/runtime/python/python_mentions.h"
 
 #define MAX_STATES 16384
-/* In 3.9, this many of a state's outer frames must be mentioned on the stack. */
-#define MENTIONS_NEEDED 4
 /* Threads that run no Python are common, and searching for them gets this part of their time. */
 #define SEARCH_COST_FACTOR 100
 
@@ -36,40 +35,6 @@ static uint32_t tid_of(struct remote *remote, uint64_t pthread)
     const bool is_glibc = remote_word(remote, pthread + layout->glibc_self) == pthread &&
                           remote_word(remote, pthread + layout->glibc_self + 8) != pthread;
     return remote_u32(remote, pthread + (is_glibc ? layout->glibc_tid : layout->musl_tid));
-}
-
-/* The highest address on the stack that holds the value, or 0. */
-static uint64_t highest_mention(const struct sample_event *sample, uint64_t value)
-{
-    for (size_t r = sample->region_count; r-- > 0;)
-        for (size_t i = sample->regions[r].word_count; i-- > 0;)
-            if (sample->regions[r].words[i] == value)
-                return sample->regions[r].start + 8 * i;
-    return 0;
-}
-
-/*
- * 3.9's loop links nothing on the stack, but it and its callers save pointers to the state and to
- * each frame. Stale copies may lie higher, so the lowest of the highest mentions is the nearest.
- */
-static uint64_t position_by_mentions(struct script_walk *walk, const struct python_memory *memory,
-                                     uint64_t state)
-{
-    const struct sample_event *sample = &walk->event->sample;
-    uint64_t position = highest_mention(sample, state);
-    u64_vec *frames = &walk->marks;
-    frames->count = 0;
-    for (uint64_t frame = position ? python_current_frame(memory, state) : 0;
-         frame && frames->count < MAX_SCRIPT_FRAMES;
-         frame = python_word(memory, frame, PY_FRAME_PREVIOUS))
-        VEC_PUSH(frames, frame);
-    /* The innermost frame may be in a register only. */
-    const size_t first = MAX(excess(frames->count, MENTIONS_NEEDED), (uint64_t)(frames->count > 1));
-    for (size_t i = first; i < frames->count; i++) {
-        const uint64_t mention = highest_mention(sample, frames->items[i]);
-        position = MIN(position, mention);
-    }
-    return position;
 }
 
 /* A late reading may find loops that began after the sample, just beyond the end of its stack. */
@@ -101,7 +66,7 @@ static uint64_t position_of(struct script_walk *walk, const struct python_memory
                             uint64_t state, bool is_own)
 {
     if (memory->layout->minor == 9)
-        return position_by_mentions(walk, memory, state);
+        return python_position_by_mentions(walk, memory, state);
     /* Another thread's memory changes while it is read, which is no fault of this one's. */
     const bool had_failed = memory->remote->failed;
     const uint64_t loop = innermost_loop(walk, memory, state);
@@ -147,7 +112,8 @@ static void consider(const struct state_search *search, uint64_t state,
     const bool is_own = pthread && pthread == thread->handle;
     /* Mentions are weak proof: a thread that starts another keeps some of that one's state. */
     const bool may_be_borrowed =
-        search->tries_others && (memory->layout->minor > 9 || is_subinterpreters_first);
+        search->tries_others &&
+        (memory->layout->minor > 9 || is_subinterpreters_first || !thread->handle);
     if (!(is_own || may_be_borrowed) || !has_frames(memory, state))
         return;
     const uint64_t position = position_of(walk, memory, state, is_own);
