@@ -1,11 +1,12 @@
 """The interpreters under test: the distribution's, and those in $SPROF_INTERPRETERS/*/bin."""
 import os
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 
-from harness import TESTS
+from harness import TESTS, Folded
 
 SCRIPTS = TESTS / "targets/scripts"
 OWN = {"python": "/usr/bin/python3", "ruby": shutil.which("ruby") or "ruby"}
@@ -21,3 +22,16 @@ def others(language):
 def every(language):
     return [pytest.param(OWN[language], id=language),
             *(pytest.param(path, id=path.parts[-3]) for path in others(language))]
+
+
+def bare(stacks, drop=None):
+    """The same stacks without file names, and without the class of Ruby's top-level methods.
+
+    What matches `drop` goes too.
+    """
+    counts = {}
+    for stack, count in stacks.items():
+        stack = re.sub(drop, "", stack) if drop else stack
+        stack = re.sub(r" \([^;()]*\.(py|rb)\)| \(<internal:\w+>\)|Object#", "", stack) + ";"
+        counts[stack] = counts.get(stack, 0) + count
+    return Folded("".join(f"{stack} {count}\n" for stack, count in counts.items()))

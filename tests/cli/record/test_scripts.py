@@ -5,8 +5,8 @@ import signal
 
 import pytest
 
-from harness import TESTS, WORKLOADS, Folded, matrix, require, require_root, wait_for_cpu
-from interpreters import OWN, SCRIPTS, every
+from harness import TESTS, WORKLOADS, matrix, require, require_root, wait_for_cpu
+from interpreters import OWN, SCRIPTS, bare, every
 from truth import Between
 
 SUFFIXES = {"python": "py", "ruby": "rb"}
@@ -24,15 +24,6 @@ def copy_in(sprof, path):
 def shapes(sprof, language, *names, seconds=0.1, interpreter=None):
     script = copy_in(sprof, SCRIPTS / f"shapes.{SUFFIXES[language]}")
     return [interpreter or OWN[language], script, seconds, *names]
-
-
-def bare(stacks):
-    """The same stacks without file names, and without the class of Ruby's top-level methods."""
-    counts = {}
-    for stack, count in stacks.items():
-        stack = re.sub(r" \([^;()]*\.(py|rb)\)| \(<internal:\w+>\)|Object#", "", stack) + ";"
-        counts[stack] = counts.get(stack, 0) + count
-    return Folded("".join(f"{stack} {count}\n" for stack, count in counts.items()))
 
 
 def check_mixed(stacks, language):
