@@ -16,8 +16,8 @@ enum effect {
     EFFECT_STORE, /* `reg` to sp + amount */
     EFFECT_LOAD,
     /* The rest change the flow, and from EFFECT_JUMP on they never go to the next instruction. */
-    EFFECT_CALL, /* to the next instruction + amount */
-    EFFECT_CALL_INDIRECT,
+    EFFECT_CALL,          /* to the next instruction + amount */
+    EFFECT_CALL_INDIRECT, /* through a slot at the next instruction + amount, unless that is 0 */
     EFFECT_BRANCH,
     EFFECT_JUMP,
     EFFECT_JUMP_INDIRECT,

@@ -216,7 +216,8 @@ static struct instruction effect_of_group_ff(const struct parts *parts)
 {
     switch (parts->reg & 7) {
     case 2:
-        return DOES(.effect = EFFECT_CALL_INDIRECT);
+        return DOES(.effect = EFFECT_CALL_INDIRECT,
+                    .amount = parts->relative_to_pc ? parts->displacement : 0);
     case 4:
         return DOES(.effect =
                         parts->relative_to_pc ? EFFECT_JUMP_THROUGH_SLOT : EFFECT_JUMP_INDIRECT);
