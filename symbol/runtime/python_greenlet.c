@@ -18,22 +18,39 @@ static bool is_named_as_first(const char *name)
            text_starts_with(name, "g_initialstub");
 }
 
-/* No other function of greenlet calls an object with a tuple and a dictionary. */
-static bool calls_run(struct module *module, const struct symbol *function)
+/* The slot of the function that calls an object with a tuple and a dictionary, or 0. */
+static uint64_t slot_of_call(const struct elf_file *file)
 {
-    static const char *const stubs[] = {"PyObject_Call@plt", "PyEval_CallObjectWithKeywords@plt"};
-    const struct elf_file *file = module_binary(module);
+    static const char *const names[] = {"PyObject_Call", "PyEval_CallObjectWithKeywords"};
+    VEC_FOR (section, &file->sections) {
+        if (section->header.sh_type != SHT_RELA || section->header.sh_link >= file->sections.count)
+            continue;
+        const struct elf_section *symbols = &file->sections.items[section->header.sh_link];
+        for (struct cursor entries = section->data; entries.left >= sizeof(Elf64_Rela);) {
+            Elf64_Rela relocation;
+            cursor_copy(&entries, &relocation, sizeof relocation);
+            if (text_is_among(elf_symbol_name(file, symbols, ELF64_R_SYM(relocation.r_info)), names,
+                              ARRAY_SIZE(names)))
+                return relocation.r_offset;
+        }
+    }
+    return 0;
+}
+
+/* Greenlet uses that function only to call a greenlet's `run`, by a stub or straight by the slot.
+ */
+static bool calls_run(const struct elf_file *file, const struct symbol *function)
+{
     const struct arch *arch = arch_by_elf_machine(file->header.e_machine);
+    const uint64_t slot = arch ? slot_of_call(file) : 0;
     struct cursor rest = elf_file_bytes_at(file, function->start);
     struct cursor code = cursor_part(&rest, function->end - function->start);
-    for (struct instruction instruction; arch && arch->decode(code, &instruction);) {
+    for (struct instruction instruction; slot && arch->decode(code, &instruction);) {
         cursor_take(&code, instruction.length);
-        const struct symbol *callee =
-            instruction.effect == EFFECT_CALL
-                ? symtab_find(module_symbols(module),
-                              function->end - code.left + (uint64_t)instruction.amount)
-                : NULL;
-        if (callee && text_is_among(callee->name, stubs, ARRAY_SIZE(stubs)))
+        const uint64_t target = function->end - code.left + (uint64_t)instruction.amount;
+        if ((instruction.effect == EFFECT_CALL_INDIRECT && target == slot) ||
+            (instruction.effect == EFFECT_CALL &&
+             arch->stubs.slot(elf_file_bytes_at(file, target), target) == slot))
             return true;
     }
     return false;
@@ -46,7 +63,8 @@ bool greenlet_starts_at(struct module *module, uint64_t elf_address)
         return true;
     /* It may be stripped or inlined. Calls tell nothing in a binary that holds other code too. */
     const struct symbol *function = symtab_find(module_unwind_ranges(module), elf_address);
-    return function && strstr(path_base(module->path), "greenlet") && calls_run(module, function);
+    return function && strstr(path_base(module->path), "greenlet") &&
+           calls_run(module_binary(module), function);
 }
 
 bool greenlet_switches_at(struct module *module, uint64_t elf_address)

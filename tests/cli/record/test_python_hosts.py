@@ -9,10 +9,12 @@ import pytest
 
 from harness import matrix
 from interpreters import OWN, SCRIPTS, bare, others
+from known_stacks import CASES, check_case
 
 PYTHONS = {path.parts[-3]: path for path in others("python")}
 FOLDER = os.environ.get("SPROF_INTERPRETERS")
 GEVENTS = sorted(Path(FOLDER).glob("gevent*/bin/python")) if FOLDER else []
+OLD_GREENLETS = sorted(Path(FOLDER).glob("greenlet1/bin/python")) if FOLDER else []
 
 
 def rarer(*names):
@@ -105,6 +107,16 @@ def test_gevent(sprof, sampler):
 @pytest.mark.parametrize("python", GEVENTS, ids=lambda path: path.parts[-3])
 def test_gevent_of_other_builds(sprof, python):
     check_gevent(sprof, python)
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize("python", OLD_GREENLETS, ids=lambda path: path.parts[-3])
+def test_a_stripped_greenlet_in_c(sprof, python):
+    shutil.copytree(ask(python, "__import__('greenlet').__path__[0]"), sprof.dir / "greenlet")
+    sprof.shell("strip greenlet/_greenlet*.so")
+    stacks = sprof.profile(python, shutil.copy(CASES / "python-greenlet/app.py", sprof.dir))
+    check_case("python-greenlet", stacks)
+    assert stacks.share(r"^_greenlet[^;]*\+0x\w+;(reader|writer) ") > 0.7
 
 
 def load_pythons(sprof, program, how, *pythons):
