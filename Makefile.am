@@ -80,6 +80,7 @@ libsprof_a_SOURCES = \
 	format/event/event.c format/event/event.h \
 	format/event/event_codec.c format/event/event_codec.h \
 	format/event/event_copy.c format/event/event_copy.h \
+	format/event/file_identity.c format/event/file_identity.h \
 	format/event/language.c format/event/language.h \
 	format/event/reader.c format/event/reader.h \
 	format/event/sample_codec.c format/event/sample_codec.h \
@@ -122,6 +123,7 @@ libsprof_a_SOURCES = \
 	symbol/dwarf/dwarf_file.c symbol/dwarf/dwarf_file.h \
 	symbol/dwarf/inlines.c symbol/dwarf/inlines.h \
 	symbol/elf/demangle.c symbol/elf/demangle.h \
+	symbol/elf/elf_digests.c symbol/elf/elf_digests.h \
 	symbol/elf/elf_file.c symbol/elf/elf_file.h \
 	symbol/elf/elf_lookup.c symbol/elf/elf_lookup.h \
 	symbol/elf/elf_symbols.c symbol/elf/elf_symbols.h \
@@ -130,9 +132,11 @@ libsprof_a_SOURCES = \
 	symbol/elf/symtab.c symbol/elf/symtab.h \
 	symbol/elf/unwind_ranges.c symbol/elf/unwind_ranges.h \
 	symbol/find/cache_directory.c symbol/find/cache_directory.h \
+	symbol/find/debug_copies.c symbol/find/debug_copies.h \
 	symbol/find/download.c symbol/find/download.h \
 	symbol/find/file_trail.c symbol/find/file_trail.h \
 	symbol/find/locate.c symbol/find/locate.h \
+	symbol/find/match.c symbol/find/match.h \
 	symbol/find/search.h \
 	symbol/find/store.c symbol/find/store.h \
 	symbol/module/address_spaces.c symbol/module/address_spaces.h \
@@ -182,9 +186,11 @@ libsprof_a_SOURCES = \
 	record/poll/wait_sampler.c record/poll/wait_sampler.h \
 	record/poll/waits.c record/poll/waits.h \
 	record/poll/watched.h \
+	record/proc/archive.c record/proc/archive.h \
 	record/proc/binaries.c record/proc/binaries.h \
 	record/proc/memory.c record/proc/memory.h \
 	record/proc/memory_map.c record/proc/memory_map.h \
+	record/proc/moved_code.c record/proc/moved_code.h \
 	record/proc/procfs.c record/proc/procfs.h \
 	record/ptrace/discovery.c record/ptrace/discovery.h \
 	record/ptrace/followed_tasks.c record/ptrace/followed_tasks.h \
@@ -215,6 +221,7 @@ libsprof_a_SOURCES = \
 	record/stream/enricher.c record/stream/enricher.h \
 	record/stream/jit_watch.c record/stream/jit_watch.h \
 	record/stream/kernel_names.c record/stream/kernel_names.h \
+	record/stream/move_watch.c record/stream/move_watch.h \
 	record/stream/store_copier.c record/stream/store_copier.h \
 	record/target/command.c record/target/command.h \
 	record/target/control.c record/target/control.h \

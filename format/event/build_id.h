@@ -1,4 +1,4 @@
-/* The identity of a binary's contents. */
+/* The ID that a linker gives to a binary. */
 #pragma once
 
 #include <stdbool.h>
@@ -21,10 +21,3 @@ struct build_id build_id_from(const uint8_t *bytes, size_t size);
 struct build_id build_id_from_hex(const char *hex);
 bool build_id_equal(const struct build_id *a, const struct build_id *b);
 struct build_id_text build_id_hex(const struct build_id *id);
-
-/* Size and modification time stand in where there is no build ID. All zero: unknown. */
-struct file_identity {
-    struct build_id build_id;
-    uint64_t size;
-    uint64_t mtime;
-};

@@ -8,7 +8,7 @@
 #include "format/arch/arch.h"
 #include "format/base/error.h"
 #include "format/event/attribute.h"
-#include "format/event/build_id.h"
+#include "format/event/file_identity.h"
 #include "format/event/script.h"
 #include "format/event/source.h"
 
@@ -59,7 +59,9 @@ struct map_event {
     uint64_t file_offset;
     const char *path; /* "[vdso]", or empty for anonymous memory */
     struct file_identity identity;
-    uint64_t inode; /* for the recorder; not stored */
+    /* For the recorder; not stored. */
+    uint64_t inode;
+    bool may_be_moved_code; /* it shows no whole binary, so it may hold a copy of one's code */
 };
 
 #define MAX_STACK_REGIONS 3

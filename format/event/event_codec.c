@@ -18,6 +18,11 @@ static void encode_map(const struct map_event *map, struct buf *out)
     buf_add_sized(out, map->identity.build_id.bytes, map->identity.build_id.size);
     buf_add_varint(out, map->identity.size);
     buf_add_varint(out, map->identity.mtime);
+    if (!digests_are_known(&map->identity.digests))
+        return;
+    digests_encode(&map->identity.digests, out);
+    buf_add_varint(out, map->identity.archive_offset);
+    buf_add_varint(out, map->identity.stamp);
 }
 
 static void decode_map(struct cursor *in, struct map_event *map)
@@ -30,6 +35,11 @@ static void decode_map(struct cursor *in, struct map_event *map)
     map->identity.build_id = build_id_from(id.at, id.left);
     map->identity.size = cursor_varint(in);
     map->identity.mtime = cursor_varint(in);
+    if (!in->left)
+        return;
+    map->identity.digests = digests_decode(in);
+    map->identity.archive_offset = cursor_varint(in);
+    map->identity.stamp = cursor_varint32(in);
 }
 
 static void encode_body(struct event_codec *codec, const struct event *event,

@@ -1,24 +1,30 @@
 #include "record/capture/snapshot.h"
 
-#include "record/proc/memory_map.h"
+#include "record/proc/moved_code.h"
 #include "record/proc/procfs.h"
 
-struct event snapshot_mapping(struct binaries *binaries, uint32_t pid, uint32_t tid, uint64_t time,
-                              const struct memory_area *area)
+struct error *send_moved_code(const struct event *mapping, const struct event *moved,
+                              struct event_sink *sink)
 {
-    struct event event = {
-        .kind = EVENT_MAP,
-        .pid = pid,
-        .tid = tid,
-        .time = time,
-        .map = {.start = area->start,
-                .end = area->end,
-                .file_offset = area->file_offset,
-                .path = area->name,
-                .inode = area->inode},
-    };
+    if (moved->map.start > mapping->map.start || moved->map.end < mapping->map.end) {
+        struct event whole = *mapping;
+        whole.map.may_be_moved_code = false;
+        TRY(event_send(sink, &whole));
+    }
+    return event_send(sink, moved);
+}
+
+struct error *snapshot_area(struct binaries *binaries, struct event common,
+                            const struct memory_map *map, const struct memory_area *area,
+                            struct event_sink *sink)
+{
+    struct event event = common, moved;
+    event.kind = EVENT_MAP;
+    event.map = memory_area_mapping(area);
     binaries_identify(binaries, &event);
-    return event;
+    return event.map.may_be_moved_code && moved_code_find(binaries, &event, map, area, &moved)
+               ? send_moved_code(&event, &moved, sink)
+               : event_send(sink, &event);
 }
 
 void snapshot_process(struct feed *feed, uint32_t pid, uint64_t time)
@@ -37,11 +43,8 @@ void snapshot_process(struct feed *feed, uint32_t pid, uint64_t time)
         feed_add(feed, &event);
         if (map.areas.count || memory_map_read(*tid, &map))
             continue;
-        VEC_FOR (area, &map.areas) {
-            if (area->executable) {
-                event = snapshot_mapping(feed->binaries, pid, *tid, time, area);
-                feed_add(feed, &event);
-            }
-        }
+        VEC_FOR (area, &map.areas)
+            if (area->executable)
+                error_destroy(snapshot_area(feed->binaries, event, &map, area, &feed->sink));
     }
 }

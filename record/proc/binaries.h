@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/event/event.h"
+#include "symbol/elf/elf_file.h"
 
 struct binaries;
 
@@ -10,12 +11,33 @@ void binaries_destroy(struct binaries *binaries);
 
 /*
  * Completes an EVENT_MAP as the kernel gave it: fills in its identity, and puts its path in the
- * form that recordings use. The new path lives as long as `binaries`.
+ * form that recordings use. The new path lives as long as `binaries`. For a binary in an archive,
+ * the path, identity and file offset become the binary's own.
  */
 void binaries_identify(struct binaries *binaries, struct event *mapping);
 
 /* A descriptor of an identified file, opened while it was mapped, or -1. The caller closes it. */
 int binaries_take_file(struct binaries *binaries, const struct file_identity *identity);
 
-/* The same, but the file stays there to be taken. */
-int binaries_copy_file(struct binaries *binaries, const struct file_identity *identity);
+/* The same as an ELF file, or NULL. It stays there to be taken. */
+struct elf_file *binaries_open(struct binaries *binaries, const struct file_identity *identity);
+
+/* The same for a mapping of the thread's, whose file is sought again if it has been taken. */
+struct elf_file *binaries_open_mapped(struct binaries *binaries, uint32_t tid,
+                                      const struct map_event *map);
+
+#define MAX_LAYOUT_SEGMENTS 8
+
+/* The first of a binary's loaded segments. */
+struct binary_layout {
+    uint64_t entry_point;
+    size_t count;
+    struct binary_segment {
+        uint64_t file_offset, address, size;
+        bool is_code;
+    } segments[MAX_LAYOUT_SEGMENTS];
+};
+
+/* Empty unless the binary has been identified. */
+struct binary_layout binaries_layout(struct binaries *binaries,
+                                     const struct file_identity *identity);

@@ -2,12 +2,23 @@
 #pragma once
 
 #include "format/base/buf.h"
+#include "format/event/event.h"
 
 struct memory_area {
     uint64_t start, end, file_offset, inode;
     bool accessible, executable;
     const char *name; /* a path, something like "[stack]", or empty */
 };
+
+/* As the kernel would announce it. The path is borrowed. */
+static inline struct map_event memory_area_mapping(const struct memory_area *area)
+{
+    return (struct map_event){.start = area->start,
+                              .end = area->end,
+                              .file_offset = area->file_offset,
+                              .path = area->name,
+                              .inode = area->inode};
+}
 
 struct memory_map {
     VEC(struct memory_area) areas;

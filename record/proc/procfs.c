@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -90,6 +91,14 @@ static uint32_t innermost_id(const char *ids, uint32_t otherwise)
             break;
     }
     return id;
+}
+
+char *procfs_program_path(uint32_t tid)
+{
+    AUTO_FREE char *link = xasprintf("/proc/%u/exe", tid);
+    char path[PATH_MAX];
+    const ssize_t length = readlink(link, path, sizeof path);
+    return length > 0 ? xstrndup(path, (size_t)length) : NULL;
 }
 
 bool procfs_status(uint32_t tid, struct thread_status *status)

@@ -9,8 +9,9 @@
 /* Reading maps gets at most this fraction of the recorder's time. */
 #define RESCAN_COST_FACTOR 100
 
-static struct error *pass_on(struct enricher *enricher, const struct event *event)
+static struct error *pass_on(struct event_sink *outlet, const struct event *event)
 {
+    struct enricher *enricher = CONTAINER_OF(outlet, struct enricher, outlet);
     address_spaces_apply(&enricher->spaces, event);
     if (event->kind == EVENT_MAP)
         jit_watch_notice(&enricher->jit, event);
@@ -32,13 +33,10 @@ static struct error *rescan(struct enricher *enricher, uint32_t pid, uint32_t ti
 {
     CLEANUP(memory_map_deinit) struct memory_map map = {0};
     memory_map_read(tid, &map);
-    VEC_FOR (area, &map.areas) {
-        if (!area->executable || area->end <= start || area->start >= end)
-            continue;
-        const struct event event =
-            snapshot_mapping(enricher->binaries, pid, tid, enricher->time, area);
-        TRY(pass_on(enricher, &event));
-    }
+    const struct event common = {.pid = pid, .tid = tid, .time = enricher->time};
+    VEC_FOR (area, &map.areas)
+        if (area->executable && area->end > start && area->start < end)
+            TRY(snapshot_area(enricher->binaries, common, &map, area, &enricher->outlet));
     return NULL;
 }
 
@@ -83,18 +81,23 @@ static struct error *accept(struct event_sink *sink, const struct event *event)
     amended.time = enricher->time = MAX(event->time, enricher->time);
     if (event->kind == EVENT_MAP && !enricher->vdso_sent)
         TRY(send_vdso(enricher));
+    if (event->kind == EVENT_MAP)
+        return move_watch_pass(&enricher->moves, enricher->binaries,
+                               &address_space_of(&enricher->spaces, event->pid)->maps, &amended,
+                               &enricher->outlet);
     if (event->kind == EVENT_SAMPLE) {
         kernel_names_want(enricher->kernel_names, &event->sample.kernel_chain);
         TRY(find_unannounced_code(enricher, &amended));
         amended.sample.flags |= inspect_jit_code(enricher, event);
     }
-    return pass_on(enricher, &amended);
+    return pass_on(&enricher->outlet, &amended);
 }
 
 void enricher_init(struct enricher *enricher, struct binaries *binaries,
                    struct event_sink *consumer)
 {
     *enricher = (struct enricher){.sink.accept = accept,
+                                  .outlet.accept = pass_on,
                                   .consumer = consumer,
                                   .binaries = binaries,
                                   .kernel_names = kernel_names_create()};
@@ -103,12 +106,15 @@ void enricher_init(struct enricher *enricher, struct binaries *binaries,
 void enricher_deinit(struct enricher *enricher)
 {
     kernel_names_destroy(enricher->kernel_names);
+    move_watch_deinit(&enricher->moves);
     jit_watch_deinit(&enricher->jit);
     address_spaces_deinit(&enricher->spaces);
 }
 
 struct error *enricher_catch_up(struct enricher *enricher, bool finally)
 {
+    TRY(move_watch_recheck(&enricher->moves, enricher->binaries, enricher->time,
+                           &enricher->outlet));
     TRY(jit_watch_read(&enricher->jit, enricher->time, enricher->consumer));
     return kernel_names_send(enricher->kernel_names, enricher->time, finally, enricher->consumer);
 }

@@ -1,13 +1,14 @@
 /*
  * Stands between a sampler and its consumer. It keeps each process's maps, and adds what the
- * stream lacks: mappings that the kernel did not announce, the vDSO, and the names of kernel and
- * JIT code.
+ * stream lacks: mappings that the kernel did not announce, the binary behind moved code, the vDSO,
+ * and the names of kernel and JIT code.
  */
 #pragma once
 
 #include "record/proc/binaries.h"
 #include "record/stream/jit_watch.h"
 #include "record/stream/kernel_names.h"
+#include "record/stream/move_watch.h"
 #include "symbol/module/address_spaces.h"
 
 struct jit_finding {
@@ -16,12 +17,14 @@ struct jit_finding {
 };
 
 struct enricher {
-    struct event_sink sink; /* the sampler's */
+    struct event_sink sink;   /* the sampler's */
+    struct event_sink outlet; /* for events that are complete */
     struct event_sink *consumer;
     struct binaries *binaries;
     struct address_spaces spaces; /* up to date when the consumer gets an event */
     struct kernel_names *kernel_names;
     struct jit_watch jit;
+    struct move_watch moves;
     uint64_t time; /* of the latest event */
     uint64_t next_rescan;
     bool vdso_sent;

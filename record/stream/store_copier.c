@@ -1,6 +1,7 @@
 #include "record/stream/store_copier.h"
 
 #include "format/base/file.h"
+#include "symbol/find/debug_copies.h"
 #include "symbol/find/store.h"
 
 struct copy_job {
@@ -14,8 +15,13 @@ struct copy_job {
 static void copy(struct job *job)
 {
     struct copy_job *copying = CONTAINER_OF(job, struct copy_job, job);
-    copying->error = store_add(copying->fd, &copying->module->identity, copying->module->path,
-                               copying->allowance);
+    const struct module *module = copying->module;
+    copying->error = store_add(copying->fd, &module->identity, module->path, copying->allowance);
+    struct elf_file *binary = elf_file_reopen(copying->fd, module->identity.archive_offset);
+    if (binary && !copying->error)
+        keep_debug_file(&(struct stripped_binary){binary, module->path, &module->identity},
+                        copying->allowance);
+    elf_file_destroy(binary);
     fd_close(&copying->fd);
 }
 

@@ -1,4 +1,4 @@
-/* Has the binaries that samples touch copied into the store, on a thread of its own. */
+/* Stores the binaries that samples touch, and their debug files, on a thread of its own. */
 #pragma once
 
 #include "format/base/pool.h"

@@ -2,9 +2,12 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "format/base/file.h"
 #include "format/base/file_map.h"
+#include "format/base/strtab.h"
 
 static struct cursor file_part(const struct elf_file *file, uint64_t offset, uint64_t size)
 {
@@ -63,6 +66,26 @@ static void find_build_id(struct elf_file *file, struct cursor notes, uint64_t a
     }
 }
 
+static void reach_to(uint64_t *end, const struct elf_file *file, uint64_t offset, uint64_t size)
+{
+    if (!file_part(file, offset, size).failed)
+        *end = MAX(*end, offset + size);
+}
+
+/* In an archive, a file ends with the last thing that its headers tell of. */
+static uint64_t own_size(const struct elf_file *file)
+{
+    uint64_t end = sizeof file->header;
+    reach_to(&end, file, file->header.e_phoff, file->segments.count * sizeof(Elf64_Phdr));
+    reach_to(&end, file, file->header.e_shoff, file->sections.count * sizeof(Elf64_Shdr));
+    VEC_FOR (segment, &file->segments)
+        reach_to(&end, file, segment->p_offset, segment->p_filesz);
+    VEC_FOR (section, &file->sections)
+        if (section->data.left)
+            reach_to(&end, file, section->header.sh_offset, section->data.left);
+    return end;
+}
+
 static struct error *parse(struct elf_file *file, struct elf_file **result)
 {
     struct cursor start = file->image;
@@ -76,6 +99,8 @@ static struct error *parse(struct elf_file *file, struct elf_file **result)
     }
     read_segments(file);
     read_sections(file);
+    if (file->identity.archive_offset)
+        file->identity.size = file->image.left = MIN(file->image.left, own_size(file));
     VEC_FOR (section, &file->sections)
         if (section->header.sh_type == SHT_NOTE)
             find_build_id(file, section->data, section->header.sh_addralign);
@@ -89,6 +114,11 @@ static struct error *parse(struct elf_file *file, struct elf_file **result)
 
 struct error *elf_file_open(const char *path, struct elf_file **file)
 {
+    return elf_file_open_at(path, 0, file);
+}
+
+struct error *elf_file_open_at(const char *path, uint64_t offset, struct elf_file **file)
+{
     struct stat status;
     AUTO_CLOSE int fd = file_open_regular(path, &status);
     if (fd < 0)
@@ -101,10 +131,24 @@ struct error *elf_file_open(const char *path, struct elf_file **file)
     struct elf_file *opened = NEW(struct elf_file);
     opened->path = xstrdup(path);
     opened->fd = fd_take(&fd);
-    opened->image = cursor_over(bytes, size);
-    opened->identity.size = size;
-    opened->identity.mtime = file_mtime(&status);
+    opened->whole_file = cursor_over(bytes, size);
+    opened->image = cursor_at(opened->whole_file, offset);
+    const uint64_t stamp[] = {status.st_ino, (uint64_t)status.st_ctim.tv_sec,
+                              (uint64_t)status.st_ctim.tv_nsec};
+    opened->identity = (struct file_identity){.size = size,
+                                              .mtime = file_mtime(&status),
+                                              .archive_offset = offset,
+                                              .stamp = (uint32_t)hash_bytes(stamp, sizeof stamp)};
     return parse(opened, file);
+}
+
+struct elf_file *elf_file_reopen(int fd, uint64_t offset)
+{
+    AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", fd);
+    struct elf_file *file = NULL;
+    if (fd >= 0)
+        error_destroy(elf_file_open_at(path, offset, &file));
+    return file;
 }
 
 struct error *elf_file_adopt(const char *name, uint8_t *bytes, size_t size, struct elf_file **file)
@@ -123,7 +167,7 @@ void elf_file_destroy(struct elf_file *file)
     if (file->fd < 0)
         free((uint8_t *)file->image.at);
     else
-        file_unmap(file->image.at, file->image.left);
+        file_unmap(file->whole_file.at, file->whole_file.left);
     fd_close(&file->fd);
     VEC_FREE(&file->segments);
     VEC_FREE(&file->sections);
@@ -134,7 +178,7 @@ void elf_file_destroy(struct elf_file *file)
 bool elf_file_has_changed(const struct elf_file *file)
 {
     struct stat status;
-    return fstat(file->fd, &status) == 0 && ((uint64_t)status.st_size != file->identity.size ||
+    return fstat(file->fd, &status) == 0 && ((uint64_t)status.st_size != file->whole_file.left ||
                                              file_mtime(&status) != file->identity.mtime);
 }
 
@@ -148,8 +192,13 @@ Elf *elf_file_handle(const struct elf_file *file)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start_libelf);
     /* libdw looks for split units beside a file that it can trace to a descriptor. */
-    if (file->fd >= 0)
+    if (file->fd >= 0 && !file->identity.archive_offset)
         return elf_begin(file->fd, ELF_C_READ_MMAP, NULL);
+    /* libelf takes memory to be its own to write to. The mapping is private. */
+    const size_t lead = (uintptr_t)file->image.at % (size_t)getpagesize();
+    if (file->fd >= 0 &&
+        mprotect((uint8_t *)file->image.at - lead, lead + file->image.left, PROT_READ | PROT_WRITE))
+        return NULL;
     return elf_memory((char *)file->image.at, file->image.left);
 }
 
@@ -167,6 +216,18 @@ const struct elf_section *elf_file_debug_section(const struct elf_file *file, co
     AUTO_FREE char *compressed_name = xasprintf(".zdebug_%s", suffix);
     const struct elf_section *section = elf_file_section(file, name);
     return section ? section : elf_file_section(file, compressed_name);
+}
+
+bool elf_file_has_packed_dwarf(const struct elf_file *file)
+{
+    const struct elf_section *info = elf_file_section(file, ".debug_info");
+    return (info && info->header.sh_flags & SHF_COMPRESSED) ||
+           elf_file_section(file, ".zdebug_info") || elf_file_section(file, ".gnu_debugaltlink");
+}
+
+struct cursor elf_file_segment_bytes(const struct elf_file *file, const Elf64_Phdr *segment)
+{
+    return file_part(file, segment->p_offset, segment->p_filesz);
 }
 
 /* Each segment has a bias of its own. */

@@ -6,6 +6,7 @@
 #include "format/base/compress.h"
 #include "symbol/elf/elf_symbols.h"
 #include "symbol/elf/unwind_ranges.h"
+#include "symbol/find/debug_copies.h"
 #include "symbol/find/locate.h"
 
 enum part {
@@ -38,6 +39,19 @@ void module_set_deinit(struct module_set *set)
     strtab_deinit(&set->paths);
 }
 
+/* Files at several paths are one module only if both a build ID and digests say that they are. */
+static void add_file_key(struct buf *key, const struct map_event *map)
+{
+    const struct file_identity *identity = &map->identity;
+    buf_add_sized(key, identity->build_id.bytes, identity->build_id.size);
+    buf_add_varint(key, identity->size);
+    buf_add(key, identity->digests.of, sizeof identity->digests.of);
+    if (!identity->build_id.size || !digests_are_known(&identity->digests)) {
+        buf_add_varint(key, identity->mtime);
+        buf_add_text(key, map->path);
+    }
+}
+
 static uint32_t intern_key(struct module_set *set, enum module_kind kind, uint32_t pid,
                            const struct map_event *map)
 {
@@ -46,12 +60,7 @@ static uint32_t intern_key(struct module_set *set, enum module_kind kind, uint32
     if (kind == MODULE_ANONYMOUS)
         buf_add_varint(&key, pid);
     if (kind == MODULE_FILE)
-        buf_add_sized(&key, map->identity.build_id.bytes, map->identity.build_id.size);
-    if (kind == MODULE_FILE && !map->identity.build_id.size) {
-        buf_add_varint(&key, map->identity.size);
-        buf_add_varint(&key, map->identity.mtime);
-        buf_add_text(&key, map->path);
-    }
+        add_file_key(&key, map);
     return strtab_intern_bytes(&set->keys, key.bytes, key.size);
 }
 
@@ -172,7 +181,9 @@ const struct go_table *module_go_table(struct module *module)
 static void load_debug_file(struct module *module)
 {
     if (module->kind == MODULE_FILE && !elf_file_debug_section(module->binary, "info"))
-        module->debug_file = locate_debug_file(module->search, module->binary, module->path);
+        module->debug_file =
+            find_debug_file(module->search, &(struct stripped_binary){module->binary, module->path,
+                                                                      &module->identity});
 }
 
 const struct elf_file *module_debug_file(struct module *module)

@@ -235,7 +235,11 @@ TEST(records_of_unknown_kinds_are_skipped)
                               .pid = 7,
                               .tid = 8,
                               .time = 90,
-                              .map = {0x1000, 0x3000, 0x2000, "/a b", {{2, {1, 2}}, 3, 4}, 0}};
+                              .map = {.start = 0x1000,
+                                      .end = 0x3000,
+                                      .file_offset = 0x2000,
+                                      .path = "/a b",
+                                      .identity = {{2, {1, 2}}, 3, 4, {{5, 0, 6, 7}}, 8, 9}}};
     event_encode(&encoder, &(struct event){.kind = EVENT_NOTE, .time = 50, .text = "later"}, NULL,
                  &out);
     out.bytes[0] = 200;
@@ -247,6 +251,7 @@ TEST(records_of_unknown_kinds_are_skipped)
     assert_true(event.time == 90 && event.tid == 8 && event.map.end == 0x3000 &&
                 event.map.file_offset == 0x2000);
     assert_true(build_id_equal(&event.map.identity.build_id, &map.map.identity.build_id));
+    assert_true(file_identity_hash(&event.map.identity) == file_identity_hash(&map.map.identity));
     assert_string_equal(event.map.path, "/a b");
 }
 
