@@ -55,6 +55,13 @@ static void read_module(struct unpacker *unpacker, struct cursor *in)
     VEC_PUSH(&unpacker->profile->modules, module);
 }
 
+static void read_module_digests(struct profile *profile, struct cursor *in)
+{
+    struct profile_module *module = &profile->modules.items[read_index(in, profile->modules.count)];
+    module->archive_offset = cursor_varint(in);
+    module->digests = digests_decode(in);
+}
+
 static void read_function(struct unpacker *unpacker, struct cursor *in)
 {
     struct profile_function function = {.name = read_string(unpacker, in)};
@@ -110,6 +117,8 @@ static void read_entry(struct unpacker *unpacker, enum packed_record table, stru
         VEC_PUSH(&unpacker->strings, profile_string(profile, cursor_string(in)));
     } else if (table == PACKED_MODULES) {
         read_module(unpacker, in);
+    } else if (table == PACKED_MODULE_DIGESTS) {
+        read_module_digests(profile, in);
     } else if (table == PACKED_FUNCTIONS) {
         read_function(unpacker, in);
     } else if (table == PACKED_LOCATIONS) {

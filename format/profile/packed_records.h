@@ -13,12 +13,14 @@ enum packed_record {
     PACKED_THREADS,
     PACKED_SUMMARY, /* it ends the tables */
     PACKED_SAMPLES,
-    PACKED_ATTRIBUTE_SETS, /* a table, like the first seven */
+    PACKED_ATTRIBUTE_SETS,      /* a table, like the first seven */
+    PACKED_MODULE_DIGESTS = 16, /* further fields of the modules */
 };
 
 static inline bool packed_is_table(unsigned kind)
 {
-    return (kind >= PACKED_STRINGS && kind < PACKED_SUMMARY) || kind == PACKED_ATTRIBUTE_SETS;
+    return (kind >= PACKED_STRINGS && kind < PACKED_SUMMARY) || kind == PACKED_ATTRIBUTE_SETS ||
+           kind == PACKED_MODULE_DIGESTS;
 }
 
 /* How a value merges. */

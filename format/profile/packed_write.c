@@ -66,6 +66,9 @@ static void add_entry(const struct profile *profile, enum packed_record table, u
         ADD_NUMBERS(out, module->path, module->build_id, module->advice, module->load_address,
                     module->unnamed_samples, module->truncated_samples, module->file_size,
                     module->file_mtime);
+    } else if (table == PACKED_MODULE_DIGESTS) {
+        ADD_NUMBERS(out, i, profile->modules.items[i].archive_offset);
+        digests_encode(&profile->modules.items[i].digests, out);
     } else if (table == PACKED_FUNCTIONS) {
         const struct profile_function *function = &profile->functions.items[i];
         ADD_NUMBERS(out, function->name, function->system_name, function->file,
@@ -196,6 +199,7 @@ void packed_write(const struct profile *profile, enum packing packing, struct ou
                          values_are_usual(profile) ? 0 : FEATURE_VALUE_ROLES);
     write_table(&packer, PACKED_STRINGS, strtab_count(&profile->strings));
     write_table(&packer, PACKED_MODULES, profile->modules.count);
+    write_table(&packer, PACKED_MODULE_DIGESTS, profile->modules.count);
     write_table(&packer, PACKED_FUNCTIONS, profile->functions.count);
     write_table(&packer, PACKED_LOCATIONS, profile->locations.count);
     write_table(&packer, PACKED_STACKS, profile->stacks.count);

@@ -9,6 +9,7 @@
 
 #include "format/base/strtab.h"
 #include "format/event/attribute.h"
+#include "format/event/file_identity.h"
 #include "format/profile/quality.h"
 
 #define MAX_VALUE_TYPES 16
@@ -25,7 +26,8 @@ struct profile_module {
     uint64_t load_address;    /* the runtime address of file offset 0, in some process */
     uint64_t unnamed_samples; /* with their innermost frame here */
     uint64_t truncated_samples;
-    uint64_t file_size, file_mtime;
+    uint64_t file_size, file_mtime, archive_offset;
+    struct digests digests;
 };
 
 enum function_kind {

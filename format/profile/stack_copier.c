@@ -37,6 +37,8 @@ uint32_t copy_module(struct stack_copier *copier, uint32_t id)
     to->load_address = from->load_address;
     to->file_size = from->file_size;
     to->file_mtime = from->file_mtime;
+    to->archive_offset = from->archive_offset;
+    to->digests = from->digests;
     return copier->modules[id];
 }
 

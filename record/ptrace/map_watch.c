@@ -118,13 +118,11 @@ static void scan(struct map_watch *watch, const struct map_check *check, uint64_
                                               .time = time,
                                               .text = name});
     }
-    VEC_FOR (area, &map.areas) {
-        if (area->executable && !is_known(watch, area)) {
-            const struct event event =
-                snapshot_mapping(check->feed->binaries, check->pid, check->tid, time, area);
-            feed_add(check->feed, &event);
-        }
-    }
+    const struct event common = {.pid = check->pid, .tid = check->tid, .time = time};
+    VEC_FOR (area, &map.areas)
+        if (area->executable && !is_known(watch, area))
+            error_destroy(
+                snapshot_area(check->feed->binaries, common, &map, area, &check->feed->sink));
     watch->program = program;
     watch->areas.count = 0;
     VEC_FOR (area, &map.areas)

@@ -179,10 +179,7 @@ static void load(struct program *program, struct loaded_runtime added)
 static struct known_binary examine(struct binaries *binaries, const struct map_event *map)
 {
     struct known_binary binary = {.path = map->path};
-    AUTO_CLOSE int fd = binaries_copy_file(binaries, &map->identity);
-    AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", fd);
-    struct elf_file *file = NULL;
-    error_destroy(elf_file_open(path, &file));
+    struct elf_file *file = binaries_open(binaries, &map->identity);
     if (!file)
         return binary;
     binary.count = runtimes_in(file, binary.images);
@@ -201,10 +198,7 @@ static struct known_binary examine(struct binaries *binaries, const struct map_e
 
 static const struct known_binary *binary_of(struct runtimes *runtimes, const struct map_event *map)
 {
-    const struct file_identity *identity = &map->identity;
-    const uint64_t key = hash_mix(
-        hash_mix(hash_bytes(identity->build_id.bytes, identity->build_id.size), identity->size),
-        identity->mtime);
+    const uint64_t key = file_identity_hash(&map->identity);
     pthread_mutex_lock(&runtimes->lock);
     const struct known_binary *binary = idmap_get_pointer(&runtimes->known_binaries, key);
     pthread_mutex_unlock(&runtimes->lock);

@@ -68,8 +68,11 @@ static struct error *open_module(struct assembly *assembly, const struct profile
                          *path ? path : "this frame");
     const struct map_event map = {
         .path = path,
-        .identity = {build_id_from_hex(profile_text(profile, module->build_id)), module->file_size,
-                     module->file_mtime}};
+        .identity = {.build_id = build_id_from_hex(profile_text(profile, module->build_id)),
+                     .size = module->file_size,
+                     .mtime = module->file_mtime,
+                     .digests = module->digests,
+                     .archive_offset = module->archive_offset}};
     assembly->modules.search = *assembly->options->search;
     assembly->module = module_set_find(&assembly->modules, 0, &map);
     if (!module_binary(assembly->module))

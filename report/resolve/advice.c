@@ -42,9 +42,8 @@ static char *advice_for_stripped(struct module *module)
 /* The store touches its copies to mark their use, and never writes to them. */
 static bool has_been_rewritten(struct module *module)
 {
-    AUTO_FREE char *copy = store_path(&module->identity, module->path);
     const struct elf_file *binary = module_binary(module);
-    return elf_file_has_changed(binary) && (!copy || strcmp(copy, binary->path) != 0);
+    return elf_file_has_changed(binary) && !store_holds(binary->path);
 }
 
 static char *advice_for(struct module_sites *module_sites, bool lacks_names)

@@ -21,6 +21,8 @@ uint32_t sites_profile_module(struct sites *sites, struct module_sites *module_s
     listed->load_address = module_sites->load_address;
     listed->file_size = module->identity.size;
     listed->file_mtime = module->identity.mtime;
+    listed->archive_offset = module->identity.archive_offset;
+    listed->digests = module->identity.digests;
     return module_sites->profile_module;
 }
 
