@@ -6,11 +6,15 @@
 #include "format/profile/values.h"
 #include "report/query/merge.h"
 
-static const struct profile_module *module_with_build_id(const struct profile *profile,
-                                                         const char *build_id)
+/* Two binaries may have one build ID. Older profiles have no digests to tell them apart. */
+static const struct profile_module *same_build(const struct profile *profile,
+                                               const struct profile *paired,
+                                               const struct profile_module *wanted)
 {
+    const char *build_id = profile_text(paired, wanted->build_id);
     VEC_FOR (module, &profile->modules)
-        if (*build_id && strcmp(profile_text(profile, module->build_id), build_id) == 0)
+        if (*build_id && strcmp(profile_text(profile, module->build_id), build_id) == 0 &&
+            !digests_conflict(&module->digests, &wanted->digests))
             return module;
     return NULL;
 }
@@ -23,10 +27,9 @@ static void match_unnamed(struct profile *paired, const struct profile *before,
         const char *offset = strrchr(profile_text(paired, function->name), '+');
         if (function->kind != FUNCTION_UNNAMED || !offset)
             continue;
-        const char *build_id =
-            profile_text(paired, paired->modules.items[function->module].build_id);
+        const struct profile_module *module = &paired->modules.items[function->module];
         const struct profile_module *same =
-            module_with_build_id(before, build_id) ? module_with_build_id(after, build_id) : NULL;
+            same_build(before, paired, module) ? same_build(after, paired, module) : NULL;
         AUTO_FREE char *name =
             same ? xasprintf("%s%s", path_base(profile_text(after, same->path)), offset)
                  : xasprintf("[unnamed in %s]", module_name(paired, function->module));
