@@ -1,0 +1,9 @@
+#!/bin/sh
+set -eu
+command -v gcc >/dev/null || exit 77
+gcc -O2 -g -fomit-frame-pointer -fno-optimize-sibling-calls main.c -o program
+mkdir bundle
+cp -L /lib64/ld-linux-x86-64.so.2 bundle/loader
+cp -L "$(gcc -print-file-name=libc.so.6)" bundle/
+cp run.sh run
+chmod +x run
