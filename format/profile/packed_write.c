@@ -100,6 +100,14 @@ static void write_table(struct packer *packer, enum packed_record table, size_t 
     }
 }
 
+static bool has_digests(const struct profile *profile)
+{
+    VEC_FOR (module, &profile->modules)
+        if (digests_are_known(&module->digests))
+            return true;
+    return false;
+}
+
 /* Whether their names tell all about them, and waiting is where release 0.1.0 looks for it. */
 static bool values_are_usual(const struct profile *profile)
 {
@@ -199,7 +207,8 @@ void packed_write(const struct profile *profile, enum packing packing, struct ou
                          values_are_usual(profile) ? 0 : FEATURE_VALUE_ROLES);
     write_table(&packer, PACKED_STRINGS, strtab_count(&profile->strings));
     write_table(&packer, PACKED_MODULES, profile->modules.count);
-    write_table(&packer, PACKED_MODULE_DIGESTS, profile->modules.count);
+    if (has_digests(profile))
+        write_table(&packer, PACKED_MODULE_DIGESTS, profile->modules.count);
     write_table(&packer, PACKED_FUNCTIONS, profile->functions.count);
     write_table(&packer, PACKED_LOCATIONS, profile->locations.count);
     write_table(&packer, PACKED_STACKS, profile->stacks.count);
