@@ -8,6 +8,7 @@ FEATURE_SOURCES, FEATURE_VALUE_ROLES = 1, 2
 COUNTER, CLOCK, UNKNOWN = 0, 1, 99
 HAS_SCRIPT, BY_NAME = 1 << 14, 127
 SOURCE, ATTRIBUTES, SCRIPT = 1, 2, 3  # extensions of a sample
+MAPPING = 7
 PERIOD = 1000
 
 
@@ -75,3 +76,34 @@ def with_every_extension():
         [(HAS_SCRIPT, script(varints(0), "feed") + record(SCRIPT, ruby)),
          (0, record(SOURCE, varints(1)) + record(ATTRIBUTES, attributes))],
         [(CLOCK, "cpu-clock", "nanoseconds"), (COUNTER, "page-faults", "count")], FEATURE_SOURCES)
+
+
+def skip_varints(data, at, count):
+    for _ in range(count):
+        while data[at] > 127:
+            at += 1
+        at += 1
+    return at
+
+
+def split_sized(data, at):
+    """The bytes that a length at `at` announces, and where they end."""
+    start = skip_varints(data, at, 1)
+    end = start + sum((byte & 127) << 7 * i for i, byte in enumerate(data[at:start]))
+    return data[start:end], end
+
+
+def without_digests(chunks):
+    """The recording as release 0.1.0 would have written it."""
+    files = []
+    for chunk in chunks:
+        records, at = b"", 0
+        while at < len(chunk):
+            kind = chunk[at]
+            body, at = split_sized(chunk, at + 1)
+            if kind == MAPPING:
+                _, id_end = split_sized(body, body.index(0, skip_varints(body, 0, 6)) + 1)
+                body = body[:skip_varints(body, id_end, 2)]
+            records += record(kind, body)
+        files.append(file_of(records))
+    return files[0] + b"".join(file[24:] for file in files[1:])

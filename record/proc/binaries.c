@@ -43,6 +43,7 @@ struct binaries {
     struct idmap members;     /* versions, by a hash of an archive's and an offset that is mapped */
     struct idmap layouts;     /* by a hash of the identity */
     struct arena storage;
+    bool has_other_roots;  /* some target has another file at a path than sprof has */
     u32_vec open_versions; /* the oldest first */
 };
 
@@ -219,15 +220,20 @@ static uint32_t examine(struct binaries *binaries, const char *path, const struc
     return opened ? version : 0;
 }
 
+static bool shows_own_code(const struct binary *binary, const struct map_event *map)
+{
+    return map->file_offset < binary->code_end &&
+           map->file_offset + (map->end - map->start) > binary->code_start;
+}
+
 /* The version of the binary inside the file that is mapped, or else that of the file. */
 static uint32_t look_inside(struct binaries *binaries, uint32_t version, const char *path,
                             const struct stat *status, const struct map_event *map)
 {
     const struct binary *outer = &binaries->by_version.items[version];
-    const bool is_own_code = map->file_offset < outer->code_end &&
-                             map->file_offset + (map->end - map->start) > outer->code_start;
     /* A JIT maps thousands of pieces of its nameless file. */
-    if (is_own_code || !map->file_offset || (!outer->is_elf && text_starts_with(map->path, MEMFD)))
+    if (shows_own_code(outer, map) || !map->file_offset ||
+        (!outer->is_elf && text_starts_with(map->path, MEMFD)))
         return version;
     const uint64_t place[] = {version, map->file_offset};
     const uint64_t key = hash_bytes(place, sizeof place);
@@ -340,6 +346,25 @@ static uint64_t key_of(const struct map_event *map)
     return hash_bytes(id->bytes, id->size) ^ hash_text(map->path);
 }
 
+static bool is_at_own_path(struct binaries *binaries, uint32_t version, const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && version_of(binaries, &status, 0) == version;
+}
+
+/* A way through /proc is dear, and a build maps the same few files in process after process. */
+static uint32_t find_unchanged(struct binaries *binaries, const struct map_event *map)
+{
+    const uint32_t last = map->identity.build_id.size && !binaries->has_other_roots
+                              ? (uint32_t)idmap_get(&binaries->by_build_id, key_of(map))
+                              : 0;
+    const struct binary *binary = last ? &binaries->by_version.items[last] : NULL;
+    return binary && is_at_hand(binary) && shows_own_code(binary, map) &&
+                   is_at_own_path(binaries, last, map->path)
+               ? last
+               : 0;
+}
+
 /* The process has ended, and the file has gone or changed. It was most likely the last one seen. */
 static uint32_t find_by_build_id(struct binaries *binaries, const struct event *mapping)
 {
@@ -370,7 +395,10 @@ void binaries_identify(struct binaries *binaries, struct event *mapping)
     }
     pthread_mutex_lock(&binaries->lock);
     size_t length = strlen(map->path);
-    uint32_t version = find_by_name(binaries, mapping, false);
+    uint32_t version = find_unchanged(binaries, map);
+    if (!version && (version = find_by_name(binaries, mapping, false)) &&
+        map->identity.build_id.size && !binaries->has_other_roots)
+        binaries->has_other_roots = !is_at_own_path(binaries, version, map->path);
     const bool is_deleted = !version && text_ends_with(map->path, DELETED_SUFFIX);
     length -= is_deleted ? strlen(DELETED_SUFFIX) : 0;
     if (!version)

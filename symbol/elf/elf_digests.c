@@ -1,8 +1,10 @@
 #include "symbol/elf/elf_digests.h"
 
 #include "format/base/compress.h"
+#include "format/base/strtab.h"
 
 #define MAX_WHOLE_SIZE (256 * KIB)
+#define MAX_NAME_SIZE (4 * KIB)
 #define SAMPLE_COUNT 8
 #define SAMPLE_SIZE (2 * KIB)
 
@@ -67,11 +69,10 @@ static uint32_t digest_symbols(const struct elf_file *file)
         if ((type != STT_FUNC && !is_label) || entry.st_shndx == SHN_UNDEF ||
             entry.st_name >= names.left)
             continue;
-        const uint8_t *name = names.at + entry.st_name;
-        const uint64_t crc = checksum(
-            0, name, strnlen((const char *)name, MIN(names.left - entry.st_name, 4 * KIB)));
-        /* The product ties the name to its address, so that two names cannot be swapped. */
-        sum += (uint32_t)(((crc << 32 | crc) ^ entry.st_value) * 0x9e3779b97f4a7c15U >> 32);
+        const char *name = (const char *)names.at + entry.st_name;
+        const size_t length = strnlen(name, MIN(names.left - entry.st_name, MAX_NAME_SIZE));
+        const uint64_t function[] = {hash_bytes(name, length), entry.st_value};
+        sum += (uint32_t)hash_bytes(function, sizeof function);
         has_functions = true;
     }
     return has_functions ? present(sum) : 0;

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/sendfile.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "format/base/file.h"
@@ -20,6 +21,7 @@
 
 #define FOLDER "binaries"
 #define DEFAULT_CAP_MIB 2048
+#define DIGESTS_ATTRIBUTE "user.sprof.digests"
 
 /* A debug file may take one part in so many of the store, so that it displaces few binaries. */
 #define DEBUG_FILE_SHARE 8
@@ -111,17 +113,26 @@ static struct error *copy_file(int fd, const struct file_identity *identity, con
     return code ? error_os(code, "cannot write to the cache") : outfile_commit(&copy, false);
 }
 
+/* Where the file system allows it, an entry's digests are taken only once. */
+static struct digests digests_of_entry(const struct elf_file *entry)
+{
+    struct digests digests;
+    if (fgetxattr(entry->fd, DIGESTS_ATTRIBUTE, &digests, sizeof digests) == sizeof digests)
+        return digests;
+    digests = elf_digests(entry);
+    fsetxattr(entry->fd, DIGESTS_ATTRIBUTE, &digests, sizeof digests, 0);
+    return digests;
+}
+
 static bool is_copy_of(const char *path, const struct file_identity *identity)
 {
-    struct elf_file *file = NULL;
-    error_destroy(elf_file_open(path, &file));
-    bool is_same = file && file->identity.size == identity->size;
-    if (is_same) {
-        const struct digests digests = elf_digests(file);
-        is_same = digests_equal(&digests, &identity->digests);
-    }
-    elf_file_destroy(file);
-    return is_same;
+    struct elf_file *entry = NULL;
+    error_destroy(elf_file_open(path, &entry));
+    const struct digests digests = entry && entry->identity.size == identity->size
+                                       ? digests_of_entry(entry)
+                                       : (struct digests){0};
+    elf_file_destroy(entry);
+    return digests_equal(&digests, &identity->digests);
 }
 
 struct error *store_add(int fd, const struct file_identity *identity, const char *original_path,

@@ -1,6 +1,8 @@
 /* What sprof itself reads from binaries. */
 #include "report/resolve/rules/module_rules.h"
 #include "symbol/elf/demangle.h"
+#include "symbol/elf/elf_digests.h"
+#include "symbol/find/match.h"
 #include "symbol/runtime/runtime.h"
 #include "tests/fuzz/fuzz.h"
 #include "unwind/expr.h"
@@ -69,6 +71,8 @@ void fuzz_elf(struct cursor input)
     struct module *module = modules.modules.items[0];
     if (!module_binary(module))
         return;
+    const struct digests digests = elf_digests(module_binary(module));
+    match_debug_file(module_binary(module), module_binary(module), &digests, false);
     runtimes_in(module_binary(module), (struct runtime_image[RUNTIME_COUNT]){0});
     CLEANUP(arena_deinit) struct arena arena = {0};
     CLEANUP(module_rules_deinit) struct module_rules rules;

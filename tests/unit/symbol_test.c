@@ -1,6 +1,7 @@
 #include "record/proc/memory.h"
 #include "record/proc/memory_map.h"
 #include "symbol/elf/demangle.h"
+#include "symbol/elf/elf_digests.h"
 #include "symbol/kallsyms.h"
 #include "symbol/module/maps.h"
 #include "tests/unit/unit.h"
@@ -109,4 +110,37 @@ TEST(maps_text_may_hold_any_path)
                 code->inode == 42);
     assert_string_equal(code->name, "/a  b\nc (deleted)");
     assert_false(map.areas.items[1].accessible);
+}
+
+/* Recordings hold digests, so a change to these numbers would part them from their binaries. */
+TEST(digests_are_taken_as_they_always_were)
+{
+    static uint8_t code[MIB];
+    static const char names[] = "\0load\0scan";
+    for (size_t i = 0; i < sizeof code; i++)
+        code[i] = (uint8_t)(i % 251);
+    const unsigned char function = ELF64_ST_INFO(STB_LOCAL, STT_FUNC);
+    Elf64_Sym symbols[] = {{1, function, 0, 1, 0x1000, 8}, {6, function, 0, 1, 0x1010, 8}};
+    const struct cursor text = cursor_over(names, sizeof names);
+    struct elf_section sections[] = {{".dynstr", {0}, text},
+                                     {".symtab", {0}, cursor_over(symbols, sizeof symbols)},
+                                     {".debug_line", {0}, text},
+                                     {".debug_str", {0}, text},
+                                     {".gnu_debuglink", {0}, text}};
+    Elf64_Phdr segment = {.p_type = PT_LOAD, .p_flags = PF_X, .p_filesz = sizeof code};
+    const struct elf_file file = {.image = cursor_over(code, sizeof code),
+                                  .segments = {&segment, 1, 1},
+                                  .sections = {sections, ARRAY_SIZE(sections), 0}};
+    const struct digests expected = {{0x2e460ad2, 0x800e137d, 0xb7c62fee, 0x65b4f678}};
+    struct digests found = elf_digests(&file);
+    assert_true(digests_equal(&found, &expected));
+
+    symbols[0].st_name = 6;
+    symbols[1].st_name = 1;
+    found = elf_digests(&file);
+    assert_true(digests_conflict(&found, &expected));
+    symbols[0].st_value = 0x1010;
+    symbols[1].st_value = 0x1000;
+    found = elf_digests(&file);
+    assert_true(digests_equal(&found, &expected));
 }

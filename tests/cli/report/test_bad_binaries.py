@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import Folded, wait_for
+from recordings import without_digests
 
 
 def test_a_report_without_descriptors_says_so(sprof, program):
@@ -45,6 +46,8 @@ def test_a_corrupt_binary_costs_only_names(sprof, program, sections):
     sprof.shell(f"cp {program('phases')} phases")
     sprof.record("./phases", 40, 40, flags=["--no-kernel"])
     total = sprof.folded().count()
+    # Digests would keep most of the corrupt files from being read.
+    (sprof.dir / "trusting").write_bytes(without_digests(sprof.chunks("sprof.data")))
     sound = (sprof.dir / "phases").read_bytes()
     table = re.findall(r"\] (\S+) +\S+ +\w{16} (\w+) (\w+)", sprof.shell("readelf -SW phases"))
     ranges = [(int(at, 16), int(size, 16)) for name, at, size in table if re.match(sections, name)]
@@ -56,4 +59,5 @@ def test_a_corrupt_binary_costs_only_names(sprof, program, sections):
         for at, size in chance.choices(ranges, k=8):
             data[at + chance.randrange(size)] = chance.choice([0, 1, 0x7f, 0x80, 0xff])
         (sprof.dir / "phases").write_bytes(data)
-        assert sprof.folded("--lines").count() == total
+        assert sprof.folded("--lines", "trusting").count() == total
+    assert sprof.folded("--lines").count() == total

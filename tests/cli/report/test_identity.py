@@ -4,6 +4,8 @@ import shutil
 import pytest
 
 from harness import TESTS, matrix, require
+from known_stacks import build_case, check_case
+from recordings import without_digests
 
 SOURCE = """
 #include "burn.h"
@@ -150,3 +152,11 @@ def test_a_store_of_the_first_release_is_read(sprof, change):
     shutil.copy(release / "target", store / build_id)
     sprof.shell(f"{change} {store / build_id}")
     assert sprof.folded("--no-inline", release / "perf.data") == expected
+
+
+@pytest.mark.parametrize("case", ["same-build-id", matrix("patchelf-copy")])
+def test_a_recording_without_digests_goes_by_path_size_and_time(sprof, case):
+    build_case(sprof, case)
+    record(sprof)
+    (sprof.dir / "old").write_bytes(without_digests(sprof.chunks("sprof.data")))
+    check_case(case, sprof.folded("old"))
