@@ -34,18 +34,26 @@ static uint32_t present(uint32_t crc)
     return crc ? crc : 1;
 }
 
+/* A segment of code may begin with headers and notes, which stripping rewrites. */
+static uint64_t bytes_before_code(const struct elf_file *file, const Elf64_Phdr *segment)
+{
+    uint64_t least = UINT64_MAX;
+    VEC_FOR (section, &file->sections)
+        if (section->header.sh_flags & SHF_EXECINSTR && section->data.left)
+            least = MIN(least, section->header.sh_offset - segment->p_offset);
+    return least < segment->p_filesz ? least : 0;
+}
+
 static uint32_t digest_code(const struct elf_file *file)
 {
-    /* Stripping rewrites the headers, which may lie in a segment of code. */
-    const uint64_t headers_end = sizeof file->header + file->segments.count * sizeof(Elf64_Phdr);
     uint32_t crc = 0;
     VEC_FOR (segment, &file->segments) {
         if (!elf_segment_is_code(segment))
             continue;
-        crc = add_number(add_number(add_number(crc, segment->p_offset), segment->p_vaddr),
-                         segment->p_filesz);
-        crc = sampled_checksum(crc, cursor_at(elf_file_segment_bytes(file, segment),
-                                              excess(headers_end, segment->p_offset)));
+        const uint64_t lead = bytes_before_code(file, segment);
+        const struct cursor code = cursor_at(elf_file_segment_bytes(file, segment), lead);
+        crc = add_number(add_number(crc, segment->p_offset + lead), segment->p_vaddr + lead);
+        crc = sampled_checksum(add_number(crc, code.left), code);
     }
     crc = add_section(crc, elf_file_section(file, ".dynstr"));
     return present(add_section(crc, elf_file_section(file, ".gopclntab")));

@@ -160,3 +160,15 @@ def test_a_recording_without_digests_goes_by_path_size_and_time(sprof, case):
     record(sprof)
     (sprof.dir / "old").write_bytes(without_digests(sprof.chunks("sprof.data")))
     check_case(case, sprof.folded("old"))
+
+
+@pytest.mark.matrix
+def test_a_stripped_twin_whose_headers_lie_among_its_code(sprof):
+    """Go's linker puts the table of sections there, and strip moves it."""
+    require("go")
+    sprof.env["SPROF_STORE_MB"] = "0"
+    sprof.shell("env -u XDG_CACHE_HOME go build -ldflags=-B=0x1234 -o run "
+                f"{TESTS}/cases/common/engine.go")
+    stacks = sprof.profile("./run")
+    sprof.shell("strip run")
+    assert sprof.folded().count(r"main\.main") == stacks.count(r"main\.main") > 0
