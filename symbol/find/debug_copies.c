@@ -52,13 +52,17 @@ void keep_debug_file(const struct stripped_binary *binary, uint64_t *allowance)
         return;
     const struct search search = {0};
     struct debug_choice choice = {0};
-    locate_debug_file(&search, binary, &choice);
-    store_touch(path);
-    if (choice.file && !choice.is_cached) {
-        if (!is_kept(path, choice.file))
+    if (store_touch(path))
+        error_destroy(elf_file_open(path, &choice.file));
+    /* A copy with DWARF cannot be bettered, and then nothing more is read. */
+    if (!choice.file || !elf_file_debug_section(choice.file, "info")) {
+        elf_file_destroy(TAKE(choice.file));
+        locate_debug_file(&search, binary, &choice);
+        if (choice.file && !choice.is_cached && !is_kept(path, choice.file))
             store_add_debug_file(choice.file, path, allowance);
-        keep_common_file(&search, choice.file, allowance);
     }
+    if (choice.file && !choice.is_cached)
+        keep_common_file(&search, choice.file, allowance);
     elf_file_destroy(choice.file);
 }
 
