@@ -42,6 +42,7 @@ struct binaries {
     struct idmap by_build_id; /* the latest version, by a hash of the ID and the path */
     struct idmap members;     /* versions, by a hash of an archive's and an offset that is mapped */
     struct idmap layouts;     /* by a hash of the identity */
+    struct idmap not_binaries; /* deleted files that were sought in vain, as a JIT's, by inode */
     struct arena storage;
     bool has_other_roots;  /* some target has another file at a path than sprof has */
     u32_vec open_versions; /* the oldest first */
@@ -64,6 +65,7 @@ void binaries_destroy(struct binaries *binaries)
     idmap_deinit(&binaries->by_build_id);
     idmap_deinit(&binaries->members);
     idmap_deinit(&binaries->layouts);
+    idmap_deinit(&binaries->not_binaries);
     arena_deinit(&binaries->storage);
     strtab_deinit(&binaries->paths);
     strtab_deinit(&binaries->versions);
@@ -312,32 +314,60 @@ static uint32_t find_by_name(struct binaries *binaries, const struct event *mapp
                               is_last_resort ? ROUTE_LAST_RESORT : ROUTE_OWN_NAME);
 }
 
-/* A library may have its program's build ID, so that does not tell. */
-static bool is_of_program(const struct event *mapping)
+/* Several nameless files may share a name and a build ID, so only the inode will do. */
+static uint32_t find_among_descriptors(struct binaries *binaries, const struct event *mapping,
+                                       const struct memory_area *area)
 {
-    AUTO_FREE char *program = procfs_program_path(mapping->tid);
-    CLEANUP(memory_map_deinit) struct memory_map map = {0};
-    if (!program || strcmp(program, mapping->map.path) == 0)
-        return program != NULL;
-    memory_map_read(mapping->tid, &map);
-    const size_t number = VEC_COUNT_UP_TO(&map.areas, start, mapping->map.start);
-    return number && mapping->map.start < map.areas.items[number - 1].end &&
-           strcmp(map.areas.items[number - 1].name, program) == 0;
+    AUTO_VEC u32_vec fds = {0};
+    procfs_descriptors(mapping->tid, &fds);
+    VEC_FOR (fd, &fds) {
+        AUTO_FREE char *path = xasprintf("/proc/%u/fd/%u", mapping->tid, *fd);
+        AUTO_FREE char *name = procfs_link(path);
+        struct stat status;
+        if (name && strcmp(name, area->name) == 0 && stat(path, &status) == 0 &&
+            status.st_ino == area->inode)
+            return try_path(binaries, mapping, TAKE(path), ROUTE_PROCESS);
+    }
+    return 0;
 }
 
 /*
  * A deleted file can still be reached through the process that maps it. With privileges any such
- * file can, and without them only the program itself.
+ * file can. Without them, the program itself can, and a library that the process holds open.
  */
 static uint32_t find_through_process(struct binaries *binaries, const struct event *mapping)
 {
-    const uint32_t version = try_path(binaries, mapping,
-                                      xasprintf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64,
-                                                mapping->tid, mapping->map.start, mapping->map.end),
-                                      ROUTE_PROCESS);
-    if (version || (mapping->map.identity.build_id.size && !is_of_program(mapping)))
+    const struct map_event *map = &mapping->map;
+    uint32_t version = try_path(
+        binaries, mapping,
+        xasprintf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, mapping->tid, map->start, map->end),
+        ROUTE_PROCESS);
+    AUTO_FREE char *program = version ? NULL : xasprintf("/proc/%u/exe", mapping->tid);
+    struct stat status;
+    if (version || stat(program, &status))
         return version;
-    return try_path(binaries, mapping, xasprintf("/proc/%u/exe", mapping->tid), ROUTE_PROCESS);
+    CLEANUP(memory_map_deinit) struct memory_map areas = {0};
+    struct memory_area area = {.inode = map->inode, .name = map->path};
+    /* The kernel gave the build ID in place of the inode, and a library may have its program's. */
+    if (map->identity.build_id.size) {
+        memory_map_read(mapping->tid, &areas);
+        const size_t number = VEC_COUNT_UP_TO(&areas.areas, start, map->start);
+        if (number && map->start < areas.areas.items[number - 1].end)
+            area = areas.areas.items[number - 1];
+    }
+    AUTO_FREE char *program_name = procfs_link(program);
+    /* On overlayfs the inodes may differ, but there names are unique. */
+    if (status.st_ino == area.inode || (program_name && strcmp(program_name, area.name) == 0 &&
+                                        !text_starts_with(area.name, MEMFD)))
+        version = try_path(binaries, mapping, TAKE(program), ROUTE_PROCESS);
+    const bool may_be_binary =
+        map->identity.build_id.size || !idmap_get(&binaries->not_binaries, area.inode);
+    if (version || !may_be_binary || !text_ends_with(area.name, DELETED_SUFFIX))
+        return version;
+    version = find_among_descriptors(binaries, mapping, &area);
+    if (!version || !binaries->by_version.items[version].is_elf)
+        idmap_put(&binaries->not_binaries, area.inode, true);
+    return version;
 }
 
 static uint64_t key_of(const struct map_event *map)

@@ -27,13 +27,13 @@ static enum move_verdict compare_memory(uint32_t tid, uint64_t address, struct c
         const size_t offset = i ? (code.left - size) * i / (count - 1) : 0;
         uint8_t found[PROBE_SIZE];
         if (memory_read(tid, address + offset, found, size) != size)
-            return MOVE_NONE;
+            return MOVE_UNDECIDED;
         if (memcmp(found, code.at + offset, size) == 0)
             continue;
         size_t same = 0;
         while (same < size - 1 && found[same] == code.at[offset + same])
             same++;
-        return is_blank(found + same, size - same) ? MOVE_UNFINISHED : MOVE_NONE;
+        return is_blank(found + same, size - same) ? MOVE_UNDECIDED : MOVE_NONE;
     }
     return count ? MOVE_FOUND : MOVE_NONE;
 }
@@ -157,13 +157,13 @@ static uint64_t entry_point_of(uint32_t tid)
 static bool find_in_program(struct binaries *binaries, const struct event *mapping,
                             const struct memory_map *map, struct event *moved)
 {
-    AUTO_FREE char *path = procfs_program_path(mapping->tid);
+    AUTO_FREE char *link = xasprintf("/proc/%u/exe", mapping->tid);
+    AUTO_FREE char *path = procfs_link(link);
     if (!path)
         return false;
     VEC_FOR (area, &map->areas)
         if (area->executable && strcmp(area->name, path) == 0)
             return false;
-    AUTO_FREE char *link = xasprintf("/proc/%u/exe", mapping->tid);
     struct stat status;
     if (stat(link, &status))
         return false;

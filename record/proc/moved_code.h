@@ -11,7 +11,7 @@
 
 enum move_verdict {
     MOVE_NONE,
-    MOVE_UNFINISHED, /* it agrees as far as it has been filled */
+    MOVE_UNDECIDED, /* it agrees as far as it has been filled, or could not be read */
     MOVE_FOUND,
 };
 

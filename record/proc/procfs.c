@@ -31,17 +31,27 @@ long procfs_setting(const char *path, long otherwise)
     return procfs_reread(fd, text, sizeof text) ? strtol(text, NULL, 10) : otherwise;
 }
 
-int procfs_threads(uint32_t pid, u32_vec *tids)
+static int list_numbers(uint32_t pid, const char *name, u32_vec *numbers)
 {
-    AUTO_FREE char *path = xasprintf("/proc/%u/task", pid);
+    AUTO_FREE char *path = xasprintf("/proc/%u/%s", pid, name);
     DIR *directory = opendir(path);
     if (!directory)
         return errno;
     for (const struct dirent *entry; (entry = readdir(directory));)
         if (entry->d_name[0] != '.')
-            VEC_PUSH(tids, (uint32_t)strtoul(entry->d_name, NULL, 10));
+            VEC_PUSH(numbers, (uint32_t)strtoul(entry->d_name, NULL, 10));
     closedir(directory);
     return 0;
+}
+
+int procfs_threads(uint32_t pid, u32_vec *tids)
+{
+    return list_numbers(pid, "task", tids);
+}
+
+void procfs_descriptors(uint32_t tid, u32_vec *fds)
+{
+    list_numbers(tid, "fd", fds);
 }
 
 void procfs_children(uint32_t tid, u32_vec *pids)
@@ -93,12 +103,11 @@ static uint32_t innermost_id(const char *ids, uint32_t otherwise)
     return id;
 }
 
-char *procfs_program_path(uint32_t tid)
+char *procfs_link(const char *path)
 {
-    AUTO_FREE char *link = xasprintf("/proc/%u/exe", tid);
-    char path[PATH_MAX];
-    const ssize_t length = readlink(link, path, sizeof path);
-    return length > 0 ? xstrndup(path, (size_t)length) : NULL;
+    char target[PATH_MAX];
+    const ssize_t length = readlink(path, target, sizeof target);
+    return length > 0 ? xstrndup(target, (size_t)length) : NULL;
 }
 
 bool procfs_status(uint32_t tid, struct thread_status *status)

@@ -33,8 +33,11 @@ static inline bool thread_name_is_due(uint64_t sample_count)
 /* Appends the command line, with spaces between its words. */
 void procfs_command(uint32_t pid, struct buf *out);
 
-/* The program's path as "maps" would show it, or NULL. For the caller to free. */
-char *procfs_program_path(uint32_t tid);
+/* Where a link such as "exe" points, as "maps" would show it, or NULL. For the caller to free. */
+char *procfs_link(const char *path);
+
+/* Appends the numbers of the process's open descriptors. */
+void procfs_descriptors(uint32_t tid, u32_vec *fds);
 
 struct thread_status {
     char name[THREAD_NAME_SIZE];

@@ -90,7 +90,10 @@ static struct error *accept(struct event_sink *sink, const struct event *event)
         TRY(find_unannounced_code(enricher, &amended));
         amended.sample.flags |= inspect_jit_code(enricher, event);
     }
-    return pass_on(&enricher->outlet, &amended);
+    TRY(pass_on(&enricher->outlet, &amended));
+    return event->kind == EVENT_THREAD ? move_watch_inherit(&enricher->moves, enricher->binaries,
+                                                            &amended, &enricher->outlet)
+                                       : NULL;
 }
 
 void enricher_init(struct enricher *enricher, struct binaries *binaries,

@@ -8,7 +8,7 @@
 #include "symbol/module/address_spaces.h"
 
 struct move_watch {
-    VEC(struct unfinished_move) unfinished; /* mapped, but not yet filled */
+    VEC(struct undecided_move) undecided;
     struct strtab paths;
 };
 
@@ -18,6 +18,10 @@ void move_watch_deinit(struct move_watch *watch);
 MUST_CHECK struct error *move_watch_pass(struct move_watch *watch, struct binaries *binaries,
                                          const struct maps *maps, const struct event *mapping,
                                          struct event_sink *sink);
+
+/* Give it each EVENT_THREAD, once that has been sent on. A daemon's parent is soon gone. */
+MUST_CHECK struct error *move_watch_inherit(struct move_watch *watch, struct binaries *binaries,
+                                            const struct event *birth, struct event_sink *sink);
 
 /* Sends the mappings of copies that have been filled since the last call. */
 MUST_CHECK struct error *move_watch_recheck(struct move_watch *watch, struct binaries *binaries,

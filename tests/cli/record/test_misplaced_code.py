@@ -1,4 +1,4 @@
-"""Code that is not mapped from a binary's own file: copied onto huge pages, or in an archive."""
+"""Code that is not mapped from a binary's own file: on huge pages, in a memfd or an archive."""
 import io
 import tarfile
 import zipfile
@@ -6,6 +6,7 @@ import zipfile
 import pytest
 
 from harness import FOREVER, TESTS, matrix, require, wait_for_cpu
+from known_stacks import build_case, check_case
 
 MOVED = r"^_start;.*;main;outer;leaf$"
 BUILDS = {"pie": ("gcc",), "lld": ("clang", "-fuse-ld=lld", "-no-pie"),
@@ -50,6 +51,11 @@ def profile_launched(sprof, *command):
 def test_code_is_moved_during_the_recording(sprof, sampler, program, how, build):
     stacks = profile_launched(sprof, mover(program, build), how, FOREVER)
     assert stacks.count(MOVED) > 50 and stacks.share(r"\[jit\]|text\+0x") < 0.1
+
+
+def test_moved_code_is_inherited_from_a_parent_that_has_gone(sprof, program):
+    stacks = sprof.profile("sh", "-c", f"{mover(program, 'pie')} daemon 400 | cat")
+    assert stacks.share(MOVED) > 0.9
 
 
 @pytest.mark.parametrize("profile", [profile_attached, matrix(profile_launched)])
@@ -133,3 +139,8 @@ def test_libraries_are_found_in_their_archive_or_the_store(sprof, program):
     sprof.run("convert", "--packed", "--debug-dir", "elsewhere", "-o", "packed")
     listing = sprof.run("annotate", "--asm", "--debug-dir", "elsewhere", "other", "packed").stdout
     assert "imul" in listing
+
+
+def test_libraries_in_memfds_without_privileges(sprof, sampler):
+    build_case(sprof, "memfd-code")
+    check_case("memfd-code", sprof.unprivileged().profile("./run"))

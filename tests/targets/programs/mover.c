@@ -5,6 +5,7 @@
  *   memfd, file         a scratch file, as on hugetlbfs, with room to spare
  *   everything          as anonymous, and for its other segments too
  *   altered             as anonymous, but the copy has other code in it
+ *   daemon              as anonymous, and then it goes on in a child and ends at once
  *   slow                as anonymous, but leaf's page stays empty for a while
  */
 #include <fcntl.h>
@@ -97,6 +98,8 @@ int main(int argc, char **argv)
         move_slowly((char *)leaf);
     else
         dl_iterate_phdr(move_program, NULL);
+    if (is("daemon") && fork())
+        _exit(0);
     puts("ready");
     fflush(stdout);
     outer(atol(argv[2]));
