@@ -188,6 +188,7 @@ libsprof_a_SOURCES = \
 	record/poll/watched.h \
 	record/proc/archive.c record/proc/archive.h \
 	record/proc/binaries.c record/proc/binaries.h \
+	record/proc/file_versions.c record/proc/file_versions.h \
 	record/proc/memory.c record/proc/memory.h \
 	record/proc/memory_map.c record/proc/memory_map.h \
 	record/proc/moved_code.c record/proc/moved_code.h \

@@ -1,6 +1,5 @@
 #include "record/proc/binaries.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <pthread.h>
@@ -10,42 +9,20 @@
 #include "format/base/strtab.h"
 #include "format/base/text.h"
 #include "format/perf/ring_record.h"
-#include "record/proc/archive.h"
 #include "record/proc/memory_map.h"
 #include "record/proc/procfs.h"
-#include "symbol/elf/elf_digests.h"
 #include "symbol/find/locate.h"
 #include "symbol/module/module.h"
 
 #define DELETED_SUFFIX " (deleted)"
-#define MEMFD "/memfd:"
-
-/* Files are held open until a sample touches them. Beyond this many, the oldest are let go. */
-#define MAX_OPEN_FILES 512
-
-/* One version of a file, or of a binary inside one. */
-struct binary {
-    struct file_identity identity;
-    const char *member_name;       /* in an archive */
-    uint64_t code_start, code_end; /* file offsets */
-    bool is_elf;
-    bool is_fragment; /* it begins as an ELF file, but the sections that it tells of are missing */
-    bool is_open, was_taken;
-    int fd;
-};
 
 struct binaries {
     pthread_mutex_t lock;
     struct strtab paths;
-    struct strtab versions; /* device, inode, size, times and offset in an archive */
-    VEC(struct binary) by_version;
-    struct idmap by_build_id; /* the latest version, by a hash of the ID and the path */
-    struct idmap members;     /* versions, by a hash of an archive's and an offset that is mapped */
-    struct idmap layouts;     /* by a hash of the identity */
+    struct file_versions versions;
+    struct idmap by_build_id;  /* the latest version, by a hash of the ID and the path */
     struct idmap not_binaries; /* deleted files that were sought in vain, as a JIT's, by inode */
-    struct arena storage;
-    bool has_other_roots;  /* some target has another file at a path than sprof has */
-    u32_vec open_versions; /* the oldest first */
+    bool has_other_roots;      /* some target has another file at a path than sprof has */
 };
 
 struct binaries *binaries_create(void)
@@ -59,52 +36,19 @@ void binaries_destroy(struct binaries *binaries)
 {
     if (!binaries)
         return;
-    VEC_FOR (version, &binaries->open_versions)
-        fd_close(&binaries->by_version.items[*version].fd);
-    VEC_FREE(&binaries->open_versions);
+    file_versions_deinit(&binaries->versions);
     idmap_deinit(&binaries->by_build_id);
-    idmap_deinit(&binaries->members);
-    idmap_deinit(&binaries->layouts);
     idmap_deinit(&binaries->not_binaries);
-    arena_deinit(&binaries->storage);
     strtab_deinit(&binaries->paths);
-    strtab_deinit(&binaries->versions);
-    VEC_FREE(&binaries->by_version);
     pthread_mutex_destroy(&binaries->lock);
     free(binaries);
 }
 
-static void hold_open(struct binaries *binaries, uint32_t version, int fd)
-{
-    if (binaries->open_versions.count == MAX_OPEN_FILES) {
-        struct binary *oldest = &binaries->by_version.items[binaries->open_versions.items[0]];
-        fd_close(&oldest->fd);
-        oldest->is_open = false;
-        VEC_SPLICE(&binaries->open_versions, 0, 1, 0);
-    }
-    binaries->by_version.items[version].fd = fd;
-    binaries->by_version.items[version].is_open = true;
-    VEC_PUSH(&binaries->open_versions, version);
-}
-
-static struct binary *find_open(struct binaries *binaries, const struct file_identity *identity,
-                                size_t *index)
-{
-    for (*index = 0; *index < binaries->open_versions.count; ++*index) {
-        struct binary *binary = &binaries->by_version.items[binaries->open_versions.items[*index]];
-        if (binary->identity.size == identity->size && binary->identity.mtime == identity->mtime &&
-            file_identity_hash(&binary->identity) == file_identity_hash(identity))
-            return binary;
-    }
-    return NULL;
-}
-
 struct elf_file *binaries_open(struct binaries *binaries, const struct file_identity *identity)
 {
-    size_t index;
     pthread_mutex_lock(&binaries->lock);
-    const struct binary *binary = find_open(binaries, identity, &index);
-    AUTO_CLOSE int fd = binary ? fcntl(binary->fd, F_DUPFD_CLOEXEC, 0) : -1;
+    const int held = file_versions_peek(&binaries->versions, identity);
+    AUTO_CLOSE int fd = held < 0 ? -1 : fcntl(held, F_DUPFD_CLOEXEC, 0);
     pthread_mutex_unlock(&binaries->lock);
     return elf_file_reopen(fd, identity->archive_offset);
 }
@@ -129,130 +73,23 @@ struct binary_layout binaries_layout(struct binaries *binaries,
 {
     pthread_mutex_lock(&binaries->lock);
     const struct binary_layout *layout =
-        idmap_get_pointer(&binaries->layouts, file_identity_hash(identity));
+        idmap_get_pointer(&binaries->versions.layouts, file_identity_hash(identity));
     pthread_mutex_unlock(&binaries->lock);
     return layout ? *layout : (struct binary_layout){0};
 }
 
 int binaries_take_file(struct binaries *binaries, const struct file_identity *identity)
 {
-    int fd = -1;
-    size_t index;
     pthread_mutex_lock(&binaries->lock);
-    struct binary *binary = find_open(binaries, identity, &index);
-    if (binary) {
-        fd = fd_take(&binary->fd);
-        binary->was_taken = true;
-        VEC_SPLICE(&binaries->open_versions, index, 1, 0);
-    }
+    const int fd = file_versions_take(&binaries->versions, identity);
     pthread_mutex_unlock(&binaries->lock);
     return fd;
 }
 
-static uint64_t change_time(const struct stat *status)
+/* NULL for version 0. Valid until the next file is looked at. */
+static const struct binary *binary_at(const struct binaries *binaries, uint32_t version)
 {
-    return (uint64_t)status->st_ctim.tv_sec * SECOND + (uint64_t)status->st_ctim.tv_nsec;
-}
-
-static uint32_t version_of(struct binaries *binaries, const struct stat *status,
-                           uint64_t archive_offset)
-{
-    const uint64_t key[] = {status->st_dev,     status->st_ino,      (uint64_t)status->st_size,
-                            file_mtime(status), change_time(status), archive_offset};
-    const uint32_t version = strtab_intern_bytes(&binaries->versions, key, sizeof key);
-    VEC_EXTEND_TO(&binaries->by_version, version + 1);
-    return version;
-}
-
-static bool is_at_hand(const struct binary *binary)
-{
-    return binary->identity.size && (!binary->is_elf || binary->is_open || binary->was_taken);
-}
-
-static bool is_fragment(const struct elf_file *file)
-{
-    VEC_FOR (section, &file->sections)
-        if (section->name[0])
-            return false;
-    return file->header.e_shoff != 0;
-}
-
-static void describe(struct binaries *binaries, uint32_t version, const struct elf_file *file)
-{
-    struct binary *binary = &binaries->by_version.items[version];
-    *binary = (struct binary){.identity = file->identity,
-                              .code_start = UINT64_MAX,
-                              .is_elf = true,
-                              .is_fragment = is_fragment(file)};
-    binary->identity.digests = elf_digests(file);
-    struct binary_layout layout = {.entry_point = file->header.e_entry};
-    VEC_FOR (segment, &file->segments) {
-        const bool is_code = elf_segment_is_code(segment);
-        if (segment->p_type == PT_LOAD && layout.count < MAX_LAYOUT_SEGMENTS)
-            layout.segments[layout.count++] = (struct binary_segment){
-                segment->p_offset, segment->p_vaddr, segment->p_filesz, is_code};
-        if (is_code) {
-            binary->code_start = MIN(binary->code_start, segment->p_offset);
-            binary->code_end = MAX(binary->code_end, segment->p_offset + segment->p_filesz);
-        }
-    }
-    const uint64_t key = file_identity_hash(&binary->identity);
-    if (!idmap_get(&binaries->layouts, key))
-        idmap_put_pointer(&binaries->layouts, key,
-                          arena_copy(&binaries->storage, &layout, sizeof layout));
-    hold_open(binaries, version, fcntl(file->fd, F_DUPFD_CLOEXEC, 0));
-}
-
-/* Reads each version of a file once. Returns the version, or 0 if it cannot be opened. */
-static uint32_t examine(struct binaries *binaries, const char *path, const struct stat *status)
-{
-    const uint32_t version = version_of(binaries, status, 0);
-    if (is_at_hand(&binaries->by_version.items[version]))
-        return version;
-    struct elf_file *file = NULL;
-    struct error *error = elf_file_open(path, &file);
-    const bool opened = !error || error->code == ENOEXEC;
-    if (file)
-        describe(binaries, version, file);
-    else if (opened)
-        binaries->by_version.items[version] = (struct binary){
-            .identity = {.size = (uint64_t)status->st_size, .mtime = file_mtime(status)}};
-    error_destroy(error);
-    elf_file_destroy(file);
-    return opened ? version : 0;
-}
-
-static bool shows_own_code(const struct binary *binary, const struct map_event *map)
-{
-    return map->file_offset < binary->code_end &&
-           map->file_offset + (map->end - map->start) > binary->code_start;
-}
-
-/* The version of the binary inside the file that is mapped, or else that of the file. */
-static uint32_t look_inside(struct binaries *binaries, uint32_t version, const char *path,
-                            const struct stat *status, const struct map_event *map)
-{
-    const struct binary *outer = &binaries->by_version.items[version];
-    /* A JIT maps thousands of pieces of its nameless file. */
-    if (shows_own_code(outer, map) || !map->file_offset ||
-        (!outer->is_elf && text_starts_with(map->path, MEMFD)))
-        return version;
-    const uint64_t place[] = {version, map->file_offset};
-    const uint64_t key = hash_bytes(place, sizeof place);
-    const uint32_t known = (uint32_t)idmap_get(&binaries->members, key);
-    if (known && is_at_hand(&binaries->by_version.items[known]))
-        return known;
-    struct elf_file *member = archive_find_binary(path, map->file_offset);
-    if (member)
-        version = version_of(binaries, status, member->identity.archive_offset);
-    if (member && !is_at_hand(&binaries->by_version.items[version])) {
-        AUTO_FREE char *name = archive_name_of(member);
-        describe(binaries, version, member);
-        binaries->by_version.items[version].member_name = strtab_keep(&binaries->paths, name);
-    }
-    elf_file_destroy(member);
-    idmap_put(&binaries->members, key, version);
-    return version;
+    return version ? &binaries->versions.by_version.items[version] : NULL;
 }
 
 /*
@@ -262,7 +99,7 @@ static uint32_t look_inside(struct binaries *binaries, uint32_t version, const c
  */
 static bool unchanged_since(const struct stat *status, uint64_t time)
 {
-    return change_time(status) < clock_read(CLOCK_REALTIME) - excess(clock_now(), time);
+    return file_change_time(status) < clock_read(CLOCK_REALTIME) - excess(clock_now(), time);
 }
 
 /* How a path is known to lead to a mapped file. */
@@ -293,12 +130,11 @@ static uint32_t try_path(struct binaries *binaries, const struct event *mapping,
     if (stat(owned, &status) || !S_ISREG(status.st_mode) ||
         !leads_to_mapped_file(mapping, &status, route))
         return 0;
-    const uint32_t version = examine(binaries, owned, &status);
-    if (!version ||
-        (expected->size &&
-         !build_id_equal(expected, &binaries->by_version.items[version].identity.build_id)))
+    const uint32_t version = file_versions_examine(&binaries->versions, owned, &status);
+    if (!version || (expected->size &&
+                     !build_id_equal(expected, &binary_at(binaries, version)->identity.build_id)))
         return 0;
-    return look_inside(binaries, version, owned, &status, &mapping->map);
+    return file_versions_look_inside(&binaries->versions, version, owned, &status, &mapping->map);
 }
 
 static uint32_t find_by_name(struct binaries *binaries, const struct event *mapping,
@@ -358,14 +194,14 @@ static uint32_t find_through_process(struct binaries *binaries, const struct eve
     AUTO_FREE char *program_name = procfs_link(program);
     /* On overlayfs the inodes may differ, but there names are unique. */
     if (status.st_ino == area.inode || (program_name && strcmp(program_name, area.name) == 0 &&
-                                        !text_starts_with(area.name, MEMFD)))
+                                        !text_starts_with(area.name, MEMFD_PREFIX)))
         version = try_path(binaries, mapping, TAKE(program), ROUTE_PROCESS);
     const bool may_be_binary =
         map->identity.build_id.size || !idmap_get(&binaries->not_binaries, area.inode);
     if (version || !may_be_binary || !text_ends_with(area.name, DELETED_SUFFIX))
         return version;
     version = find_among_descriptors(binaries, mapping, &area);
-    if (!version || !binaries->by_version.items[version].is_elf)
+    if (!version || !binary_at(binaries, version)->is_elf)
         idmap_put(&binaries->not_binaries, area.inode, true);
     return version;
 }
@@ -379,7 +215,7 @@ static uint64_t key_of(const struct map_event *map)
 static bool is_at_own_path(struct binaries *binaries, uint32_t version, const char *path)
 {
     struct stat status;
-    return stat(path, &status) == 0 && version_of(binaries, &status, 0) == version;
+    return stat(path, &status) == 0 && file_version_of(&binaries->versions, &status) == version;
 }
 
 /* A way through /proc is dear, and a build maps the same few files in process after process. */
@@ -388,8 +224,8 @@ static uint32_t find_unchanged(struct binaries *binaries, const struct map_event
     const uint32_t last = map->identity.build_id.size && !binaries->has_other_roots
                               ? (uint32_t)idmap_get(&binaries->by_build_id, key_of(map))
                               : 0;
-    const struct binary *binary = last ? &binaries->by_version.items[last] : NULL;
-    return binary && is_at_hand(binary) && shows_own_code(binary, map) &&
+    const struct binary *binary = binary_at(binaries, last);
+    return binary && binary_is_at_hand(binary) && binary_has_code_in(binary, map) &&
                    is_at_own_path(binaries, last, map->path)
                ? last
                : 0;
@@ -399,7 +235,7 @@ static uint32_t find_unchanged(struct binaries *binaries, const struct map_event
 static uint32_t find_by_build_id(struct binaries *binaries, const struct event *mapping)
 {
     const uint32_t last = (uint32_t)idmap_get(&binaries->by_build_id, key_of(&mapping->map));
-    return last && is_at_hand(&binaries->by_version.items[last])
+    return last && binary_is_at_hand(binary_at(binaries, last))
                ? last
                : find_by_name(binaries, mapping, true);
 }
@@ -435,7 +271,7 @@ void binaries_identify(struct binaries *binaries, struct event *mapping)
         version = find_through_process(binaries, mapping);
     if (!version && map->identity.build_id.size)
         version = find_by_build_id(binaries, mapping);
-    const struct binary *binary = version ? &binaries->by_version.items[version] : NULL;
+    const struct binary *binary = binary_at(binaries, version);
     if (binary && map->identity.build_id.size && !binary->member_name && !is_deleted)
         idmap_put(&binaries->by_build_id, key_of(map), version);
     if (binary) {
@@ -445,7 +281,7 @@ void binaries_identify(struct binaries *binaries, struct event *mapping)
     map->may_be_moved_code = binary ? !binary->is_elf || binary->is_fragment : is_deleted;
     /* JITs that may not have writable code map a nameless file twice. */
     const bool is_elf = binary ? binary->is_elf : map->identity.build_id.size != 0;
-    if (text_starts_with(map->path, MEMFD) && !is_elf)
+    if (text_starts_with(map->path, MEMFD_PREFIX) && !is_elf)
         length = 0;
     set_path(binaries, map, length, binary ? binary->member_name : NULL);
     pthread_mutex_unlock(&binaries->lock);

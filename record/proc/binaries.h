@@ -1,8 +1,7 @@
 /* Identifies the files that targets map, while they can still be reached. Any thread may call. */
 #pragma once
 
-#include "format/event/event.h"
-#include "symbol/elf/elf_file.h"
+#include "record/proc/file_versions.h"
 
 struct binaries;
 
@@ -25,18 +24,6 @@ struct elf_file *binaries_open(struct binaries *binaries, const struct file_iden
 /* The same for a mapping of the thread's, whose file is sought again if it has been taken. */
 struct elf_file *binaries_open_mapped(struct binaries *binaries, uint32_t tid,
                                       const struct map_event *map);
-
-#define MAX_LAYOUT_SEGMENTS 8
-
-/* The first of a binary's loaded segments. */
-struct binary_layout {
-    uint64_t entry_point;
-    size_t count;
-    struct binary_segment {
-        uint64_t file_offset, address, size;
-        bool is_code;
-    } segments[MAX_LAYOUT_SEGMENTS];
-};
 
 /* Empty unless the binary has been identified. */
 struct binary_layout binaries_layout(struct binaries *binaries,
