@@ -4,6 +4,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#ifndef OFFSET
+#define OFFSET 0 /* of the library in the archive; build.sh gives it */
+#endif
+
 typedef void entry_point(void (*callback)(void));
 
 /* Maps the segments of a library that needs no relocation straight from the archive. */

@@ -74,7 +74,8 @@ static void move_slowly(char *page)
     usleep(250000);
 }
 
-static int move_program(struct dl_phdr_info *program, size_t info_size, void *unused)
+static int move_program(struct dl_phdr_info *program, size_t info_size __attribute__((unused)),
+                        void *context __attribute__((unused)))
 {
     for (int i = 0; i < program->dlpi_phnum; i++) {
         const ElfW(Phdr) segment = program->dlpi_phdr[i];
@@ -93,6 +94,8 @@ static int move_program(struct dl_phdr_info *program, size_t info_size, void *un
 
 int main(int argc, char **argv)
 {
+    if (argc != 3)
+        return 2;
     how = argv[1];
     if (is("slow"))
         move_slowly((char *)leaf);
