@@ -28,6 +28,7 @@ static bool parse_line(char *line, struct memory_area *area)
         return false;
     area->accessible = strncmp(line, " ---", 4) != 0;
     area->executable = line[3] == 'x';
+    area->is_shared = line[4] == 's';
     area->file_offset = strtoull(line + 6, &line, 16);
     line = *line ? strchr(line + 1, ' ') : NULL;
     if (!line)
@@ -79,7 +80,8 @@ int memory_area_query(int maps_fd, uint64_t address, struct memory_area *area, c
 {
     enum {
         READ_WRITE_EXECUTE = 7,
-        EXECUTE = 4
+        EXECUTE = 4,
+        SHARED = 8
     };
     struct area_query query = {.size = sizeof query,
                                .address = address,
@@ -100,7 +102,8 @@ int memory_area_query(int maps_fd, uint64_t address, struct memory_area *area, c
                                  query.inode,
                                  query.permissions & READ_WRITE_EXECUTE,
                                  query.permissions & EXECUTE,
-                                 name_size ? name : ""};
+                                 name_size ? name : "",
+                                 query.permissions & SHARED};
     return 0;
 }
 

@@ -8,6 +8,7 @@ struct memory_area {
     uint64_t start, end, file_offset, inode;
     bool accessible, executable;
     const char *name; /* a path, something like "[stack]", or empty */
+    bool is_shared;
 };
 
 /* As the kernel would announce it. The path is borrowed. */

@@ -113,7 +113,9 @@ static struct map_event identify(struct binaries *binaries, const struct event *
 {
     struct event event = *mapping;
     event.map = map;
+    event.map.file_offset = 0; /* it need not be code, so no archive is to be searched for it */
     binaries_identify(binaries, &event);
+    event.map.file_offset = map.file_offset;
     return event.map;
 }
 
@@ -130,7 +132,7 @@ static bool find_beside(struct binaries *binaries, const struct event *mapping,
             return false;
         index = next;
         const struct memory_area *area = &map->areas.items[index];
-        if (!mapped_path_is_file(area->name))
+        if (area->is_shared || !mapped_path_is_file(area->name))
             continue;
         const struct map_event origin = identify(binaries, mapping, memory_area_mapping(area));
         if (!origin.may_be_moved_code)
