@@ -155,8 +155,11 @@ libsprof_a_SOURCES = \
 	unwind/flow.c unwind/flow.h \
 	unwind/frame_state.h \
 	unwind/rule.c unwind/rule.h \
+	unwind/search.c \
 	unwind/simple_cfi.c unwind/simple_cfi.h \
+	unwind/step.c \
 	unwind/walk.c unwind/walk.h \
+	unwind/walker.h \
 	unwind/x86_64.c unwind/x86_64.h \
 	record/recorder.c record/recorder.h \
 	record/samplers.c record/samplers.h \

@@ -1,0 +1,109 @@
+/* Searches of the stack, for when no rule gives the caller. What they find is a guess. */
+#include "unwind/walker.h"
+
+#define MAX_SEARCH_BYTES MIB
+#define MAX_SCAN_BYTES (16 * KIB)
+
+uint8_t missing_base(const struct walker *walker, const struct unwind_rule *rule)
+{
+    const uint8_t base =
+        rule->cfa.base == BASE_EXPRESSION ? walker->state.arch->fp : rule->cfa.base;
+    return walker->lacks_registers && base < MAX_REGISTERS && !walker->state.registers[base]
+               ? base
+               : MAX_REGISTERS;
+}
+
+/*
+ * Return addresses of calls that have returned stay on the stack, and a search may find a whole
+ * chain of them. Where that chain meets the live one, a call leads to another function than the
+ * frame below it.
+ */
+static bool calls_are_possible(const struct walker *walker, size_t first_caller)
+{
+    const struct walk_frame *frames = walker->walk->frames.items;
+    for (size_t i = first_caller; i < walker->walk->frames.count; i++)
+        if (frames[i].site->follows_call &&
+            walker->code->calls(walker->code, frames[i].site, frames[i - 1].site) == IMPOSSIBLE)
+            return false;
+    return true;
+}
+
+/* Takes the step only if the walk then gets to the root. */
+static bool leads_to_root(const struct walker *walker, const struct step *step)
+{
+    struct walker trial = *walker;
+    const size_t frame_count = walker->walk->frames.count;
+    --*walker->attempts_left;
+    take_step(&trial, step);
+    if (walk_to_end(&trial, &(struct address_chain){0}) == STOP_ROOT &&
+        calls_are_possible(walker, frame_count))
+        return true;
+    walker->walk->frames.count = frame_count;
+    return false;
+}
+
+/* Tries values for the register from `lowest` up, until a caller is as likely as `wanted`. */
+static bool search_for_base(struct walker *walker, const struct code_site *site,
+                            const struct unwind_rule *rule, uint8_t base, uint64_t lowest,
+                            enum likelihood wanted)
+{
+    for (uint64_t value = lowest;
+         value - lowest < MAX_SEARCH_BYTES && stack_region_at(&walker->state, value) &&
+         *walker->attempts_left > 0;
+         value += 8) {
+        struct step step;
+        walker->state.registers[base] = value;
+        const int steps_without_progress = walker->steps_without_progress;
+        if (plan_step(walker, rule, &step) && !step.caller.site->never_returned_to &&
+            walker->code->calls(walker->code, step.caller.site, site) == wanted &&
+            leads_to_root(walker, &step))
+            return true;
+        walker->steps_without_progress = steps_without_progress;
+    }
+    return false;
+}
+
+bool recover_base(struct walker *walker, const struct code_site *site,
+                  const struct unwind_rule *rule, uint8_t base, enum walk_stop *stop)
+{
+    const struct frame_size size = walker->code->frame_size(walker->code, site);
+    const uint64_t sp = walker->state.registers[walker->state.arch->sp];
+    const bool is_plain = rule->cfa.base == base && !rule->cfa.load;
+    const uint64_t lowest =
+        is_plain ? MAX(sp + size.at_least - (uint64_t)rule->cfa.offset, sp) : sp;
+    walker->state.registers[base] = lowest;
+    if (is_plain && size.is_exact)
+        return true;
+    const bool found = search_for_base(walker, site, rule, base, lowest, CERTAIN) ||
+                       search_for_base(walker, site, rule, base, lowest, POSSIBLE);
+    walker->walk->guessed |= found;
+    *stop = found ? STOP_ROOT : STOP_BAD_FRAME;
+    return false;
+}
+
+bool scan_for_caller(const struct walker *walker, const struct code_site *site,
+                     enum likelihood wanted)
+{
+    const struct arch *arch = walker->state.arch;
+    struct walker trial = *walker;
+    trial.lacks_registers = true;
+    for (size_t reg = 0; reg < arch->register_count; reg++)
+        trial.state.registers[reg] = 0;
+    const uint64_t sp = walker->state.registers[arch->sp];
+    const uint64_t reach =
+        MAX_SCAN_BYTES + (site->rule ? (uint64_t)MAX(site->rule->cfa.offset, 0) : 0);
+    for (uint64_t slot = sp, word;
+         *walker->attempts_left > 0 && slot - sp < reach && stack_read(&walker->state, slot, &word);
+         slot += 8) {
+        struct step step;
+        trial.state.registers[arch->sp] = slot;
+        if (!word || !plan_step(&trial, walker->cpu->bare_rule, &step))
+            continue;
+        if (!step.caller.site->has_code) /* it may be the caller, but that cannot be checked */
+            return false;
+        if (walker->code->calls(walker->code, step.caller.site, site) == wanted &&
+            leads_to_root(&trial, &step))
+            return true;
+    }
+    return false;
+}
