@@ -44,6 +44,7 @@ libsprof_a_SOURCES = \
 	format/arch/arch.c format/arch/arch.h \
 	format/arch/arch_table.c \
 	format/arch/instruction.h \
+	format/arch/stack_switch.h \
 	format/arch/x86_64.c format/arch/x86_64.h \
 	format/arch/x86_64_decode.c \
 	format/arch/x86_64_syscalls.h \

@@ -131,9 +131,16 @@ enum sample_flag {
     SAMPLE_SCRIPT_LATE = 1 << 16,     /* the script frames were read while the thread ran on */
     SAMPLE_CUT_COPY = 1 << 17,        /* it has only as much stack as another tool kept */
     SAMPLE_KERNEL_ONLY = 1 << 18,     /* the thread has no user space */
+    SAMPLE_FOREIGN_STACK = 1 << 19,   /* it is on another stack than the thread's own: a fiber's */
+    SAMPLE_OFF_TASK = 1 << 20,        /* its runtime has tasks, and it is on no task's stack */
 };
 
 #define SAMPLE_WAITS (SAMPLE_BLOCKED | SAMPLE_RUNNABLE)
+
+/* Where a runtime's task goes on, once the thread is back on its stack. Runtime addresses. */
+struct resume_point {
+    uint64_t sp, pc;
+};
 
 struct sample_event {
     uint64_t weight; /* for a wait, its length up to the event's time */
@@ -144,6 +151,8 @@ struct sample_event {
     size_t region_count;
     struct stack_region regions[MAX_STACK_REGIONS]; /* the first begins at the stack pointer */
     struct stack_changes changes;
+    struct resume_point task; /* of the task that the thread has stepped off; zero if none */
+    uint64_t leaf_cfa; /* where the innermost frame ends, if its rule needs more than is kept */
     struct address_chain kernel_chain;
     struct address_chain user_chain; /* return addresses that the kernel found by frame pointer */
     size_t script_count;

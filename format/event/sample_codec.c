@@ -5,6 +5,8 @@ enum extension_tag {
     EXTENSION_SOURCE = 1,
     EXTENSION_ATTRIBUTES = 2,
     EXTENSION_SCRIPT = 3,
+    EXTENSION_TASK = 4,
+    EXTENSION_LEAF_CFA = 5,
 };
 
 void sample_codec_restart(struct sample_codec *codec)
@@ -37,6 +39,20 @@ static void end_extension(struct sample_codec *codec, enum extension_tag tag, st
     codec->extension.size = 0;
 }
 
+static void encode_frame_clues(struct sample_codec *codec, const struct sample_event *sample,
+                               struct buf *out)
+{
+    if (sample->task.sp) {
+        buf_add_varint(&codec->extension, sample->task.sp);
+        buf_add_varint(&codec->extension, sample->task.pc);
+        end_extension(codec, EXTENSION_TASK, out);
+    }
+    if (sample->leaf_cfa) {
+        buf_add_varint(&codec->extension, sample->leaf_cfa - sample->regions[0].start);
+        end_extension(codec, EXTENSION_LEAF_CFA, out);
+    }
+}
+
 void sample_encode(struct sample_codec *codec, uint32_t tid, const struct sample_event *sample,
                    struct code_filter *filter, struct buf *out)
 {
@@ -60,6 +76,7 @@ void sample_encode(struct sample_codec *codec, uint32_t tid, const struct sample
         script_delta_encode(&codec->further_scripts, tid, place, script++, &codec->extension);
         end_extension(codec, EXTENSION_SCRIPT, out);
     }
+    encode_frame_clues(codec, sample, out);
 }
 
 static void add_script(struct sample_codec *codec, struct sample_event *sample,
@@ -94,6 +111,11 @@ void sample_decode(struct sample_codec *codec, uint32_t tid, struct cursor *in,
             add_script(
                 codec, sample,
                 script_delta_decode(&codec->further_scripts, tid, place++, &body, &codec->notes));
+        else if (tag == EXTENSION_TASK) {
+            sample->task.sp = cursor_varint(&body);
+            sample->task.pc = cursor_varint(&body);
+        } else if (tag == EXTENSION_LEAF_CFA)
+            sample->leaf_cfa = sample->regions[0].start + cursor_varint(&body);
         if (body.failed)
             cursor_fail(in);
     }
