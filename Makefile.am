@@ -159,6 +159,7 @@ libsprof_a_SOURCES = \
 	unwind/search.c \
 	unwind/simple_cfi.c unwind/simple_cfi.h \
 	unwind/step.c \
+	unwind/switches.c \
 	unwind/walk.c unwind/walk.h \
 	unwind/walker.h \
 	unwind/x86_64.c unwind/x86_64.h \

@@ -267,6 +267,22 @@ bool flow_frame_until_return(const struct arch *arch, struct cursor code, size_t
     return false;
 }
 
+bool flow_is_dead_end(const struct arch *arch, struct cursor code)
+{
+    enum {
+        MAX_INSTRUCTIONS = 6
+    };
+    struct instruction each;
+    bool has_called = false;
+    for (int i = 0; i < MAX_INSTRUCTIONS && arch->decode(code, &each); i++) {
+        if (has_called || each.effect >= EFFECT_BRANCH)
+            return has_called && each.effect == EFFECT_TRAP;
+        has_called = each.effect >= EFFECT_CALL;
+        cursor_take(&code, each.length);
+    }
+    return false;
+}
+
 bool flow_list_exits(const struct arch *arch, struct cursor function, u64_vec *offsets)
 {
     struct instruction instruction;

@@ -28,5 +28,8 @@ bool flow_frame_since_entry(const struct arch *arch, struct cursor function, siz
 bool flow_frame_until_return(const struct arch *arch, struct cursor code, size_t offset,
                              struct frame_shape *shape);
 
+/* Whether `code` does no more than call something that must not return. */
+bool flow_is_dead_end(const struct arch *arch, struct cursor code);
+
 /* Appends the offsets outside a function that it jumps to. False if it also jumps by a pointer. */
 bool flow_list_exits(const struct arch *arch, struct cursor function, u64_vec *offsets);

@@ -3,6 +3,7 @@
 
 #define MAX_SEARCH_BYTES MIB
 #define MAX_SCAN_BYTES (16 * KIB)
+#define MAX_JIT_FRAME (2 * KIB) /* nearly any call may lead to a JIT's code, so it has less */
 
 uint8_t missing_base(const struct walker *walker, const struct unwind_rule *rule)
 {
@@ -81,8 +82,7 @@ bool recover_base(struct walker *walker, const struct code_site *site,
     return false;
 }
 
-bool scan_for_caller(const struct walker *walker, const struct code_site *site,
-                     enum likelihood wanted)
+static bool scan(const struct walker *walker, const struct code_site *site, enum likelihood wanted)
 {
     const struct arch *arch = walker->state.arch;
     struct walker trial = *walker;
@@ -91,7 +91,9 @@ bool scan_for_caller(const struct walker *walker, const struct code_site *site,
         trial.state.registers[reg] = 0;
     const uint64_t sp = walker->state.registers[arch->sp];
     const uint64_t reach =
-        MAX_SCAN_BYTES + (site->rule ? (uint64_t)MAX(site->rule->cfa.offset, 0) : 0);
+        !site->has_code
+            ? MAX_JIT_FRAME
+            : MAX_SCAN_BYTES + (site->rule ? (uint64_t)MAX(site->rule->cfa.offset, 0) : 0);
     for (uint64_t slot = sp, word;
          *walker->attempts_left > 0 && slot - sp < reach && stack_read(&walker->state, slot, &word);
          slot += 8) {
@@ -106,4 +108,9 @@ bool scan_for_caller(const struct walker *walker, const struct code_site *site,
             return true;
     }
     return false;
+}
+
+bool scan_for_caller(const struct walker *walker, const struct code_site *site)
+{
+    return scan(walker, site, CERTAIN) || scan(walker, site, POSSIBLE);
 }

@@ -49,14 +49,20 @@ static bool restore_registers(const struct frame_state *state, struct step *step
     return true;
 }
 
-bool plan_step(struct walker *walker, const struct unwind_rule *rule, struct step *step)
+static bool leads_to_another_stack(const struct frame_state *state, const struct step *step)
+{
+    const struct stack_region *region = stack_region_at(state, step->caller.sp);
+    return region && region != stack_region_at(state, state->registers[state->arch->sp]);
+}
+
+bool plan_step_with_cfa(struct walker *walker, const struct unwind_rule *rule, uint64_t cfa,
+                        struct step *step)
 {
     const struct frame_state *state = &walker->state;
     step->rule = rule;
     step->guessed = rule->guessed;
     step->caller = (struct walk_frame){.kind = rule->signal_frame ? ADDRESS_EXACT : ADDRESS_RETURN};
-    if (follow(state, &rule->cfa, 0, &step->cfa) != FOUND)
-        return fail(step, STOP_BAD_FRAME);
+    step->cfa = cfa;
     if (!restore_registers(state, step))
         return false;
 
@@ -66,14 +72,25 @@ bool plan_step(struct walker *walker, const struct unwind_rule *rule, struct ste
         return fail(step, STOP_BAD_FRAME);
     if (step->caller.sp <= sp || !stack_region_at(state, step->caller.sp)) {
         const bool may_stay = step->caller.sp == sp || rule->guessed || rule->signal_frame ||
+                              leads_to_another_stack(state, step) ||
                               rule->recipes[0].base != BASE_CFA;
         if (!may_stay || ++walker->steps_without_progress > MAX_STEPS_WITHOUT_PROGRESS)
             return fail(step, STOP_BAD_FRAME);
     }
     step->caller.site = walker->code->find(walker->code, step->caller.address, step->caller.kind);
+    if (!step->caller.address)
+        return fail(step, STOP_NO_ADDRESS);
     if (!step->caller.site || (rule->guessed && step->caller.site->never_returned_to))
         return fail(step, STOP_BAD_FRAME);
     return true;
+}
+
+bool plan_step(struct walker *walker, const struct unwind_rule *rule, struct step *step)
+{
+    uint64_t cfa;
+    return follow(&walker->state, &rule->cfa, 0, &cfa) == FOUND
+               ? plan_step_with_cfa(walker, rule, cfa, step)
+               : fail(step, STOP_BAD_FRAME);
 }
 
 void take_step(struct walker *walker, const struct step *step)

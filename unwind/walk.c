@@ -95,13 +95,13 @@ static bool find_step(struct walker *walker, const struct code_site *site, struc
     const uint8_t base = missing_base(walker, rule);
     if (base != MAX_REGISTERS && (site->rule || !site->has_code))
         return recover_base(walker, site, rule, base, stop) && plan_step(walker, rule, step);
-    if (!rule->guessed)
+    const bool lacks_value = rule->cfa.base == BASE_EXPRESSION && *stop == STOP_BAD_FRAME;
+    if (!rule->guessed && !lacks_value)
         return false;
-    if (rule != by_fp && plan_step(walker, by_fp, step) &&
+    if (rule->guessed && rule != by_fp && plan_step(walker, by_fp, step) &&
         walker->code->calls(walker->code, step->caller.site, site) != IMPOSSIBLE)
         return true;
-    if (site->has_code &&
-        (scan_for_caller(walker, site, CERTAIN) || scan_for_caller(walker, site, POSSIBLE)))
+    if ((site->has_code || site->is_anonymous) && scan_for_caller(walker, site))
         *stop = STOP_ROOT;
     return false;
 }
@@ -115,8 +115,14 @@ enum walk_stop walk_to_end(struct walker *walker, const struct address_chain *ch
     const struct arch *arch = walker->state.arch;
     for (bool fp_as_sampled = true;;) {
         const struct code_site *site = VEC_LAST(&walker->walk->frames).site;
+        struct step step;
+        if (site->stack_switch && !chain->count && plan_step_across(walker, site, &step)) {
+            take_step(walker, &step);
+            continue;
+        }
         if (site->rule && site->rule->outermost)
-            return STOP_ROOT;
+            return site->stack_switch == SWITCH_OFF_TASK && walker->is_off_task ? STOP_STACK_ENDS
+                                                                                : STOP_ROOT;
         if (chain->count && fp_as_sampled && site->keeps_frame_pointer)
             return follow_chain(walker, chain);
 
@@ -125,7 +131,6 @@ enum walk_stop walk_to_end(struct walker *walker, const struct address_chain *ch
             walker->walk->guessed = true;
             return follow_chain(walker, chain);
         }
-        struct step step;
         enum walk_stop stop;
         if (!find_step(walker, site, &step, &stop))
             return stop;
@@ -160,10 +165,19 @@ static bool walk_plainly(const struct walker *walker)
         site = walker->code->find(walker->code, address, ADDRESS_RETURN);
         VEC_PUSH(&walk->frames, {address, ADDRESS_RETURN, sp, site});
     }
-    if (site && site->rule && site->rule->outermost)
+    if (site && site->rule && site->rule->outermost && !site->stack_switch)
         return true;
     walk->frames.count = 1;
     return false;
+}
+
+/* The recorder may have read what the rule needs a little late, so the caller is checked. */
+static bool plan_step_to_cfa(struct walker *walker, const struct code_site *site, uint64_t cfa,
+                             struct step *step)
+{
+    return cfa && site->rule && site->rule->cfa.base == BASE_EXPRESSION && !site->rule->outermost &&
+           plan_step_with_cfa(walker, site->rule, cfa, step) &&
+           walker->code->calls(walker->code, step->caller.site, site) != IMPOSSIBLE;
 }
 
 void walk_stack(const struct arch *arch, const struct sample_event *sample, struct code_map *code,
@@ -176,6 +190,8 @@ void walk_stack(const struct arch *arch, const struct sample_event *sample, stru
         .walk = walk,
         .lacks_registers = sample->flags & SAMPLE_ONLY_PC_AND_SP,
         .runs_script = sample->script_count > 0,
+        .is_off_task = sample->flags & SAMPLE_OFF_TASK,
+        .task = sample->task,
         .attempts_left = &attempts_left,
         .state = {.arch = arch, .regions = sample->regions, .region_count = sample->region_count},
     };
@@ -198,6 +214,8 @@ void walk_stack(const struct arch *arch, const struct sample_event *sample, stru
                   sample->flags & SAMPLE_RETURN_AT_SP ? walker.cpu->bare_rule
                                                       : walker.cpu->half_built_rule,
                   &step))
+        take_step(&walker, &step);
+    if (plan_step_to_cfa(&walker, site, sample->leaf_cfa, &step))
         take_step(&walker, &step);
     walk->stop = walk_to_end(&walker, &sample->user_chain);
 }

@@ -1,6 +1,7 @@
 /* The walk from a sample's registers to its root: a pure function of the sample and the code. */
 #pragma once
 
+#include "format/arch/stack_switch.h"
 #include "format/base/vec.h"
 #include "format/event/event.h"
 #include "unwind/rule.h"
@@ -17,8 +18,11 @@ struct code_site {
     bool keeps_frame_pointer;       /* as far as is known, a chain of them is sound here */
     bool follows_call;              /* its frame is named one byte back */
     bool has_code;                  /* its instructions can be looked at */
+    bool is_anonymous;              /* no file holds it: a JIT has made it */
     bool never_returned_to;         /* no call ends here, so it cannot be a return address */
     bool is_trampoline; /* an interpreter's stub, whose frame is two words at its call */
+    enum stack_switch stack_switch;
+    uint32_t switch_frame_size; /* from its stack pointer before the switch to its return address */
 };
 
 /* The distance from the stack pointer to the CFA. */
@@ -60,6 +64,7 @@ enum walk_stop {
     STOP_STACK_ENDS,       /* the caller lies beyond what was copied */
     STOP_NO_RULE,          /* no unwind data, and nothing else gave a believable caller */
     STOP_BAD_FRAME,        /* the rule led to no code, or backwards */
+    STOP_NO_ADDRESS,       /* unwind data led to a word that is no address of code */
     STOP_NO_FRAME_POINTER, /* the kernel's chain met code that does not keep it up */
 };
 

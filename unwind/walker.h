@@ -13,6 +13,8 @@ struct walker {
     int steps_without_progress;
     bool lacks_registers; /* the sample has only pc and sp */
     bool runs_script;
+    bool is_off_task;
+    struct resume_point task; /* where the next switch off a task leads, if that is known */
     int *attempts_left;
 };
 
@@ -33,7 +35,12 @@ static inline bool fail(struct step *step, enum walk_stop failure)
 }
 
 bool plan_step(struct walker *walker, const struct unwind_rule *rule, struct step *step);
+bool plan_step_with_cfa(struct walker *walker, const struct unwind_rule *rule, uint64_t cfa,
+                        struct step *step);
 void take_step(struct walker *walker, const struct step *step);
+
+/* For a site that switches stacks. If it is false, the site's own rule may still hold. */
+bool plan_step_across(struct walker *walker, const struct code_site *site, struct step *step);
 
 enum walk_stop walk_to_end(struct walker *walker, const struct address_chain *chain);
 
@@ -48,5 +55,4 @@ bool recover_base(struct walker *walker, const struct code_site *site,
                   const struct unwind_rule *rule, uint8_t base, enum walk_stop *stop);
 
 /* The last resort: the nearest return address of a call to here that leads on to the root. */
-bool scan_for_caller(const struct walker *walker, const struct code_site *site,
-                     enum likelihood wanted);
+bool scan_for_caller(const struct walker *walker, const struct code_site *site);

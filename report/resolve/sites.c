@@ -79,6 +79,7 @@ static void describe(struct site *site, enum address_kind kind)
     } else {
         site->code.follows_call = back;
         site->code.keeps_frame_pointer = true;
+        site->code.is_anonymous = module_sites->module->kind == MODULE_ANONYMOUS;
     }
     site->file_offset -= site->code.follows_call;
 }

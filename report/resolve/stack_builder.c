@@ -58,12 +58,20 @@ static bool reached_root(const struct stack_builder *builder, const struct sampl
 {
     const struct walk *walk = &builder->walk;
     const size_t count = walk->frames.count;
-    if (walk->stop == STOP_BAD_FRAME)
+    if (walk->stop == STOP_BAD_FRAME || walk->stop == STOP_NO_ADDRESS)
         return is_at_fiber_entry(walk, sample);
     if (walk->stop != STOP_NO_FRAME_POINTER)
         return walk->stop == STOP_ROOT;
     return site_is_entry(site_of(walk->frames.items[count - 1].site)) ||
            (count > 1 && site_is_entry(site_of(walk->frames.items[count - 2].site)));
+}
+
+/* Many libraries start a fiber with no return address at all. A damaged frame looks the same. */
+static bool seems_at_fiber_entry(const struct walk *walk, const struct sample_event *sample)
+{
+    return walk->stop == STOP_NO_ADDRESS && walk->frames.count > 1 &&
+           sample->flags & SAMPLE_FOREIGN_STACK &&
+           !(sample->flags & (SAMPLE_CUT_MOVED | SAMPLE_CUT_DENIED));
 }
 
 static void mark_truncated(struct stack_builder *builder, const struct sample_event *sample,
@@ -125,7 +133,10 @@ static void add_user_frames(struct stack_builder *builder, struct live_thread *t
         sample->kernel_chain.count)
         return;
     thread->in_exec = false;
-    if (!reached_root(builder, sample))
+    const bool is_whole = reached_root(builder, sample);
+    if (!is_whole && seems_at_fiber_entry(walk, sample))
+        walk->guessed = true;
+    else if (!is_whole)
         mark_truncated(builder, sample, result);
     result->is_guessed = walk->frames.count && walk->guessed;
     result->is_joined = sample->flags & SAMPLE_JOINED;

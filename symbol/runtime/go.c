@@ -14,6 +14,24 @@ static bool owns_frames(struct module *module)
     return module_go_table(module) != NULL;
 }
 
+/* Wrappers between Go's calling conventions have these names too, but leave the stack alone. */
+static enum stack_switch switch_of(const struct go_function *function)
+{
+    static const struct {
+        const char *name;
+        enum stack_switch kind;
+    } switches[] = {
+        {"runtime.systemstack", SWITCH_OFF_TASK}, {"runtime.asmcgocall", SWITCH_OFF_TASK},
+        {"runtime.morestack", SWITCH_SUSPENDS},   {"runtime.cgocallback", SWITCH_ONTO_TASK},
+        {"runtime.schedule", SWITCH_DROPS_TASK},  {"runtime.execute", SWITCH_DROPS_TASK},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(switches); i++)
+        if (strcmp(function->name, switches[i].name) == 0 &&
+            (function->writes_sp || switches[i].kind == SWITCH_DROPS_TASK))
+            return switches[i].kind;
+    return SWITCH_NONE;
+}
+
 static bool frame_at(struct module *module, uint64_t elf_address, struct runtime_frame *frame)
 {
     /* The scheduler's own stack begins at these. What called them is a goroutine, on another. */
@@ -26,6 +44,8 @@ static bool frame_at(struct module *module, uint64_t elf_address, struct runtime
     /* A signal handler is outermost to Go, but the kernel's frame leads on from it. */
     const bool is_root = function.is_outermost && strcmp(function.name, "runtime.sigtramp") != 0;
     *frame = (struct runtime_frame){
+        .function = function.start,
+        .stack_switch = switch_of(&function),
         .is_outermost =
             is_root || text_is_among(function.name, stack_switches, ARRAY_SIZE(stack_switches)),
         .writes_sp = function.writes_sp,

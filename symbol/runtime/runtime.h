@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "format/arch/stack_switch.h"
 #include "symbol/module/module.h"
 
 enum runtime_id {
@@ -25,9 +26,11 @@ struct runtime_image {
 
 /* A frame at one address, by a runtime's own tables. */
 struct runtime_frame {
-    bool is_outermost;
-    bool writes_sp; /* its size may not tell where its caller is */
-    int64_t size;   /* from the stack pointer to the return address; negative if unknown */
+    uint64_t function; /* the ELF address of its start */
+    enum stack_switch stack_switch;
+    bool is_outermost; /* on its own stack */
+    bool writes_sp;    /* its size may not tell where its caller is */
+    int64_t size;      /* from the stack pointer to the return address; negative if unknown */
 };
 
 /* All but the first three members are optional. Lists end in NULL. */

@@ -154,7 +154,49 @@ TEST(walk_invents_no_frame_from_data)
     const uint64_t stack[] = {0, 0x1010};
     WORLD(world, 0x3000, stack);
     define(&world, 3, X86_RSP, 8);
-    CHECK(world, STOP_BAD_FRAME, 0x3000);
+    CHECK(world, STOP_NO_ADDRESS, 0x3000);
+}
+
+/* Function 2 has called 3, which switches to the system stack and there calls 4. */
+static void step_off_task(struct world *world)
+{
+    static const uint64_t task[] = {0, 0x2010, 0x1010};
+    define(world, 4, X86_RSP, 8);
+    define(world, 2, X86_RSP, 8);
+    world->sites[3] = (struct code_site){
+        .rule = &outermost_rule, .stack_switch = SWITCH_OFF_TASK, .switch_frame_size = 8};
+    world->callees[2] = 3;
+    world->sample.flags = SAMPLE_OFF_TASK;
+    world->sample.task.sp = OTHER_STACK;
+    world->sample.regions[world->sample.region_count++] =
+        (struct stack_region){OTHER_STACK, ARRAY_SIZE(task), task};
+}
+
+TEST(walk_goes_on_where_a_task_was_left)
+{
+    const uint64_t stack[] = {0x3010, 0};
+    WORLD(world, 0x4000, stack);
+    step_off_task(&world);
+    CHECK(world, STOP_ROOT, 0x4000, 0x3010, 0x2010, 0x1010);
+    assert_false(world.walk.guessed);
+}
+
+TEST(walk_takes_no_callers_from_a_task_that_was_left_by_another_call)
+{
+    const uint64_t stack[] = {0x3010, 0};
+    WORLD(world, 0x4000, stack);
+    step_off_task(&world);
+    world.callees[2] = 5;
+    CHECK(world, STOP_STACK_ENDS, 0x4000, 0x3010);
+}
+
+TEST(walk_takes_no_callers_from_a_task_that_the_scheduler_has_just_chosen)
+{
+    const uint64_t stack[] = {0x3010, 0};
+    WORLD(world, 0x4000, stack);
+    step_off_task(&world);
+    world.sites[4].stack_switch = SWITCH_DROPS_TASK;
+    CHECK(world, STOP_STACK_ENDS, 0x4000, 0x3010);
 }
 
 TEST(walk_uses_the_frame_pointer_only_where_there_is_no_rule)

@@ -28,7 +28,8 @@ static const struct unwind_rule *rule_from_shape(const struct module_code *code,
     return rule_keep(&draft.rule, code->arena);
 }
 
-const struct unwind_rule *runtime_rule(const struct module_code *code, uint64_t elf_address)
+const struct unwind_rule *runtime_rule(const struct module_code *code, uint64_t elf_address,
+                                       bool is_at_call)
 {
     struct runtime_frame frame;
     if (!code->frame_owner || !code->frame_owner->frame_at(code->module, elf_address, &frame))
@@ -37,11 +38,18 @@ const struct unwind_rule *runtime_rule(const struct module_code *code, uint64_t 
         return &outermost_rule;
     if (frame.size < 0 || frame.size > INT32_MAX - code->arch->call_push_size)
         return NULL;
-    if (frame.writes_sp && frame.size > 0)
-        return unwind_cpu_for(code->arch)->frame_pointer_rule;
-    const struct frame_shape shape = {.size = (int32_t)frame.size + code->arch->call_push_size,
-                                      .size_is_exact = true};
-    return rule_from_shape(code, &shape, frame.writes_sp);
+    const struct unwind_rule *by_fp = unwind_cpu_for(code->arch)->frame_pointer_rule;
+    if (frame.writes_sp && frame.size > 0 && !is_at_call)
+        return by_fp;
+    struct frame_shape shape = {.size = (int32_t)frame.size + code->arch->call_push_size,
+                                .size_is_exact = true};
+    /* By its first call, a function that has a frame has set up the frame pointer. */
+    if (frame.size > 0 && is_at_call) {
+        shape.cfa_above_fp = frame.writes_sp ? by_fp->cfa.offset : 0;
+        shape.saved_mask = REGISTER_BIT(code->arch->fp);
+        shape.saved[code->arch->fp] = -by_fp->cfa.offset;
+    }
+    return rule_from_shape(code, &shape, frame.writes_sp && !shape.saved_mask);
 }
 
 /* The first instructions of a program or loader have no caller. */

@@ -78,7 +78,7 @@ static const struct unwind_rule *rule_at(struct module_rules *rules, uint64_t pc
         pc == inside ? unwind_cpu_for(rules->code.arch)
                            ->signal_return_rule(elf_file_bytes_at(rules->code.binary, pc))
                      : NULL;
-    rule = rule ? rule : runtime_rule(&rules->code, inside);
+    rule = rule ? rule : runtime_rule(&rules->code, inside, pc != inside);
     rule = rule ? rule : recorded_rule(rules, inside);
     return rule ? rule : inferred_rule(&rules->code, pc, inside);
 }
@@ -121,8 +121,19 @@ static void describe_planted(struct module_rules *rules, uint64_t elf_address,
         symtab_find(module_unwind_ranges(rules->code.module), elf_address);
     if (!function)
         function = symtab_find(module_symbols(rules->code.module), elf_address);
-    if (function && function->start == elf_address && !rules->code.frame_owner)
+    if (rules->code.frame_owner)
+        return;
+    /* It is the start of a function, or the end of a trampoline where nothing may return. */
+    if ((function && function->start == elf_address) ||
+        flow_is_dead_end(rules->code.arch, elf_file_bytes_at(rules->code.binary, elf_address)))
         site->rule = &outermost_rule;
+}
+
+static bool runtime_frame_at(const struct module_rules *rules, uint64_t elf_address,
+                             struct runtime_frame *frame)
+{
+    const struct runtime *owner = rules->code.frame_owner;
+    return owner && owner->frame_at(rules->code.module, elf_address, frame);
 }
 
 void module_rules_describe(struct module_rules *rules, uint64_t elf_address, enum address_kind kind,
@@ -143,6 +154,11 @@ void module_rules_describe(struct module_rules *rules, uint64_t elf_address, enu
     site->keeps_frame_pointer = !site->rule || site->rule->cfa.base == rules->code.arch->fp ||
                                 (rules->code.frame_owner && after_call);
     site->follows_call = after_call;
+    struct runtime_frame frame;
+    if (runtime_frame_at(rules, elf_address - after_call, &frame) && frame.size >= 0) {
+        site->stack_switch = frame.stack_switch;
+        site->switch_frame_size = (uint32_t)frame.size;
+    }
     site->plain = rule_as_plain(site->has_code ? site->rule : NULL, rules->code.arch);
 }
 
@@ -185,6 +201,16 @@ static bool stub_may_lead_to(struct module_rules *rules, const char *stub, uint6
     return !function || memmem(function->name, strlen(function->name), stub, length);
 }
 
+/* The start of the module's own function that a stub is for, or 0. */
+static uint64_t own_function_of_stub(struct module_rules *rules, const char *stub)
+{
+    const size_t length = strcspn(stub, "@");
+    VEC_FOR (symbol, &module_symbols(rules->code.module)->symbols)
+        if (symbol->name && strncmp(symbol->name, stub, length) == 0 && !symbol->name[length])
+            return symbol->start;
+    return 0;
+}
+
 /* A stub, a tail call or a split-off part gets to another function by a jump, or several. */
 static bool may_lead_to(struct module_rules *rules, uint64_t entry, uint64_t callee)
 {
@@ -202,9 +228,15 @@ static bool may_lead_to(struct module_rules *rules, uint64_t entry, uint64_t cal
         if (!function || (callee >= function->start && callee < function->end) ||
             seen.count > MAX_FUNCTIONS || (is_stub && stub_may_lead_to(rules, stub->name, callee)))
             return true;
-        if (is_stub || idmap_get(&seen, function->start))
+        if (idmap_get(&seen, function->start))
             continue;
         idmap_put(&seen, function->start, true);
+        if (is_stub) {
+            const uint64_t own = own_function_of_stub(rules, stub->name);
+            if (own)
+                VEC_PUSH(&pending, own);
+            continue;
+        }
         const size_t first_exit = pending.count;
         if (!flow_list_exits(rules->code.arch, function_bytes(&rules->code, function), &pending))
             return true;
@@ -221,6 +253,9 @@ enum likelihood module_rules_calls(struct module_rules *rules, uint64_t elf_addr
     const enum call_kind kind = call_before(rules, elf_address, &target);
     if (kind != CALL_DIRECT)
         return kind == CALL_NONE ? IMPOSSIBLE : POSSIBLE;
+    struct runtime_frame frame;
+    if (runtime_frame_at(rules, callee, &frame) && frame.function == target)
+        return CERTAIN;
     const struct symbol *called = function_at(rules, target);
     if (called && callee >= called->start && callee < called->end)
         return CERTAIN;
