@@ -220,9 +220,12 @@ libsprof_a_SOURCES = \
 	record/runtime/ruby/ruby_context.c record/runtime/ruby/ruby_context.h \
 	record/runtime/ruby/ruby_layout.c record/runtime/ruby/ruby_layout.h \
 	record/runtime/ruby/ruby_objects.c record/runtime/ruby/ruby_objects.h \
+	record/stack/own_stack.c record/stack/own_stack.h \
 	record/stack/stack_bounds.c record/stack/stack_bounds.h \
+	record/stack/stack_links.c record/stack/stack_links.h \
 	record/stack/stack_mirror.c record/stack/stack_mirror.h \
 	record/stack/stack_reader.c record/stack/stack_reader.h \
+	record/stack/stack_span.h \
 	record/stream/encoder.c record/stream/encoder.h \
 	record/stream/enricher.c record/stream/enricher.h \
 	record/stream/jit_watch.c record/stream/jit_watch.h \

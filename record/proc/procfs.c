@@ -137,6 +137,7 @@ enum {
     STAT_STATE = 3,
     STAT_THREAD_COUNT = 20,
     STAT_START_TIME = 22,
+    STAT_START_STACK = 28,
 };
 
 /* Where a field of "stat" begins, or "". The name before them may hold anything, even ")". */
@@ -155,6 +156,15 @@ bool procfs_is_alive(int stat_fd, bool whole_process)
     const char state = *stat_field(text, STAT_STATE);
     return state && ((state != 'Z' && state != 'X') ||
                      (whole_process && strtoul(stat_field(text, STAT_THREAD_COUNT), NULL, 10) > 1));
+}
+
+uint64_t procfs_first_stack(uint32_t tid)
+{
+    char text[1024];
+    AUTO_CLOSE int fd = procfs_open(tid, "stat");
+    return procfs_reread(fd, text, sizeof text)
+               ? strtoull(stat_field(text, STAT_START_STACK), NULL, 10)
+               : 0;
 }
 
 uint64_t procfs_age(int stat_fd)

@@ -55,5 +55,8 @@ bool procfs_status(uint32_t tid, struct thread_status *status);
 /* Given a descriptor of "stat": whether the thread lives, or with `whole_process` any of them. */
 bool procfs_is_alive(int stat_fd, bool whole_process);
 
-/* Given the same: how long ago it was started. */
+/* An address near the top of the stack that the process began on, or 0. */
+uint64_t procfs_first_stack(uint32_t tid);
+
+/* Given a descriptor of "stat": how long ago it was started. */
 uint64_t procfs_age(int stat_fd);

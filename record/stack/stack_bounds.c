@@ -1,26 +1,29 @@
 #include "record/stack/stack_bounds.h"
 
-#include <sys/syscall.h>
-#include <unistd.h>
-
 #include "format/base/clock.h"
 #include "record/proc/memory_map.h"
+#include "record/stack/own_stack.h"
 
 /* Forgetting everything now and then covers exited threads, reused IDs and remapped memory. */
 #define CACHE_LIFETIME (5 * SECOND)
 
-/* The kernel keeps this much free below the main stack, for it to grow into. */
-#define MAIN_STACK_GAP MIB
+#define FIRST_FRAMES_WORDS 32
+#define MAX_SEGMENT_LEADS 3
+#define MAX_SEGMENT_DISTANCE (4096 * MIB)
 
 struct known_stack {
-    uint64_t start, end;
+    struct stack_span span;
     bool end_is_top;
     bool is_threads_own;
+    bool has_sought_earlier;
+    struct stack_span earlier;
 };
 
 /* A thread may alternate between its own stack and others. */
 struct thread_stacks {
+    struct stack_span own;
     struct known_stack recent[2];
+    struct task_clues clues;
 };
 
 void stack_bounds_deinit(struct stack_bounds *bounds)
@@ -30,55 +33,58 @@ void stack_bounds_deinit(struct stack_bounds *bounds)
     idmap_deinit(&bounds->by_tid);
 }
 
-/* glibc puts a thread's descriptor on top of its stack, and registers a list inside that. */
-static uint64_t thread_descriptor(uint32_t tid)
+static struct known_stack as_own(struct stack_span span)
 {
-    uint64_t list = 0;
-    size_t size;
-    return syscall(SYS_get_robust_list, tid, &list, &size) ? 0 : list & ~UINT64_C(7);
+    return (struct known_stack){.span = span, .end_is_top = true, .is_threads_own = true};
 }
 
-static int discover(uint32_t tid, uint64_t sp, struct known_stack *stack)
+static int discover(struct thread_stacks *thread, const struct event *sample, uint64_t sp,
+                    struct known_stack *stack)
 {
     struct stack_area area;
-    const int code = memory_stack_area(tid, sp, &area);
+    const int code = memory_stack_area(sample->tid, sp, &area);
     if (code)
         return code;
-    *stack = (struct known_stack){area.start, area.end, area.is_main_stack || area.has_guard,
-                                  area.is_main_stack};
-    if (area.is_main_stack) {
-        stack->start = excess(area.start, MAIN_STACK_GAP);
-        return 0;
-    }
-    /*
-     * The descriptor marks the top only of a stack that the C library made for the thread. The main
-     * thread's descriptor is on the heap instead, where a fiber's stack may happen to lie below it.
-     * So the area must look like a thread's: guarded, or large with the descriptor near its end.
-     */
-    const uint64_t descriptor = thread_descriptor(tid);
-    const bool plausible =
-        area.has_guard || (area.end - descriptor < 16 * KIB && area.end - area.start >= MIB);
-    if (descriptor > sp && descriptor < area.end && plausible) {
-        stack->end = descriptor;
-        stack->end_is_top = stack->is_threads_own = true;
+    /* The main stack may have grown, or the thread have become another program's. */
+    if (area.is_main_stack || !thread->own.end)
+        thread->own = own_stack_of(sample->pid, sample->tid);
+    const struct stack_span own = thread->own;
+    *stack = (struct known_stack){.span = {area.start, area.end}, .end_is_top = area.has_guard};
+    if (stack_span_holds(own, sp)) {
+        *stack = as_own(own);
+    } else if (area.is_main_stack) {
+        *stack = as_own(stack->span);
+    } else if (own.end) { /* the two may share a mapping */
+        stack->span.start = own.end <= sp ? MAX(area.start, own.end) : area.start;
+        stack->span.end = own.start > sp ? MIN(area.end, own.start) : area.end;
+    } else {
+        /* Where a descriptor does not name its stack, the area must look like a thread's. */
+        const uint64_t descriptor = thread_descriptor(sample->tid);
+        const bool plausible =
+            area.has_guard || (area.end - descriptor < 16 * KIB && area.end - area.start >= MIB);
+        if (descriptor > sp && descriptor < area.end && plausible)
+            *stack = as_own((struct stack_span){area.start, descriptor});
     }
     return 0;
 }
 
-static int find_known(struct stack_bounds *bounds, uint32_t tid, uint64_t sp,
+static struct known_stack *recent_at(struct thread_stacks *thread, uint64_t sp)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(thread->recent); i++)
+        if (stack_span_holds(thread->recent[i].span, sp))
+            return &thread->recent[i];
+    return NULL;
+}
+
+static int find_known(struct thread_stacks *thread, const struct event *sample, uint64_t sp,
                       struct known_stack *stack)
 {
-    struct thread_stacks *thread = idmap_get_pointer(&bounds->by_tid, tid);
-    if (!thread) {
-        thread = NEW(struct thread_stacks);
-        idmap_put_pointer(&bounds->by_tid, tid, thread);
+    const struct known_stack *recent = recent_at(thread, sp);
+    if (recent || stack_span_holds(thread->own, sp)) {
+        *stack = recent ? *recent : as_own(thread->own);
+        return 0;
     }
-    for (size_t i = 0; i < ARRAY_SIZE(thread->recent); i++) {
-        *stack = thread->recent[i];
-        if (sp >= stack->start && sp < stack->end)
-            return 0;
-    }
-    const int code = discover(tid, sp, stack);
+    const int code = discover(thread, sample, sp, stack);
     if (!code) {
         thread->recent[1] = thread->recent[0];
         thread->recent[0] = *stack;
@@ -86,32 +92,94 @@ static int find_known(struct stack_bounds *bounds, uint32_t tid, uint64_t sp,
     return code;
 }
 
-int stack_bounds_find(struct stack_bounds *bounds, uint32_t tid, uint64_t now,
+static struct thread_stacks *thread_of(struct stack_bounds *bounds, uint32_t tid)
+{
+    struct thread_stacks *thread = idmap_get_pointer(&bounds->by_tid, tid);
+    if (!thread) {
+        thread = NEW(struct thread_stacks);
+        idmap_put_pointer(&bounds->by_tid, tid, thread);
+    }
+    return thread;
+}
+
+static void apply_tasks(const struct task_stacks *tasks, uint64_t sp, struct known_stack *stack,
+                        struct stack_top *top)
+{
+    top->is_off_task = !stack_span_holds(tasks->task, sp);
+    if (!top->is_off_task) {
+        *stack = (struct known_stack){.span = tasks->task, .end_is_top = true};
+        top->origin = tasks->system;
+    } else if (stack_span_holds(tasks->system, sp)) {
+        *stack = as_own(tasks->system);
+        top->origin = tasks->task;
+        top->resume = tasks->resume;
+    } else {
+        return;
+    }
+    top->is_foreign = false;
+}
+
+int stack_bounds_find(struct stack_bounds *bounds, const struct event *sample,
                       const uint64_t registers[MAX_REGISTERS], task_stack_finder *find_task,
                       struct stack_top *top)
 {
-    if (now > bounds->expiry) {
+    if (sample->time > bounds->expiry) {
         stack_bounds_deinit(bounds);
-        bounds->expiry = now + CACHE_LIFETIME;
+        bounds->expiry = sample->time + CACHE_LIFETIME;
     }
+    struct thread_stacks *thread = thread_of(bounds, sample->tid);
     const uint64_t sp = registers[arch_native()->sp];
     struct known_stack stack;
-    const int code = find_known(bounds, tid, sp, &stack);
+    const int code = find_known(thread, sample, sp, &stack);
     if (code)
         return code;
-    const struct stack_span task = find_task ? find_task(tid, registers) : (struct stack_span){0};
-    const bool is_on_task =
-        stack_span_holds(task, sp) && task.start >= stack.start && task.end <= stack.end;
-    const uint64_t end = is_on_task ? task.end : stack.end;
+    *top = (struct stack_top){.is_foreign = thread->own.end && !stack.is_threads_own};
+    top->origin = top->is_foreign ? thread->own : (struct stack_span){0};
+    if (find_task) {
+        thread->clues.own = thread->own;
+        const struct task_stacks tasks =
+            find_task(sample->tid, registers, stack.span.end, &thread->clues);
+        apply_tasks(&tasks, sp, &stack, top);
+    }
     /* A bound that moved with every sample would defeat the delta encoding, so it is rounded. */
-    const uint64_t reach =
-        stack.end_is_top || is_on_task ? MAX_REGION_BYTES : FOREIGN_STACK_BOUND + 64 * KIB;
+    const uint64_t reach = stack.end_is_top ? MAX_REGION_BYTES : FOREIGN_STACK_BOUND + 64 * KIB;
     const uint64_t bound = (sp + reach) & ~(uint64_t)(64 * KIB - 1);
-    *top = (struct stack_top){.address = MIN(end, bound),
-                              .is_bound = bound < end,
-                              .is_threads_own = stack.is_threads_own};
-    if (!is_on_task)
-        top->left_task =
-            (struct stack_span){MAX(task.start, excess(task.end, FOREIGN_STACK_BOUND)), task.end};
+    top->address = MIN(stack.span.end, bound);
+    top->is_bound = bound < stack.span.end;
+    top->is_threads_own = stack.is_threads_own;
     return 0;
+}
+
+static bool may_be_frame_elsewhere(const struct thread_stacks *thread,
+                                   const struct known_stack *stack, uint64_t word)
+{
+    return word % 16 == 0 &&
+           word - stack->span.end + MAX_SEGMENT_DISTANCE < 2 * MAX_SEGMENT_DISTANCE &&
+           may_be_pointer(word) && !stack_span_holds(thread->own, word) &&
+           (word < stack->span.start || word > stack->span.end);
+}
+
+struct stack_span stack_bounds_earlier_segment(struct stack_bounds *bounds, uint32_t tid,
+                                               const struct stack_region *region, uint64_t fp)
+{
+    struct thread_stacks *thread = thread_of(bounds, tid);
+    struct known_stack *stack = recent_at(thread, region->start);
+    if (!stack || !stack->end_is_top || stack_region_end(region) != stack->span.end)
+        return (struct stack_span){0};
+    /* The switch keeps the old stack pointer in a register, which its callee may have saved. */
+    const size_t count = MIN(region->word_count, (size_t)FIRST_FRAMES_WORDS);
+    for (size_t i = 0, leads = 0;
+         i <= count && leads < MAX_SEGMENT_LEADS && !stack->has_sought_earlier; i++) {
+        const uint64_t word = i ? region->words[region->word_count - i] : fp;
+        struct stack_area area;
+        if (!may_be_frame_elsewhere(thread, stack, word))
+            continue;
+        leads++;
+        if (!memory_stack_area(tid, word, &area) && area.has_guard) {
+            stack->earlier = (struct stack_span){area.start, area.end};
+            break;
+        }
+    }
+    stack->has_sought_earlier = true;
+    return stack->earlier;
 }

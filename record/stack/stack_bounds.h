@@ -2,32 +2,21 @@
 #pragma once
 
 #include "format/base/idmap.h"
-#include "format/event/event.h"
+#include "record/stack/stack_span.h"
 
 /* A stack in the middle of some other memory (a fiber's) has no known top: this much is read. */
 #define FOREIGN_STACK_BOUND (256 * KIB)
-
-/* Runtime addresses. A zeroed span is empty. */
-struct stack_span {
-    uint64_t start, end;
-};
-
-static inline bool stack_span_holds(struct stack_span span, uint64_t address)
-{
-    return address >= span.start && address < span.end;
-}
-
-/*
- * For a runtime whose tasks have stacks of their own: that of the task which the thread is running,
- * or has stepped off for the moment. Empty if there is none.
- */
-typedef struct stack_span task_stack_finder(uint32_t tid, const uint64_t registers[MAX_REGISTERS]);
 
 struct stack_top {
     uint64_t address;
     bool is_bound; /* the stack may go on */
     bool is_threads_own;
-    struct stack_span left_task; /* the stack of a task that the thread has stepped off */
+    bool is_foreign;  /* it is known to be neither the thread's own nor a runtime's */
+    bool is_off_task; /* the thread has tasks, and this stack is not one's */
+
+    /* The stack that the thread may have switched here from, with its callers. */
+    struct stack_span origin;
+    struct resume_point resume; /* on that, if it is a task's */
 };
 
 /* For one thread of sprof. A zeroed cache is empty. */
@@ -39,6 +28,13 @@ struct stack_bounds {
 void stack_bounds_deinit(struct stack_bounds *bounds);
 
 /* `registers` are a frame's on that stack. `find_task` may be NULL. Returns 0 or an errno value. */
-int stack_bounds_find(struct stack_bounds *bounds, uint32_t tid, uint64_t now,
+int stack_bounds_find(struct stack_bounds *bounds, const struct event *sample,
                       const uint64_t registers[MAX_REGISTERS], task_stack_finder *find_task,
                       struct stack_top *top);
+
+/*
+ * For a whole region of a foreign stack that was just found: another guarded stack that its first
+ * frames point to, as when a program has grown its stack twice. Empty if there is none.
+ */
+struct stack_span stack_bounds_earlier_segment(struct stack_bounds *bounds, uint32_t tid,
+                                               const struct stack_region *region, uint64_t fp);

@@ -4,6 +4,7 @@
 
 #include "format/base/clock.h"
 #include "record/proc/memory.h"
+#include "record/stack/stack_links.h"
 
 #define MAX_OVERLAP_WORDS (8 * KIB / 8)
 
@@ -11,6 +12,9 @@
 #define NEARBY_WORDS (2 * KIB / 8)
 #define MIN_HOLE_SIZE (32 * KIB)
 #define ALL_WORDS (FOREIGN_STACK_BOUND / 8)
+
+/* The mapping of an earlier segment may have merged with any amount of other memory above it. */
+#define MAX_SEGMENT_BYTES (4 * MIB)
 
 void stack_reader_deinit(struct stack_reader *reader)
 {
@@ -113,9 +117,9 @@ static bool extend_first_region(struct stack_reader *reader, struct event *event
 static bool find_top(struct stack_reader *reader, struct event *event, const uint64_t *registers,
                      task_stack_finder *find_task, struct stack_top *top)
 {
-    const int code =
-        stack_bounds_find(&reader->bounds, event->tid, event->time, registers, find_task, top);
+    const int code = stack_bounds_find(&reader->bounds, event, registers, find_task, top);
     event->sample.flags |= code ? failure_flag(code) : top->is_bound ? SAMPLE_CUT_BOUND : 0;
+    event->sample.flags |= !code && top->is_off_task ? SAMPLE_OFF_TASK : 0;
     return code == 0;
 }
 
@@ -127,14 +131,54 @@ static void add_region(struct stack_reader *reader, struct event *event, uint64_
     extend(event, index, (end - start) / 8, &reader->regions[index]);
 }
 
+/* Where the frames begin on `other`, if the thread has come from there to the last region. */
+static uint64_t link_to(const struct event *event, const uint64_t *registers,
+                        struct stack_span other)
+{
+    const struct sample_event *sample = &event->sample;
+    other.start = MAX(other.start, excess(other.end, MAX_REGION_BYTES));
+    return lowest_link(event->tid, &sample->regions[sample->region_count - 1],
+                       registers[arch_native()->fp], other);
+}
+
+/* Adds the stacks that the thread has switched from, as far as there is room. */
+static void add_origins(struct stack_reader *reader, struct event *event, const uint64_t *registers,
+                        const struct stack_top *top)
+{
+    struct sample_event *sample = &event->sample;
+    if (!top->origin.end || top->origin.end % 8)
+        return;
+    uint64_t start = link_to(event, registers, top->origin);
+    if (top->is_foreign && sample->region_count == 1) {
+        const struct stack_span segment = stack_bounds_earlier_segment(
+            &reader->bounds, event->tid, &sample->regions[0], registers[arch_native()->fp]);
+        const uint64_t link = link_to(event, registers, segment);
+        if (link) {
+            add_region(reader, event, link, MIN(segment.end, link + MAX_SEGMENT_BYTES));
+            const uint64_t further = link_to(event, registers, top->origin);
+            start = start && (start < further || !further) ? start : further;
+        }
+    }
+    const uint64_t resume_sp = top->resume.sp;
+    if (stack_span_holds(top->origin, resume_sp) && resume_sp % 8 == 0 &&
+        top->origin.end - resume_sp <= MAX_REGION_BYTES) {
+        sample->task = top->resume;
+        start = start ? MIN(start, resume_sp) : resume_sp;
+    }
+    if (start)
+        add_region(reader, event, start, top->origin.end);
+}
+
 static void add_interrupted_stack(struct stack_reader *reader, struct event *event,
                                   const uint64_t *registers, task_stack_finder *find_task)
 {
     struct sample_event *sample = &event->sample;
-    sample->flags &= ~(uint32_t)SAMPLE_CUT_BOUND;
+    sample->flags &= ~(uint32_t)(SAMPLE_CUT_BOUND | SAMPLE_FOREIGN_STACK);
     struct stack_top top;
-    if (find_top(reader, event, registers, find_task, &top))
-        add_region(reader, event, registers[arch_native()->sp], top.address);
+    if (!find_top(reader, event, registers, find_task, &top))
+        return;
+    add_region(reader, event, registers[arch_native()->sp], top.address);
+    add_origins(reader, event, registers, &top);
 }
 
 struct late_read stack_reader_complete(struct stack_reader *reader, struct event *event,
@@ -154,15 +198,17 @@ struct late_read stack_reader_complete(struct stack_reader *reader, struct event
 
     uint64_t interrupted[MAX_REGISTERS] = {0};
     bool on_signal_stack = cut_at_signal_frame(region, search_words, interrupted);
-    if (top.left_task.end && top.is_bound) /* only the few frames since it left the task matter */
-        wanted = MIN(wanted, NEARBY_WORDS);
-    region->word_count = MIN(region->word_count, wanted);
-    if (on_signal_stack)
-        wanted = region->word_count;
-    else if (region->word_count == wanted && !top.left_task.end && !has_hole)
-        return (struct late_read){0};
-
     struct late_read read = {.extended_stack = true, .copied_words = region->word_count};
+    sample->flags |= top.is_foreign ? SAMPLE_FOREIGN_STACK : 0;
+    if (on_signal_stack) {
+        wanted = region->word_count;
+    } else if (region->word_count == wanted && !has_hole) {
+        add_origins(reader, event, sample->registers, &top);
+        if (sample->region_count == 1)
+            return (struct late_read){0};
+        read.overlap_agrees = extend_first_region(reader, event, wanted);
+        return read;
+    }
     read.overlap_agrees = extend_first_region(reader, event, wanted);
     if (!on_signal_stack)
         on_signal_stack = cut_at_signal_frame(region, search_words, interrupted);
@@ -170,14 +216,15 @@ struct late_read stack_reader_complete(struct stack_reader *reader, struct event
         add_interrupted_stack(reader, event, interrupted, hints.find_task);
     else if (has_hole)
         add_region(reader, event, hole.end, top.address);
-    else if (top.left_task.end)
-        add_region(reader, event, top.left_task.start, top.left_task.end);
+    else
+        add_origins(reader, event, sample->registers, &top);
     return read;
 }
 
 void late_read_discard(const struct late_read *read, struct sample_event *sample)
 {
     sample->region_count = 1;
+    sample->task = (struct resume_point){0};
     sample->regions[0].word_count = MIN(sample->regions[0].word_count, read->copied_words);
     sample->flags &= ~(uint32_t)SAMPLE_CUT_BOUND;
     sample->flags |= SAMPLE_CUT_MOVED;

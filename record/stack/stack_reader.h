@@ -32,8 +32,8 @@ void stack_reader_deinit(struct stack_reader *reader);
 
 /*
  * The sample comes with one region, which holds what the kernel copied, if anything. It is cut at
- * the top of the stack, or extended to it; stacks that signals interrupted are added. A large hole
- * is stepped over. The regions may borrow from the reader until its next use.
+ * the top of the stack, or extended to it; stacks that the thread has come from are added. A large
+ * hole is stepped over. The regions may borrow from the reader until its next use.
  */
 struct late_read stack_reader_complete(struct stack_reader *reader, struct event *event,
                                        struct stack_hints hints);

@@ -1,50 +1,121 @@
+/*
+ * Go calls a goroutine "g" and a thread "m". A thread has a goroutine of its own, "g0", for the
+ * stack that it runs the scheduler, C code and the vDSO on. Only the first words of both records
+ * are the same in every version, so the rest is recognised by what it points to.
+ */
 #include "record/runtime/go/go.h"
 
+#include "format/base/vec.h"
 #include "record/proc/memory.h"
 
-/* Goroutines and their stacks come from one heap, which grows from one place. */
-#define HEAP_REACH (UINT64_C(1) << 40)
+#define GOROUTINE_ALIGNMENT 32
 
-/* A goroutine begins with the limits of its stack. */
-static struct stack_span stack_of(uint32_t tid, uint64_t goroutine)
-{
+/* A thread's record has its signal goroutine among these words, and after it the running one. */
+#define FIRST_GOROUTINE_WORD 8
+#define WORKER_WORDS 28
+
+/* Bounds on searching a stack for a goroutine, when no register has it. */
+#define NEARBY_WORDS 64
+#define MAX_SEARCH_BYTES MIB
+#define MAX_LEADS 48
+#define SEARCH_INTERVAL 32
+
+struct goroutine {
     struct stack_span stack;
-    if (!may_be_pointer(goroutine) ||
-        memory_read(tid, goroutine, &stack, sizeof stack) != sizeof stack)
-        return (struct stack_span){0};
-    const uint64_t size = stack.end - stack.start;
-    const bool plausible =
-        size >= 2 * KIB && size <= 1024 * MIB && is_power_of_two(size) && stack.end % KIB == 0;
-    return plausible ? stack : (struct stack_span){0};
+    uint64_t unused[4];
+    uint64_t worker;
+    struct resume_point resume;
+};
+
+static bool may_be_goroutine(uint64_t address)
+{
+    return may_be_pointer(address) && address % GOROUTINE_ALIGNMENT == 0;
+}
+
+static bool read_goroutine(uint32_t tid, uint64_t address, struct goroutine *goroutine)
+{
+    return may_be_pointer(address) &&
+           memory_read(tid, address, goroutine, sizeof *goroutine) == sizeof *goroutine &&
+           goroutine->stack.start < goroutine->stack.end && goroutine->stack.end % 8 == 0 &&
+           may_be_pointer(goroutine->worker);
+}
+
+/* False unless the stack pointer is on one of that thread's stacks. */
+static bool read_worker(uint32_t tid, uint64_t worker, uint64_t sp, struct task_clues *clues,
+                        struct task_stacks *stacks)
+{
+    uint64_t words[WORKER_WORDS];
+    struct goroutine each;
+    if (!worker || memory_read(tid, worker, words, sizeof words) != sizeof words ||
+        !read_goroutine(tid, words[0], &each) || each.worker != worker)
+        return false;
+    /* Of a stack that it did not make, Go has only a rough idea. */
+    const bool is_own = each.stack.start < clues->own.end && each.stack.end > clues->own.start;
+    *stacks = (struct task_stacks){.system = is_own ? clues->own : each.stack};
+    uint64_t for_signals = 0;
+    for (size_t i = FIRST_GOROUTINE_WORD; i < WORKER_WORDS; i++) {
+        if (words[i] == words[0] || words[i] == for_signals || !may_be_goroutine(words[i]) ||
+            !read_goroutine(tid, words[i], &each) || each.worker != worker)
+            continue;
+        if (for_signals)
+            *stacks = (struct task_stacks){each.stack, stacks->system, each.resume};
+        else
+            for_signals = words[i];
+    }
+    if (!stack_span_holds(stacks->system, sp) && !stack_span_holds(stacks->task, sp))
+        return false;
+    *clues = (struct task_clues){clues->own, worker, words[0], stacks->system, 0};
+    return true;
 }
 
 /*
- * The vDSO may have pushed the goroutine's register in order to use it. Stale goroutines may lie
- * near it on the stack, but only the true one's stack holds the frame that called the vDSO.
+ * Code that is not Go's has saved the goroutine's register nearby. A call to C has also left the
+ * goroutine where it began, right after the depth of that one's stack.
  */
-static struct stack_span stack_of_pushed(uint32_t tid, const uint64_t registers[MAX_REGISTERS])
+static bool search_stack(uint32_t tid, uint64_t sp, uint64_t stack_end, struct task_clues *clues,
+                         struct task_stacks *stacks)
+{
+    const size_t size = MIN(stack_end - sp, MAX_SEARCH_BYTES);
+    AUTO_VEC u64_vec storage = {0};
+    VEC_RESERVE(&storage, size / 8 + 1);
+    const uint64_t *words = storage.items;
+    const size_t count = memory_read(tid, sp, storage.items, size) / 8;
+    for (size_t i = 0, leads = 0; i < count && leads < MAX_LEADS; i++) {
+        if (!may_be_goroutine(words[i]) || words[i] - sp < size ||
+            (i >= NEARBY_WORDS && (words[i - 1] - 1 >= 1024 * MIB || words[i - 1] % 8)))
+            continue;
+        leads++;
+        struct goroutine goroutine;
+        if (read_goroutine(tid, words[i], &goroutine) &&
+            read_worker(tid, goroutine.worker, sp, clues, stacks))
+            return true;
+    }
+    return false;
+}
+
+static struct task_stacks find_stacks(uint32_t tid, const uint64_t registers[MAX_REGISTERS],
+                                      uint64_t stack_end, struct task_clues *clues)
 {
     const uint64_t sp = registers[arch_native()->sp];
-    uint64_t words[32], frame = registers[arch_native()->fp];
-    if (!frame || memory_read(tid, sp, words, sizeof words) != sizeof words)
-        return (struct stack_span){0};
-    for (int depth = 0; depth < 4 && frame - sp < sizeof words; depth++)
-        frame = words[(frame - sp) / 8];
-    /* Just above the stack pointer, it is the frame of some C function on the same stack. */
-    for (size_t i = 0; i < ARRAY_SIZE(words) && frame - sp > 64 * KIB; i++) {
-        if (words[i] - frame + HEAP_REACH > 2 * HEAP_REACH)
-            continue;
-        const struct stack_span stack = stack_of(tid, words[i]);
-        if (stack_span_holds(stack, frame))
-            return stack;
-    }
-    return (struct stack_span){0};
+    const uint64_t address = registers[arch_native()->goroutine_register];
+    struct goroutine running;
+    if (!read_goroutine(tid, address, &running))
+        running = (struct goroutine){0};
+    const bool is_on_it = stack_span_holds(running.stack, sp);
+    if (is_on_it && running.worker == clues->worker && address != clues->system_task)
+        return (struct task_stacks){.task = running.stack, .system = clues->system};
+
+    struct task_stacks stacks;
+    if (read_worker(tid, clues->worker, sp, clues, &stacks) ||
+        read_worker(tid, running.worker, sp, clues, &stacks))
+        return stacks;
+    if (is_on_it) /* in a signal handler */
+        return (struct task_stacks){.task = running.stack};
+    /* A thread that C code has started may never run any of Go's. */
+    const unsigned misses = clues->misses++;
+    const bool is_due = misses < 4 || misses % SEARCH_INTERVAL == 0;
+    return is_due && search_stack(tid, sp, stack_end, clues, &stacks) ? stacks
+                                                                      : (struct task_stacks){0};
 }
 
-static struct stack_span find_goroutine_stack(uint32_t tid, const uint64_t registers[MAX_REGISTERS])
-{
-    const struct stack_span running = stack_of(tid, registers[arch_native()->goroutine_register]);
-    return running.end ? running : stack_of_pushed(tid, registers);
-}
-
-const struct runtime_ops go_ops = {.find_task_stack = find_goroutine_stack};
+const struct runtime_ops go_ops = {.find_task_stack = find_stacks};
