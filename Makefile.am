@@ -220,6 +220,7 @@ libsprof_a_SOURCES = \
 	record/runtime/ruby/ruby_context.c record/runtime/ruby/ruby_context.h \
 	record/runtime/ruby/ruby_layout.c record/runtime/ruby/ruby_layout.h \
 	record/runtime/ruby/ruby_objects.c record/runtime/ruby/ruby_objects.h \
+	record/stack/leaf_frames.c record/stack/leaf_frames.h \
 	record/stack/own_stack.c record/stack/own_stack.h \
 	record/stack/stack_bounds.c record/stack/stack_bounds.h \
 	record/stack/stack_links.c record/stack/stack_links.h \

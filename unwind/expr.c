@@ -41,7 +41,7 @@ static uint64_t pop(struct machine *machine)
 static void push_register(struct machine *machine, uint64_t number, uint64_t offset)
 {
     const uint64_t value = number < MAX_REGISTERS ? machine->state->registers[number] : 0;
-    machine->failed |= !value;
+    machine->failed |= !value && !(machine->state->knows_all_values && number < MAX_REGISTERS);
     push(machine, value + offset);
 }
 
@@ -190,6 +190,40 @@ static size_t branch_target(const struct expr_op *ops, size_t count, const struc
         if (ops[i].position == position)
             return i;
     return (int32_t)position > (int32_t)ops[count - 1].position ? count : count + 1;
+}
+
+size_t expr_decode(struct cursor in, struct expr_op *ops, size_t capacity)
+{
+    const size_t size = in.left;
+    size_t count = 0;
+    for (; in.left && count < capacity; count++) {
+        struct expr_op *op = &ops[count];
+        *op = (struct expr_op){.position = (uint32_t)(size - in.left)};
+        switch (op->code = cursor_u8(&in)) {
+        case DW_OP_breg0 ... DW_OP_breg31:
+        case DW_OP_consts:
+            op->operand = (uint64_t)cursor_signed_varint(&in);
+            break;
+        case DW_OP_constu:
+        case DW_OP_plus_uconst:
+            op->operand = cursor_varint(&in);
+            break;
+        case DW_OP_const1u ... DW_OP_const8s: {
+            const unsigned kind = op->code - DW_OP_const1u;
+            const size_t width = (size_t)1 << kind / 2;
+            op->operand = kind % 2 ? (uint64_t)cursor_signed(&in, width) : cursor_fixed(&in, width);
+            break;
+        }
+        case DW_OP_lit0 ... DW_OP_lit31:
+        case DW_OP_and ... DW_OP_plus:
+        case DW_OP_shl ... DW_OP_xor:
+        case DW_OP_deref:
+            break;
+        default:
+            return 0;
+        }
+    }
+    return in.left || in.failed ? 0 : count;
 }
 
 bool expr_evaluate(const struct expr_op *ops, size_t count, const struct frame_state *state,

@@ -6,6 +6,7 @@
 struct frame_state {
     const struct arch *arch;
     uint64_t registers[MAX_REGISTERS]; /* 0 if unknown, or not a pointer */
+    bool knows_all_values; /* they are straight from the thread, so a register's 0 is its value */
     const struct stack_region *regions;
     size_t region_count;
 };

@@ -7,6 +7,7 @@
 
 struct row {
     uint64_t cfa_base, cfa_offset;
+    struct cursor cfa_expression; /* in their place, unless it is empty */
     register_set saved_mask;
     int32_t saved[MAX_REGISTERS]; /* offsets from the CFA */
 };
@@ -59,6 +60,10 @@ static bool execute(struct machine *machine, struct cursor *in)
         return save(machine, code & OPERAND_BITS, cursor_varint(in));
     case DW_CFA_restore:
         return restore(machine, code & OPERAND_BITS);
+    case DW_CFA_def_cfa_expression:
+        row->cfa_base = MAX_REGISTERS;
+        row->cfa_expression = cursor_sized(in);
+        return true;
     case DW_CFA_def_cfa:
         row->cfa_base = cursor_varint(in);
         row->cfa_offset = cursor_varint(in);
@@ -93,6 +98,29 @@ static bool run(struct machine *machine, struct cursor in)
         if (!execute(machine, &in))
             return false;
     return !in.failed;
+}
+
+void simple_cfi_list_expressions(const struct cie *cie, const struct fde *fde,
+                                 cfa_expression_vec *found)
+{
+    struct machine machine = {.cie = cie, .address = fde->start};
+    const uint64_t end = fde->start + fde->size;
+    struct cursor in = fde->instructions;
+    for (bool is_last = false; !is_last;) {
+        const uint64_t start = machine.address;
+        is_last = !in.left;
+        /* How other registers are found does not matter here. */
+        if (!is_last && (*in.at == DW_CFA_expression || *in.at == DW_CFA_val_expression)) {
+            cursor_u8(&in);
+            cursor_varint(&in);
+            cursor_sized(&in);
+        } else if (!is_last && !execute(&machine, &in)) {
+            return;
+        }
+        const uint64_t stop = is_last ? end : MIN(machine.address, end);
+        if (stop > start && machine.row.cfa_base == MAX_REGISTERS)
+            VEC_PUSH(found, {start, stop, machine.row.cfa_expression});
+    }
 }
 
 const struct unwind_rule *simple_cfi_rule(const struct cie *cie, const struct fde *fde,

@@ -37,9 +37,10 @@ struct late_read capture_complete(struct capture *capture, struct event *sample)
         return (struct late_read){0};
     struct late_read read = stack_reader_complete(&capture->stacks, sample,
                                                   runtime_reader_hints(&capture->runtimes, sample));
+    const bool read_leaf = leaf_frames_apply(runtimes_leaf_frames(capture->feed->runtimes), sample);
     if (sample->sample.flags & SAMPLE_CUT_DENIED)
         read.extended_stack = false;
-    if (runtime_reader_add_frames(&capture->runtimes, sample) || read.extended_stack)
+    if (runtime_reader_add_frames(&capture->runtimes, sample) || read.extended_stack || read_leaf)
         read.end_time = clock_now();
     return read;
 }

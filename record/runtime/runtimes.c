@@ -8,10 +8,11 @@
 /* Beyond this many in one process, the one that was mapped first and never ran makes room. */
 #define MAX_LOADED_RUNTIMES 16
 
-/* A file that holds some runtimes. */
+/* A file that holds some runtimes, or leaf rules. */
 struct known_binary {
     size_t count;
     struct runtime_image images[RUNTIME_COUNT];
+    const struct leaf_rules *leaf_rules;
     uint64_t code_offset, code_address, code_size; /* of its executable segments */
     const char *path;
 };
@@ -20,6 +21,7 @@ struct known_binary {
 struct runtimes {
     struct binaries *binaries;
     struct script_functions functions;
+    struct leaf_frames leaf_frames;
     bool has_seen_one; /* atomic */
 
     pthread_mutex_t lock;
@@ -39,6 +41,7 @@ struct runtimes *runtimes_create(struct binaries *binaries)
     runtimes->binaries = binaries;
     pthread_mutex_init(&runtimes->lock, NULL);
     pthread_mutex_init(&runtimes->functions.lock, NULL);
+    leaf_frames_init(&runtimes->leaf_frames);
     return runtimes;
 }
 
@@ -75,6 +78,7 @@ void runtimes_destroy(struct runtimes *runtimes)
     idmap_deinit(&runtimes->programs);
     idmap_deinit(&runtimes->start_times);
     idmap_deinit(&runtimes->known_binaries);
+    leaf_frames_deinit(&runtimes->leaf_frames);
     arena_deinit(&runtimes->storage);
     strtab_deinit(&runtimes->notes);
     script_functions_deinit(&runtimes->functions);
@@ -176,13 +180,18 @@ static void load(struct program *program, struct loaded_runtime added)
     VEC_PUSH(&program->runtimes, added);
 }
 
-static struct known_binary examine(struct binaries *binaries, const struct map_event *map)
+static struct known_binary examine(struct runtimes *runtimes, const struct map_event *map)
 {
     struct known_binary binary = {.path = map->path};
-    struct elf_file *file = binaries_open(binaries, &map->identity);
+    struct elf_file *file = binaries_open(runtimes->binaries, &map->identity);
     if (!file)
         return binary;
     binary.count = runtimes_in(file, binary.images);
+    AUTO_VEC leaf_rule_vec rules = {0};
+    leaf_rules_find(file, &rules);
+    pthread_mutex_lock(&runtimes->lock);
+    binary.leaf_rules = leaf_rules_keep(&rules, &runtimes->storage);
+    pthread_mutex_unlock(&runtimes->lock);
     VEC_FOR (segment, &file->segments) {
         if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
             continue;
@@ -204,9 +213,10 @@ static const struct known_binary *binary_of(struct runtimes *runtimes, const str
     pthread_mutex_unlock(&runtimes->lock);
     if (binary)
         return binary;
-    const struct known_binary found = examine(runtimes->binaries, map); /* readers must not wait */
+    const struct known_binary found = examine(runtimes, map); /* readers must not wait */
     pthread_mutex_lock(&runtimes->lock);
-    binary = found.count ? arena_copy(&runtimes->storage, &found, sizeof found) : &no_runtime;
+    binary = found.count || found.leaf_rules ? arena_copy(&runtimes->storage, &found, sizeof found)
+                                             : &no_runtime;
     idmap_put_pointer(&runtimes->known_binaries, key, binary);
     pthread_mutex_unlock(&runtimes->lock);
     return binary;
@@ -226,7 +236,12 @@ static void notice_mapping(struct runtimes *runtimes, const struct event *event)
     const struct map_event *map = &event->map;
     const struct known_binary *binary = binary_of(runtimes, map);
     const uint64_t distance = binary->code_offset - map->file_offset;
-    if (!binary->count || distance >= map->end - map->start || is_outdated(runtimes, event))
+    const uint64_t bias = map->start + distance - binary->code_address;
+    if (distance >= map->end - map->start)
+        return;
+    if (binary->leaf_rules)
+        leaf_frames_place(&runtimes->leaf_frames, binary->leaf_rules, bias);
+    if (!binary->count || is_outdated(runtimes, event))
         return;
     struct program *program = acquire(runtimes, event->pid, true);
     for (size_t i = 0; i < binary->count; i++)
@@ -234,7 +249,7 @@ static void notice_mapping(struct runtimes *runtimes, const struct event *event)
              (struct loaded_runtime){.image = &binary->images[i],
                                      .path = binary->path,
                                      .since = event->time,
-                                     .bias = map->start + distance - binary->code_address,
+                                     .bias = bias,
                                      .code_start = map->start + distance,
                                      .code_end = map->start + distance + binary->code_size});
     runtimes_release(runtimes, program);
@@ -309,6 +324,11 @@ void runtimes_notice(struct runtimes *runtimes, const struct event *event)
 struct script_functions *runtimes_functions(struct runtimes *runtimes)
 {
     return &runtimes->functions;
+}
+
+struct leaf_frames *runtimes_leaf_frames(struct runtimes *runtimes)
+{
+    return &runtimes->leaf_frames;
 }
 
 bool runtimes_is_news(struct runtimes *runtimes, const char *note)

@@ -3,6 +3,7 @@
 
 #include "record/proc/binaries.h"
 #include "record/runtime/script_walk.h"
+#include "record/stack/leaf_frames.h"
 
 /* One runtime that one process has mapped. */
 struct loaded_runtime {
@@ -44,6 +45,9 @@ struct program *runtimes_acquire(struct runtimes *runtimes, uint32_t pid);
 void runtimes_release(struct runtimes *runtimes, struct program *program);
 
 struct script_functions *runtimes_functions(struct runtimes *runtimes);
+
+/* Every mapped binary is looked at here anyway, so this table is kept along. */
+struct leaf_frames *runtimes_leaf_frames(struct runtimes *runtimes);
 
 /* True the first time that it is given this text. */
 bool runtimes_is_news(struct runtimes *runtimes, const char *note);

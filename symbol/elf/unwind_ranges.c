@@ -11,7 +11,7 @@ struct frame_index frame_index_of(const struct elf_file *file)
     return (struct frame_index){0};
 }
 
-static struct placed_bytes find_section(const struct elf_file *file)
+struct placed_bytes unwind_section_of(const struct elf_file *file)
 {
     const struct elf_section *section = elf_file_section(file, ".eh_frame");
     if (section)
@@ -23,7 +23,7 @@ static struct placed_bytes find_section(const struct elf_file *file)
 
 void unwind_ranges_load(struct symtab *ranges, const struct elf_file *file)
 {
-    const struct placed_bytes section = find_section(file);
+    const struct placed_bytes section = unwind_section_of(file);
     AUTO_VEC VEC(struct cie) cies = {0};
     CLEANUP(idmap_deinit) struct idmap cie_numbers = {0}; /* by offset */
     VEC_RESERVE(&ranges->symbols, frame_index_of(file).table.left / 8);

@@ -8,6 +8,7 @@
 /* Fills and finishes `ranges` with nameless symbols, by ELF address. */
 void unwind_ranges_load(struct symtab *ranges, const struct elf_file *file);
 
+struct placed_bytes unwind_section_of(const struct elf_file *file);
 struct frame_index frame_index_of(const struct elf_file *file);
 
 enum frame_search {
