@@ -1,0 +1,45 @@
+#include <string.h>
+#include <sys/mman.h>
+
+#include "burn.h"
+
+typedef void compiled(void (*helper)(void), long rounds);
+
+static const unsigned char code[] = {
+    0x55,                         /* push %rbp */
+    0x48, 0x83, 0xec, 0x70,       /* sub $0x70, %rsp */
+    0x48, 0x89, 0xf5,             /* mov %rsi, %rbp */
+    0x48, 0xff, 0xcd, 0x75, 0xfb, /* 1: dec %rbp; jnz 1b */
+    0xff, 0xd7,                   /* call *%rdi */
+    0x48, 0x83, 0xc4, 0x70,       /* add $0x70, %rsp */
+    0x5d, 0xc3,                   /* pop %rbp; ret */
+};
+
+static KEEP void nothing(void)
+{
+}
+
+static KEEP void helper(void)
+{
+    BURN(200);
+}
+
+static KEEP void match(compiled *function)
+{
+    FOR_UNSTALLED_MS(200)
+    function(nothing, 200000);
+}
+
+static KEEP void replace(compiled *function)
+{
+    function(helper, 1);
+}
+
+int main(void)
+{
+    void *page = mmap(0, sizeof code, PROT_READ | PROT_WRITE | PROT_EXEC,
+                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    memcpy(page, code, sizeof code);
+    match((compiled *)page);
+    replace((compiled *)page);
+}
