@@ -17,6 +17,7 @@ from truth import Between, read_spent
 TESTS = Path(__file__).resolve().parent
 PROGRAMS = TESTS / "targets/programs"
 WORKLOADS = TESTS / "targets/workloads"
+SYMBOLIZE = Path(os.environ.get("SPROF", TESTS.parent / "build/sprof")).parent / "symbolize"
 NOBODY = 65534
 FOREVER = 600_000  # milliseconds, for a target that the test ends
 LEAF = r"^_start;.*main;outer;inlined;leaf$"  # where spin works

@@ -2,6 +2,7 @@
 
 A case is a folder with `build.sh`, which makes `./run` (exit 77: a tool is missing), and `expect`.
 Each line of that is `MIN MAX REGEX`: from MIN to MAX percent of the stacks must match.
+A file named `matrix` leaves the case to CI, and says why.
 Sources that several cases build are in `common`, whose files are copied beside those of each case.
 """
 import shutil

@@ -3,10 +3,12 @@ import errno
 
 import pytest
 
+from harness import matrix
 from known_stacks import CASES, build_case, check_case
 from machine import denials
 
-NAMES = sorted(path.parent.name for path in CASES.glob("*/expect"))
+NAMES = [matrix(path.parent.name) if path.with_name("matrix").exists() else path.parent.name
+         for path in sorted(CASES.glob("*/expect"))]
 
 
 @pytest.mark.parametrize("name", NAMES)
