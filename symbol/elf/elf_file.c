@@ -5,6 +5,7 @@
 
 #include "format/base/file.h"
 #include "format/base/file_map.h"
+#include "symbol/elf/implied_sections.h"
 
 static struct cursor file_part(const struct elf_file *file, uint64_t offset, uint64_t size)
 {
@@ -48,6 +49,16 @@ static void read_sections(struct elf_file *file)
     }
 }
 
+static void imply_sections(struct elf_file *file)
+{
+    AUTO_VEC implied_section_vec implied = {0};
+    implied_sections_list(file->image, file->segments.items, file->segments.count, &implied);
+    VEC_FOR (each, &implied)
+        VEC_PUSH(&file->sections, {each->name, each->header,
+                                   file_part(file, each->header.sh_offset, each->header.sh_size)});
+    file->has_implied_sections = true;
+}
+
 static void find_build_id(struct elf_file *file, struct cursor notes, uint64_t alignment)
 {
     const uint64_t mask = alignment == 8 ? 7 : 3;
@@ -76,6 +87,8 @@ static struct error *parse(struct elf_file *file, struct elf_file **result)
     }
     read_segments(file);
     read_sections(file);
+    if (!file->sections.count)
+        imply_sections(file);
     VEC_FOR (section, &file->sections)
         if (section->header.sh_type == SHT_NOTE)
             find_build_id(file, section->data, section->header.sh_addralign);

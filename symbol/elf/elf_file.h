@@ -22,6 +22,7 @@ struct elf_file {
     Elf64_Ehdr header;
     VEC(Elf64_Phdr) segments;
     VEC(struct elf_section) sections;
+    bool has_implied_sections; /* it has no section headers */
 };
 
 #define NOT_ELF_MESSAGE "is not a 64-bit ELF file"
