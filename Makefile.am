@@ -127,6 +127,7 @@ libsprof_a_SOURCES = \
 	symbol/elf/elf_symbols.c symbol/elf/elf_symbols.h \
 	symbol/elf/go_table.c symbol/elf/go_table.h \
 	symbol/elf/implied_sections.c symbol/elf/implied_sections.h \
+	symbol/elf/labels.c symbol/elf/labels.h \
 	symbol/elf/plt.c symbol/elf/plt.h \
 	symbol/elf/symtab.c symbol/elf/symtab.h \
 	symbol/elf/unwind_ranges.c symbol/elf/unwind_ranges.h \

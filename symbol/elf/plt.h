@@ -6,4 +6,4 @@
 
 /* Pushes a "name@plt" to `stubs` for each, kept in `names`. `functions` names ifunc targets. */
 void plt_list_stubs(const struct elf_file *file, const struct symtab *functions,
-                    struct arena *names, struct symtab *stubs);
+                    const struct symtab *unwind_ranges, struct arena *names, struct symtab *stubs);

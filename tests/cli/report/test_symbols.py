@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from harness import PROGRAMS, TESTS, require
+from harness import PROGRAMS, SYMBOLIZE, TESTS, matrix, require
 
 
 def line_of(text):
@@ -105,3 +105,26 @@ def test_names_from_the_target_stay_text(sprof, program):
                       ["info", "--json"], ["report", "--folded"]):
         done = sprof.run(*arguments)
         assert "\x1b" not in done.stdout + done.stderr
+
+
+STUBS_C = """
+#include <stdlib.h>
+#include <string.h>
+__attribute__((noinline)) static void release(void *block) { free(block); }
+void copy(const char *name) { release(strdup(getenv(name))); release(strdup(name)); }
+"""
+
+
+@pytest.mark.parametrize("flags", ["", matrix("-fcf-protection -Wl,-z,ibtplt"), matrix("-fno-plt"),
+                                   matrix("-fuse-ld=gold"), matrix("-fuse-ld=lld"),
+                                   matrix("-fuse-ld=mold")])
+def test_names_and_stubs_need_no_section_headers(sprof, flags):
+    require("llvm-objcopy")
+    (sprof.dir / "stubs.c").write_text(STUBS_C)
+    sprof.shell(f"""gcc -O2 -s -shared -fPIC {flags} stubs.c -o with.so
+                    llvm-objcopy --strip-sections with.so without.so""")
+    query = "".join(f"{address:x}\n" for address in range(0, 0x3000, 2))
+    expected, found = (sprof.finish(sprof.spawn(SYMBOLIZE, path), stdin=query).stdout.splitlines()
+                       for path in ("./with.so", "./without.so"))
+    assert found == expected
+    assert {"copy", "__cxa_finalize@plt"} <= {row.split("\t")[1] for row in found}
