@@ -305,8 +305,9 @@ $(BUILT_SOURCES): $(ASSETS)
 		{ od -An -v -td1 $(srcdir)/$(@:.inc=) | sed 's/[0-9][0-9]*/&,/g'; echo 0; } >$@
 report/flame/assets.$(OBJEXT): $(BUILT_SOURCES)
 
-check_PROGRAMS = symbolize
+check_PROGRAMS = symbolize disassemble
 symbolize_SOURCES = tests/tools/symbolize.c
+disassemble_SOURCES = tests/tools/disassemble.c
 
 if HAVE_CMOCKA
 check_PROGRAMS += unit-tests

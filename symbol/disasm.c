@@ -6,6 +6,7 @@
 
 #include <capstone.h>
 
+#include "format/base/idmap.h"
 #include "format/base/library.h"
 #include "format/base/text.h"
 
@@ -45,6 +46,42 @@ static struct disassembled describe(const struct arch *arch, const cs_insn *inst
                                  (is_call || is_jump) && !*end ? operand : 0, is_call};
 }
 
+static struct disassembled as_bytes(struct cursor code, uint64_t address, struct arena *arena)
+{
+    AUTO_BUF struct buf text = {0};
+    for (const char *before = ".byte   "; code.left; before = ", ")
+        buf_printf(&text, "%s0x%02x", before, cursor_u8(&code));
+    return (struct disassembled){.address = address,
+                                 .text = arena_copy(arena, buf_text(&text), text.size + 1)};
+}
+
+/* Follows the code as far as is needed to tell where each instruction ends. */
+struct boundaries {
+    const struct arch *arch;
+    struct idmap targets; /* of the jumps so far */
+    bool is_reached;      /* what follows a jump or a return may be data, up to such a target */
+};
+
+/* The length of what begins the code. False if that is no instruction. */
+static bool measure(struct boundaries *boundaries, struct cursor code, uint64_t address,
+                    size_t *length)
+{
+    struct instruction instruction;
+    if (!boundaries->arch->decode(code, &instruction)) {
+        *length = MIN(code.left, (size_t)boundaries->arch->instruction_alignment);
+        return false;
+    }
+    boundaries->is_reached |= idmap_get(&boundaries->targets, address) != 0;
+    for (*length = 1; *length < instruction.length; ++*length)
+        if (!boundaries->is_reached && idmap_get(&boundaries->targets, address + *length))
+            return false;
+    if (instruction.effect == EFFECT_BRANCH || instruction.effect == EFFECT_JUMP)
+        idmap_put(&boundaries->targets, address + *length + (uint64_t)instruction.amount, true);
+    if (instruction.effect >= EFFECT_BRANCH)
+        boundaries->is_reached = instruction.effect == EFFECT_BRANCH;
+    return true;
+}
+
 struct error *disassemble(const struct arch *arch, struct cursor code, uint64_t address,
                           struct arena *arena, disassembled_vec *out)
 {
@@ -57,15 +94,20 @@ struct error *disassemble(const struct arch *arch, struct cursor code, uint64_t 
             "showing assembly needs " LIBRARY_NAME(CS_API_MAJOR) ", which is not installed");
     library.option(engine, CS_OPT_SYNTAX, (size_t)arch->assembly.capstone_syntax);
     cs_insn *instruction = library.malloc(engine);
-    while (instruction && code.left) {
-        if (library.disasm_iter(engine, &code.at, &code.left, &address, instruction)) {
-            VEC_PUSH(out, describe(arch, instruction, arena));
-        } else {
-            VEC_PUSH(out, {.address = address, .text = "(not known)"});
-            address += arch->instruction_alignment;
-            cursor_take(&code, arch->instruction_alignment);
-        }
+    struct boundaries boundaries = {.arch = arch, .is_reached = true};
+    for (size_t length; instruction && code.left; address += length) {
+        const bool is_instruction = measure(&boundaries, code, address, &length);
+        const struct cursor bytes = cursor_part(&code, length);
+        /* Capstone does not know every instruction, and takes some for shorter ones. */
+        struct cursor rest = bytes;
+        const bool is_known =
+            is_instruction &&
+            library.disasm_iter(engine, &rest.at, &rest.left, &(uint64_t){address}, instruction) &&
+            !rest.left && !arch->assembly.is_misread(instruction->mnemonic, instruction->op_str);
+        VEC_PUSH(out,
+                 is_known ? describe(arch, instruction, arena) : as_bytes(bytes, address, arena));
     }
+    idmap_deinit(&boundaries.targets);
     if (instruction)
         library.free(instruction, 1);
     library.close(&engine);

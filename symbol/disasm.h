@@ -15,6 +15,9 @@ struct disassembled {
 };
 typedef VEC(struct disassembled) disassembled_vec;
 
-/* Appends the instructions of `code`, which lies at `address`. Their text goes in `arena`. */
+/*
+ * Appends the instructions of `code`, which lies at `address`. Their text goes in `arena`; one that
+ * Capstone does not know is shown as its bytes.
+ */
 MUST_CHECK struct error *disassemble(const struct arch *arch, struct cursor code, uint64_t address,
                                      struct arena *arena, disassembled_vec *out);

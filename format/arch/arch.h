@@ -60,6 +60,8 @@ struct arch {
     struct {
         int capstone_arch, capstone_mode, capstone_syntax;
         const char *call_prefix, *jump_prefix; /* of mnemonics */
+        /* Whether Capstone's text may not be what the bytes say. */
+        bool (*is_misread)(const char *mnemonic, const char *operands);
     } assembly;
 };
 

@@ -4,6 +4,7 @@
 
 #include "config.h"
 #include "format/arch/x86_64_syscalls.h"
+#include "format/base/text.h"
 
 #ifdef HAVE_CAPSTONE
 #include <capstone.h>
@@ -60,6 +61,19 @@ static uint64_t stub_slot(struct cursor code, uint64_t address)
     return code.failed ? 0 : address + (size - code.left) + (uint64_t)displacement;
 }
 
+#ifdef HAVE_CAPSTONE
+/* Capstone 4 confuses the kinds of index register in AVX-512, and swaps some operands. */
+static bool is_misread(const char *mnemonic, const char *operands)
+{
+    static const char *const swapped[] = {"vpmovm2", "vpperm", NULL};
+    if (CS_API_MAJOR < 5 && text_starts_with_any(mnemonic, swapped))
+        return true;
+    const char *address = strchr(operands, '(');
+    const bool has_vector_index = address && memmem(address, strcspn(address, ")"), "mm", 2);
+    return has_vector_index != (strstr(mnemonic, "gather") || strstr(mnemonic, "scatter"));
+}
+#endif
+
 const struct arch arch_x86_64 = {
     .name = "x86-64",
     .uname = "x86_64",
@@ -94,6 +108,7 @@ const struct arch arch_x86_64 = {
                  .capstone_mode = CS_MODE_64,
                  .capstone_syntax = CS_OPT_SYNTAX_ATT,
                  .call_prefix = "call",
-                 .jump_prefix = "j"},
+                 .jump_prefix = "j",
+                 .is_misread = is_misread},
 #endif
 };

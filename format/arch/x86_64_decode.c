@@ -18,9 +18,11 @@ enum {
 };
 
 struct parts {
-    unsigned map; /* 0 for one-byte opcodes, 1 after 0f, 2 after 0f 38, 3 after 0f 3a */
+    unsigned map; /* 0 for one-byte opcodes, 1 after 0f, 2 after 0f 38, 3 after 0f 3a; and a
+                     vector's own */
     uint8_t opcode, rex;
-    bool is_vector, short_operand, short_address;
+    bool is_vector, short_operand, short_address, repeats;
+    bool has_high_registers; /* APX's, from r16 on */
     unsigned mode, reg, base;
     bool has_index, relative_to_pc;
     int64_t displacement, immediate;
@@ -28,8 +30,9 @@ struct parts {
 
 /*
  * What follows each opcode. '.' nothing, 'm' a ModRM operand, 'b', 'w' and 'z' an immediate of 1, 2
- * or operand-size bytes, 'B' and 'Z' ModRM and an immediate, 'd' a 4-byte offset, 'q' an immediate
- * that may be 8 bytes, 'a' an address, 'e' 3 bytes, 't' as test's group has it, 'x' invalid.
+ * or operand-size bytes, 'B', 'W' and 'Z' ModRM and an immediate, 'd' a 4-byte offset, 'q' an
+ * immediate that may be 8 bytes, 'a' an address, 'e' 3 bytes, 't' as test's group has it, 'x'
+ * invalid.
  */
 static const char one_byte_forms[] = "mmmmbzxxmmmmbzxx"
                                      "mmmmbzxxmmmmbzxx"
@@ -76,14 +79,25 @@ static void read_opcode(struct cursor *code, struct parts *parts)
          i++) {
         parts->rex = (byte & 0xf0) == 0x40 ? byte : 0;
         parts->short_operand |= byte == 0x66;
+        parts->repeats |= byte == 0xf2;
         parts->short_address |= byte == 0x67;
         byte = cursor_u8(code);
     }
-    parts->is_vector = byte == 0xc4 || byte == 0xc5 || byte == 0x62;
+    /* AMD's XOP shares its first byte with pop. */
+    const bool is_xop = byte == 0x8f && code->left && (*code->at & 0x1f) >= 8;
+    parts->is_vector = byte == 0xc4 || byte == 0xc5 || byte == 0x62 || is_xop;
     if (parts->is_vector) {
         const uint8_t first = cursor_u8(code);
         parts->map = byte == 0xc5 ? 1 : first & (byte == 0x62 ? 0x07 : 0x1f);
-        cursor_take(code, byte == 0xc5 ? 0 : byte == 0xc4 ? 1 : 2);
+        const uint8_t second = byte == 0xc5 ? 0 : cursor_u8(code);
+        cursor_take(code, byte == 0x62 ? 1 : 0);
+        parts->short_operand = parts->map == 4 && (second & 0x83) == 1;
+        byte = cursor_u8(code);
+    } else if (byte == 0xd5) {
+        const uint8_t rex2 = cursor_u8(code);
+        parts->map = rex2 >> 7;
+        parts->rex = rex2 & 0x0f;
+        parts->has_high_registers = rex2 & 0x70;
         byte = cursor_u8(code);
     } else if (byte == 0x0f) {
         byte = cursor_u8(code);
@@ -111,13 +125,46 @@ static void read_operand(struct cursor *code, struct parts *parts)
         parts->displacement = cursor_signed(code, parts->mode == 1 ? 1 : 4);
 }
 
+/* APX's map 4 has arithmetic with three operands, mostly under its one-byte opcodes. */
+static char form_in_map_4(uint8_t opcode)
+{
+    const char form = one_byte_forms[opcode];
+    return opcode == 0x24 || opcode == 0x2c ? 'B' : strchr("BZt", form) ? form : 'm';
+}
+
+static char form_of(const struct parts *parts)
+{
+    switch (parts->map) {
+    case 0:
+        return parts->is_vector ? 'x' : one_byte_forms[parts->opcode];
+    case 1:
+        /* extrq and insertq have two immediates. */
+        if (parts->opcode == 0x78 && !parts->is_vector && (parts->short_operand || parts->repeats))
+            return 'W';
+        return two_byte_forms[parts->opcode];
+    case 2:
+    case 5:
+    case 6:
+    case 9:
+        return 'm';
+    case 3:
+    case 8:
+        return 'B';
+    case 4:
+        return form_in_map_4(parts->opcode);
+    case 7:
+    case 10:
+        return 'Z';
+    default:
+        return 'x';
+    }
+}
+
 static bool read_parts(struct cursor *code, struct parts *parts)
 {
     read_opcode(code, parts);
-    char form = parts->map == 3 ? 'B' : 'm';
-    if (parts->map < 2)
-        form = (parts->map || parts->is_vector ? two_byte_forms : one_byte_forms)[parts->opcode];
-    if (strchr("mBZt", form))
+    char form = form_of(parts);
+    if (strchr("mBWZt", form))
         read_operand(code, parts);
     if (form == 't')
         form = (parts->reg & 7) > 1 ? '.' : parts->opcode == 0xf6 ? 'b' : 'z';
@@ -130,6 +177,7 @@ static bool read_parts(struct cursor *code, struct parts *parts)
         size = 1;
         break;
     case 'w':
+    case 'W':
         size = 2;
         break;
     case 'e':
@@ -309,6 +357,13 @@ bool x86_64_decode(struct cursor code, struct instruction *instruction)
     if (!read_parts(&code, &parts) || size - code.left > MAX_LENGTH)
         return false;
     *instruction = effect_of(&parts);
+    /* Unwinding does not track those registers, whose low bits read as others. */
+    if (parts.has_high_registers && instruction->effect < EFFECT_CALL) {
+        const bool moves_sp =
+            instruction->effect == EFFECT_PUSH || instruction->effect == EFFECT_POP;
+        *instruction =
+            DOES(.effect = moves_sp ? instruction->effect : EFFECT_NONE, .reg = NO_REGISTER);
+    }
     instruction->length = (uint8_t)(size - code.left);
     return true;
 }

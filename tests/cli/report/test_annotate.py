@@ -46,3 +46,14 @@ def test_annotate_without_debug_information(sprof, program):
     sprof.profile(program("phases", "-g0"), 100, 0)
     assert "--asm" in sprof.run("annotate", "changing", status=1).stderr
     assert "imul" in sprof.run("annotate", "changing", "--asm").stdout
+
+
+def test_assembly_that_capstone_does_not_know_keeps_its_place(sprof, program):
+    path = program("vectors")
+    sprof.profile(path)
+    dump = sprof.shell(f"objdump --disassemble=vectors --no-show-raw-insn {path}")
+    text = sprof.run("annotate", "--asm", "vectors").stdout
+    assert re.findall(r"(?m) ([0-9a-f]{4,}) [ ,`|>-]{6} [.a-z]", text) == \
+        re.findall(r"(?m)^ +([0-9a-f]+):\t", dump)
+    assert re.search(r"vpdpbusd|\.byte +0x62, 0xf2, 0x6d, 0x48, 0x50, 0xd9\n", text)
+    assert "vpaddd" in text
