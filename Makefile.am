@@ -121,7 +121,9 @@ libsprof_a_SOURCES = \
 	symbol/dwarf/die_names.c symbol/dwarf/die_names.h \
 	symbol/dwarf/dwarf_file.c symbol/dwarf/dwarf_file.h \
 	symbol/dwarf/inlines.c symbol/dwarf/inlines.h \
-	symbol/elf/demangle.c symbol/elf/demangle.h \
+	symbol/elf/demangle.c symbol/elf/demangle.h symbol/elf/libiberty.h \
+	symbol/elf/demangle_d.c symbol/elf/demangle_d.h \
+	symbol/elf/demangle_ocaml.c symbol/elf/demangle_ocaml.h \
 	symbol/elf/elf_file.c symbol/elf/elf_file.h \
 	symbol/elf/elf_lookup.c symbol/elf/elf_lookup.h \
 	symbol/elf/elf_symbols.c symbol/elf/elf_symbols.h \

@@ -34,6 +34,11 @@ void *xreallocarray(void *block, size_t count, size_t size)
     return checked(reallocarray(block, count ? count : 1, size ? size : 1));
 }
 
+void *xrealloc(void *block, size_t size)
+{
+    return xreallocarray(block, 1, size);
+}
+
 void keep_freed_memory(void)
 {
     mallopt(M_MMAP_THRESHOLD, 16 * MIB);

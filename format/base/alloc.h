@@ -10,6 +10,7 @@ _Noreturn void out_of_memory(void);
 
 void *xmalloc(size_t size);
 void *xcalloc(size_t count, size_t size);
+void *xrealloc(void *block, size_t size); /* libiberty calls this and xmalloc too */
 void *xreallocarray(void *block, size_t count, size_t size);
 void *xcopy(const void *source, size_t size);
 char *xstrdup(const char *text);

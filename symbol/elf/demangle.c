@@ -3,16 +3,10 @@
 #include <ctype.h>
 #include <setjmp.h>
 
-#include "config.h"
 #include "format/base/text.h"
-
-/* Keeps libiberty from declaring its own basename. */
-#define HAVE_DECL_BASENAME 1
-#ifdef HAVE_LIBIBERTY_DEMANGLE_H
-#include <libiberty/demangle.h>
-#else
-#include <demangle.h>
-#endif
+#include "symbol/elf/demangle_d.h"
+#include "symbol/elf/demangle_ocaml.h"
+#include "symbol/elf/libiberty.h"
 
 /* The demangler's stack use grows with the name, by about 100 bytes a character. */
 #define MAX_MANGLED_LENGTH 16384
@@ -104,10 +98,33 @@ static bool run_demanglers(const char *name, struct collector *collector, struct
     return true;
 }
 
+bool is_mangled(const char *symbol)
+{
+    if (symbol[0] != '_')
+        return is_ocaml_symbol(symbol);
+    return symbol[1] == 'Z' || symbol[1] == 'R' ||
+           (symbol[1] == 'D' &&
+            (isdigit((unsigned char)symbol[2]) || strcmp(symbol, "_Dmain") == 0));
+}
+
+/* GCC's "parse.cold" is jumped to, and so has no frame beside that of "parse". LLVM's is called. */
+bool is_split_part(const char *symbol)
+{
+    for (const char *dot = strchr(symbol, '.'); dot; dot = strchr(dot + 1, '.'))
+        if ((text_starts_with(dot, ".part.") || text_starts_with(dot, ".cold.")) &&
+            is_compiler_suffix(dot))
+            return true;
+    return false;
+}
+
 static bool add_demangled(const char *name, struct buf *out)
 {
-    if (name[0] != '_' || strlen(name) > MAX_MANGLED_LENGTH)
+    if (name[0] != '_')
+        return demangle_ocaml(name, out);
+    if (strlen(name) > MAX_MANGLED_LENGTH)
         return false;
+    if (demangle_d(name, out))
+        return true;
     struct collector collector = {0};
     const bool is_demangled = run_demanglers(name, &collector, out);
     buf_deinit(&collector.text);

@@ -1,6 +1,8 @@
 /* From a symbol to the name that a programmer wrote. */
 #pragma once
 
+#include <stdbool.h>
+
 #include "format/base/buf.h"
 
 /*
@@ -8,3 +10,9 @@
  * the suffixes that compilers give to copies and parts of a function.
  */
 void demangle(const char *symbol, struct buf *out);
+
+/* Whether it begins as the symbols of C++, Rust, D or OCaml do. */
+bool is_mangled(const char *symbol);
+
+/* Whether it names a part that a compiler has split off a function, for the rest to call. */
+bool is_split_part(const char *symbol);

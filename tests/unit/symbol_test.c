@@ -20,6 +20,18 @@ TEST(names_are_shown_as_they_were_written)
         {"_ZN4core3ptr23drop_in_place$LT$u8$GT$17h0123456789abcdefE",
          "core::ptr::drop_in_place<u8>"},
         {"_RNvNtCs1234_4demo4work4leaf", "demo::work::leaf"},
+        {"_D4shop5Order6submitMFZv", "shop.Order.submit"},
+        {"_D4shop__T5tallyTlZQjFNbNilZv.cold", "shop.tally!(long)"},
+        {"_D3std3uni__T7toUpperTAywZQnFNaNbNeNkMQqZQt", "std.uni.toUpper!(immutable(dchar)[])"},
+        {"_D4shop5outerFiZ5innerMFZv", "shop.outer.inner"},
+        {"_DYNAMIC", "_DYNAMIC"},
+        {"camlStdlib__List__map_236", "Stdlib.List.map_236"},
+        {"camlShop.two__words_7", "Shop.two__words_7"},
+        {"camlShop$add_5", "Shop.add_5"},
+        {"camlShop__$2b$21_9", "Shop.(+!)_9"},
+        {"camlShop$$$2b$$21_9", "Shop.(+!)_9"},
+        {"caml_call_gc", "caml_call_gc"},
+        {"camlCase", "camlCase"},
         {"_Znonsense", "_Znonsense"},
     };
     for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
@@ -43,6 +55,23 @@ TEST(a_name_that_doubles_again_and_again_stays_mangled)
     out.size = 0;
     demangle("_Z1fI1A1BIS0_S0_ES1_IS2_S2_EEvv", &out);
     assert_string_equal(buf_text(&out), "f<A, B<A, A>, B<B<A, A>, B<A, A> > >");
+}
+
+TEST(a_name_of_d_that_doubles_again_and_again_stays_mangled)
+{
+    AUTO_BUF struct buf name = {0};
+    AUTO_BUF struct buf out = {0};
+    /* Each parameter is a map from the one before to the same. */
+    buf_add_text(&name, "_D1fFHAiAi");
+    for (int i = 0; i < 60; i++)
+        buf_add_text(&name, "HQgQi");
+    buf_add_text(&name, "Zv");
+    demangle(buf_text(&name), &out);
+    assert_string_equal(buf_text(&out), buf_text(&name));
+
+    out.size = 0;
+    demangle("_D1fFHAiAiHQgQiHQgQiZv", &out);
+    assert_string_equal(buf_text(&out), "f");
 }
 
 TEST(a_symbol_is_never_borrowed)
