@@ -117,10 +117,12 @@ libsprof_a_SOURCES = \
 	symbol/disasm.c symbol/disasm.h \
 	symbol/kallsyms.c symbol/kallsyms.h \
 	symbol/symbolizer.c symbol/symbolizer.h \
+	symbol/dwarf/code_match.c symbol/dwarf/code_match.h \
 	symbol/dwarf/debug_units.c symbol/dwarf/debug_units.h \
 	symbol/dwarf/die_names.c symbol/dwarf/die_names.h \
 	symbol/dwarf/dwarf_file.c symbol/dwarf/dwarf_file.h \
 	symbol/dwarf/inlines.c symbol/dwarf/inlines.h \
+	symbol/dwarf/line_table.c symbol/dwarf/line_table.h \
 	symbol/elf/demangle.c symbol/elf/demangle.h symbol/elf/libiberty.h \
 	symbol/elf/demangle_d.c symbol/elf/demangle_d.h \
 	symbol/elf/demangle_ocaml.c symbol/elf/demangle_ocaml.h \

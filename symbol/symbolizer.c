@@ -8,7 +8,9 @@
 #include "symbol/dwarf/debug_units.h"
 #include "symbol/dwarf/die_names.h"
 #include "symbol/dwarf/inlines.h"
+#include "symbol/dwarf/line_table.h"
 #include "symbol/elf/demangle.h"
+#include "symbol/elf/demangle_ocaml.h"
 #include "symbol/find/file_trail.h"
 
 struct symbolizer {
@@ -19,8 +21,10 @@ struct symbolizer {
     struct debug_units units;
     struct die_names die_names;
     struct strtab strings;
-    struct idmap shown_names; /* by the address of the system name, which repeats a great deal */
-    struct idmap full_paths;  /* by the address of the path in the line table */
+    struct idmap shown_names;  /* by the address of the system name, which repeats a great deal */
+    struct idmap full_paths;   /* by the address of the path in the line table */
+    struct idmap folded_names; /* by the address of the DIE; "" if it is not folded */
+    struct ocaml_names ocaml_names;
     struct buf text;
 };
 
@@ -42,6 +46,8 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
     strtab_deinit(&symbolizer->strings);
     idmap_deinit(&symbolizer->shown_names);
     idmap_deinit(&symbolizer->full_paths);
+    idmap_deinit(&symbolizer->folded_names);
+    ocaml_names_deinit(&symbolizer->ocaml_names);
     buf_deinit(&symbolizer->text);
     free(symbolizer);
 }
@@ -81,6 +87,9 @@ static const char *demangled(struct symbolizer *symbolizer, const char *system_n
     const char *name = idmap_get_pointer(&symbolizer->shown_names, (uintptr_t)system_name);
     if (!name) {
         demangle(system_name, &symbolizer->text);
+        const size_t needless = ocaml_needless_length(
+            &symbolizer->ocaml_names, module_symbols(symbolizer->module), system_name);
+        symbolizer->text.size -= needless < symbolizer->text.size ? needless : 0;
         name = keep_text(symbolizer);
         idmap_put_pointer(&symbolizer->shown_names, (uintptr_t)system_name, name);
     }
@@ -104,7 +113,7 @@ static struct source_frame frame_from_die(struct symbolizer *symbolizer, Dwarf_D
 {
     const char *system_name = die_system_name(function);
     struct source_frame frame = {.system_name = system_name ? system_name : "", .file = ""};
-    if (text_starts_with(frame.system_name, "_Z")) {
+    if (is_mangled(frame.system_name)) {
         frame.name = demangled(symbolizer, system_name);
     } else {
         die_add_name(&symbolizer->die_names, function, &symbolizer->text);
@@ -136,17 +145,6 @@ static const char *full_path(struct symbolizer *symbolizer, Dwarf_Die *unit, con
     return full;
 }
 
-static void set_line_of_address(struct symbolizer *symbolizer, Dwarf_Die *unit,
-                                uint64_t elf_address, struct source_frame *frame)
-{
-    Dwarf_Line *row = dwarf_getsrc_die(unit, elf_address);
-    int line;
-    if (row && dwarf_lineno(row, &line) == 0) {
-        frame->file = full_path(symbolizer, unit, dwarf_linesrc(row, NULL, NULL));
-        frame->line = (uint32_t)line;
-    }
-}
-
 static void set_line_of_call(struct symbolizer *symbolizer, Dwarf_Die *unit, Dwarf_Die *inlined,
                              struct source_frame *caller)
 {
@@ -160,19 +158,71 @@ static void set_line_of_call(struct symbolizer *symbolizer, Dwarf_Die *unit, Dwa
         caller->line = (uint32_t)line;
 }
 
-/* What one walk of a unit has found. Both arrays are by scope. */
+/* What one walk of a unit has found. */
 struct unit_scopes {
     Dwarf_Die *unit;
     scope_vec scopes;
-    struct source_frame *frames;
+    struct source_frame *frames; /* by scope */
+    struct line_table lines;
 };
 
-static void answer(struct symbolizer *symbolizer, const struct unit_scopes *found,
-                   uint32_t innermost, struct symbol_query *query, struct symbol_batch *batch)
+static void set_line_of_address(struct symbolizer *symbolizer, const struct unit_scopes *found,
+                                uint64_t elf_address, struct line_hint hint,
+                                struct source_frame *frame)
 {
+    const struct line_row *row = line_table_find(&found->lines, elf_address, hint);
+    Dwarf_Files *files;
+    if (row && dwarf_getsrcfiles(found->unit, &files, NULL) == 0) {
+        frame->file =
+            full_path(symbolizer, found->unit, dwarf_filesrc(files, row->file, NULL, NULL));
+        frame->line = row->line;
+    }
+}
+
+/* A folded function bears the name that goes with its lines and its inlined calls. */
+static const char *name_if_folded(struct symbolizer *symbolizer, Dwarf_Die *function,
+                                  const char *described, uint64_t elf_address)
+{
+    const struct symbol *symbol = symtab_find(module_symbols(symbolizer->module), elf_address);
+    const char *name = idmap_get_pointer(&symbolizer->folded_names, (uintptr_t)function->addr);
+    if (!name) {
+        const char *alias = code_alias_of(symbolizer->module, function, symbol);
+        name = !code_is_folded(symbolizer->module, function, symbol) ? ""
+               : alias                                               ? demangled(symbolizer, alias)
+                                                                     : described;
+        idmap_put_pointer(&symbolizer->folded_names, (uintptr_t)function->addr, name);
+    }
+    return name[0] ? name : NULL;
+}
+
+/* As a rule the symbol table names the physical function, as it does without DWARF. */
+static void name_physical(struct symbolizer *symbolizer, Dwarf_Die *function,
+                          const struct scoped_address *address, struct source_frame *frame)
+{
+    const struct source_frame physical = frame_from_symbols(symbolizer, address->elf_address);
+    if (!function) {
+        *frame = physical;
+        return;
+    }
+    if (frame->name[0] && (physical.unnamed || die_names_better(function, physical.name)))
+        return;
+    const char *folded =
+        physical.unnamed || address->match == MATCH_SYMBOL
+            ? NULL
+            : name_if_folded(symbolizer, function, frame->name, address->elf_address);
+    frame->name = folded ? folded : physical.name;
+    frame->system_name = physical.system_name;
+    frame->unnamed = physical.unnamed;
+}
+
+static void answer(struct symbolizer *symbolizer, const struct unit_scopes *found,
+                   const struct scoped_address *address, struct symbol_query *query,
+                   struct symbol_batch *batch)
+{
+    struct scope *const scopes = found->scopes.items;
     size_t depth = 0;
-    for (uint32_t scope = innermost; scope; scope = found->scopes.items[scope - 1].caller)
-        depth++;
+    for (uint32_t scope = address->scope; scope; scope = scopes[scope - 1].caller)
+        depth += !scopes[scope - 1].is_rejoined_part;
     query->first_frame = (uint32_t)batch->frames.count;
     query->frame_count = (uint32_t)MAX(depth, (size_t)1);
     VEC_EXTEND_TO(&batch->frames, batch->frames.count + query->frame_count);
@@ -180,27 +230,20 @@ static void answer(struct symbolizer *symbolizer, const struct unit_scopes *foun
 
     const bool with_lines = symbolizer->with_lines && found->unit;
     Dwarf_Die *callee = NULL;
-    for (uint32_t scope = innermost; scope; scope = found->scopes.items[scope - 1].caller) {
+    for (uint32_t scope = address->scope; scope; scope = scopes[scope - 1].caller) {
+        if (scopes[scope - 1].is_rejoined_part)
+            continue;
         frames[--depth] = found->frames[scope - 1];
         if (callee && !frames[depth + 1].name[0])
             frames[depth + 1].name = "[inlined]";
         if (with_lines && callee)
             set_line_of_call(symbolizer, found->unit, callee, &frames[depth]);
-        callee = &found->scopes.items[scope - 1].die;
+        callee = &scopes[scope - 1].die;
     }
-
-    /* As a rule the symbol table names the physical function, as it does without DWARF. */
-    const struct source_frame physical = frame_from_symbols(symbolizer, query->elf_address);
-    if (!innermost) {
-        frames[0] = physical;
-    } else if (!frames[0].name[0] ||
-               (!physical.unnamed && !die_names_better(callee, physical.name))) {
-        frames[0].name = physical.name;
-        frames[0].system_name = physical.system_name;
-        frames[0].unnamed = physical.unnamed;
-    }
+    const struct line_hint hint = {address->range_start, frames[0].start_line};
+    name_physical(symbolizer, callee, address, &frames[0]);
     if (with_lines)
-        set_line_of_address(symbolizer, found->unit, query->elf_address,
+        set_line_of_address(symbolizer, found, query->elf_address, hint,
                             &frames[query->frame_count - 1]);
 }
 
@@ -225,10 +268,12 @@ static bool answer_from_go_table(struct symbolizer *symbolizer, struct symbol_qu
     return true;
 }
 
+/* A query is put to each unit that claims its address, until one has the function that is there. */
 struct placed_query {
     uint64_t unit_key;
-    Dwarf_Die *unit; /* NULL if no unit covers the address */
+    struct unit_claims claims;
     struct symbol_query *query;
+    enum code_match match; /* of the answer so far */
 };
 
 static void note_missing_unit(struct symbolizer *symbolizer)
@@ -239,41 +284,93 @@ static void note_missing_unit(struct symbolizer *symbolizer)
             error_new("a .dwo file is not where it was built, or beside the binary");
 }
 
-static void answer_unit(struct symbolizer *symbolizer, const struct placed_query *placed,
-                        size_t count, struct symbol_batch *batch)
+/* Code that no unit describes as a function may still have lines, as assembly does. */
+static bool is_better_answer(const struct placed_query *placed, size_t round,
+                             const struct scoped_address *address)
 {
-    struct unit_scopes found = {.unit = placed->unit};
+    return address->match > placed->match || (round == 0 && placed->claims.sound_count);
+}
+
+static void answer_unit(struct symbolizer *symbolizer, struct placed_query *placed, size_t count,
+                        size_t round, struct symbol_batch *batch)
+{
+    struct unit_scopes found = {.unit = &placed->claims.ranges[round]->unit};
     AUTO_FREE struct scoped_address *addresses = NEW_ARRAY(struct scoped_address, count);
     for (size_t i = 0; i < count; i++)
         addresses[i].elf_address = placed[i].query->elf_address;
     Dwarf_Die contents;
-    if (found.unit && debug_unit_contents(found.unit, &contents))
-        inlines_find(&contents, addresses, count, &found.scopes);
-    else if (found.unit)
+    if (debug_unit_contents(found.unit, &contents))
+        inlines_find(symbolizer->module, &contents, addresses, count, &found.scopes);
+    else
         note_missing_unit(symbolizer);
+    if (symbolizer->with_lines)
+        line_table_load(&found.lines, &symbolizer->units.file, found.unit);
     found.frames = NEW_ARRAY(struct source_frame, found.scopes.count);
     for (size_t i = 0; i < found.scopes.count; i++)
         found.frames[i] = frame_from_die(symbolizer, &found.scopes.items[i].die);
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        if (!is_better_answer(&placed[i], round, &addresses[i]))
+            continue;
+        placed[i].match = addresses[i].match;
         if (addresses[i].scope || !answer_from_go_table(symbolizer, placed[i].query, batch))
-            answer(symbolizer, &found, addresses[i].scope, placed[i].query, batch);
+            answer(symbolizer, &found, &addresses[i], placed[i].query, batch);
+    }
     free(found.frames);
+    line_table_deinit(&found.lines);
     VEC_FREE(&found.scopes);
+}
+
+/* Units with the very same range have copies of one function, unless one has it by chance. */
+static bool may_improve(const struct placed_query *placed, size_t round)
+{
+    if (placed->match >= MATCH_RESEMBLES || round + 1 == placed->claims.count)
+        return false;
+    struct unit_range *const *ranges = placed->claims.ranges;
+    for (size_t i = round + 1; i < placed->claims.count; i++)
+        if (ranges[i]->start != ranges[round]->start || ranges[i]->end != ranges[round]->end)
+            return true;
+    return placed->match == MATCH_EXTENT;
+}
+
+typedef VEC(struct placed_query) placed_vec;
+
+/* Leaves in `placed` the queries that another unit may answer better. */
+static void run_round(struct symbolizer *symbolizer, placed_vec *placed, size_t round,
+                      struct symbol_batch *batch)
+{
+    VEC_FOR (each, placed)
+        each->unit_key = each->query->elf_address;
+    VEC_SORT_BY(placed, unit_key);
+    VEC_FOR (each, placed)
+        each->unit_key = (uintptr_t)each->claims.ranges[round]->unit.addr;
+    VEC_SORT_BY(placed, unit_key);
+    for (size_t first = 0, end = 0; first < placed->count; first = end) {
+        while (end < placed->count && placed->items[end].unit_key == placed->items[first].unit_key)
+            end++;
+        answer_unit(symbolizer, &placed->items[first], end - first, round, batch);
+    }
+    size_t kept = 0;
+    VEC_FOR (each, placed)
+        if (may_improve(each, round))
+            placed->items[kept++] = *each;
+    placed->count = kept;
 }
 
 void symbolizer_run(struct symbolizer *symbolizer, struct symbol_batch *batch)
 {
     symbolizer_prepare(symbolizer);
     VEC_SORT_BY(&batch->queries, elf_address);
-    AUTO_VEC VEC(struct placed_query) placed = {0};
+    AUTO_VEC placed_vec placed = {0};
     VEC_FOR (query, &batch->queries) {
-        Dwarf_Die *unit = debug_units_find(&symbolizer->units, query->elf_address);
-        VEC_PUSH(&placed, {unit ? (uintptr_t)unit->addr : 0, unit, query});
+        const struct unit_claims claims = debug_units_find(&symbolizer->units, query->elf_address);
+        query->frame_count = 0;
+        if (claims.count)
+            VEC_PUSH(&placed, {.claims = claims, .query = query});
     }
-    VEC_SORT_BY(&placed, unit_key);
-    for (size_t first = 0, end = 0; first < placed.count; first = end) {
-        while (end < placed.count && placed.items[end].unit_key == placed.items[first].unit_key)
-            end++;
-        answer_unit(symbolizer, &placed.items[first], end - first, batch);
-    }
+    for (size_t round = 0; placed.count; round++)
+        run_round(symbolizer, &placed, round, batch);
+    VEC_FOR (query, &batch->queries)
+        if (!query->frame_count && !answer_from_go_table(symbolizer, query, batch))
+            answer(symbolizer, &(struct unit_scopes){0},
+                   &(struct scoped_address){.elf_address = query->elf_address}, query, batch);
 }

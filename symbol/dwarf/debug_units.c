@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "symbol/dwarf/code_match.h"
 #include "symbol/find/locate.h"
 
 /* clang writes no .debug_aranges, so each unit is asked. */
@@ -24,7 +25,7 @@ static void index_units(struct debug_units *units)
 
 struct error *debug_units_open(struct debug_units *units, struct module *module, enum dwarf_use use)
 {
-    *units = (struct debug_units){0};
+    *units = (struct debug_units){.module = module};
     const struct elf_file *file = module_debug_file(module);
     if (!file || !elf_file_debug_section(file, "info"))
         return NULL;
@@ -49,17 +50,38 @@ void debug_units_close(struct debug_units *units)
     elf_file_destroy(units->common_file);
 }
 
-Dwarf_Die *debug_units_find(const struct debug_units *units, uint64_t elf_address)
+/* Of units that each had a copy of a function, the first one's was kept. */
+static void add_claim(struct unit_claims *claims, struct unit_range *range, bool is_sound)
 {
-    /* Several units may claim a function that each had a copy of; the first one's was kept. */
-    struct unit_range *found = NULL;
+    const size_t first = is_sound ? 0 : claims->sound_count;
+    size_t place = is_sound ? claims->sound_count : claims->count;
+    while (place > first && claims->ranges[place - 1]->unit.addr > range->unit.addr)
+        place--;
+    if (place == MAX_UNIT_CLAIMS)
+        return;
+    claims->count = MIN(claims->count + 1, (size_t)MAX_UNIT_CLAIMS);
+    claims->sound_count = MIN(claims->sound_count + is_sound, (size_t)MAX_UNIT_CLAIMS);
+    for (size_t i = claims->count - 1; i > place; i--)
+        claims->ranges[i] = claims->ranges[i - 1];
+    claims->ranges[place] = range;
+}
+
+struct unit_claims debug_units_find(const struct debug_units *units, uint64_t elf_address)
+{
+    struct unit_claims claims = {0};
+    const struct unit_range *judged = NULL;
+    bool is_sound = false;
     for (size_t number = VEC_COUNT_UP_TO(&units->ranges, start, elf_address);
          number && units->ranges.items[number - 1].reach > elf_address; number--) {
         struct unit_range *range = &units->ranges.items[number - 1];
-        if (range->end > elf_address && (!found || range->unit.addr < found->unit.addr))
-            found = range;
+        if (range->end <= elf_address)
+            continue;
+        if (!judged || judged->start != range->start || judged->end != range->end)
+            is_sound = !code_range_cuts_function(units->module, range->start, range->end);
+        judged = range;
+        add_claim(&claims, range, is_sound);
     }
-    return found ? &found->unit : NULL;
+    return claims;
 }
 
 bool debug_unit_contents(Dwarf_Die *unit, Dwarf_Die *contents)

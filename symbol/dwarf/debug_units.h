@@ -11,6 +11,7 @@ struct unit_range {
 };
 
 struct debug_units {
+    struct module *module;
     struct dwarf_file file;
     struct elf_file *common_file; /* made by dwz */
     struct dwarf_file common;
@@ -22,8 +23,16 @@ MUST_CHECK struct error *debug_units_open(struct debug_units *units, struct modu
                                           enum dwarf_use use);
 void debug_units_close(struct debug_units *units);
 
-/* The unit that holds the line table for the address, or NULL. */
-Dwarf_Die *debug_units_find(const struct debug_units *units, uint64_t elf_address);
+#define MAX_UNIT_CLAIMS 8
+
+/* The units that claim an address, the likeliest first. They hold its line table. */
+struct unit_claims {
+    struct unit_range *ranges[MAX_UNIT_CLAIMS];
+    size_t count;
+    size_t sound_count; /* of the first, whose ranges cut no function */
+};
+
+struct unit_claims debug_units_find(const struct debug_units *units, uint64_t elf_address);
 
 /* The unit with the functions: the same, or one split off. False if its .dwo file is missing. */
 bool debug_unit_contents(Dwarf_Die *unit, Dwarf_Die *contents);

@@ -39,8 +39,7 @@ const char *die_system_name(Dwarf_Die *function)
     return name ? name : dwarf_diename(function);
 }
 
-/* The entry that stands inside the function's namespace or class. */
-static Dwarf_Die declaration_of(Dwarf_Die die)
+Dwarf_Die die_declaration(Dwarf_Die die)
 {
     for (int step = 0; step < MAX_STEPS; step++) {
         Dwarf_Attribute reference;
@@ -110,7 +109,7 @@ bool die_names_better(Dwarf_Die *function, const char *symbol)
     /* GCC numbers the symbols of nested functions. */
     if (text_starts_with(symbol, plain) && symbol[strlen(plain)] == '.')
         return true;
-    Dwarf_Die declaration = declaration_of(*function), unit;
+    Dwarf_Die declaration = die_declaration(*function), unit;
     return dwarf_diecu(&declaration, &unit, NULL, NULL) && is_fortran(&unit);
 }
 
@@ -118,7 +117,7 @@ static void add_name(struct die_names *names, Dwarf_Die *function, int depth, st
 
 static void add_scopes(struct die_names *names, Dwarf_Die *function, int depth, struct buf *out)
 {
-    Dwarf_Die declaration = declaration_of(*function), scope;
+    Dwarf_Die declaration = die_declaration(*function), scope;
     if (!dwarf_diecu(&declaration, &scope, NULL, NULL) || !has_scoped_names(&scope))
         return;
     const size_t start = out->size;
@@ -145,7 +144,7 @@ static void add_name(struct die_names *names, Dwarf_Die *function, int depth, st
     const char *mangled = linkage_name(function);
     const char *plain = dwarf_diename(function);
     /* In C, a linkage name is an internal alias such as __GI_malloc. */
-    if (mangled && (!plain || (mangled[0] == '_' && (mangled[1] == 'Z' || mangled[1] == 'R')))) {
+    if (mangled && (!plain || is_mangled(mangled))) {
         demangle(mangled, out);
     } else if (plain) {
         if (depth < 4)

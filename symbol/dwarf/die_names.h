@@ -15,6 +15,9 @@ void die_names_deinit(struct die_names *names);
 /* The mangled name, or else the plain one, or NULL. Borrowed from libdw. */
 const char *die_system_name(Dwarf_Die *function);
 
+/* The entry that stands inside the function's namespace or class: the same for all its copies. */
+Dwarf_Die die_declaration(Dwarf_Die die);
+
 /* Appends the name as sprof shows it. */
 void die_add_name(struct die_names *names, Dwarf_Die *function, struct buf *out);
 

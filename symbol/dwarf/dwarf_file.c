@@ -131,7 +131,8 @@ struct error *dwarf_file_open(struct dwarf_file *handle, const struct elf_file *
         list_sections(use, &suffixes);
         TRY(error_context(inflate_file(file, &suffixes, &handle->inflated), "%s", file->path));
     }
-    handle->elf = elf_file_handle(compressed ? handle->inflated : file);
+    handle->contents = compressed ? handle->inflated : file;
+    handle->elf = elf_file_handle(handle->contents);
     handle->dwarf = handle->elf ? dwarf_begin_elf(handle->elf, DWARF_C_READ, NULL) : NULL;
     if (handle->dwarf)
         return NULL;

@@ -18,6 +18,7 @@ struct dwarf_file {
     Dwarf *dwarf;
     Elf *elf;
     struct elf_file *inflated;
+    const struct elf_file *contents; /* that, or the file itself if nothing is compressed */
 };
 
 /* `file` must outlive the handle. On failure there is nothing to close. */

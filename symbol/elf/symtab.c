@@ -5,6 +5,7 @@
 void symtab_deinit(struct symtab *table)
 {
     VEC_FREE(&table->symbols);
+    VEC_FREE(&table->aliases);
     arena_deinit(&table->names);
 }
 
@@ -32,7 +33,10 @@ void symtab_finish(struct symtab *table)
         if (kept && symbols[kept - 1].start == symbol.start) {
             const struct symbol *alias = &symbols[--kept];
             const uint64_t end = MAX(alias->end, symbol.end);
-            symbol = is_better_alias(&symbol, alias) ? symbol : *alias;
+            const bool is_better = is_better_alias(&symbol, alias);
+            if (symbol.name && alias->name && strcmp(symbol.name, alias->name) != 0)
+                VEC_PUSH(&table->aliases, {symbol.start, is_better ? alias->name : symbol.name});
+            symbol = is_better ? symbol : *alias;
             symbol.end = end;
         }
         symbol.enclosing = (uint32_t)kept;
@@ -41,6 +45,7 @@ void symtab_finish(struct symtab *table)
         symbols[kept++] = symbol;
     }
     table->symbols.count = kept;
+    VEC_SORT_BY(&table->aliases, start);
 }
 
 const struct symbol *symtab_find(const struct symtab *table, uint64_t address)
@@ -55,4 +60,13 @@ uint64_t symtab_next_start(const struct symtab *table, uint64_t address)
 {
     const size_t next = VEC_COUNT_UP_TO(&table->symbols, start, address);
     return next < table->symbols.count ? table->symbols.items[next].start : UINT64_MAX;
+}
+
+const struct symbol_alias *symtab_aliases(const struct symtab *table, const struct symbol *symbol,
+                                          size_t *count)
+{
+    const size_t first =
+        symbol->start ? VEC_COUNT_UP_TO(&table->aliases, start, symbol->start - 1) : 0;
+    *count = VEC_COUNT_UP_TO(&table->aliases, start, symbol->start) - first;
+    return *count ? &table->aliases.items[first] : NULL;
 }

@@ -11,14 +11,20 @@ struct symbol {
     uint32_t enclosing; /* one more than the index of an earlier symbol that reaches past `start` */
 };
 
+struct symbol_alias {
+    uint64_t start;
+    const char *name;
+};
+
 struct symtab {
     VEC(struct symbol) symbols;
+    VEC(struct symbol_alias) aliases;
     struct arena names;
 };
 
 void symtab_deinit(struct symtab *table);
 
-/* Sorts what has been pushed, and drops aliases. Needed before look-ups. */
+/* Sorts what has been pushed, and sets aliases aside. Needed before look-ups. */
 void symtab_finish(struct symtab *table);
 
 /* The innermost symbol that holds the address, or NULL: a neighbour's name is never borrowed. */
@@ -26,3 +32,7 @@ const struct symbol *symtab_find(const struct symtab *table, uint64_t address);
 
 /* The start of the first symbol after the address, or UINT64_MAX. */
 uint64_t symtab_next_start(const struct symtab *table, uint64_t address);
+
+/* The other names that the symbol's address has. */
+const struct symbol_alias *symtab_aliases(const struct symtab *table, const struct symbol *symbol,
+                                          size_t *count);

@@ -8,11 +8,9 @@ import re
 
 import pytest
 
-from harness import TESTS, WORKLOADS, matrix, require
+from harness import SYMBOLIZE, TESTS, WORKLOADS, matrix, require
 from machine import MACHINE
 
-SYMBOLIZE = os.path.join(os.path.dirname(os.environ.get("SPROF", TESTS.parent / "build/sprof")),
-                         "symbolize")
 BUILDS = {
     "g++": f"g++ -O2 -g -ffunction-sections -Wl,--gc-sections {WORKLOADS}/templates.cpp -o subject",
     "clang++": f"clang++ -std=c++17 -O2 -g {WORKLOADS}/templates.cpp -o subject",
@@ -40,6 +38,19 @@ def place(file, line):
     return (os.path.basename(file), int(line)) if int(line) else None
 
 
+def without_rejoined_parts(frames):
+    """LLVM shows a part that GCC split off and inlined again as a call from the declaration."""
+    def is_head(frame, callee):
+        # A physical function goes by any of its symbols. Rust's generic ones share a declaration.
+        return frame["Line"] == frame["StartLine"] == callee["StartLine"] and \
+            frame["StartFileName"] == callee["StartFileName"] and \
+            (frame["FunctionName"] == callee["FunctionName"] or
+             frame is frames[-1] and not frame["FileName"].endswith(".rs"))
+
+    return frames[:1] + [frame for callee, frame in zip(frames, frames[1:])
+                         if not is_head(frame, callee)]
+
+
 @pytest.mark.parametrize("subject", ["libc", "g++", matrix("clang++"), matrix("rustc")])
 def test_agrees_with_llvm(sprof, subject):
     require("llvm-symbolizer", "nm" if subject == "libc" else subject)
@@ -60,7 +71,7 @@ def test_agrees_with_llvm(sprof, subject):
     for answer in map(json.loads, sprof.finish(llvm, stdin=query).stdout.splitlines()):
         address = int(answer["Address"], 16)
         theirs = [(frame["FunctionName"], place(frame["FileName"], frame["Line"]))
-                  for frame in answer["Symbol"]]
+                  for frame in without_rejoined_parts(answer["Symbol"])]
         mine = ours[address]
         inlined += len(theirs) > 1
         # One function may have several symbols, and either tool may pick any of them.
