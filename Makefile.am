@@ -266,6 +266,7 @@ libsprof_a_SOURCES = \
 	report/resolve/naming.c report/resolve/naming.h \
 	report/resolve/resolver.c report/resolve/resolver.h \
 	report/resolve/sites.c report/resolve/sites.h \
+	report/resolve/split_parts.c report/resolve/split_parts.h \
 	report/resolve/stack_builder.c report/resolve/stack_builder.h \
 	report/resolve/threads.c report/resolve/threads.h \
 	report/resolve/rules/inferred_rules.c report/resolve/rules/inferred_rules.h \

@@ -5,6 +5,7 @@
 #include "format/base/path.h"
 #include "format/base/text.h"
 #include "report/resolve/advice.h"
+#include "report/resolve/split_parts.h"
 #include "symbol/elf/demangle.h"
 
 static void run_symbolizer(struct job *job)
@@ -135,7 +136,8 @@ static void leave_profile(struct module_sites *module_sites)
     module_sites->located.count = module_sites->profile_module = 0;
 }
 
-static void finish_module(struct sites *sites, struct module_sites *module_sites)
+static void finish_module(struct sites *sites, struct module_sites *module_sites,
+                          struct idmap *calls_of_parts)
 {
     CLEANUP(idmap_deinit) struct idmap strings = {0};
     keep_answers(sites, module_sites);
@@ -145,13 +147,15 @@ static void finish_module(struct sites *sites, struct module_sites *module_sites
         else
             name_without_binary(sites, *site);
     }
+    split_parts_find_calls(module_sites, calls_of_parts);
     advise_on_module(sites->profile, module_sites);
     leave_profile(module_sites);
 }
 
 static void name_kernel(struct profile *profile, struct module_sites *kernel,
-                        const struct symtab *symbols)
+                        const struct symtab *symbols, struct idmap *calls_of_parts)
 {
+    CLEANUP(idmap_deinit) struct idmap parts = {0};
     AUTO_BUF struct buf name = {0};
     VEC_FOR (site, &kernel->located) {
         const struct symbol *symbol = symtab_find(symbols, (*site)->file_offset);
@@ -160,18 +164,24 @@ static void name_kernel(struct profile *profile, struct module_sites *kernel,
         set_name(profile, *site, buf_text(&name), FUNCTION_KERNEL);
         if (!symbol)
             count_unnamed(profile, *site);
+        else if (is_split_part(symbol->name) && !strstr(symbol->name, ".cold"))
+            idmap_put(&parts, (*site)->location, true);
     }
+    split_parts_find_kernel_calls(profile, &parts, calls_of_parts);
     leave_profile(kernel);
 }
 
-void name_sites(struct sites *sites, const struct symtab *kernel_symbols)
+void name_sites(struct sites *sites, struct live_threads *threads,
+                const struct symtab *kernel_symbols)
 {
+    CLEANUP(idmap_deinit) struct idmap calls_of_parts = {0};
     VEC_FOR (module_sites, &sites->by_module)
         if (*module_sites && (*module_sites)->has_binary)
             submit(sites, *module_sites);
-    name_kernel(sites->profile, &sites->kernel, kernel_symbols);
+    name_kernel(sites->profile, &sites->kernel, kernel_symbols, &calls_of_parts);
     pool_wait(sites->pool);
     VEC_FOR (module_sites, &sites->by_module)
         if (*module_sites && (*module_sites)->profile_module)
-            finish_module(sites, *module_sites);
+            finish_module(sites, *module_sites, &calls_of_parts);
+    split_parts_join(sites->profile, threads, &calls_of_parts);
 }

@@ -2,6 +2,11 @@
 #pragma once
 
 #include "report/resolve/sites.h"
+#include "report/resolve/threads.h"
 
-/* `kernel_symbols` must be finished. Also counts the unnamed samples, and says why they are. */
-void name_sites(struct sites *sites, const struct symtab *kernel_symbols);
+/*
+ * `kernel_symbols` must be finished. Also counts the unnamed samples, and says why they are. The
+ * stacks may be renumbered, in the profile and in `threads`.
+ */
+void name_sites(struct sites *sites, struct live_threads *threads,
+                const struct symtab *kernel_symbols);

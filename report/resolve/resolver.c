@@ -295,7 +295,7 @@ void resolver_finish(struct resolver *resolver)
     IDMAP_FOR (source, &resolver->builder.scripts.scopes)
         file_trail_add(resolver->spaces.modules.search.trail,
                        profile_text(profile, (uint32_t)source->key));
-    name_sites(&resolver->sites, &resolver->kernel_symbols);
+    name_sites(&resolver->sites, &resolver->threads, &resolver->kernel_symbols);
     take_totals(resolver);
     figures[QUALITY_WALL_TIME] =
         excess(resolver->latest_time,

@@ -120,6 +120,22 @@ void live_threads_forget_stacks(struct live_threads *threads)
     }
 }
 
+static void renumber_stack(struct resolved_stack *stack, const uint32_t *new_numbers)
+{
+    stack->stack = new_numbers[stack->stack];
+    stack->user_stack = new_numbers[stack->user_stack];
+}
+
+void live_threads_renumber_stacks(struct live_threads *threads, const uint32_t *new_numbers)
+{
+    IDMAP_FOR (entry, &threads->by_tid) {
+        struct live_thread *thread = entry->pointer;
+        thread->path.count = 0;
+        renumber_stack(&thread->last, new_numbers);
+        renumber_stack(&thread->last_wait, new_numbers);
+    }
+}
+
 static void move_stack(struct resolved_stack *stack, struct stack_copier *copier)
 {
     stack->stack = copy_stack(copier, 0, stack->stack);

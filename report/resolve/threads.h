@@ -45,5 +45,8 @@ uint32_t live_thread_stack(struct live_thread *thread, struct profile *profile,
 /* After a gap in a recording, no thread's last stack is known. */
 void live_threads_forget_stacks(struct live_threads *threads);
 
+/* `new_numbers` is by each stack's old one. */
+void live_threads_renumber_stacks(struct live_threads *threads, const uint32_t *new_numbers);
+
 /* Carries the threads and their last stacks over to the next profile, but for those long gone. */
 void live_threads_move(struct live_threads *threads, struct stack_copier *copier);
