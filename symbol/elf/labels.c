@@ -1,9 +1,10 @@
 /*
  * Labels cut the code into pieces. A piece begins a function if its label is declared as one, can
- * be used by other files, has an unwind entry of its own, or is called. Any other piece belongs to
- * the function that runs or jumps into it, short of the next declared one. A piece that nothing is
- * seen to reach is the target of a jump table or of a function pointer: it belongs to the function
- * before it if its name or an unwind entry says so, and else begins its own.
+ * be used by other files, has an unwind entry of its own, is called, or is a tail that several
+ * functions share. Any other piece belongs to the function that runs or jumps into it, short of the
+ * next declared one. A piece that nothing is seen to reach is the target of a jump table or of a
+ * function pointer: it belongs to the function before it if its name or an unwind entry says so,
+ * and else begins its own.
  */
 #include "symbol/elf/labels.h"
 
@@ -14,6 +15,7 @@ struct piece {
     uint64_t start;
     struct symbol label;
     bool is_declared;
+    uint64_t last_declared; /* the start of this piece, or of the nearest before it that is */
     size_t first_exit, exit_end;
     struct piece *owner; /* the piece that begins its function; NULL while that is not known */
 };
@@ -47,7 +49,7 @@ static bool is_named_after(const char *name, const char *function)
 static void cut_pieces(struct pieces *pieces, const struct symtab *functions,
                        const struct symtab *labels)
 {
-    const char *function = NULL;
+    struct symbol function = {0};
     VEC_FOR (each, &labels->symbols) {
         struct symbol label = *each;
         if (symtab_find(functions, label.start))
@@ -56,19 +58,31 @@ static void cut_pieces(struct pieces *pieces, const struct symtab *functions,
         label.end = MIN(label.end, symtab_next_start(functions, label.start));
         label.end = MIN(label.end, symtab_next_start(pieces->unwind_ranges, label.start));
         /* x86inc.asm gives a function's type to the places that other files jump to. */
-        if (function && is_named_after(label.name, function))
+        if (function.name && is_named_after(label.name, function.name))
             label.rank = RANK_PLACE;
         const struct symbol *range = symtab_find(pieces->unwind_ranges, label.start);
         const bool is_declared = label.rank >= RANK_LOCAL || !pieces->all.count ||
                                  VEC_LAST(&pieces->all).label.end != label.start ||
                                  (range && range->start == label.start);
         if (is_declared)
-            function = label.name;
-        VEC_PUSH(&pieces->all, {.start = label.start, .label = label, .is_declared = is_declared});
+            function = label;
+        VEC_PUSH(&pieces->all, {.start = label.start,
+                                .label = label,
+                                .is_declared = is_declared,
+                                .last_declared = function.start});
     }
 }
 
-/* Lists the piece's exits, and makes functions of the pieces that it calls. */
+static void add_jump(struct pieces *pieces, const struct piece *from, uint64_t target)
+{
+    struct piece *to = piece_at(pieces, target);
+    if (to && to->start == target && to->last_declared != from->last_declared &&
+        to->label.rank == RANK_LABEL && !symtab_find(pieces->unwind_ranges, target))
+        to->owner = to;
+    VEC_PUSH(&pieces->exits, target);
+}
+
+/* Lists the piece's exits, and makes functions of the pieces that it calls or shares. */
 static void read_piece(struct pieces *pieces, struct piece *piece, const struct arch *arch,
                        struct cursor code)
 {
@@ -76,7 +90,12 @@ static void read_piece(struct pieces *pieces, struct piece *piece, const struct 
     uint64_t next = piece->start, furthest = 0;
     bool runs_on = true; /* as the padding after a return does not */
     for (struct instruction instruction; arch->decode(code, &instruction);) {
-        cursor_take(&code, instruction.length);
+        /* No code has an instruction of zeros, but a table among the code does. */
+        struct cursor bytes = cursor_part(&code, instruction.length);
+        if (runs_on && !cursor_fixed(&bytes, MIN(bytes.left, sizeof(uint64_t)))) {
+            pieces->exits.count = piece->first_exit;
+            break;
+        }
         next += instruction.length;
         const uint64_t target = next + (uint64_t)instruction.amount;
         if (instruction.effect == EFFECT_CALL && target != next) {
@@ -87,7 +106,7 @@ static void read_piece(struct pieces *pieces, struct piece *piece, const struct 
             if (target >= piece->start && target < piece->label.end)
                 furthest = MAX(furthest, target);
             else
-                VEC_PUSH(&pieces->exits, target);
+                add_jump(pieces, piece, target);
         }
         if (instruction.effect >= EFFECT_BRANCH)
             runs_on = instruction.effect == EFFECT_BRANCH || furthest >= next;

@@ -57,3 +57,14 @@ op_spin:
     jnz op_spin
     ret
     .cfi_endproc
+
+    .globl add_noise, add_more_noise
+add_noise:
+    jmp noise_tail
+add_more_noise:
+    add %rdi, %rdi
+noise_tail:
+    imul %rax, %rax
+    dec %rdi
+    jnz noise_tail
+    ret
