@@ -104,6 +104,7 @@ libsprof_a_SOURCES = \
 	format/profile/attributes.c format/profile/attributes.h \
 	format/profile/frame_category.c format/profile/frame_category.h \
 	format/profile/frame_name.c format/profile/frame_name.h \
+	format/profile/linkage.h \
 	format/profile/packed.h \
 	format/profile/packed_read.c \
 	format/profile/packed_records.h \
@@ -114,6 +115,7 @@ libsprof_a_SOURCES = \
 	format/profile/stack_copier.c format/profile/stack_copier.h \
 	format/profile/timeline.c format/profile/timeline.h \
 	format/profile/values.c format/profile/values.h \
+	symbol/declaration.c symbol/declaration.h \
 	symbol/disasm.c symbol/disasm.h \
 	symbol/kallsyms.c symbol/kallsyms.h \
 	symbol/symbolizer.c symbol/symbolizer.h \
@@ -121,11 +123,13 @@ libsprof_a_SOURCES = \
 	symbol/dwarf/die_names.c symbol/dwarf/die_names.h \
 	symbol/dwarf/dwarf_file.c symbol/dwarf/dwarf_file.h \
 	symbol/dwarf/inlines.c symbol/dwarf/inlines.h \
+	symbol/dwarf/unit_files.c symbol/dwarf/unit_files.h \
 	symbol/elf/demangle.c symbol/elf/demangle.h \
 	symbol/elf/elf_file.c symbol/elf/elf_file.h \
 	symbol/elf/elf_lookup.c symbol/elf/elf_lookup.h \
 	symbol/elf/elf_symbols.c symbol/elf/elf_symbols.h \
 	symbol/elf/go_table.c symbol/elf/go_table.h \
+	symbol/elf/local_symbols.c symbol/elf/local_symbols.h \
 	symbol/elf/plt.c symbol/elf/plt.h \
 	symbol/elf/symtab.c symbol/elf/symtab.h \
 	symbol/elf/unwind_ranges.c symbol/elf/unwind_ranges.h \

@@ -18,6 +18,7 @@ struct symbolizer {
     struct error *problem;
     struct debug_units units;
     struct die_names die_names;
+    struct declaration_finder declarations;
     struct strtab strings;
     struct idmap shown_names; /* by the address of the system name, which repeats a great deal */
     struct idmap full_paths;  /* by the address of the path in the line table */
@@ -38,6 +39,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
         return;
     error_destroy(symbolizer->problem);
     die_names_deinit(&symbolizer->die_names);
+    declaration_finder_deinit(&symbolizer->declarations);
     debug_units_close(&symbolizer->units);
     strtab_deinit(&symbolizer->strings);
     idmap_deinit(&symbolizer->shown_names);
@@ -58,9 +60,7 @@ void symbolizer_prepare(struct symbolizer *symbolizer)
         return;
     symbolizer->prepared = true;
     module_symbols(symbolizer->module);
-    symbolizer->problem =
-        debug_units_open(&symbolizer->units, symbolizer->module,
-                         symbolizer->with_lines ? DWARF_FOR_NAMES_AND_LINES : DWARF_FOR_NAMES);
+    symbolizer->problem = debug_units_open(&symbolizer->units, symbolizer->module, DWARF_FOR_NAMES);
 }
 
 const char *symbolizer_problem(const struct symbolizer *symbolizer)
@@ -199,6 +199,9 @@ static void answer(struct symbolizer *symbolizer, const struct unit_scopes *foun
         frames[0].system_name = physical.system_name;
         frames[0].unnamed = physical.unnamed;
     }
+    if (!frames[0].declaration.linkage)
+        frames[0].declaration = declaration_of_symbol(&symbolizer->declarations, symbolizer->module,
+                                                      query->elf_address);
     if (with_lines)
         set_line_of_address(symbolizer, found->unit, query->elf_address,
                             &frames[query->frame_count - 1]);
@@ -252,8 +255,12 @@ static void answer_unit(struct symbolizer *symbolizer, const struct placed_query
     else if (found.unit)
         note_missing_unit(symbolizer);
     found.frames = NEW_ARRAY(struct source_frame, found.scopes.count);
-    for (size_t i = 0; i < found.scopes.count; i++)
+    for (size_t i = 0; i < found.scopes.count; i++) {
         found.frames[i] = frame_from_die(symbolizer, &found.scopes.items[i].die);
+        found.frames[i].declaration =
+            declaration_of_die(&symbolizer->declarations, &symbolizer->units,
+                               &symbolizer->die_names, found.unit, &found.scopes.items[i].die);
+    }
     for (size_t i = 0; i < count; i++)
         if (addresses[i].scope || !answer_from_go_table(symbolizer, placed[i].query, batch))
             answer(symbolizer, &found, addresses[i].scope, placed[i].query, batch);

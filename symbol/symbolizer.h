@@ -1,6 +1,7 @@
 /* From ELF addresses in one module to functions, lines and inlined calls. Not thread-safe. */
 #pragma once
 
+#include "symbol/declaration.h"
 #include "symbol/module/module.h"
 
 /* Its strings live as long as the symbolizer, and are never NULL. */
@@ -9,7 +10,8 @@ struct source_frame {
     const char *system_name;
     const char *file;
     uint32_t line, start_line;
-    bool unnamed; /* the name is only the module and an offset */
+    struct source_declaration declaration; /* with or without lines */
+    bool unnamed;                          /* the name is only the module and an offset */
 };
 
 struct symbol_query {

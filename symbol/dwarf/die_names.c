@@ -72,6 +72,17 @@ static bool child_toward(struct die_names *names, Dwarf_Die *scope, uint64_t off
     return true;
 }
 
+bool die_enclosing_type(struct die_names *names, Dwarf_Die *function, Dwarf_Die *type)
+{
+    Dwarf_Die declaration = declaration_of(*function);
+    if (!dwarf_diecu(&declaration, type, NULL, NULL))
+        return false;
+    const uint64_t offset = dwarf_dieoffset(&declaration);
+    for (int step = 0; step < MAX_STEPS && child_toward(names, type, offset); step++)
+        continue;
+    return dwarf_tag(type) == DW_TAG_structure_type || dwarf_tag(type) == DW_TAG_class_type;
+}
+
 static bool has_scoped_names(Dwarf_Die *unit)
 {
     switch (dwarf_srclang(unit)) {

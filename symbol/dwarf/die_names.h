@@ -18,5 +18,8 @@ const char *die_system_name(Dwarf_Die *function);
 /* Appends the name as sprof shows it. */
 void die_add_name(struct die_names *names, Dwarf_Die *function, struct buf *out);
 
+/* Finds the class that the function is a member of. */
+bool die_enclosing_type(struct die_names *names, Dwarf_Die *function, Dwarf_Die *type);
+
 /* Whether the symbol is spelled in a way that would part the function from its inlined copies. */
 bool die_names_better(Dwarf_Die *function, const char *symbol);

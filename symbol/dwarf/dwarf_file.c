@@ -107,16 +107,14 @@ static struct error *inflate_file(const struct elf_file *file, const text_vec *s
 
 static void list_sections(enum dwarf_use use, text_vec *suffixes)
 {
-    static const char *const for_names[] = {"info",     "abbrev", "str",    "str_offsets",
-                                            "line_str", "addr",   "ranges", "rnglists"};
+    static const char *const for_names[] = {"info", "abbrev", "str",      "str_offsets", "line_str",
+                                            "addr", "ranges", "rnglists", "line"};
     if (use == DWARF_FOR_FRAMES) {
         VEC_PUSH(suffixes, "frame");
         return;
     }
     for (size_t i = 0; i < ARRAY_SIZE(for_names); i++)
         VEC_PUSH(suffixes, for_names[i]);
-    if (use == DWARF_FOR_NAMES_AND_LINES)
-        VEC_PUSH(suffixes, "line");
 }
 
 struct error *dwarf_file_open(struct dwarf_file *handle, const struct elf_file *file,
@@ -131,7 +129,8 @@ struct error *dwarf_file_open(struct dwarf_file *handle, const struct elf_file *
         list_sections(use, &suffixes);
         TRY(error_context(inflate_file(file, &suffixes, &handle->inflated), "%s", file->path));
     }
-    handle->elf = elf_file_handle(compressed ? handle->inflated : file);
+    handle->sections = compressed ? handle->inflated : file;
+    handle->elf = elf_file_handle(handle->sections);
     handle->dwarf = handle->elf ? dwarf_begin_elf(handle->elf, DWARF_C_READ, NULL) : NULL;
     if (handle->dwarf)
         return NULL;

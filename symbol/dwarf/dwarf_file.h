@@ -11,13 +11,13 @@
 enum dwarf_use {
     DWARF_FOR_FRAMES,
     DWARF_FOR_NAMES,
-    DWARF_FOR_NAMES_AND_LINES,
 };
 
 struct dwarf_file {
     Dwarf *dwarf;
     Elf *elf;
     struct elf_file *inflated;
+    const struct elf_file *sections; /* what libdw reads: that copy, or the file itself */
 };
 
 /* `file` must outlive the handle. On failure there is nothing to close. */

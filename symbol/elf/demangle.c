@@ -114,6 +114,28 @@ static bool add_demangled(const char *name, struct buf *out)
     return is_demangled;
 }
 
+static bool run_for_signature(const char *name, struct collector *collector)
+{
+    if (setjmp(collector->too_long))
+        return false;
+    return !rust_demangle_callback(name, 0, collect, collector) &&
+           cplus_demangle_v3_callback(
+               name, DMGL_ANSI | DMGL_PARAMS | DMGL_RET_DROP | DMGL_NO_RECURSE_LIMIT, collect,
+               collector);
+}
+
+bool demangle_signature(const char *symbol, struct buf *out)
+{
+    if (!text_starts_with(symbol, "_Z") || strlen(symbol) > MAX_MANGLED_LENGTH)
+        return false;
+    AUTO_FREE char *name = xstrndup(symbol, strcspn(symbol, ".@"));
+    struct collector collector = {0};
+    const bool is_demangled = run_for_signature(name, &collector);
+    buf_add(out, collector.text.bytes, is_demangled ? collector.text.size : 0);
+    buf_deinit(&collector.text);
+    return is_demangled;
+}
+
 void demangle(const char *symbol, struct buf *out)
 {
     AUTO_FREE char *name = xstrndup(symbol, symbol[0] == '@' ? SIZE_MAX : strcspn(symbol, "@"));

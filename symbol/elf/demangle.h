@@ -8,3 +8,6 @@
  * the suffixes that compilers give to copies and parts of a function.
  */
 void demangle(const char *symbol, struct buf *out);
+
+/* Appends a C++ name with all its parameter lists. False, adding nothing, for any other symbol. */
+bool demangle_signature(const char *symbol, struct buf *out);
