@@ -2,6 +2,7 @@
 
 #include <dwarf.h>
 
+#include "format/base/buf.h"
 #include "format/base/path.h"
 
 struct entry {
