@@ -247,15 +247,21 @@ libsprof_a_SOURCES = \
 	report/net/pyroscope.c report/net/pyroscope.h \
 	report/query/calltree.c report/query/calltree.h \
 	report/query/costs.c report/query/costs.h \
+	report/query/counterparts.c report/query/counterparts.h \
 	report/query/diff.c report/query/diff.h \
 	report/query/find_function.c report/query/find_function.h \
 	report/query/frame_choice.c report/query/frame_choice.h \
+	report/query/identity.c report/query/identity.h \
 	report/query/levels.c report/query/levels.h \
 	report/query/line_costs.c report/query/line_costs.h \
 	report/query/merge.c report/query/merge.h \
+	report/query/moved_files.c report/query/moved_files.h \
+	report/query/namesakes.c report/query/namesakes.h \
+	report/query/other_names.c report/query/other_names.h \
 	report/query/pattern.c report/query/pattern.h \
 	report/query/selection.c report/query/selection.h \
 	report/query/short_name.c report/query/short_name.h \
+	report/query/tally.h \
 	report/query/time_range.c report/query/time_range.h \
 	report/query/wait_summary.c report/query/wait_summary.h \
 	report/resolve/advice.c report/resolve/advice.h \

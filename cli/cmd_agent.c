@@ -10,6 +10,7 @@
 #include "report/load/window_folder.h"
 #include "report/net/pusher.h"
 #include "report/query/merge.h"
+#include "report/query/namesakes.h"
 #include "report/text/quality_text.h"
 
 #define DEFAULT_FOLDER "sprof.d"
@@ -73,6 +74,7 @@ struct agent {
     uint64_t window_count, periods, unwritten_periods;
     bool failed_to_write;
     struct strtab notes_said;
+    struct profile functions_pushed;
 };
 
 static struct error *take_keep(struct window_folder *folder, const char *text)
@@ -156,6 +158,7 @@ static void take_window(struct window_sink *sink, struct profile *whole)
     profile_choose_frames(whole, agent->reading.frames == FRAMES_MIXED ? FRAMES_ALL
                                                                        : agent->reading.frames);
     error_destroy(choose_value(whole, agent->reading.value));
+    profile_tell_apart(whole); /* the selection may name a title */
     error_destroy(profile_merge(&window, whole, &agent->reading.selection));
     profile_destroy(whole);
     VEC_FOR (note, &window.notes)
@@ -168,8 +171,10 @@ static void take_window(struct window_sink *sink, struct profile *whole)
         agent->unwritten_periods += periods;
         agent->failed_to_write = true;
     }
-    if (agent->pusher)
+    if (agent->pusher) {
+        profile_tell_apart_in_series(&window, &agent->functions_pushed);
         push_window(agent, &window);
+    }
 }
 
 /* The command is not to inherit it. */
@@ -257,6 +262,7 @@ static int run(char **arguments)
                           .window = 10 * SECOND,
                           .folder.max_age = SECOND * 24 * 3600,
                           .push = {.timeout = 10 * SECOND, .tell = tell}};
+    profile_init(&agent.functions_pushed, false);
     sampling_init(&agent.session);
     agent.session.sampling.frequency = CONTINUOUS_FREQUENCY;
     int status;
@@ -268,6 +274,7 @@ static int run(char **arguments)
     pyroscope_labels_deinit(&agent.push.labels);
     window_folder_deinit(&agent.folder);
     strtab_deinit(&agent.notes_said);
+    profile_deinit(&agent.functions_pushed);
     reading_deinit(&agent.reading);
     sampling_deinit(&agent.session);
     return status;

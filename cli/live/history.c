@@ -5,6 +5,7 @@
 #include "format/base/clock.h"
 #include "format/base/pool.h"
 #include "report/query/merge.h"
+#include "report/query/namesakes.h"
 
 #define PEER_CHECK_INTERVAL (250 * MILLISECOND)
 
@@ -36,6 +37,9 @@ static void take(struct window_sink *sink, struct profile *window)
     struct history *history = CONTAINER_OF(sink, struct history, sink);
     profile_choose_frames(window, history->reading->frames);
     error_destroy(choose_value(window, history->reading->value));
+    const struct selection *selection = &history->reading->selection;
+    if (selection->focus || selection->ignore || selection->hide)
+        profile_tell_apart(window); /* they may name a title */
     pthread_mutex_lock(&history->lock);
     VEC_FOR (each, &history->collectors) {
         struct collector *collector = *each;
@@ -107,6 +111,7 @@ void history_merge(struct history *history, struct profile *profile)
     VEC_FOR (window, &history->windows)
         add_window(history, profile, *window);
     pthread_mutex_unlock(&history->lock);
+    profile_tell_apart(profile);
 }
 
 static bool has_gone(int socket)
@@ -127,4 +132,5 @@ void history_collect(struct history *history, uint64_t duration, int socket,
         index++;
     VEC_SPLICE(&history->collectors, index, 1, 0);
     pthread_mutex_unlock(&history->lock);
+    profile_tell_apart(profile);
 }

@@ -30,7 +30,7 @@ static void add_frames(struct exporter *exporter, bool with_lines)
         if (!idmap_get(&known, key)) {
             idmap_put(&known, key, known.count + 1);
             name.size = 0;
-            add_frame_name(&name, profile, frame, with_lines);
+            add_frame_name(&name, profile, frame, with_lines ? NAME_WITH_LINE : 0);
             json_begin_object(json, NULL);
             json_string(json, "name", buf_text(&name));
             if (function->file)

@@ -4,27 +4,60 @@
 #include "format/base/text.h"
 #include "format/event/language.h"
 
-void add_function_name(struct buf *out, const struct profile *profile,
-                       const struct profile_function *function)
+static const char *titled_name(const struct profile *profile,
+                               const struct profile_function *function)
 {
-    buf_add_text(out, profile_text(profile, function->name));
+    return profile_text(profile, function->title.name ? function->title.name : function->name);
+}
+
+static void add_name(struct buf *out, const struct profile *profile,
+                     const struct profile_function *function, const char *name, uint32_t place)
+{
+    buf_add_text(out, name);
     if (function->kind == FUNCTION_KERNEL)
         buf_add_text(out, KERNEL_SUFFIX);
+    else if (place)
+        buf_printf(out, " (%s)", profile_text(profile, place));
     else if (function->kind == FUNCTION_SCRIPT && function->file)
         buf_printf(out, " (%s)", path_base(profile_text(profile, function->file)));
 }
 
+void add_function_name(struct buf *out, const struct profile *profile,
+                       const struct profile_function *function)
+{
+    add_name(out, profile, function, titled_name(profile, function), function->title.place);
+}
+
+void add_untitled_name(struct buf *out, const struct profile *profile,
+                       const struct profile_function *function)
+{
+    add_name(out, profile, function, profile_text(profile, function->name), 0);
+}
+
+/* The file of a line, with as many of its folders as the function's place has. */
+static const char *file_of_line(const char *path, const char *place)
+{
+    const char *start = path_base(path);
+    for (const char *slash = place; (slash = strchr(slash, '/')) && start > path; slash++)
+        for (start--; start > path && start[-1] != '/';)
+            start--;
+    return start;
+}
+
 void add_frame_name(struct buf *out, const struct profile *profile, struct profile_frame frame,
-                    bool with_line)
+                    unsigned style)
 {
     const struct profile_function *function = &profile->functions.items[frame.function];
-    const bool shows_line = with_line && frame.line && function->file;
-    if (shows_line && function->kind == FUNCTION_SCRIPT)
-        buf_add_text(out, profile_text(profile, function->name));
-    else
-        add_function_name(out, profile, function);
-    if (shows_line)
-        buf_printf(out, " (%s:%u)", path_base(profile_text(profile, function->file)), frame.line);
+    const bool needs_place = !(style & NAME_BESIDE_MODULE) || !function->title.module_suffices;
+    const uint32_t place = needs_place ? function->title.place : 0;
+    if (!(style & NAME_WITH_LINE) || !frame.line || !function->file) {
+        add_name(out, profile, function, titled_name(profile, function), place);
+        return;
+    }
+    buf_printf(out, "%s%s (%s:%u)", titled_name(profile, function),
+               function->kind == FUNCTION_KERNEL ? KERNEL_SUFFIX : "",
+               file_of_line(profile_text(profile, function->file), profile_text(profile, place)),
+               frame.line);
 }
 
 const char *module_name(const struct profile *profile, uint32_t module)

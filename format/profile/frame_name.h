@@ -6,13 +6,21 @@
 
 #define KERNEL_SUFFIX "_[k]"
 
-/* "parse", "schedule_[k]", "Parser.feed (parser.py)" */
+/* "parse", "schedule_[k]", "Parser.feed (parser.py)"; with a title, "put(int)" or "flush (a.c)" */
 void add_function_name(struct buf *out, const struct profile *profile,
                        const struct profile_function *function);
 
-/* The same, but ending in " (file.c:12)" when the line is wanted and known. */
+/* As it would read if it had no namesakes. */
+void add_untitled_name(struct buf *out, const struct profile *profile,
+                       const struct profile_function *function);
+
+enum name_style {
+    NAME_WITH_LINE = 1 << 0, /* ending in " (file.c:12)", if that is known */
+    NAME_BESIDE_MODULE = 1 << 1,
+};
+
 void add_frame_name(struct buf *out, const struct profile *profile, struct profile_frame frame,
-                    bool with_line);
+                    unsigned style);
 
 /* "libc.so.6", or "" for module 0. */
 const char *module_name(const struct profile *profile, uint32_t module);

@@ -11,6 +11,7 @@ struct unpacker {
     struct chunk chunk;
     u32_vec strings, attribute_sets; /* the profile's numbers, by the file's */
     bool is_unknown_value[MAX_VALUE_TYPES];
+    size_t declarations_read;
     bool has_summary;
     uint64_t samples_expected, samples_read;
 };
@@ -68,6 +69,21 @@ static void read_function(struct unpacker *unpacker, struct cursor *in)
     VEC_PUSH(&unpacker->profile->functions, function);
 }
 
+static void read_declaration(struct unpacker *unpacker, struct cursor *in)
+{
+    const uint64_t linkage = cursor_varint(in);
+    struct declaration declared = {.linkage = linkage < LINKAGE_COUNT ? (enum linkage)linkage
+                                                                      : LINKAGE_UNKNOWN};
+    declared.file = read_string(unpacker, in);
+    declared.line = cursor_varint32(in);
+    declared.column = cursor_varint32(in);
+    declared.variant = read_string(unpacker, in);
+    if (++unpacker->declarations_read < unpacker->profile->functions.count)
+        unpacker->profile->functions.items[unpacker->declarations_read].declaration = declared;
+    else
+        cursor_fail(in);
+}
+
 static void read_location(struct profile *profile, struct cursor *in)
 {
     const uint32_t module = read_index(in, profile->modules.count);
@@ -112,6 +128,8 @@ static void read_entry(struct unpacker *unpacker, enum packed_record table, stru
         read_module(unpacker, in);
     } else if (table == PACKED_FUNCTIONS) {
         read_function(unpacker, in);
+    } else if (table == PACKED_DECLARATIONS) {
+        read_declaration(unpacker, in);
     } else if (table == PACKED_LOCATIONS) {
         read_location(profile, in);
     } else if (table == PACKED_STACKS) {

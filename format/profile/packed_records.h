@@ -14,11 +14,13 @@ enum packed_record {
     PACKED_SUMMARY, /* it ends the tables */
     PACKED_SAMPLES,
     PACKED_ATTRIBUTE_SETS, /* a table, like the first seven */
+    PACKED_DECLARATIONS,   /* likewise */
 };
 
 static inline bool packed_is_table(unsigned kind)
 {
-    return (kind >= PACKED_STRINGS && kind < PACKED_SUMMARY) || kind == PACKED_ATTRIBUTE_SETS;
+    return (kind >= PACKED_STRINGS && kind < PACKED_SUMMARY) || kind == PACKED_ATTRIBUTE_SETS ||
+           kind == PACKED_DECLARATIONS;
 }
 
 /* How a value merges. */

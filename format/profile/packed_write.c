@@ -70,6 +70,10 @@ static void add_entry(const struct profile *profile, enum packed_record table, u
         const struct profile_function *function = &profile->functions.items[i];
         ADD_NUMBERS(out, function->name, function->system_name, function->file,
                     function->start_line, function->module, function->role << 8 | function->kind);
+    } else if (table == PACKED_DECLARATIONS) {
+        const struct declaration *declared = &profile->functions.items[i].declaration;
+        ADD_NUMBERS(out, declared->linkage, declared->file, declared->line, declared->column,
+                    declared->variant);
     } else if (table == PACKED_LOCATIONS) {
         const struct profile_location *location = &profile->locations.items[i];
         ADD_NUMBERS(out, location->module, location->file_offset, location->frame_count);
@@ -197,6 +201,7 @@ void packed_write(const struct profile *profile, enum packing packing, struct ou
     write_table(&packer, PACKED_STRINGS, strtab_count(&profile->strings));
     write_table(&packer, PACKED_MODULES, profile->modules.count);
     write_table(&packer, PACKED_FUNCTIONS, profile->functions.count);
+    write_table(&packer, PACKED_DECLARATIONS, profile->functions.count);
     write_table(&packer, PACKED_LOCATIONS, profile->locations.count);
     write_table(&packer, PACKED_STACKS, profile->stacks.count);
     write_table(&packer, PACKED_PROCESSES, profile->processes.count);

@@ -93,8 +93,10 @@ uint32_t profile_module(struct profile *profile, const char *path, const char *b
 
 uint32_t profile_function(struct profile *profile, const struct profile_function *function)
 {
-    _Static_assert(sizeof *function == 7 * sizeof(uint32_t), "a key must have no padding");
-    const uint32_t id = strtab_intern_bytes(&profile->function_keys, function, sizeof *function);
+    _Static_assert(offsetof(struct profile_function, title) == 12 * sizeof(uint32_t),
+                   "a key must have no padding");
+    const uint32_t id = strtab_intern_bytes(&profile->function_keys, function,
+                                            offsetof(struct profile_function, title));
     if (id == profile->functions.count)
         VEC_PUSH(&profile->functions, *function);
     return id;

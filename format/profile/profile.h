@@ -9,6 +9,7 @@
 
 #include "format/base/strtab.h"
 #include "format/event/attribute.h"
+#include "format/profile/linkage.h"
 #include "format/profile/quality.h"
 
 #define MAX_VALUE_TYPES 16
@@ -49,6 +50,20 @@ enum function_role {
     ROLE_COUNT,
 };
 
+/* What tells a native function from others of its name. Unlike its lines, it is always loaded. */
+struct declaration {
+    enum linkage linkage;
+    uint32_t file, line, column;
+    uint32_t variant; /* the compiler's own mark, such as "#1" for a closure */
+};
+
+/* How a function reads beside others of its name. All zero if it has none. */
+struct function_title {
+    uint32_t name;        /* in place of its own: "put(int)" */
+    uint32_t place;       /* for parentheses after that: "billing/views.py", "main.cpp:8" */
+    bool module_suffices; /* the place is not needed where the module is shown */
+};
+
 struct profile_function {
     uint32_t name;        /* as shown, but for the suffix of its kind */
     uint32_t system_name; /* as in the binary */
@@ -57,6 +72,8 @@ struct profile_function {
     uint32_t module;
     enum function_kind kind;
     enum function_role role;
+    struct declaration declaration;
+    struct function_title title; /* derived from the whole table, so in no key and no file */
 };
 
 struct profile_frame {

@@ -46,6 +46,10 @@ uint32_t copy_function(struct stack_copier *copier, uint32_t id)
     function.name = copy_string(copier, function.name);
     function.system_name = copy_string(copier, function.system_name);
     function.file = copy_string(copier, function.file);
+    function.declaration.file = copy_string(copier, function.declaration.file);
+    function.declaration.variant = copy_string(copier, function.declaration.variant);
+    function.title.name = copy_string(copier, function.title.name);
+    function.title.place = copy_string(copier, function.title.place);
     function.module = copy_module(copier, function.module);
     return profile_function(copier->to, &function);
 }

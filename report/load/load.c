@@ -10,7 +10,9 @@
 #include "format/profile/values.h"
 #include "report/load/perf_import.h"
 #include "report/load/profile_cache.h"
+#include "report/query/counterparts.h"
 #include "report/query/merge.h"
+#include "report/query/namesakes.h"
 #include "symbol/elf/demangle.h"
 
 /* Of a pprof profile, and of anything that comes gzipped. */
@@ -210,6 +212,7 @@ static struct error *merge_file(struct profile *profile, struct profile *file, c
         profile_drop_waiting(profile);
         profile_drop_waiting(file);
     }
+    adopt_declarations(file, profile, MAYBE_OTHER_PROGRAM);
     return profile_merge(profile, file, &(struct selection){0});
 }
 
@@ -234,11 +237,9 @@ static struct error *note_left_out(struct profile *profile, size_t count, struct
     return NULL;
 }
 
-struct error *profile_load(struct profile *profile, const text_vec *paths,
-                           const struct load_options *options)
+static struct error *load_several(struct profile *profile, const text_vec *paths,
+                                  const struct load_options *options)
 {
-    if (paths->count == 1)
-        return load_file(profile, paths->items[0], options);
     struct error *first_left_out = NULL;
     size_t left_out = 0;
     for (size_t i = 0; i < paths->count; i++) {
@@ -257,4 +258,13 @@ struct error *profile_load(struct profile *profile, const text_vec *paths,
             return error_first(error, first_left_out);
     }
     return note_left_out(profile, left_out, first_left_out);
+}
+
+struct error *profile_load(struct profile *profile, const text_vec *paths,
+                           const struct load_options *options)
+{
+    TRY(paths->count == 1 ? load_file(profile, paths->items[0], options)
+                          : load_several(profile, paths, options));
+    profile_tell_apart(profile);
+    return NULL;
 }

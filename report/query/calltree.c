@@ -3,6 +3,7 @@
 #include "format/base/path.h"
 #include "format/base/text.h"
 #include "format/profile/frame_name.h"
+#include "report/query/other_names.h"
 
 /* Large trees are read in no order, so loops ask this many steps early for what they will need. */
 enum {
@@ -31,7 +32,9 @@ static void add_raw_text(struct builder *builder, struct profile_frame frame)
     else if (key == KEY_MODULE && function->module)
         buf_add_text(&builder->raw, module_name(profile, function->module));
     else
-        add_frame_name(&builder->raw, profile, frame, key == KEY_LINE);
+        add_frame_name(&builder->raw, profile, frame,
+                       (key == KEY_LINE ? NAME_WITH_LINE : 0) |
+                           (builder->options->ignores_modules ? 0 : NAME_BESIDE_MODULE));
 }
 
 static uint32_t find_frame_name(struct builder *builder, struct profile_frame frame)
@@ -113,6 +116,7 @@ void calltree_init(struct calltree *tree, const struct profile *profile,
 {
     *tree = (struct calltree){
         .profile = profile,
+        .key = options->key,
         .node_of_stack = NEW_ARRAY(uint32_t, profile->stacks.count),
         .stack_self = NEW_ARRAY(int64_t, profile->stacks.count),
         .frame_name_of_frame = NEW_ARRAY(uint32_t, profile->frames.count),
@@ -227,8 +231,13 @@ void calltree_children(const struct calltree *tree, uint32_t node, u32_vec *chil
 bool *calltree_match_frame_names(const struct calltree *tree, const struct pattern *pattern)
 {
     bool *matches = NEW_ARRAY(bool, tree->frame_names.count);
-    for (size_t i = 1; i < tree->frame_names.count; i++)
-        matches[i] = pattern_matches(pattern, tree->frame_names.items[i].text);
+    for (size_t i = 1; i < tree->frame_names.count; i++) {
+        const struct frame_name *named = &tree->frame_names.items[i];
+        matches[i] = pattern_matches(pattern, named->text) ||
+                     (tree->key <= KEY_LINE &&
+                      other_names_match(pattern, tree->profile,
+                                        &tree->profile->functions.items[named->frame.function]));
+    }
     return matches;
 }
 

@@ -37,6 +37,7 @@ struct call_node {
 
 struct calltree {
     const struct profile *profile;
+    enum frame_key key;
     VEC(struct frame_name) frame_names; /* frame name 0 is the root's */
     VEC(struct call_node) nodes;
     uint32_t *node_of_stack;
@@ -77,5 +78,5 @@ bool calltree_next(const struct calltree *tree, struct calltree_walk *walk);
 /* Replaces `children` with the node's children that have a cost, the dearest first. */
 void calltree_children(const struct calltree *tree, uint32_t node, u32_vec *children);
 
-/* By frame name, whether the pattern matches its text. For the caller to free. */
+/* By frame name, whether the pattern matches its text or other names. For the caller to free. */
 bool *calltree_match_frame_names(const struct calltree *tree, const struct pattern *pattern);

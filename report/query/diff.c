@@ -4,7 +4,9 @@
 #include "format/event/event.h"
 #include "format/profile/frame_name.h"
 #include "format/profile/values.h"
+#include "report/query/counterparts.h"
 #include "report/query/merge.h"
+#include "report/query/namesakes.h"
 
 static const struct profile_module *module_with_build_id(const struct profile *profile,
                                                          const char *build_id)
@@ -34,8 +36,7 @@ static void match_unnamed(struct profile *paired, const struct profile *before,
     }
 }
 
-struct error *diff_init(struct diff *diff, const struct profile *before,
-                        const struct profile *after)
+struct error *diff_init(struct diff *diff, struct profile *before, const struct profile *after)
 {
     const struct profile *const sides[] = {[VALUE_BEFORE] = before, [VALUE_AFTER] = after};
     const char *names[2];
@@ -53,9 +54,11 @@ struct error *diff_init(struct diff *diff, const struct profile *before,
             "one profile measures '%s' and the other '%s'; choose what both have with --value",
             names[0], names[1]);
     diff->paired.default_value = VALUE_AFTER;
+    adopt_declarations(before, after, SAME_PROGRAM);
     for (size_t side = 0; side < 2; side++)
         profile_merge_as(&diff->paired, sides[side], side);
     match_unnamed(&diff->paired, before, after);
+    profile_tell_apart(&diff->paired);
     return NULL;
 }
 

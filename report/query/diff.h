@@ -14,8 +14,11 @@ struct diff {
     int64_t periods[2]; /* what one sample stands for, on each side */
 };
 
-/* Pairs the default values. Deinitialise the diff even on failure. */
-MUST_CHECK struct error *diff_init(struct diff *diff, const struct profile *before,
+/*
+ * Pairs the default values, and declares the functions of `before` where they are in `after`.
+ * Deinitialise the diff even on failure.
+ */
+MUST_CHECK struct error *diff_init(struct diff *diff, struct profile *before,
                                    const struct profile *after);
 void diff_deinit(struct diff *diff);
 

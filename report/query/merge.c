@@ -7,6 +7,7 @@
 #include "format/profile/stack_copier.h"
 #include "format/profile/values.h"
 #include "report/query/levels.h"
+#include "report/query/namesakes.h"
 
 struct merger {
     struct profile *to;
@@ -169,6 +170,8 @@ struct error *profile_merge(struct profile *to, const struct profile *from,
     align_times(&merger);
     copy_modules(&merger);
     copy_samples(&merger);
+    if (!selection_takes_all(selection))
+        profile_add_namesakes(to, from);
     if (profile_knows_quality(to) && !profile_knows_quality(from))
         profile_add_note(to, "the figures above leave out the files in pprof or folded form, which "
                              "do not give them");
@@ -189,4 +192,5 @@ void profile_merge_as(struct profile *to, const struct profile *from, size_t val
         merger.values_from[i] = i == value ? from->default_value : NO_VALUE;
     copy_modules(&merger);
     copy_samples(&merger);
+    profile_add_namesakes(to, from);
 }

@@ -5,7 +5,7 @@
 #include "format/event/event.h"
 #include "format/profile/frame_name.h"
 #include "format/profile/values.h"
-#include "report/query/pattern.h"
+#include "report/query/other_names.h"
 
 enum match {
     MATCH_FOCUS = 1 << 0,
@@ -113,6 +113,9 @@ static uint8_t *match_functions(const struct profile *profile,
             match_string(profile, patterns, known, function->name) |
             match_string(profile, patterns, known, function->file) |
             match_string(profile, patterns, known, profile->modules.items[function->module].path);
+        matches[i] |= (other_names_match(&patterns->focus, profile, function) ? MATCH_FOCUS : 0) |
+                      (other_names_match(&patterns->ignore, profile, function) ? MATCH_IGNORE : 0) |
+                      (other_names_match(&patterns->hide, profile, function) ? MATCH_HIDE : 0);
         if (function->kind == FUNCTION_KERNEL || function->kind == FUNCTION_SCRIPT) {
             name.size = 0;
             add_function_name(&name, profile, function);

@@ -16,7 +16,7 @@ struct selection {
     u32_vec pids, tids;
     text_vec thread_names; /* regular expressions or shell patterns */
     uint64_t from, to;     /* since the start; `to` is 0 for no limit. Needs a timed profile. */
-    /* As in pprof: each is matched against a frame's name, source file and module. */
+    /* As in pprof: each is matched against a frame's names, source file and module. */
     const char *focus, *ignore, *hide;
     bool no_inline;
     enum grouping grouping;

@@ -60,8 +60,10 @@ static void keep_answers(struct sites *sites, struct module_sites *module_sites)
 /* Names are long and repeat a great deal, so they are looked up by their address first. */
 static uint32_t string_at(struct profile *profile, struct idmap *known, const char *text)
 {
-    uint32_t string = text[0] ? (uint32_t)idmap_get(known, (uintptr_t)text) : 0;
-    if (!string && text[0]) {
+    if (!text || !text[0])
+        return 0;
+    uint32_t string = (uint32_t)idmap_get(known, (uintptr_t)text);
+    if (!string) {
         string = profile_string(profile, text);
         idmap_put(known, (uintptr_t)text, string);
     }
@@ -73,6 +75,7 @@ static void name_by_answer(struct profile *profile, struct idmap *strings, struc
     AUTO_VEC VEC(struct profile_frame) frames = {0};
     for (size_t i = 0; i < site->frame_count; i++) {
         const struct source_frame *frame = &site->frames[i].source;
+        const struct source_declaration *declared = &frame->declaration;
         const struct profile_function function = {
             .name = string_at(profile, strings, frame->name),
             .system_name = string_at(profile, strings, frame->system_name),
@@ -81,6 +84,9 @@ static void name_by_answer(struct profile *profile, struct idmap *strings, struc
             .module = site->module_sites->profile_module,
             .kind = frame->unnamed ? FUNCTION_UNNAMED : FUNCTION_NATIVE,
             .role = site->frames[i].role,
+            .declaration = {declared->linkage, string_at(profile, strings, declared->file),
+                            declared->line, declared->column,
+                            string_at(profile, strings, declared->variant)},
         };
         VEC_PUSH(&frames, {profile_function(profile, &function), frame->line});
     }

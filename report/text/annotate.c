@@ -30,30 +30,43 @@ static void add_row(struct buf *out, const struct calltree *tree, const struct l
                row->arrows && row->kind == ROW_COMMENT ? "# " : "", row->text);
 }
 
+static struct error *add_listing(struct buf *out, const struct calltree *tree, uint32_t frame_name,
+                                 const struct annotate_options *options, bool is_first)
+{
+    CLEANUP(listing_deinit) struct listing listing = {0};
+    TRY((options->assembly ? list_assembly : list_source)(&listing, tree, frame_name,
+                                                          &options->listing));
+    const struct cost cost = cost_of_frame_name(tree, frame_name);
+    buf_printf(out, "%s%16s  %16s\n", is_first ? "" : "\n", "Self", "Total");
+    add_share(out, tree, cost.self);
+    add_share(out, tree, cost.total);
+    buf_printf(out, "%s\n\n", tree->frame_names.items[frame_name].text);
+    VEC_FOR (row, &listing.rows)
+        add_row(out, tree, row);
+    return NULL;
+}
+
 struct error *annotate_write(const struct profile *profile, const struct annotate_options *options,
                              struct output *out)
 {
     AUTO_CALLTREE struct calltree tree;
     calltree_init(&tree, profile, &(struct calltree_options){.key = KEY_FUNCTION});
     calltree_weigh(&tree, profile->default_value, NULL);
-    uint32_t frame_name;
-    TRY(find_function(&tree, options->function, &frame_name));
-    CLEANUP(listing_deinit) struct listing listing = {0};
-    struct error *error = (options->assembly ? list_assembly : list_source)(
-        &listing, &tree, frame_name, &options->listing);
-    if (error && !options->assembly) {
-        struct error *with_hint = error_new("%s; --asm shows its instructions", error->message);
-        error_destroy(error);
-        return with_hint;
+    AUTO_VEC u32_vec found = {0};
+    TRY(find_functions(&tree, options->function, &found));
+    struct error *error = NULL;
+    bool has_listed = false;
+    VEC_FOR (frame_name, &found) {
+        struct error *its_error = add_listing(&out->buf, &tree, *frame_name, options, !has_listed);
+        has_listed |= !its_error;
+        error = error_first(error, its_error);
     }
-    TRY(error);
-
-    const struct cost cost = cost_of_frame_name(&tree, frame_name);
-    buf_printf(&out->buf, "%16s  %16s\n", "Self", "Total");
-    add_share(&out->buf, &tree, cost.self);
-    add_share(&out->buf, &tree, cost.total);
-    buf_printf(&out->buf, "%s\n\n", tree.frame_names.items[frame_name].text);
-    VEC_FOR (row, &listing.rows)
-        add_row(&out->buf, &tree, row);
-    return NULL;
+    if (!error || (!has_listed && options->assembly))
+        return error;
+    if (has_listed)
+        buf_printf(&out->buf, "\nWarning: %s\n", error->message);
+    struct error *with_hint =
+        has_listed ? NULL : error_new("%s; --asm shows its instructions", error->message);
+    error_destroy(error);
+    return with_hint;
 }

@@ -50,20 +50,36 @@ static void add_nodes(struct json *json, const struct calltree *tree, double min
     json_end_array(json);
 }
 
+static void add_neighbours_of(struct json *json, const struct calltree *tree, uint32_t frame_name,
+                              enum direction direction, size_t limit)
+{
+    begin_row(json, direction == CALLERS ? "callers_of" : "callees_of", tree,
+              cost_of_frame_name(tree, frame_name));
+    json_end_object(json);
+    AUTO_VEC cost_vec costs = {0};
+    costs_of_neighbours(tree, frame_name, direction, &costs);
+    add_rows(json, direction == CALLERS ? "callers" : "callees", tree, &costs, limit);
+}
+
 static struct error *add_neighbours(struct json *json, const struct calltree *tree,
                                     const struct text_options *options)
 {
-    AUTO_VEC cost_vec costs = {0};
     for (enum direction direction = CALLERS; direction <= CALLEES; direction++) {
-        uint32_t frame_name;
         if (!options->neighbours_of[direction])
             continue;
-        TRY(find_function(tree, options->neighbours_of[direction], &frame_name));
-        begin_row(json, direction == CALLERS ? "callers_of" : "callees_of", tree,
-                  cost_of_frame_name(tree, frame_name));
-        json_end_object(json);
-        costs_of_neighbours(tree, frame_name, direction, &costs);
-        add_rows(json, direction == CALLERS ? "callers" : "callees", tree, &costs, options->rows);
+        AUTO_VEC u32_vec found = {0};
+        TRY(find_functions(tree, options->neighbours_of[direction], &found));
+        add_neighbours_of(json, tree, found.items[0], direction, options->rows);
+        if (found.count == 1)
+            continue;
+        json_begin_array(json,
+                         direction == CALLERS ? "callers_of_namesakes" : "callees_of_namesakes");
+        for (size_t i = 1; i < found.count; i++) {
+            json_begin_object(json, NULL);
+            add_neighbours_of(json, tree, found.items[i], direction, options->rows);
+            json_end_object(json);
+        }
+        json_end_array(json);
     }
     return NULL;
 }

@@ -76,29 +76,37 @@ static void write_rows(const struct calltree *tree, const cost_vec *costs, const
                    format_count(costs->count - shown).text);
 }
 
+static void write_neighbours_of(const struct calltree *tree, uint32_t frame_name,
+                                enum direction direction, const struct text_options *options,
+                                struct output *out)
+{
+    const struct cost own = cost_of_frame_name(tree, frame_name);
+    buf_printf(&out->buf, "%s of %s (self %s, total %s)\n",
+               direction == CALLERS ? "Callers" : "Callees",
+               tree->frame_names.items[frame_name].text,
+               format_value(tree->profile, options->value, own.self).text,
+               format_value(tree->profile, options->value, own.total).text);
+    AUTO_VEC cost_vec costs = {0};
+    costs_of_neighbours(tree, frame_name, direction, &costs);
+    if (costs.count)
+        write_rows(tree, &costs, direction == CALLERS ? "Caller" : "Callee", options, out);
+    else
+        buf_add_text(&out->buf, "None.\n");
+}
+
 static struct error *write_neighbours(const struct calltree *tree,
                                       const struct text_options *options, struct output *out)
 {
-    uint32_t frame_names[2] = {0};
-    for (enum direction direction = CALLERS; direction <= CALLEES; direction++)
-        if (options->neighbours_of[direction])
-            TRY(find_function(tree, options->neighbours_of[direction], &frame_names[direction]));
-    AUTO_VEC cost_vec costs = {0};
-    for (enum direction direction = CALLERS; direction <= CALLEES; direction++) {
-        if (!frame_names[direction])
-            continue;
-        const struct cost own = cost_of_frame_name(tree, frame_names[direction]);
-        buf_printf(&out->buf, "%s%s of %s (self %s, total %s)\n",
-                   direction == CALLEES && frame_names[CALLERS] ? "\n" : "",
-                   direction == CALLERS ? "Callers" : "Callees",
-                   tree->frame_names.items[own.frame_name].text,
-                   format_value(tree->profile, options->value, own.self).text,
-                   format_value(tree->profile, options->value, own.total).text);
-        costs_of_neighbours(tree, own.frame_name, direction, &costs);
-        if (costs.count)
-            write_rows(tree, &costs, direction == CALLERS ? "Caller" : "Callee", options, out);
-        else
-            buf_add_text(&out->buf, "None.\n");
+    AUTO_VEC u32_vec frame_names = {0};
+    if (options->neighbours_of[CALLERS])
+        TRY(find_functions(tree, options->neighbours_of[CALLERS], &frame_names));
+    const size_t called_count = frame_names.count;
+    if (options->neighbours_of[CALLEES])
+        TRY(find_functions(tree, options->neighbours_of[CALLEES], &frame_names));
+    for (size_t i = 0; i < frame_names.count; i++) {
+        buf_add_text(&out->buf, i ? "\n" : "");
+        write_neighbours_of(tree, frame_names.items[i], i < called_count ? CALLERS : CALLEES,
+                            options, out);
     }
     return NULL;
 }

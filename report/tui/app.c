@@ -1,6 +1,7 @@
 #include "report/tui/app.h"
 
 #include "format/base/text.h"
+#include "format/profile/frame_name.h"
 #include "format/profile/stack_copier.h"
 
 void app_init(struct app *app, const struct app_content *content)
@@ -99,10 +100,15 @@ static void begin_prompt(struct app *app, enum action action)
     const struct view *view = current_view(app);
     const bool is_file_or_module = app->current == VIEW_FUNCTIONS && view->row_count &&
                                    !view->ops->row_function(view, view->cursor);
-    const char *name =
-        is_file_or_module
-            ? view->ops->row_text(view, view->cursor)
-            : profile_text(profile, profile->functions.items[selected_function(app)].name);
+    const struct profile_function *function = &profile->functions.items[selected_function(app)];
+    AUTO_BUF struct buf text = {0};
+    if (is_file_or_module)
+        buf_add_text(&text, view->ops->row_text(view, view->cursor));
+    else if (function->title.name || function->title.place)
+        add_function_name(&text, profile, function);
+    else
+        buf_add_text(&text, profile_text(profile, function->name));
+    const char *name = buf_text(&text);
     const char *earlier = action == ACTION_FOCUS ? NULL : *pattern_for(app, action);
     buf_printf(&app->typed, "%s%s", earlier ? earlier : "", earlier && *name ? "|" : "");
     if (!*name)

@@ -141,7 +141,7 @@ static enum style style_of(const struct view *view, size_t row)
     const char *text = row_text(view, row);
     if (row == view->cursor)
         return STYLE_SELECTED;
-    if (node && pattern_matches(&workspace->search, text))
+    if (node && view_row_matches(view, row))
         return STYLE_FLAME_MATCH;
     if (workspace->diff) {
         const int64_t before = pair->before.nodes.items[node].total,

@@ -1,5 +1,7 @@
 #include "report/tui/view.h"
 
+#include "report/query/other_names.h"
+
 #include "format/base/text.h"
 
 void view_destroy(struct view *view)
@@ -80,7 +82,7 @@ void view_paint(struct view *view, struct area area)
         view->ops->paint_row(view, row, pen);
         if (row == view->cursor)
             pen_restyle(pen, STYLE_SELECTED);
-        else if (pattern_matches(&view->workspace->search, view->ops->row_text(view, row)))
+        else if (view_row_matches(view, row))
             pen_restyle(pen, STYLE_MATCH);
     }
 }
@@ -114,12 +116,23 @@ bool view_click(struct view *view, int x, int y)
     return view->cursor == before;
 }
 
+bool view_row_matches(const struct view *view, size_t row)
+{
+    const struct workspace *workspace = view->workspace;
+    const char *text = view->ops->row_text(view, row);
+    const uint32_t function =
+        *text && view->ops->row_function ? view->ops->row_function(view, row) : 0;
+    return pattern_matches(&workspace->search, text) ||
+           other_names_match(&workspace->search, workspace->profile,
+                             &workspace->profile->functions.items[function]);
+}
+
 bool view_find(struct view *view, int step)
 {
     for (size_t distance = step != 0; distance < view->row_count + (step != 0); distance++) {
         const size_t row =
             (view->cursor + (step < 0 ? view->row_count - distance : distance)) % view->row_count;
-        if (pattern_matches(&view->workspace->search, view->ops->row_text(view, row))) {
+        if (view_row_matches(view, row)) {
             view->cursor = row;
             return true;
         }

@@ -77,3 +77,6 @@ bool view_click(struct view *view, int x, int y);
 
 /* Moves to the next row that the search matches. `step` is 1, -1, or 0 to try this one first. */
 bool view_find(struct view *view, int step);
+
+/* Whether the search matches the row's text, or another name of its function. */
+bool view_row_matches(const struct view *view, size_t row);
