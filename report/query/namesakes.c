@@ -206,15 +206,28 @@ static void add_suffixes(const struct profile *profile, const struct namesake *e
         tally_add(files, suffix_key(each, suffix), each->declaration.file);
 }
 
-/* A symbol table has no folders, and takes a part of an external function for a static one. */
+static bool is_header(const char *path)
+{
+    const char *extension = strrchr(path_base(path), '.');
+    return !extension || extension[1] == 'h';
+}
+
+/*
+ * A symbol table knows no folders or headers, and takes a part of an external function for a static
+ * one. Other copies of the function may know better.
+ */
 static void complete_from_symbols(const struct profile *profile, namesake_vec *namesakes)
 {
     AUTO_TALLY struct tally paths = {0};
+    AUTO_TALLY struct tally headers = {0};
     AUTO_TALLY struct tally wholes = {0};
     VEC_FOR (each, namesakes) {
         const struct declaration *declared = &each->declaration;
         if (declared->line)
             add_suffixes(profile, each, &paths);
+        if (declared->line && declared->linkage == LINKAGE_LOCAL &&
+            is_header(profile_text(profile, declared->file)))
+            tally_add(&headers, name_key(each), declared->file);
         if (declared->linkage != LINKAGE_PART)
             tally_add(&wholes,
                       TALLY_KEY(name_key(each), each->function->module,
@@ -230,8 +243,10 @@ static void complete_from_symbols(const struct profile *profile, namesake_vec *n
             *declared = (struct declaration){.linkage = LINKAGE_EXTERNAL};
         const uint32_t path =
             tally_sole(&paths, suffix_key(each, profile_text(profile, declared->file)));
-        if (path && !declared->line && each->function->kind == FUNCTION_NATIVE)
-            declared->file = path;
+        const uint32_t file = path ? path : tally_sole(&headers, name_key(each));
+        if (file && !declared->line && (declared->file || declared->variant) &&
+            each->function->kind == FUNCTION_NATIVE)
+            *declared = (struct declaration){LINKAGE_LOCAL, .file = file};
     }
 }
 
