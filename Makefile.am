@@ -104,6 +104,7 @@ libsprof_a_SOURCES = \
 	format/profile/attributes.c format/profile/attributes.h \
 	format/profile/frame_category.c format/profile/frame_category.h \
 	format/profile/frame_name.c format/profile/frame_name.h \
+	format/profile/linkage.h \
 	format/profile/packed.h \
 	format/profile/packed_read.c \
 	format/profile/packed_records.h \
@@ -114,6 +115,7 @@ libsprof_a_SOURCES = \
 	format/profile/stack_copier.c format/profile/stack_copier.h \
 	format/profile/timeline.c format/profile/timeline.h \
 	format/profile/values.c format/profile/values.h \
+	symbol/declaration.c symbol/declaration.h \
 	symbol/disasm.c symbol/disasm.h \
 	symbol/kallsyms.c symbol/kallsyms.h \
 	symbol/symbolizer.c symbol/symbolizer.h \
@@ -123,6 +125,7 @@ libsprof_a_SOURCES = \
 	symbol/dwarf/dwarf_file.c symbol/dwarf/dwarf_file.h \
 	symbol/dwarf/inlines.c symbol/dwarf/inlines.h \
 	symbol/dwarf/line_table.c symbol/dwarf/line_table.h \
+	symbol/dwarf/unit_files.c symbol/dwarf/unit_files.h \
 	symbol/elf/demangle.c symbol/elf/demangle.h symbol/elf/libiberty.h \
 	symbol/elf/demangle_d.c symbol/elf/demangle_d.h \
 	symbol/elf/demangle_ocaml.c symbol/elf/demangle_ocaml.h \
@@ -132,6 +135,7 @@ libsprof_a_SOURCES = \
 	symbol/elf/go_table.c symbol/elf/go_table.h \
 	symbol/elf/implied_sections.c symbol/elf/implied_sections.h \
 	symbol/elf/labels.c symbol/elf/labels.h \
+	symbol/elf/local_symbols.c symbol/elf/local_symbols.h \
 	symbol/elf/plt.c symbol/elf/plt.h \
 	symbol/elf/symtab.c symbol/elf/symtab.h \
 	symbol/elf/unwind_ranges.c symbol/elf/unwind_ranges.h \
@@ -249,15 +253,21 @@ libsprof_a_SOURCES = \
 	report/net/pyroscope.c report/net/pyroscope.h \
 	report/query/calltree.c report/query/calltree.h \
 	report/query/costs.c report/query/costs.h \
+	report/query/counterparts.c report/query/counterparts.h \
 	report/query/diff.c report/query/diff.h \
 	report/query/find_function.c report/query/find_function.h \
 	report/query/frame_choice.c report/query/frame_choice.h \
+	report/query/identity.c report/query/identity.h \
 	report/query/levels.c report/query/levels.h \
 	report/query/line_costs.c report/query/line_costs.h \
 	report/query/merge.c report/query/merge.h \
+	report/query/moved_files.c report/query/moved_files.h \
+	report/query/namesakes.c report/query/namesakes.h \
+	report/query/other_names.c report/query/other_names.h \
 	report/query/pattern.c report/query/pattern.h \
 	report/query/selection.c report/query/selection.h \
 	report/query/short_name.c report/query/short_name.h \
+	report/query/tally.h \
 	report/query/time_range.c report/query/time_range.h \
 	report/query/wait_summary.c report/query/wait_summary.h \
 	report/resolve/advice.c report/resolve/advice.h \

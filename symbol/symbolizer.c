@@ -20,6 +20,7 @@ struct symbolizer {
     struct error *problem;
     struct debug_units units;
     struct die_names die_names;
+    struct declaration_finder declarations;
     struct strtab strings;
     struct idmap shown_names;  /* by the address of the system name, which repeats a great deal */
     struct idmap full_paths;   /* by the address of the path in the line table */
@@ -42,6 +43,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
         return;
     error_destroy(symbolizer->problem);
     die_names_deinit(&symbolizer->die_names);
+    declaration_finder_deinit(&symbolizer->declarations);
     debug_units_close(&symbolizer->units);
     strtab_deinit(&symbolizer->strings);
     idmap_deinit(&symbolizer->shown_names);
@@ -64,9 +66,7 @@ void symbolizer_prepare(struct symbolizer *symbolizer)
         return;
     symbolizer->prepared = true;
     module_symbols(symbolizer->module);
-    symbolizer->problem =
-        debug_units_open(&symbolizer->units, symbolizer->module,
-                         symbolizer->with_lines ? DWARF_FOR_NAMES_AND_LINES : DWARF_FOR_NAMES);
+    symbolizer->problem = debug_units_open(&symbolizer->units, symbolizer->module, DWARF_FOR_NAMES);
 }
 
 const char *symbolizer_problem(const struct symbolizer *symbolizer)
@@ -242,6 +242,9 @@ static void answer(struct symbolizer *symbolizer, const struct unit_scopes *foun
     }
     const struct line_hint hint = {address->range_start, frames[0].start_line};
     name_physical(symbolizer, callee, address, &frames[0]);
+    if (!frames[0].declaration.linkage)
+        frames[0].declaration = declaration_of_symbol(&symbolizer->declarations, symbolizer->module,
+                                                      query->elf_address);
     if (with_lines)
         set_line_of_address(symbolizer, found, query->elf_address, hint,
                             &frames[query->frame_count - 1]);
@@ -306,8 +309,12 @@ static void answer_unit(struct symbolizer *symbolizer, struct placed_query *plac
     if (symbolizer->with_lines)
         line_table_load(&found.lines, &symbolizer->units.file, found.unit);
     found.frames = NEW_ARRAY(struct source_frame, found.scopes.count);
-    for (size_t i = 0; i < found.scopes.count; i++)
+    for (size_t i = 0; i < found.scopes.count; i++) {
         found.frames[i] = frame_from_die(symbolizer, &found.scopes.items[i].die);
+        found.frames[i].declaration =
+            declaration_of_die(&symbolizer->declarations, &symbolizer->units,
+                               &symbolizer->die_names, found.unit, &found.scopes.items[i].die);
+    }
     for (size_t i = 0; i < count; i++) {
         if (!is_better_answer(&placed[i], round, &addresses[i]))
             continue;

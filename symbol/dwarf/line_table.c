@@ -103,7 +103,7 @@ static void run_program(struct line_table *table, struct line_program *program)
 
 void line_table_load(struct line_table *table, const struct dwarf_file *file, Dwarf_Die *unit)
 {
-    const struct elf_section *section = elf_file_debug_section(file->contents, "line");
+    const struct elf_section *section = elf_file_debug_section(file->sections, "line");
     Dwarf_Attribute attribute;
     Dwarf_Word offset;
     struct line_program program;

@@ -11,6 +11,9 @@
  */
 void demangle(const char *symbol, struct buf *out);
 
+/* Appends a C++ name with all its parameter lists. False, adding nothing, for any other symbol. */
+bool demangle_signature(const char *symbol, struct buf *out);
+
 /* Whether it begins as the symbols of C++, Rust, D or OCaml do. */
 bool is_mangled(const char *symbol);
 
