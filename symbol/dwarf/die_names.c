@@ -73,7 +73,7 @@ static bool child_toward(struct die_names *names, Dwarf_Die *scope, uint64_t off
 
 bool die_enclosing_type(struct die_names *names, Dwarf_Die *function, Dwarf_Die *type)
 {
-    Dwarf_Die declaration = declaration_of(*function);
+    Dwarf_Die declaration = die_declaration(*function);
     if (!dwarf_diecu(&declaration, type, NULL, NULL))
         return false;
     const uint64_t offset = dwarf_dieoffset(&declaration);
