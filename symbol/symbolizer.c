@@ -125,8 +125,10 @@ static struct source_frame frame_from_die(struct symbolizer *symbolizer, Dwarf_D
     return frame;
 }
 
-static const char *full_path(struct symbolizer *symbolizer, Dwarf_Die *unit, const char *path)
+static const char *full_path(struct symbolizer *symbolizer, Dwarf_Die *unit, uint64_t number)
 {
+    const char *path =
+        unit_file_as_listed(&symbolizer->declarations.files, &symbolizer->units.file, unit, number);
     if (!path)
         return "";
     const char *full = idmap_get_pointer(&symbolizer->full_paths, (uintptr_t)path);
@@ -134,7 +136,7 @@ static const char *full_path(struct symbolizer *symbolizer, Dwarf_Die *unit, con
         return full;
     Dwarf_Attribute attribute;
     const char *directory = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute));
-    /* libdw has joined the directory already if the line table names it. */
+    /* The directory has been joined already if the line table names it. */
     if (path[0] != '/' && directory && directory[0] &&
         (directory[0] == '/' || !text_starts_with(path, directory)))
         buf_printf(&symbolizer->text, "%s/", directory);
@@ -150,10 +152,8 @@ static void set_line_of_call(struct symbolizer *symbolizer, Dwarf_Die *unit, Dwa
 {
     Dwarf_Attribute attribute;
     Dwarf_Word file, line;
-    Dwarf_Files *files;
-    if (dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &file) == 0 &&
-        dwarf_getsrcfiles(unit, &files, NULL) == 0)
-        caller->file = full_path(symbolizer, unit, dwarf_filesrc(files, file, NULL, NULL));
+    if (dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &file) == 0)
+        caller->file = full_path(symbolizer, unit, file);
     if (dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &line) == 0)
         caller->line = (uint32_t)line;
 }
@@ -171,10 +171,8 @@ static void set_line_of_address(struct symbolizer *symbolizer, const struct unit
                                 struct source_frame *frame)
 {
     const struct line_row *row = line_table_find(&found->lines, elf_address, hint);
-    Dwarf_Files *files;
-    if (row && dwarf_getsrcfiles(found->unit, &files, NULL) == 0) {
-        frame->file =
-            full_path(symbolizer, found->unit, dwarf_filesrc(files, row->file, NULL, NULL));
+    if (row) {
+        frame->file = full_path(symbolizer, found->unit, row->file);
         frame->line = row->line;
     }
 }

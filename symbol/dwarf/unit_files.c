@@ -8,7 +8,8 @@
 struct entry {
     const char *name;
     uint64_t directory;
-    const char *path; /* NULL until it is needed */
+    const char *path;  /* NULL until it is needed */
+    char *listed_path; /* likewise */
 };
 typedef VEC(struct entry) entry_vec;
 
@@ -26,6 +27,8 @@ void unit_files_deinit(struct unit_files *files)
 {
     IDMAP_FOR (entry, &files->tables) {
         struct file_table *table = entry->pointer;
+        VEC_FOR (file, &table->files)
+            free(file->listed_path);
         VEC_FREE(&table->directories);
         VEC_FREE(&table->files);
         free(table);
@@ -156,8 +159,8 @@ static const char *join(struct unit_files *files, const struct file_table *table
     return strtab_keep(&files->paths, (const char *)path.bytes);
 }
 
-const char *unit_file(struct unit_files *files, const struct dwarf_file *holder, Dwarf_Die *owner,
-                      Dwarf_Die *user, uint64_t number)
+static struct file_table *table_of(struct unit_files *files, const struct dwarf_file *holder,
+                                   Dwarf_Die *owner)
 {
     struct file_table *table = idmap_get_pointer(&files->tables, (uintptr_t)owner->addr);
     if (!table) {
@@ -165,12 +168,42 @@ const char *unit_file(struct unit_files *files, const struct dwarf_file *holder,
         idmap_put_pointer(&files->tables, (uintptr_t)owner->addr, table);
         read_table(holder, owner, table);
     }
-    if (number >= table->files.count || !table->files.items[number].name[0])
-        return NULL;
-    struct entry *file = &table->files.items[number];
-    if (!file->path) {
+    return table;
+}
+
+static struct entry *entry_of(const struct file_table *table, uint64_t number)
+{
+    return number < table->files.count && table->files.items[number].name[0]
+               ? &table->files.items[number]
+               : NULL;
+}
+
+const char *unit_file(struct unit_files *files, const struct dwarf_file *holder, Dwarf_Die *owner,
+                      Dwarf_Die *user, uint64_t number)
+{
+    const struct file_table *table = table_of(files, holder, owner);
+    struct entry *file = entry_of(table, number);
+    if (file && !file->path) {
         const char *root = compile_directory(owner);
         file->path = join(files, table, file, root ? root : compile_directory(user));
     }
-    return file->path;
+    return file ? file->path : NULL;
+}
+
+const char *unit_file_as_listed(struct unit_files *files, const struct dwarf_file *holder,
+                                Dwarf_Die *unit, uint64_t number)
+{
+    const struct file_table *table = table_of(files, holder, unit);
+    struct entry *file = entry_of(table, number);
+    if (!file || file->listed_path)
+        return file ? file->listed_path : NULL;
+    const char *directory = file->directory < table->directories.count
+                                ? table->directories.items[file->directory].name
+                                : "";
+    if (!file->directory && !directory[0])
+        directory = compile_directory(unit);
+    file->listed_path = file->name[0] != '/' && directory && directory[0]
+                            ? xasprintf("%s/%s", directory, file->name)
+                            : xstrdup(file->name);
+    return file->listed_path;
 }

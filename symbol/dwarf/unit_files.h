@@ -20,3 +20,7 @@ void unit_files_deinit(struct unit_files *files);
  */
 const char *unit_file(struct unit_files *files, const struct dwarf_file *holder, Dwarf_Die *owner,
                       Dwarf_Die *user, uint64_t number);
+
+/* The same, joined only to its own folder and not simplified. No two units share the pointer. */
+const char *unit_file_as_listed(struct unit_files *files, const struct dwarf_file *holder,
+                                Dwarf_Die *unit, uint64_t number);
