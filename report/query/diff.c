@@ -4,7 +4,9 @@
 #include "format/event/event.h"
 #include "format/profile/frame_name.h"
 #include "format/profile/values.h"
+#include "report/query/counterparts.h"
 #include "report/query/merge.h"
+#include "report/query/namesakes.h"
 
 /* Two binaries may have one build ID. Older profiles have no digests to tell them apart. */
 static const struct profile_module *same_build(const struct profile *profile,
@@ -37,8 +39,7 @@ static void match_unnamed(struct profile *paired, const struct profile *before,
     }
 }
 
-struct error *diff_init(struct diff *diff, const struct profile *before,
-                        const struct profile *after)
+struct error *diff_init(struct diff *diff, struct profile *before, const struct profile *after)
 {
     const struct profile *const sides[] = {[VALUE_BEFORE] = before, [VALUE_AFTER] = after};
     const char *names[2];
@@ -56,9 +57,11 @@ struct error *diff_init(struct diff *diff, const struct profile *before,
             "one profile measures '%s' and the other '%s'; choose what both have with --value",
             names[0], names[1]);
     diff->paired.default_value = VALUE_AFTER;
+    adopt_declarations(before, after, SAME_PROGRAM);
     for (size_t side = 0; side < 2; side++)
         profile_merge_as(&diff->paired, sides[side], side);
     match_unnamed(&diff->paired, before, after);
+    profile_tell_apart(&diff->paired);
     return NULL;
 }
 
