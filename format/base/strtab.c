@@ -23,17 +23,32 @@ void strtab_deinit(struct strtab *table)
     arena_deinit(&table->storage);
 }
 
+static uint32_t find_from(const struct strtab *table, uint32_t id, const void *bytes, size_t length)
+{
+    for (; id; id = table->entries.items[id - 1].same_hash) {
+        const struct strtab_entry *entry = &table->entries.items[id - 1];
+        if (entry->length == length && memcmp(entry->text, bytes, length) == 0)
+            break;
+    }
+    return id;
+}
+
+uint32_t strtab_find(const struct strtab *table, const char *text)
+{
+    const size_t length = strlen(text);
+    return find_from(table, (uint32_t)idmap_get(&table->by_hash, hash_bytes(text, length)), text,
+                     length);
+}
+
 uint32_t strtab_intern_bytes(struct strtab *table, const void *bytes, size_t length)
 {
     if (length == 0)
         return 0;
     const uint64_t hash = hash_bytes(bytes, length);
     const uint32_t first = (uint32_t)idmap_get(&table->by_hash, hash);
-    for (uint32_t id = first; id; id = table->entries.items[id - 1].same_hash) {
-        const struct strtab_entry *entry = &table->entries.items[id - 1];
-        if (entry->length == length && memcmp(entry->text, bytes, length) == 0)
-            return id;
-    }
+    const uint32_t known = find_from(table, first, bytes, length);
+    if (known)
+        return known;
     if (length >= UINT32_MAX || table->entries.count >= UINT32_MAX - 1)
         out_of_memory();
     char *copy = memcpy(arena_alloc(&table->storage, length + 1), bytes, length);

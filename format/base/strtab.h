@@ -25,6 +25,9 @@ uint32_t strtab_intern_bytes(struct strtab *table, const void *bytes, size_t len
 /* NULL counts as the empty string. */
 uint32_t strtab_intern(struct strtab *table, const char *text);
 
+/* 0 if the table lacks it. */
+uint32_t strtab_find(const struct strtab *table, const char *text);
+
 /* NUL-terminated, and valid for as long as the table. */
 static inline const char *strtab_text(const struct strtab *table, uint32_t id)
 {

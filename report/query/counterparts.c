@@ -27,7 +27,7 @@ struct entry {
     enum side side;
     uint32_t function;
     uint32_t last_line; /* the highest with a sample */
-    bool is_script, is_anonymous;
+    bool is_script, is_anonymous, is_top_level;
     bool is_settled;
 };
 typedef VEC(struct entry) entry_vec;
@@ -75,12 +75,16 @@ static bool *find_same_builds(const struct profile *profile, const struct profil
     return is_same;
 }
 
+static bool is_top_level(const char *name)
+{
+    return strcmp(name, "<module>") == 0 || strcmp(name, "<main>") == 0;
+}
+
 /* Python's "<lambda>" and "<listcomp>", Ruby's "block in", and native closures. */
 static bool is_anonymous(const char *name)
 {
     return strchr(name, '{') || strstr(name, " in ") ||
-           (text_ends_with(name, ">") && !strchr(name, ' ') && strcmp(name, "<module>") != 0 &&
-            strcmp(name, "<main>") != 0);
+           (text_ends_with(name, ">") && !strchr(name, ' ') && !is_top_level(name));
 }
 
 static uint32_t own_string(struct matcher *matcher, enum side side, uint32_t string)
@@ -88,7 +92,11 @@ static uint32_t own_string(struct matcher *matcher, enum side side, uint32_t str
     return profile_string(matcher->profile, profile_text(matcher->sides[side], string));
 }
 
-static void add_entries(struct matcher *matcher, enum side side, const bool *is_module_settled)
+/*
+ * A model grows with each file that is merged, so only what is in question is taken from it. A
+ * function that is not has an entry only if it is the first to name its file.
+ */
+static void add_entries(struct matcher *matcher, enum side side, const bool *is_in_question)
 {
     const struct profile *profile = matcher->sides[side];
     AUTO_FREE uint32_t *last_lines = NEW_ARRAY(uint32_t, profile->functions.count);
@@ -98,7 +106,8 @@ static void add_entries(struct matcher *matcher, enum side side, const bool *is_
     for (uint32_t i = 1; i < profile->functions.count; i++) {
         const struct profile_function *function = &profile->functions.items[i];
         struct declaration declared = declaration_of(function);
-        if (!has_identity(function) || (!declared.linkage && !declared.variant))
+        if (!has_identity(function) || (!declared.linkage && !declared.variant) ||
+            (!is_in_question[i] && (!declared.file || files[declared.file])))
             continue;
         if (!files[declared.file])
             files[declared.file] =
@@ -107,15 +116,15 @@ static void add_entries(struct matcher *matcher, enum side side, const bool *is_
         declared.variant = own_string(matcher, side, declared.variant);
         const char *name = profile_text(profile, function->name);
         const bool is_script = function->kind == FUNCTION_SCRIPT;
-        VEC_PUSH(&matcher->entries,
-                 {.name = TALLY_KEY(hash_text(name), is_script),
-                  .declaration = declared,
-                  .side = side,
-                  .function = i,
-                  .last_line = last_lines[i],
-                  .is_script = is_script,
-                  .is_anonymous = is_anonymous(name),
-                  .is_settled = is_module_settled && is_module_settled[function->module]});
+        VEC_PUSH(&matcher->entries, {.name = TALLY_KEY(hash_text(name), is_script),
+                                     .declaration = declared,
+                                     .side = side,
+                                     .function = i,
+                                     .last_line = last_lines[i],
+                                     .is_script = is_script,
+                                     .is_anonymous = is_anonymous(name),
+                                     .is_top_level = is_top_level(name),
+                                     .is_settled = !is_in_question[i]});
     }
 }
 
@@ -125,8 +134,10 @@ static void match_files(struct matcher *matcher)
     VEC_FOR (entry, &matcher->entries)
         if (entry->declaration.file)
             moved_files_add(&files, entry->side == MODEL, entry->declaration.file,
-                            entry->is_script);
-    moved_files_match(&files, &matcher->profile->strings);
+                            !entry->is_script     ? FILE_COMPILED
+                            : entry->is_top_level ? FILE_RUN_SCRIPT
+                                                  : FILE_SCRIPT);
+    moved_files_match(&files, &matcher->profile->strings, matcher->kinship == SAME_PROGRAM);
     VEC_FOR (entry, &matcher->entries)
         if (entry->side == OWN && !entry->is_settled)
             entry->declaration.file = moved_files_find(&files, entry->declaration.file);
@@ -191,7 +202,7 @@ static bool may_have_moved(const struct matcher *matcher, const struct tally *fi
                            const struct entry *own, const struct entry *model)
 {
     const struct declaration *from = &own->declaration, *to = &model->declaration;
-    if (own->is_script || own->is_settled ||
+    if (own->is_script || own->is_settled || model->is_settled ||
         (matcher->kinship != SAME_PROGRAM &&
          strcmp(binary_of(matcher, own), binary_of(matcher, model)) != 0))
         return false;
@@ -344,8 +355,17 @@ void adopt_declarations(struct profile *profile, const struct profile *model, en
     CLEANUP(matcher_deinit)
     struct matcher matcher = {profile, {profile, model}, .kinship = kinship};
     AUTO_FREE bool *is_same_build = find_same_builds(profile, model);
-    add_entries(&matcher, OWN, is_same_build);
-    add_entries(&matcher, MODEL, NULL);
+    AUTO_FREE bool *is_shared = shared_names(model, profile, is_same_build);
+    AUTO_FREE bool *is_in_question =
+        NEW_ARRAY(bool, MAX(profile->functions.count, model->functions.count));
+    for (size_t i = 0; i < model->functions.count; i++)
+        is_in_question[i] = is_shared[model->functions.items[i].name];
+    if (!memchr(is_in_question, true, model->functions.count))
+        return;
+    add_entries(&matcher, MODEL, is_in_question);
+    for (size_t i = 0; i < profile->functions.count; i++)
+        is_in_question[i] = !is_same_build[profile->functions.items[i].module];
+    add_entries(&matcher, OWN, is_in_question);
     match_files(&matcher);
     VEC_SORT(&matcher.entries, compare_entries, NULL);
     match_across_files(&matcher);

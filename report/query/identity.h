@@ -22,3 +22,10 @@ static inline struct declaration declaration_of(const struct profile_function *f
 
 /* The one spelling of a path, so that strings can be compared by number. */
 uint32_t simplified_path(struct profile *profile, uint32_t path);
+
+/*
+ * By string of `profile`, whether it is the name of a function of `other`, in a module that is not
+ * skipped. `is_module_skipped` may be NULL. For the caller to free.
+ */
+bool *shared_names(const struct profile *profile, const struct profile *other,
+                   const bool *is_module_skipped);

@@ -389,15 +389,12 @@ void profile_tell_apart(struct profile *profile)
 
 void profile_add_namesakes(struct profile *to, const struct profile *from)
 {
-    CLEANUP(idmap_deinit) struct idmap names = {0};
-    VEC_FOR (function, &to->functions)
-        idmap_put(&names, hash_text(profile_text(to, function->name)), true);
+    AUTO_FREE bool *is_shared = shared_names(from, to, NULL);
     CLEANUP(stack_copier_deinit) struct stack_copier copier;
     stack_copier_init(&copier, to, from);
     for (uint32_t i = 1; i < from->functions.count; i++) {
         const struct profile_function *function = &from->functions.items[i];
-        if (has_identity(function) &&
-            idmap_get(&names, hash_text(profile_text(from, function->name))))
+        if (has_identity(function) && is_shared[function->name])
             copy_function(&copier, i);
     }
 }

@@ -31,7 +31,9 @@ bool other_names_match(const struct pattern *pattern, const struct profile *prof
         return false;
     AUTO_BUF struct buf name = {0};
     add_untitled_name(&name, profile, function);
-    if (pattern_matches(pattern, buf_text(&name)))
+    if (pattern_matches(pattern, buf_text(&name)) ||
+        (function->title.place &&
+         pattern_matches(pattern, profile_text(profile, function->title.place))))
         return true;
     /* Likewise, it has to reach from the name into the title: "Order" is no call of put(Order). */
     const size_t own_length = strlen(profile_text(profile, function->name));

@@ -1,0 +1,7 @@
+/* One function, of which each unit has its own copies. */
+#include "burn.h"
+
+static inline void checksum(int ms)
+{
+    BURN(ms);
+}
