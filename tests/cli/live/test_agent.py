@@ -86,6 +86,18 @@ def test_pushing_without_privileges(sprof, program, server, sampler):
     assert 200 < taken == pushed == server.stacks().total() and failed == [0, 0]
 
 
+def test_pushes_tell_a_function_from_those_of_earlier_windows(sprof, server):
+    server.start()
+    for app in ("billing", "search"):
+        (sprof.dir / app).mkdir()
+        (sprof.dir / app / "views.py").write_text("def index():\n    sum(range(10**7))\n")
+    code = ("import billing.views, search.views, time\n"
+            "for app in billing, search, billing: app.views.index(); time.sleep(0.5)")
+    sprof.run(*push_to(server), "/usr/bin/python3", "-BSc", code)
+    pushed = set(re.findall(r"index \(.*?\)", " ".join(server.stacks())))
+    assert pushed >= {"index (search/views.py)", "index (billing/views.py)"}
+
+
 def test_outage_and_recovery(sprof, program, server):
     server.script = [(503, "busy"), ("reset", ""), ("hang", "")]
     target = sprof.spawn(program("spin"), 600000)

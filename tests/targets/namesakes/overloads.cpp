@@ -6,22 +6,22 @@ struct Order {
 };
 
 struct Book {
-    KEEP Book() { BURN(15); }
-    KEEP void get() { BURN(20); }
-    KEEP void get(const Order &) { BURN(20); }
-    KEEP void get() const { BURN(20); }
+    KEEP Book() { BURN(30); }
+    KEEP void get() { BURN(40); }
+    KEEP void get(const Order &) { BURN(40); }
+    KEEP void get() const { BURN(40); }
 };
 
 /* Constructing these takes two variants of one constructor. */
 struct Shelf : virtual Order {
-    KEEP Shelf() { BURN(15); }
+    KEEP Shelf() { BURN(30); }
 };
 struct Library : Shelf {
 };
 
 namespace {
-inline ALWAYS_INLINE void scale(int) { BURN(20); }
-inline ALWAYS_INLINE void scale(double) { BURN(20); }
+inline ALWAYS_INLINE void scale(int) { BURN(40); }
+inline ALWAYS_INLINE void scale(double) { BURN(40); }
 }
 
 template <typename Job> KEEP void apart(const Job &job)
@@ -30,8 +30,8 @@ template <typename Job> KEEP void apart(const Job &job)
     (job.*call)();
 }
 
-KEEP void visit(int) { apart([] { BURN(20); }); }
-KEEP void visit(char) { apart([] { BURN(20); }); }
+KEEP void visit(int) { apart([] { BURN(40); }); }
+KEEP void visit(char) { apart([] { BURN(40); }); }
 
 int main()
 {
@@ -45,7 +45,7 @@ int main()
     scale(1.0);
     visit(1);
     visit('1');
-    const auto both_ways = []() ALWAYS_INLINE { BURN(15); };
+    const auto both_ways = []() ALWAYS_INLINE { BURN(30); };
     both_ways();
     apart(both_ways);
 }
