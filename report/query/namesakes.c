@@ -119,11 +119,16 @@ static void find_namesakes(struct profile *profile, namesake_vec *namesakes)
 
 static uint32_t signature_of(struct profile *profile, const struct namesake *each)
 {
-    AUTO_BUF struct buf text = {0};
+    const char *symbol = profile_text(profile, each->function->system_name);
+    AUTO_BUF struct buf signature = {0};
     if (each->declaration.variant || each->function->kind != FUNCTION_NATIVE ||
-        !demangle_signature(profile_text(profile, each->function->system_name), &text))
+        !demangle_signature(symbol, &signature))
         return each->declaration.variant;
-    return profile_string(profile, buf_text(&text));
+    /* Code that the linker has folded may bear the symbol of another function. */
+    AUTO_BUF struct buf name = {0};
+    demangle(symbol, &name);
+    const bool is_own = strcmp(buf_text(&name), profile_text(profile, each->function->name)) == 0;
+    return is_own ? profile_string(profile, buf_text(&signature)) : 0;
 }
 
 static uint64_t position_key(const struct namesake *each)
