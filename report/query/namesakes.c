@@ -119,11 +119,16 @@ static void find_namesakes(struct profile *profile, namesake_vec *namesakes)
 
 static uint32_t signature_of(struct profile *profile, const struct namesake *each)
 {
-    AUTO_BUF struct buf text = {0};
+    const char *symbol = profile_text(profile, each->function->system_name);
+    AUTO_BUF struct buf signature = {0};
     if (each->declaration.variant || each->function->kind != FUNCTION_NATIVE ||
-        !demangle_signature(profile_text(profile, each->function->system_name), &text))
+        !demangle_signature(symbol, &signature))
         return each->declaration.variant;
-    return profile_string(profile, buf_text(&text));
+    /* Code that the linker has folded may bear the symbol of another function. */
+    AUTO_BUF struct buf name = {0};
+    demangle(symbol, &name);
+    const bool is_own = strcmp(buf_text(&name), profile_text(profile, each->function->name)) == 0;
+    return is_own ? profile_string(profile, buf_text(&signature)) : 0;
 }
 
 static uint64_t position_key(const struct namesake *each)
@@ -389,15 +394,12 @@ void profile_tell_apart(struct profile *profile)
 
 void profile_add_namesakes(struct profile *to, const struct profile *from)
 {
-    CLEANUP(idmap_deinit) struct idmap names = {0};
-    VEC_FOR (function, &to->functions)
-        idmap_put(&names, hash_text(profile_text(to, function->name)), true);
+    AUTO_FREE bool *is_shared = shared_names(from, to, NULL);
     CLEANUP(stack_copier_deinit) struct stack_copier copier;
     stack_copier_init(&copier, to, from);
     for (uint32_t i = 1; i < from->functions.count; i++) {
         const struct profile_function *function = &from->functions.items[i];
-        if (has_identity(function) &&
-            idmap_get(&names, hash_text(profile_text(from, function->name))))
+        if (has_identity(function) && is_shared[function->name])
             copy_function(&copier, i);
     }
 }
