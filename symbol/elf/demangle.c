@@ -143,9 +143,14 @@ static bool run_for_signature(const char *name, struct collector *collector)
 
 bool demangle_signature(const char *symbol, struct buf *out)
 {
-    if (!text_starts_with(symbol, "_Z") || strlen(symbol) > MAX_MANGLED_LENGTH)
+    if (symbol[0] != '_' || strlen(symbol) > MAX_MANGLED_LENGTH)
         return false;
     AUTO_FREE char *name = xstrndup(symbol, strcspn(symbol, ".@"));
+    if (!text_starts_with(name, "_Z")) {
+        AUTO_FREE char *whole = demangle_d_whole(name);
+        buf_add_text(out, whole ? whole : "");
+        return whole != NULL;
+    }
     struct collector collector = {0};
     const bool is_demangled = run_for_signature(name, &collector);
     buf_add(out, collector.text.bytes, is_demangled ? collector.text.size : 0);

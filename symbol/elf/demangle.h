@@ -11,7 +11,7 @@
  */
 void demangle(const char *symbol, struct buf *out);
 
-/* Appends a C++ name with all its parameter lists. False, adding nothing, for any other symbol. */
+/* Appends a name of C++ or D with all its parameter lists. False, adding nothing, for others. */
 bool demangle_signature(const char *symbol, struct buf *out);
 
 /* Whether it begins as the symbols of C++, Rust, D or OCaml do. */

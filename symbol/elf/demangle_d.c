@@ -84,13 +84,17 @@ static char *demangle_reordered(const char *symbol)
     return may_explode(reordered) ? NULL : dlang_demangle(reordered, DMGL_DLANG);
 }
 
-bool demangle_d(const char *symbol, struct buf *out)
+char *demangle_d_whole(const char *symbol)
 {
     if (!text_starts_with(symbol, "_D") || may_explode(symbol))
-        return false;
-    AUTO_FREE char *name = dlang_demangle(symbol, DMGL_DLANG);
-    if (!name)
-        name = demangle_reordered(symbol);
+        return NULL;
+    char *name = dlang_demangle(symbol, DMGL_DLANG);
+    return name ? name : demangle_reordered(symbol);
+}
+
+bool demangle_d(const char *symbol, struct buf *out)
+{
+    AUTO_FREE char *name = demangle_d_whole(symbol);
     if (name)
         add_tidied(name, out);
     return name != NULL;

@@ -7,3 +7,6 @@
 
 /* Appends the qualified name without parameter lists. False if it is not a symbol of D. */
 bool demangle_d(const char *symbol, struct buf *out);
+
+/* With them, for the caller to free; or NULL. */
+char *demangle_d_whole(const char *symbol);

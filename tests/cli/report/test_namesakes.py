@@ -150,6 +150,18 @@ def test_rust_closures(sprof, flags):
     assert len(frames(sprof.profile("./run"), r"closures::main::\{")) == 2
 
 
+@pytest.mark.matrix
+@pytest.mark.parametrize("compiler", ["gdc -o run", "ldc2 -g -of run"])
+def test_d_overloads(sprof, compiler):
+    require(compiler.split()[0])
+    body = "{ long x; foreach (i; 0 .. 30_000_000) x += i % (n + 3) > 1; return x; }"
+    (sprof.dir / "app.d").write_text(
+        f"long put(int n) {body} long put(long n) {body} void main() {{ put(1); put(1L); }}")
+    sprof.shell(f"{compiler} app.d")
+    assert frames(sprof.profile("./run"), "app.put") == {"app.put(int)", "app.put(long)"}
+    assert frames(sprof.folded("--focus", "_D3app3putFiZl"), "app.put") == {"app.put(int)"}
+
+
 def test_ruby_blocks(sprof):
     require("ruby")
     stacks = sprof.profile("ruby", "--disable-gems", NAMESAKES / "blocks.rb")
