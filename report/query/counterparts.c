@@ -350,6 +350,32 @@ static void match_positions(const struct matcher *matcher, struct group group, u
     }
 }
 
+/* Whether the model has each function that is in question, declared at the same place. */
+static bool has_nothing_new(const struct profile *profile, const bool *is_same_build,
+                            const struct profile *model, const bool *is_in_question)
+{
+    AUTO_TALLY struct tally known = {0};
+    for (size_t i = 1; i < model->functions.count; i++) {
+        const struct declaration declared = declaration_of(&model->functions.items[i]);
+        if (is_in_question[i])
+            tally_add(&known,
+                      TALLY_KEY(model->functions.items[i].name, declared.file, declared.line), 0);
+    }
+    for (size_t i = 1; i < profile->functions.count && known.values.count; i++) {
+        const struct profile_function *function = &profile->functions.items[i];
+        const struct declaration declared = declaration_of(function);
+        if (!has_identity(function) || is_same_build[function->module] ||
+            (!declared.linkage && !declared.variant))
+            continue;
+        const uint32_t name = strtab_find(&model->strings, profile_text(profile, function->name)),
+                       file = strtab_find(&model->strings, profile_text(profile, declared.file));
+        if (function->kind != FUNCTION_SCRIPT || (declared.file && !file) ||
+            !tally_has(&known, TALLY_KEY(name, file, declared.line)))
+            return false;
+    }
+    return true;
+}
+
 void adopt_declarations(struct profile *profile, const struct profile *model, enum kinship kinship)
 {
     CLEANUP(matcher_deinit)
@@ -360,7 +386,7 @@ void adopt_declarations(struct profile *profile, const struct profile *model, en
         NEW_ARRAY(bool, MAX(profile->functions.count, model->functions.count));
     for (size_t i = 0; i < model->functions.count; i++)
         is_in_question[i] = is_shared[model->functions.items[i].name];
-    if (!memchr(is_in_question, true, model->functions.count))
+    if (has_nothing_new(profile, is_same_build, model, is_in_question))
         return;
     add_entries(&matcher, MODEL, is_in_question);
     for (size_t i = 0; i < profile->functions.count; i++)
