@@ -9,6 +9,8 @@
 
 void declaration_finder_deinit(struct declaration_finder *finder)
 {
+    VEC_FREE(&finder->inlined);
+    idmap_deinit(&finder->inlined_by_origin);
     unit_files_deinit(&finder->files);
     local_symbols_deinit(&finder->locals);
     strtab_deinit(&finder->variants);
@@ -69,10 +71,10 @@ static enum linkage linkage_of(Dwarf_Die *function, Dwarf_Die *home, const char 
     return is_in_header ? LINKAGE_SHARED : LINKAGE_EXTERNAL;
 }
 
-struct source_declaration declaration_of_die(struct declaration_finder *finder,
-                                             const struct debug_units *units,
-                                             struct die_names *names, Dwarf_Die *unit,
-                                             Dwarf_Die *function)
+static struct source_declaration read_declaration(struct declaration_finder *finder,
+                                                  const struct debug_units *units,
+                                                  struct die_names *names, Dwarf_Die *unit,
+                                                  Dwarf_Die *function)
 {
     /* Go's names are unique, and its wrappers bear them too. */
     if (dwarf_srclang(unit) == DW_LANG_Go)
@@ -105,6 +107,25 @@ struct source_declaration declaration_of_die(struct declaration_finder *finder,
         .column = number_of(&placed, DW_AT_decl_column),
         .variant = is_closure ? numbered_variant(finder, name, "#") : NULL,
     };
+}
+
+struct source_declaration declaration_of_die(struct declaration_finder *finder,
+                                             const struct debug_units *units,
+                                             struct die_names *names, Dwarf_Die *unit,
+                                             Dwarf_Die *function)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Die origin;
+    if (dwarf_tag(function) != DW_TAG_inlined_subroutine ||
+        !dwarf_formref_die(dwarf_attr(function, DW_AT_abstract_origin, &attribute), &origin))
+        return read_declaration(finder, units, names, unit, function);
+    size_t number = idmap_get(&finder->inlined_by_origin, (uintptr_t)origin.addr);
+    if (!number) {
+        VEC_PUSH(&finder->inlined, read_declaration(finder, units, names, unit, &origin));
+        number = finder->inlined.count;
+        idmap_put(&finder->inlined_by_origin, (uintptr_t)origin.addr, number);
+    }
+    return finder->inlined.items[number - 1];
 }
 
 struct source_declaration declaration_of_symbol(struct declaration_finder *finder,

@@ -17,6 +17,8 @@ struct source_declaration {
 
 /* Caches for one module. A zeroed one is empty. */
 struct declaration_finder {
+    VEC(struct source_declaration) inlined;
+    struct idmap inlined_by_origin; /* one more than the index, by the entry's address in memory */
     struct unit_files files;
     struct local_symbols locals;
     bool has_locals;

@@ -17,8 +17,8 @@ struct file_table {
 };
 
 struct header {
-    const struct elf_file *sections;
     struct cursor in;
+    struct cursor strings, line_strings;
     size_t offset_size;
 };
 
@@ -40,10 +40,9 @@ static struct cursor section_data(const struct elf_file *file, const char *name)
     return section ? section->data : (struct cursor){0};
 }
 
-static const char *string_in(struct header *header, const char *section)
+static const char *string_in(struct header *header, struct cursor section)
 {
-    struct cursor at = cursor_at(section_data(header->sections, section),
-                                 cursor_fixed(&header->in, header->offset_size));
+    struct cursor at = cursor_at(section, cursor_fixed(&header->in, header->offset_size));
     return cursor_string(&at);
 }
 
@@ -54,7 +53,7 @@ static void read_field(struct header *header, uint64_t content, uint64_t form, s
     if (form == DW_FORM_string)
         text = cursor_string(&header->in);
     else if (form == DW_FORM_line_strp || form == DW_FORM_strp)
-        text = string_in(header, form == DW_FORM_strp ? ".debug_str" : ".debug_line_str");
+        text = string_in(header, form == DW_FORM_strp ? header->strings : header->line_strings);
     else if (form == DW_FORM_udata)
         number = cursor_varint(&header->in);
     else if (form == DW_FORM_data1 || form == DW_FORM_data2)
@@ -110,8 +109,9 @@ static void read_table(const struct dwarf_file *holder, Dwarf_Die *unit, struct 
     Dwarf_Word offset;
     if (dwarf_formudata(dwarf_attr(unit, DW_AT_stmt_list, &attribute), &offset))
         return;
-    struct header header = {holder->sections,
-                            cursor_at(section_data(holder->sections, ".debug_line"), offset), 4};
+    struct header header = {cursor_at(section_data(holder->sections, ".debug_line"), offset),
+                            section_data(holder->sections, ".debug_str"),
+                            section_data(holder->sections, ".debug_line_str"), 4};
     if (cursor_u32(&header.in) == UINT32_MAX) {
         header.offset_size = 8;
         cursor_u64(&header.in);
