@@ -27,10 +27,10 @@ def shapes(sprof, language, *names, seconds=0.1, interpreter=None):
 
 
 def bare(stacks):
-    """The same stacks without file names, and without the class of Ruby's top-level methods."""
+    """The same stacks without files and lines, and without the class of Ruby's top-level methods."""
     counts = {}
     for stack, count in stacks.items():
-        stack = re.sub(r" \([^;()]*\.(py|rb)\)| \(<internal:\w+>\)|Object#", "", stack) + ";"
+        stack = re.sub(r" \(([^;()]*\.(py|rb)|<internal:\w+>)(:\d+)?\)|Object#", "", stack) + ";"
         counts[stack] = counts.get(stack, 0) + count
     return Folded("".join(f"{stack} {count}\n" for stack, count in counts.items()))
 
