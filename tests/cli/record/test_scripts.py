@@ -27,7 +27,7 @@ def shapes(sprof, language, *names, seconds=0.1, interpreter=None):
 
 
 def bare(stacks):
-    """The same stacks without files and lines, and without the class of Ruby's top-level methods."""
+    """The same stacks without files and lines, or the class of Ruby's top-level methods."""
     counts = {}
     for stack, count in stacks.items():
         stack = re.sub(r" \(([^;()]*\.(py|rb)|<internal:\w+>)(:\d+)?\)|Object#", "", stack) + ";"
