@@ -25,13 +25,13 @@ def every(language):
 
 
 def bare(stacks, drop=None):
-    """The same stacks without file names, and without the class of Ruby's top-level methods.
+    """The same stacks without files and lines, and without the class of Ruby's top-level methods.
 
     What matches `drop` goes too.
     """
     counts = {}
     for stack, count in stacks.items():
         stack = re.sub(drop, "", stack) if drop else stack
-        stack = re.sub(r" \([^;()]*\.(py|rb)\)| \(<internal:\w+>\)|Object#", "", stack) + ";"
+        stack = re.sub(r" \(([^;()]*\.(py|rb)|<internal:\w+>)(:\d+)?\)|Object#", "", stack) + ";"
         counts[stack] = counts.get(stack, 0) + count
     return Folded("".join(f"{stack} {count}\n" for stack, count in counts.items()))
