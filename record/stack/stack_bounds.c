@@ -116,6 +116,7 @@ static void apply_tasks(const struct task_stacks *tasks, uint64_t sp, struct kno
     } else {
         return;
     }
+    top->way_back = tasks->way_back;
     top->is_foreign = false;
 }
 
@@ -134,7 +135,7 @@ int stack_bounds_find(struct stack_bounds *bounds, const struct event *sample,
     if (code)
         return code;
     *top = (struct stack_top){.is_foreign = thread->own.end && !stack.is_threads_own};
-    top->origin = top->is_foreign ? thread->own : (struct stack_span){0};
+    top->way_back = top->origin = top->is_foreign ? thread->own : (struct stack_span){0};
     if (find_task) {
         thread->clues.own = thread->own;
         const struct task_stacks tasks =

@@ -16,6 +16,7 @@ struct stack_top {
 
     /* The stack that the thread may have switched here from, with its callers. */
     struct stack_span origin;
+    struct stack_span way_back; /* the part of it that a frame here may lead to */
     struct resume_point resume; /* on that, if it is a task's */
 };
 

@@ -148,7 +148,7 @@ static void add_origins(struct stack_reader *reader, struct event *event, const 
     struct sample_event *sample = &event->sample;
     if (!top->origin.end || top->origin.end % 8)
         return;
-    uint64_t start = link_to(event, registers, top->origin);
+    uint64_t start = link_to(event, registers, top->way_back);
     if (top->is_foreign && sample->region_count == 1) {
         const struct stack_span segment = stack_bounds_earlier_segment(
             &reader->bounds, event->tid, &sample->regions[0], registers[arch_native()->fp]);
@@ -165,7 +165,7 @@ static void add_origins(struct stack_reader *reader, struct event *event, const 
         sample->task = top->resume;
         start = start ? MIN(start, resume_sp) : resume_sp;
     }
-    if (start)
+    if (stack_span_holds(top->origin, start) && top->origin.end - start <= MAX_REGION_BYTES)
         add_region(reader, event, start, top->origin.end);
 }
 

@@ -20,6 +20,8 @@
 #define MAX_LEADS 48
 #define SEARCH_INTERVAL 32
 
+#define MAX_CALLBACK_FRAME 64
+
 struct goroutine {
     struct stack_span stack;
     uint64_t unused[4];
@@ -58,7 +60,7 @@ static bool read_worker(uint32_t tid, uint64_t worker, uint64_t sp, struct task_
             !read_goroutine(tid, words[i], &each) || each.worker != worker)
             continue;
         if (for_signals)
-            *stacks = (struct task_stacks){each.stack, stacks->system, each.resume};
+            *stacks = (struct task_stacks){.task = each.stack, .system = stacks->system, .resume = each.resume};
         else
             for_signals = words[i];
     }
@@ -93,8 +95,8 @@ static bool search_stack(uint32_t tid, uint64_t sp, uint64_t stack_end, struct t
     return false;
 }
 
-static struct task_stacks find_stacks(uint32_t tid, const uint64_t registers[MAX_REGISTERS],
-                                      uint64_t stack_end, struct task_clues *clues)
+static struct task_stacks find_both(uint32_t tid, const uint64_t registers[MAX_REGISTERS],
+                                    uint64_t stack_end, struct task_clues *clues)
 {
     const uint64_t sp = registers[arch_native()->sp];
     const uint64_t address = registers[arch_native()->goroutine_register];
@@ -116,6 +118,23 @@ static struct task_stacks find_stacks(uint32_t tid, const uint64_t registers[MAX
     const bool is_due = misses < 4 || misses % SEARCH_INTERVAL == 0;
     return is_due && search_stack(tid, sp, stack_end, clues, &stacks) ? stacks
                                                                       : (struct task_stacks){0};
+}
+
+static struct task_stacks find_stacks(uint32_t tid, const uint64_t registers[MAX_REGISTERS],
+                                      uint64_t stack_end, struct task_clues *clues)
+{
+    struct task_stacks stacks = find_both(tid, registers, stack_end, clues);
+    struct goroutine system;
+    if (!stack_span_holds(stacks.task, registers[arch_native()->sp])) {
+        /* Go's own code has saved the goroutine's position. A call to the vDSO does not. */
+        if (registers[arch_native()->goroutine_register] != clues->system_task)
+            stacks.way_back = stacks.task;
+    } else if (stacks.system.end && read_goroutine(tid, clues->system_task, &system)) {
+        /* A call from C has left its frame where the system stack is to go on. */
+        stacks.way_back =
+            (struct stack_span){system.resume.sp, system.resume.sp + MAX_CALLBACK_FRAME};
+    }
+    return stacks;
 }
 
 const struct runtime_ops go_ops = {.find_task_stack = find_stacks};
