@@ -91,17 +91,27 @@ static void read_module_record(struct go_table *table, struct cursor whole, uint
     }
 }
 
+bool has_go_mark(const struct elf_file *file)
+{
+    static const char mark[] = "\xff Go buildinf:";
+    if (file->header.e_shnum)
+        return elf_file_section(file, ".go.buildinfo") != NULL;
+    VEC_FOR (section, &file->sections)
+        if (section->header.sh_flags & SHF_WRITE && section->data.left &&
+            memmem(section->data.at, section->data.left, mark, sizeof mark - 1))
+            return true;
+    return false;
+}
+
 bool go_table_open(struct go_table *table, const struct elf_file *file)
 {
     *table = (struct go_table){.file = file};
-    const bool is_go = elf_file_section(file, ".go.buildinfo") != NULL;
+    const bool is_go = has_go_mark(file);
     VEC_FOR (section, &file->sections) {
         /* An outside linker may have merged it into a larger section. */
         const bool is_own = text_ends_with(section->name, ".gopclntab");
-        const size_t searched = is_own ? 1
-                                : is_go && strcmp(section->name, ".data.rel.ro") == 0
-                                    ? section->data.left
-                                    : 0;
+        const bool may_hold = !file->header.e_shnum || strcmp(section->name, ".data.rel.ro") == 0;
+        const size_t searched = is_own ? 1 : is_go && may_hold ? section->data.left : 0;
         for (size_t offset = 0; offset < searched; offset += 8) {
             const struct cursor whole = cursor_at(section->data, offset);
             if (!read_header(table, whole))

@@ -28,6 +28,9 @@ struct go_frame {
 };
 typedef VEC(struct go_frame) go_frame_vec;
 
+/* Whether the file bears the mark of Go's linker, even if it has no section headers. */
+bool has_go_mark(const struct elf_file *file);
+
 /* False if the file has no such table. */
 bool go_table_open(struct go_table *table, const struct elf_file *file);
 

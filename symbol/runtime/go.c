@@ -5,7 +5,7 @@
 /* An outside linker may have merged the table into another section. */
 static bool detect(const struct elf_file *file, struct runtime_image *image __attribute__((unused)))
 {
-    return elf_file_section(file, ".go.buildinfo") || elf_file_section(file, ".gopclntab") ||
+    return has_go_mark(file) || elf_file_section(file, ".gopclntab") ||
            elf_file_section(file, ".data.rel.ro.gopclntab");
 }
 
