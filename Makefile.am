@@ -161,6 +161,7 @@ libsprof_a_SOURCES = \
 	symbol/runtime/ruby.c \
 	symbol/runtime/runtime.c symbol/runtime/runtime.h \
 	unwind/cfi.c unwind/cfi.h \
+	unwind/code_map.h \
 	unwind/cpu.h \
 	unwind/cpu_table.c \
 	unwind/expr.c unwind/expr.h \
@@ -172,6 +173,7 @@ libsprof_a_SOURCES = \
 	unwind/step.c \
 	unwind/switches.c \
 	unwind/walk.c unwind/walk.h \
+	unwind/walk_result.h \
 	unwind/walker.h \
 	unwind/x86_64.c unwind/x86_64.h \
 	record/recorder.c record/recorder.h \

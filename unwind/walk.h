@@ -1,78 +1,8 @@
 /* The walk from a sample's registers to its root: a pure function of the sample and the code. */
 #pragma once
 
-#include "format/arch/stack_switch.h"
-#include "format/base/vec.h"
 #include "format/event/event.h"
-#include "unwind/rule.h"
-
-enum address_kind {
-    ADDRESS_EXACT,  /* where a thread was interrupted */
-    ADDRESS_RETURN, /* after a call, and perhaps in another function: look one byte back */
-};
-
-/* What is known of one address of code. */
-struct code_site {
-    const struct unwind_rule *rule; /* NULL if there is none */
-    struct plain_rule plain;        /* the same, where it can be; it only saves time */
-    bool keeps_frame_pointer;       /* as far as is known, a chain of them is sound here */
-    bool follows_call;              /* its frame is named one byte back */
-    bool has_code;                  /* its instructions can be looked at */
-    bool is_anonymous;              /* no file holds it: a JIT has made it */
-    bool never_returned_to;         /* no call ends here, so it cannot be a return address */
-    bool is_trampoline; /* an interpreter's stub, whose frame is two words at its call */
-    enum stack_switch stack_switch;
-    uint32_t switch_frame_size; /* from its stack pointer before the switch to its return address */
-};
-
-/* The distance from the stack pointer to the CFA. */
-struct frame_size {
-    uint32_t at_least;
-    bool is_exact;
-};
-
-enum likelihood {
-    IMPOSSIBLE,
-    POSSIBLE, /* through a pointer, a stub or a tail call */
-    CERTAIN,
-};
-
-/* Embed this in the implementation. */
-struct code_map {
-    /* NULL if there is no code at the runtime address. The site must outlive the walk. */
-    const struct code_site *(*find)(struct code_map *map, uint64_t address, enum address_kind kind);
-
-    /* These two are for searching the stack, and are seldom needed. */
-    struct frame_size (*frame_size)(struct code_map *map, const struct code_site *site);
-    /* Whether the call that returns to `caller` leads to the function of `callee`. */
-    enum likelihood (*calls)(struct code_map *map, const struct code_site *caller,
-                             const struct code_site *callee);
-
-    /* Optional. Code that cannot be looked at has called some that can: it may be a trampoline. */
-    void (*notice_call)(const struct code_site *caller, const struct code_site *callee);
-};
-
-struct walk_frame {
-    uint64_t address;
-    enum address_kind kind;
-    uint64_t sp; /* 0 for a frame from the kernel's chain */
-    const struct code_site *site;
-};
-
-enum walk_stop {
-    STOP_ROOT,
-    STOP_STACK_ENDS,       /* the caller lies beyond what was copied */
-    STOP_NO_RULE,          /* no unwind data, and nothing else gave a believable caller */
-    STOP_BAD_FRAME,        /* the rule led to no code, or backwards */
-    STOP_NO_ADDRESS,       /* unwind data led to a word that is no address of code */
-    STOP_NO_FRAME_POINTER, /* the kernel's chain met code that does not keep it up */
-};
-
-struct walk {
-    VEC(struct walk_frame) frames; /* innermost first; reused by the next walk */
-    enum walk_stop stop;
-    bool guessed; /* some step had no unwind data behind it */
-};
+#include "unwind/walk_result.h"
 
 /* The sample must have registers. */
 void walk_stack(const struct arch *arch, const struct sample_event *sample, struct code_map *code,

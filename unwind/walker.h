@@ -3,7 +3,7 @@
 
 #include "unwind/cpu.h"
 #include "unwind/frame_state.h"
-#include "unwind/walk.h"
+#include "unwind/walk_result.h"
 
 struct walker {
     const struct unwind_cpu *cpu;
