@@ -74,24 +74,24 @@ libsprof_a_SOURCES = \
 	format/base/units.c format/base/units.h \
 	format/base/vec.c format/base/vec.h \
 	format/event/attribute.c format/event/attribute.h \
-	format/event/attribute_codec.c format/event/attribute_codec.h \
 	format/event/build_id.c format/event/build_id.h \
 	format/event/chunker.c format/event/chunker.h \
 	format/event/container.c format/event/container.h \
 	format/event/event.c format/event/event.h \
-	format/event/event_codec.c format/event/event_codec.h \
 	format/event/event_copy.c format/event/event_copy.h \
 	format/event/file_identity.c format/event/file_identity.h \
 	format/event/language.c format/event/language.h \
 	format/event/reader.c format/event/reader.h \
-	format/event/sample_codec.c format/event/sample_codec.h \
 	format/event/script.c format/event/script.h \
-	format/event/script_delta.c format/event/script_delta.h \
 	format/event/source.h \
-	format/event/stack_delta.c format/event/stack_delta.h \
-	format/event/stack_image.c format/event/stack_image.h \
-	format/event/start_codec.c format/event/start_codec.h \
 	format/event/writer.c format/event/writer.h \
+	format/event/codec/attribute_codec.c format/event/codec/attribute_codec.h \
+	format/event/codec/event_codec.c format/event/codec/event_codec.h \
+	format/event/codec/sample_codec.c format/event/codec/sample_codec.h \
+	format/event/codec/script_delta.c format/event/codec/script_delta.h \
+	format/event/codec/stack_delta.c format/event/codec/stack_delta.h \
+	format/event/codec/stack_image.c format/event/codec/stack_image.h \
+	format/event/codec/start_codec.c format/event/codec/start_codec.h \
 	format/exchange/firefox.c format/exchange/firefox.h \
 	format/exchange/folded_read.c format/exchange/folded_read.h \
 	format/exchange/pprof.h \
@@ -275,23 +275,23 @@ libsprof_a_SOURCES = \
 	report/net/pyroscope.c report/net/pyroscope.h \
 	report/query/calltree.c report/query/calltree.h \
 	report/query/costs.c report/query/costs.h \
-	report/query/counterparts.c report/query/counterparts.h \
 	report/query/diff.c report/query/diff.h \
 	report/query/find_function.c report/query/find_function.h \
 	report/query/frame_choice.c report/query/frame_choice.h \
-	report/query/identity.c report/query/identity.h \
 	report/query/levels.c report/query/levels.h \
 	report/query/line_costs.c report/query/line_costs.h \
 	report/query/merge.c report/query/merge.h \
-	report/query/moved_files.c report/query/moved_files.h \
-	report/query/namesakes.c report/query/namesakes.h \
-	report/query/other_names.c report/query/other_names.h \
 	report/query/pattern.c report/query/pattern.h \
 	report/query/selection.c report/query/selection.h \
 	report/query/short_name.c report/query/short_name.h \
 	report/query/tally.h \
 	report/query/time_range.c report/query/time_range.h \
 	report/query/wait_summary.c report/query/wait_summary.h \
+	report/query/identity/counterparts.c report/query/identity/counterparts.h \
+	report/query/identity/identity.c report/query/identity/identity.h \
+	report/query/identity/moved_files.c report/query/identity/moved_files.h \
+	report/query/identity/namesakes.c report/query/identity/namesakes.h \
+	report/query/identity/other_names.c report/query/identity/other_names.h \
 	report/resolve/advice.c report/resolve/advice.h \
 	report/resolve/interleave.c report/resolve/interleave.h \
 	report/resolve/jit_table.c report/resolve/jit_table.h \

@@ -9,8 +9,8 @@
 #include "format/profile/values.h"
 #include "report/load/window_folder.h"
 #include "report/net/pusher.h"
+#include "report/query/identity/namesakes.h"
 #include "report/query/merge.h"
-#include "report/query/namesakes.h"
 #include "report/text/quality_text.h"
 
 #define DEFAULT_FOLDER "sprof.d"

@@ -4,8 +4,8 @@
 
 #include "format/base/clock.h"
 #include "format/base/pool.h"
+#include "report/query/identity/namesakes.h"
 #include "report/query/merge.h"
-#include "report/query/namesakes.h"
 
 #define PEER_CHECK_INTERVAL (250 * MILLISECOND)
 

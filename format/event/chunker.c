@@ -1,7 +1,7 @@
 #include "format/event/chunker.h"
 
+#include "format/event/codec/start_codec.h"
 #include "format/event/container.h"
-#include "format/event/start_codec.h"
 
 /* Large enough that restarting the deltas costs little, small enough to lose. */
 #define CHUNK_TARGET_BYTES MIB

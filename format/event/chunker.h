@@ -1,7 +1,7 @@
 /* Encodes events, and gathers them into chunks that can each be decoded alone. */
 #pragma once
 
-#include "format/event/event_codec.h"
+#include "format/event/codec/event_codec.h"
 
 struct encoded_chunk {
     struct buf records;

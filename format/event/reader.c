@@ -1,6 +1,6 @@
 #include "format/event/reader.h"
 
-#include "format/event/event_codec.h"
+#include "format/event/codec/event_codec.h"
 
 struct reader {
     struct event_sink *sink;

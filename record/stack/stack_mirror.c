@@ -1,7 +1,7 @@
 #include "record/stack/stack_mirror.h"
 
 #include "format/base/clock.h"
-#include "format/event/stack_image.h"
+#include "format/event/codec/stack_image.h"
 
 /* Forgetting everything now and then bounds the memory, whatever becomes of the threads. */
 #define RESTART_INTERVAL (5 * SECOND)

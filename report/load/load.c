@@ -10,9 +10,9 @@
 #include "format/profile/values.h"
 #include "report/load/perf_import.h"
 #include "report/load/profile_cache.h"
-#include "report/query/counterparts.h"
+#include "report/query/identity/counterparts.h"
+#include "report/query/identity/namesakes.h"
 #include "report/query/merge.h"
-#include "report/query/namesakes.h"
 #include "symbol/elf/demangle.h"
 
 /* Of a pprof profile, and of anything that comes gzipped. */

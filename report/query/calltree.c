@@ -3,7 +3,7 @@
 #include "format/base/path.h"
 #include "format/base/text.h"
 #include "format/profile/frame_name.h"
-#include "report/query/other_names.h"
+#include "report/query/identity/other_names.h"
 
 /* Large trees are read in no order, so loops ask this many steps early for what they will need. */
 enum {

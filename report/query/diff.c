@@ -4,9 +4,9 @@
 #include "format/event/event.h"
 #include "format/profile/frame_name.h"
 #include "format/profile/values.h"
-#include "report/query/counterparts.h"
+#include "report/query/identity/counterparts.h"
+#include "report/query/identity/namesakes.h"
 #include "report/query/merge.h"
-#include "report/query/namesakes.h"
 
 /* Two binaries may have one build ID. Older profiles have no digests to tell them apart. */
 static const struct profile_module *same_build(const struct profile *profile,

@@ -6,8 +6,8 @@
 #include "format/profile/attributes.h"
 #include "format/profile/stack_copier.h"
 #include "format/profile/values.h"
+#include "report/query/identity/namesakes.h"
 #include "report/query/levels.h"
-#include "report/query/namesakes.h"
 
 struct merger {
     struct profile *to;

@@ -5,7 +5,7 @@
 #include "format/event/event.h"
 #include "format/profile/frame_name.h"
 #include "format/profile/values.h"
-#include "report/query/other_names.h"
+#include "report/query/identity/other_names.h"
 
 enum match {
     MATCH_FOCUS = 1 << 0,

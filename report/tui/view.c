@@ -1,6 +1,6 @@
 #include "report/tui/view.h"
 
-#include "report/query/other_names.h"
+#include "report/query/identity/other_names.h"
 
 #include "format/base/text.h"
 

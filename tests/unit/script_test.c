@@ -1,4 +1,4 @@
-#include "format/event/script_delta.h"
+#include "format/event/codec/script_delta.h"
 #include "record/runtime/python/python_lines.h"
 #include "report/resolve/script/python_scopes.h"
 #include "tests/unit/unit.h"

@@ -1,6 +1,6 @@
-#include "format/event/event_codec.h"
+#include "format/event/codec/event_codec.h"
 
-#include "format/event/start_codec.h"
+#include "format/event/codec/start_codec.h"
 
 void event_codec_restart(struct event_codec *codec)
 {

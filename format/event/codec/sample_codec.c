@@ -1,4 +1,4 @@
-#include "format/event/sample_codec.h"
+#include "format/event/codec/sample_codec.h"
 
 /* The numbers are part of the file format. */
 enum extension_tag {

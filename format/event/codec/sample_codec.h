@@ -5,9 +5,9 @@
  */
 #pragma once
 
-#include "format/event/attribute_codec.h"
-#include "format/event/script_delta.h"
-#include "format/event/stack_delta.h"
+#include "format/event/codec/attribute_codec.h"
+#include "format/event/codec/script_delta.h"
+#include "format/event/codec/stack_delta.h"
 
 /* The state of one direction. Zero it, and set `stacks.arch`. */
 struct sample_codec {

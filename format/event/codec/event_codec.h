@@ -1,7 +1,7 @@
 /* Events as length-prefixed records. */
 #pragma once
 
-#include "format/event/sample_codec.h"
+#include "format/event/codec/sample_codec.h"
 
 /* What records within one chunk share. Zero it, and set `samples.stacks.arch`. */
 struct event_codec {

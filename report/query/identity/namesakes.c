@@ -5,14 +5,14 @@
  * those that still read alike disagree on it: first the parameters, then the file, then the line
  * and column. So entries end with the same title exactly when no known fact parts them.
  */
-#include "report/query/namesakes.h"
+#include "report/query/identity/namesakes.h"
 
 #include "format/base/path.h"
 #include "format/base/text.h"
 #include "format/profile/frame_name.h"
 #include "format/profile/stack_copier.h"
-#include "report/query/counterparts.h"
-#include "report/query/identity.h"
+#include "report/query/identity/counterparts.h"
+#include "report/query/identity/identity.h"
 #include "report/query/tally.h"
 #include "symbol/elf/demangle.h"
 

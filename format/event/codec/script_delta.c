@@ -1,4 +1,4 @@
-#include "format/event/script_delta.h"
+#include "format/event/codec/script_delta.h"
 
 #include "format/base/units.h"
 

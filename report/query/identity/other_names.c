@@ -1,4 +1,4 @@
-#include "report/query/other_names.h"
+#include "report/query/identity/other_names.h"
 
 #include "format/base/text.h"
 #include "format/profile/frame_name.h"

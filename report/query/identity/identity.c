@@ -1,4 +1,4 @@
-#include "report/query/identity.h"
+#include "report/query/identity/identity.h"
 
 #include "format/base/path.h"
 

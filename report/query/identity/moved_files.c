@@ -1,4 +1,4 @@
-#include "report/query/moved_files.h"
+#include "report/query/identity/moved_files.h"
 
 #include "format/base/path.h"
 #include "report/query/tally.h"

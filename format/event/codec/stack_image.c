@@ -1,4 +1,4 @@
-#include "format/event/stack_image.h"
+#include "format/event/codec/stack_image.h"
 
 #include <string.h>
 

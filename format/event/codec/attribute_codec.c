@@ -1,4 +1,4 @@
-#include "format/event/attribute_codec.h"
+#include "format/event/codec/attribute_codec.h"
 
 void attribute_codec_restart(struct attribute_codec *codec)
 {

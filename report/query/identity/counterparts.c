@@ -4,13 +4,13 @@
  * movement puts it. A profile knows only what was sampled, so all this is inference: what is known
  * not to have changed, such as a build that both profiles have, is left as it is.
  */
-#include "report/query/counterparts.h"
+#include "report/query/identity/counterparts.h"
 
 #include "format/base/path.h"
 #include "format/base/text.h"
 #include "format/profile/frame_name.h"
-#include "report/query/identity.h"
-#include "report/query/moved_files.h"
+#include "report/query/identity/identity.h"
+#include "report/query/identity/moved_files.h"
 #include "report/query/tally.h"
 
 #define MAX_PAIRINGS 65536

@@ -1,4 +1,4 @@
-#include "format/event/start_codec.h"
+#include "format/event/codec/start_codec.h"
 
 #define SOURCE_FLAGS (RECORDED_TIME_WEIGHTS | RECORDED_WALL)
 

@@ -1,6 +1,6 @@
-#include "format/event/stack_delta.h"
+#include "format/event/codec/stack_delta.h"
 
-#include "format/event/stack_image.h"
+#include "format/event/codec/stack_image.h"
 
 /* A change is a varint of (words skipped << 2 | kind) + 1 and its operand; 0 ends a list. */
 enum change_kind {
