@@ -42,7 +42,7 @@ def check_routes(stacks, routes, least):
 def script_frames(sprof, *flags):
     """Without the wrappers and lambdas whose names change with the version."""
     return bare(sprof.folded("--frames", "script", *flags),
-                drop=r" \(<s\w+>\)|;Interpreter.exec [^;]*|;[^;]*<lambda>[^;]*")
+                drop=r" \(<s\w+>(:\d+)?\)|;Interpreter.exec [^;]*|;[^;]*<lambda>[^;]*")
 
 
 def check_subinterpreters(sprof, python):
