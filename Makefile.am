@@ -288,6 +288,7 @@ libsprof_a_SOURCES = \
 	report/query/time_range.c report/query/time_range.h \
 	report/query/wait_summary.c report/query/wait_summary.h \
 	report/query/identity/counterparts.c report/query/identity/counterparts.h \
+	report/query/identity/file_labels.c report/query/identity/file_labels.h \
 	report/query/identity/identity.c report/query/identity/identity.h \
 	report/query/identity/moved_files.c report/query/identity/moved_files.h \
 	report/query/identity/namesakes.c report/query/identity/namesakes.h \

@@ -1,6 +1,5 @@
 #include "report/query/calltree.h"
 
-#include "format/base/path.h"
 #include "format/base/text.h"
 #include "format/profile/frame_name.h"
 #include "report/query/identity/other_names.h"
@@ -22,9 +21,9 @@ static void add_raw_text(struct builder *builder, struct profile_frame frame)
     const struct profile *profile = builder->tree->profile;
     const struct profile_function *function = &profile->functions.items[frame.function];
     const enum frame_key key = builder->options->key;
-    if (key == KEY_FILE && function->file &&
-        builder->options->ignores_modules) /* a tree may have moved */
-        buf_add_text(&builder->raw, path_base(profile_text(profile, function->file)));
+    if (key == KEY_FILE && function->file && builder->options->file_labels)
+        buf_add_text(&builder->raw, file_label(builder->options->file_labels,
+                                               profile_text(profile, function->file)));
     else if (key == KEY_FILE && function->file)
         buf_add_text(&builder->raw, profile_text(profile, function->file));
     else if (key == KEY_FILE && function->module)

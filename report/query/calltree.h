@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "report/query/identity/file_labels.h"
 #include "report/query/pattern.h"
 #include "report/query/selection.h"
 
@@ -17,6 +18,7 @@ enum frame_key {
 
 struct calltree_options {
     enum frame_key key;
+    const struct file_labels *file_labels; /* NULL for whole paths */
     bool ignores_modules;
     bool avoids_semicolons;
     bool folds_recursion;     /* a call to a function close above goes back to its node */

@@ -43,6 +43,7 @@ struct error *diff_init(struct diff *diff, struct profile *before, const struct 
 {
     const struct profile *const sides[] = {[VALUE_BEFORE] = before, [VALUE_AFTER] = after};
     const char *names[2];
+    *diff = (struct diff){0};
     profile_init(&diff->paired, false);
     for (size_t side = 0; side < 2; side++) {
         const struct value_type *type = &sides[side]->value_types[sides[side]->default_value];
@@ -57,6 +58,8 @@ struct error *diff_init(struct diff *diff, struct profile *before, const struct 
             "one profile measures '%s' and the other '%s'; choose what both have with --value",
             names[0], names[1]);
     diff->paired.default_value = VALUE_AFTER;
+    file_labels_fit(&diff->files, before);
+    file_labels_fit(&diff->files, after);
     adopt_declarations(before, after, SAME_PROGRAM);
     for (size_t side = 0; side < 2; side++)
         profile_merge_as(&diff->paired, sides[side], side);
@@ -68,6 +71,7 @@ struct error *diff_init(struct diff *diff, struct profile *before, const struct 
 void diff_deinit(struct diff *diff)
 {
     profile_deinit(&diff->paired);
+    file_labels_deinit(&diff->files);
 }
 
 /* A count of samples varies by its square root. One period is added, for counts near zero. */

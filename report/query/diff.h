@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/query/costs.h"
+#include "report/query/identity/file_labels.h"
 
 /* The values of a paired profile. */
 enum {
@@ -11,6 +12,7 @@ enum {
 
 struct diff {
     struct profile paired;
+    struct file_labels files;
     int64_t periods[2]; /* what one sample stands for, on each side */
 };
 

@@ -52,7 +52,8 @@ static void compare(const struct diff *diff, const struct text_options *options,
                     struct calltree *tree, change_vec *changes)
 {
     calltree_init(tree, &diff->paired,
-                  &(struct calltree_options){.key = options->key, .ignores_modules = true});
+                  &(struct calltree_options){
+                      .key = options->key, .file_labels = &diff->files, .ignores_modules = true});
     cost_vec sides[2] = {0};
     for (size_t side = 0; side < 2; side++) {
         calltree_weigh(tree, side, NULL);

@@ -46,6 +46,7 @@ const struct tree_pair *workspace_grow(const struct workspace *workspace, struct
         pair_deinit(pair);
         *pair = (struct tree_pair){
             .options = {.key = key,
+                        .file_labels = workspace->diff ? &workspace->diff->files : NULL,
                         .ignores_modules = workspace->diff != NULL,
                         .folds_recursion = folds_recursion,
                         .frame_hidden = workspace->selector.frame_hidden},

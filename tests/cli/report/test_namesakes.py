@@ -258,6 +258,9 @@ def test_a_moved_site_keeps_its_functions(sprof):
     assert set(changed) == {"index (billing/views.py)", "index (search/views.py)"}
     assert all(before and after for before, after in changed.values())
     assert frames(sprof.folded("a", "b"), "^index") == set(changed)
+    by_file = changes(sprof, r"views\.py", "--by", "file", "a", "b")
+    assert set(by_file) == {"billing/views.py", "search/views.py"}
+    assert all(before and after for before, after in by_file.values())
 
 
 def test_lambdas_are_found_again_after_their_lines_moved(sprof, sampler):
