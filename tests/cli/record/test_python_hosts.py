@@ -104,13 +104,13 @@ def test_gevent(sprof, sampler):
 
 
 @pytest.mark.matrix
-@pytest.mark.parametrize("python", GEVENTS, ids=lambda path: path.parts[-3])
+@pytest.mark.parametrize("python", GEVENTS, ids=[path.parts[-3] for path in GEVENTS])
 def test_gevent_of_other_builds(sprof, python):
     check_gevent(sprof, python)
 
 
 @pytest.mark.matrix
-@pytest.mark.parametrize("python", OLD_GREENLETS, ids=lambda path: path.parts[-3])
+@pytest.mark.parametrize("python", OLD_GREENLETS, ids=[path.parts[-3] for path in GEVENTS])
 def test_a_stripped_greenlet_in_c(sprof, python):
     shutil.copytree(ask(python, "__import__('greenlet').__path__[0]"), sprof.dir / "greenlet")
     sprof.shell("strip greenlet/_greenlet*.so")

@@ -4,7 +4,6 @@ import os
 
 import pytest
 
-from harness import matrix
 from interpreters import others
 from known_stacks import build_case, check_case
 from machine import denials
@@ -12,7 +11,9 @@ from machine import denials
 GO_CASES = ["cgo-calls", "cgo-nesting", "go-system-stack", "go-clock-and-growth"]
 
 
-@pytest.mark.parametrize("go, name", [matrix(go, name) for go in others("go") for name in GO_CASES])
+@pytest.mark.matrix
+@pytest.mark.parametrize("go", others("go"))
+@pytest.mark.parametrize("name", GO_CASES)
 def test_the_newest_go(sprof, program, go, name):
     sprof.env["PATH"] = f"{go.parent}{os.pathsep}{sprof.env['PATH']}"
     build_case(sprof, name)
