@@ -210,7 +210,7 @@ size_t expr_decode(struct cursor in, struct expr_op *ops, size_t capacity)
             break;
         case DW_OP_const1u ... DW_OP_const8s: {
             const unsigned kind = op->code - DW_OP_const1u;
-            const size_t width = (size_t)1 << kind / 2;
+            const size_t width = kind < 2 ? 1 : kind < 4 ? 2 : kind < 6 ? 4 : 8;
             op->operand = kind % 2 ? (uint64_t)cursor_signed(&in, width) : cursor_fixed(&in, width);
             break;
         }

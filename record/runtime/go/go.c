@@ -60,7 +60,8 @@ static bool read_worker(uint32_t tid, uint64_t worker, uint64_t sp, struct task_
             !read_goroutine(tid, words[i], &each) || each.worker != worker)
             continue;
         if (for_signals)
-            *stacks = (struct task_stacks){.task = each.stack, .system = stacks->system, .resume = each.resume};
+            *stacks = (struct task_stacks){
+                .task = each.stack, .system = stacks->system, .resume = each.resume};
         else
             for_signals = words[i];
     }

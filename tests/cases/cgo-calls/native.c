@@ -1,5 +1,6 @@
-#include "_cgo_export.h"
 #include "burn.h"
+
+void goVisitor(void);
 
 static KEEP void c_leaf(void)
 {

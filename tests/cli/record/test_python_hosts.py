@@ -110,7 +110,7 @@ def test_gevent_of_other_builds(sprof, python):
 
 
 @pytest.mark.matrix
-@pytest.mark.parametrize("python", OLD_GREENLETS, ids=[path.parts[-3] for path in GEVENTS])
+@pytest.mark.parametrize("python", OLD_GREENLETS, ids=[path.parts[-3] for path in OLD_GREENLETS])
 def test_a_stripped_greenlet_in_c(sprof, python):
     shutil.copytree(ask(python, "__import__('greenlet').__path__[0]"), sprof.dir / "greenlet")
     sprof.shell("strip greenlet/_greenlet*.so")
