@@ -24,6 +24,8 @@ bool cie_parse(const struct placed_bytes *section, struct cursor in, struct cie 
     const uint8_t version = cursor_u8(&in);
     const char *augmentation = cursor_string(&in);
     *cie = (struct cie){.has_augmentation = augmentation[0] == 'z'};
+    if (version >= 4)
+        cursor_u16(&in); /* the sizes of an address and a segment */
     cie->code_alignment = cursor_varint(&in);
     cie->data_alignment = cursor_signed_varint(&in);
     cie->return_column = version == 1 ? cursor_u8(&in) : cursor_varint(&in);

@@ -22,23 +22,10 @@ void module_rules_init(struct module_rules *rules, struct module *module, const 
 
 void module_rules_deinit(struct module_rules *rules)
 {
-    dwarf_file_close(&rules->debug_frame);
+    debug_frame_deinit(&rules->debug_frame);
     if (rules->eh_frame)
         dwarf_cfi_end(rules->eh_frame);
     elf_end(rules->elf);
-}
-
-static Dwarf_CFI *debug_frame(struct module_rules *rules)
-{
-    if (!rules->debug_frame_sought) {
-        rules->debug_frame_sought = true;
-        const struct elf_file *file = rules->code.binary;
-        if (!elf_file_debug_section(file, "frame"))
-            file = module_debug_file(rules->code.module);
-        if (elf_file_debug_section(file, "frame"))
-            error_destroy(dwarf_file_open(&rules->debug_frame, file, DWARF_FOR_FRAMES));
-    }
-    return rules->debug_frame.dwarf ? dwarf_getcfi(rules->debug_frame.dwarf) : NULL;
 }
 
 static const struct unwind_rule *eh_frame_rule(struct module_rules *rules, uint64_t elf_address)
@@ -63,8 +50,7 @@ static const struct unwind_rule *eh_frame_rule(struct module_rules *rules, uint6
 static const struct unwind_rule *recorded_rule(struct module_rules *rules, uint64_t elf_address)
 {
     const struct unwind_rule *rule = eh_frame_rule(rules, elf_address);
-    return rule ? rule
-                : cfi_rule(debug_frame(rules), elf_address, rules->code.arch, rules->code.arena);
+    return rule ? rule : debug_frame_rule(&rules->debug_frame, &rules->code, elf_address);
 }
 
 /* `pc` is where execution goes on, and `inside` is that or the call before it. */

@@ -2,8 +2,7 @@
 #pragma once
 
 #include "format/eh_frame.h"
-#include "report/resolve/rules/module_code.h"
-#include "symbol/dwarf/dwarf_file.h"
+#include "report/resolve/rules/debug_frame.h"
 #include "unwind/walk.h"
 
 struct module_rules {
@@ -12,8 +11,7 @@ struct module_rules {
     struct frame_index frame_index;
     Elf *elf; /* NULL until libdw is needed */
     Dwarf_CFI *eh_frame;
-    bool debug_frame_sought;
-    struct dwarf_file debug_frame;
+    struct debug_frame debug_frame;
 };
 
 /* The module must have a binary. */
