@@ -5,17 +5,59 @@
 #include "symbol/dwarf/code_match.h"
 #include "symbol/find/locate.h"
 
-/* clang writes no .debug_aranges, so each unit is asked. */
+static void add_range(struct debug_units *units, Dwarf_Die unit, uint64_t start, uint64_t end)
+{
+    if (start != 0 && start < end)
+        VEC_PUSH(&units->ranges, {.start = start, .end = end, .unit = unit});
+}
+
+/* Maps a unit's offset to one more than that of its list, for the lists of the usual form. */
+static void index_lists(struct cursor section, struct idmap *lists)
+{
+    for (struct cursor rest = section; rest.left;) {
+        const size_t offset = section.left - rest.left;
+        struct cursor list = cursor_part(&rest, cursor_u32(&rest));
+        const uint16_t version = cursor_u16(&list);
+        const uint32_t unit = cursor_u32(&list);
+        if (version == 2 && cursor_u16(&list) == sizeof(uint64_t))
+            idmap_put(lists, unit, offset + 1);
+    }
+}
+
+/* A discarded function's pair may look like the list's end, so all of it is read. */
+static bool add_listed_ranges(struct debug_units *units, Dwarf_Die unit, struct cursor rest)
+{
+    enum {
+        HEADER_REST = 12,
+        PAIR_SIZE = 16
+    };
+    const size_t count = units->ranges.count;
+    struct cursor pairs = cursor_at(cursor_part(&rest, cursor_u32(&rest)), HEADER_REST);
+    while (pairs.left >= PAIR_SIZE) {
+        const uint64_t start = cursor_u64(&pairs);
+        add_range(units, unit, start, start + cursor_u64(&pairs));
+    }
+    return units->ranges.count > count;
+}
+
+/* Asking a unit is slow, but clang's are not in .debug_aranges. */
 static void index_units(struct debug_units *units)
 {
+    const struct elf_section *listed = elf_file_debug_section(units->file.sections, "aranges");
+    const struct cursor section = listed ? listed->data : (struct cursor){0};
+    CLEANUP(idmap_deinit) struct idmap lists = {0};
+    index_lists(section, &lists);
     Dwarf_CU *cu = NULL;
     Dwarf_Die unit;
     while (dwarf_get_units(units->file.dwarf, cu, &cu, NULL, NULL, &unit, NULL) == 0) {
+        const size_t list =
+            unit.addr ? idmap_get(&lists, dwarf_dieoffset(&unit) - dwarf_cuoffset(&unit)) : 0;
+        if (list && add_listed_ranges(units, unit, cursor_at(section, list - 1)))
+            continue;
         Dwarf_Addr base, start, end;
         for (ptrdiff_t next = 0;
              unit.addr && (next = dwarf_ranges(&unit, next, &base, &start, &end)) > 0;)
-            if (start != 0 && start < end)
-                VEC_PUSH(&units->ranges, {.start = start, .end = end, .unit = unit});
+            add_range(units, unit, start, end);
     }
     VEC_SORT_BY(&units->ranges, start);
     uint64_t reach = 0;

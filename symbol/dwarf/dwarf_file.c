@@ -108,7 +108,7 @@ static struct error *inflate_file(const struct elf_file *file, const text_vec *s
 static void list_sections(enum dwarf_use use, text_vec *suffixes)
 {
     static const char *const for_names[] = {"info", "abbrev", "str",      "str_offsets", "line_str",
-                                            "addr", "ranges", "rnglists", "line"};
+                                            "addr", "ranges", "rnglists", "line",        "aranges"};
     if (use == DWARF_FOR_FRAMES) {
         VEC_PUSH(suffixes, "frame");
         return;
