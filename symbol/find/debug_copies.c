@@ -70,7 +70,11 @@ struct elf_file *find_debug_file(const struct search *search, const struct strip
 {
     struct debug_choice choice = {0};
     locate_debug_file(search, binary, &choice);
-    if (store_exists()) {
+    const bool is_replaced = choice.saw_another_build || store_holds(binary->file->path);
+    /* Without recorded digests, the copy's name costs a pass over all symbols. */
+    const bool is_worth_it = digests_are_known(&binary->recorded->digests) || choice.file ||
+                             is_replaced || !elf_file_section(binary->file, ".symtab");
+    if (is_worth_it && store_exists()) {
         const struct build_id *id = &binary->file->identity.build_id;
         const struct digests digests = digests_of(binary);
         AUTO_FREE char *recorded = store_debug_path(id, &digests, STORED_BY_RECORDER);
@@ -81,7 +85,6 @@ struct elf_file *find_debug_file(const struct search *search, const struct strip
             store_add_debug_file(choice.file, reported, &allowance);
             keep_common_file(search, choice.file, &allowance);
         }
-        const bool is_replaced = choice.saw_another_build || store_holds(binary->file->path);
         locate_debug_copy(search, binary, recorded, &choice);
         if (is_replaced)
             locate_debug_copy(search, binary, reported, &choice);
