@@ -22,6 +22,10 @@
 
 #define MAX_CALLBACK_FRAME 64
 
+/* Stacks come from one heap. Up to this size they are cut from aligned blocks. */
+#define HEAP_REACH (UINT64_C(1) << 36)
+#define STACK_BLOCK (32 * KIB)
+
 struct goroutine {
     struct stack_span stack;
     uint64_t unused[4];
@@ -39,7 +43,8 @@ static bool read_goroutine(uint32_t tid, uint64_t address, struct goroutine *gor
     return may_be_pointer(address) &&
            memory_read(tid, address, goroutine, sizeof *goroutine) == sizeof *goroutine &&
            goroutine->stack.start < goroutine->stack.end && goroutine->stack.end % 8 == 0 &&
-           may_be_pointer(goroutine->worker);
+           may_be_pointer(goroutine->stack.start) &&
+           (!goroutine->worker || may_be_pointer(goroutine->worker));
 }
 
 /* False unless the stack pointer is on one of that thread's stacks. */
@@ -96,6 +101,13 @@ static bool search_stack(uint32_t tid, uint64_t sp, uint64_t stack_end, struct t
     return false;
 }
 
+/* The goroutine has moved to a larger stack since the sample, or has ended. */
+static struct stack_span former_stack(struct stack_span present, uint64_t sp)
+{
+    const uint64_t reach = MAX(present.end - present.start, STACK_BLOCK) - STACK_BLOCK;
+    return (struct stack_span){sp, ((sp + reach) | (STACK_BLOCK - 1)) + 1};
+}
+
 static struct task_stacks find_both(uint32_t tid, const uint64_t registers[MAX_REGISTERS],
                                     uint64_t stack_end, struct task_clues *clues)
 {
@@ -105,15 +117,19 @@ static struct task_stacks find_both(uint32_t tid, const uint64_t registers[MAX_R
     if (!read_goroutine(tid, address, &running))
         running = (struct goroutine){0};
     const bool is_on_it = stack_span_holds(running.stack, sp);
-    if (is_on_it && running.worker == clues->worker && address != clues->system_task)
+    if (is_on_it && clues->worker && running.worker == clues->worker &&
+        address != clues->system_task)
         return (struct task_stacks){.task = running.stack, .system = clues->system};
 
     struct task_stacks stacks;
     if (read_worker(tid, clues->worker, sp, clues, &stacks) ||
         read_worker(tid, running.worker, sp, clues, &stacks))
         return stacks;
-    if (is_on_it) /* in a signal handler */
+    if (is_on_it) /* in a signal handler, or parked since */
         return (struct task_stacks){.task = running.stack};
+    if (running.stack.end && sp - running.stack.start + HEAP_REACH < 2 * HEAP_REACH &&
+        !stack_span_holds(clues->own, sp))
+        return (struct task_stacks){.task = former_stack(running.stack, sp)};
     /* A thread that C code has started may never run any of Go's. */
     const unsigned misses = clues->misses++;
     const bool is_due = misses < 4 || misses % SEARCH_INTERVAL == 0;
