@@ -17,8 +17,9 @@ struct code_site {
     bool follows_call;              /* its frame is named one byte back */
     bool has_code;                  /* its instructions can be looked at */
     bool is_anonymous;              /* no file holds it: a JIT has made it */
-    bool never_returned_to;         /* no call ends here, so it cannot be a return address */
-    bool is_trampoline; /* an interpreter's stub, whose frame is two words at its call */
+    bool is_unlisted;       /* and has not named it, so one such frame reads like any other */
+    bool never_returned_to; /* no call ends here, so it cannot be a return address */
+    bool is_trampoline;     /* an interpreter's stub, whose frame is two words at its call */
     enum stack_switch stack_switch;
     uint32_t switch_frame_size; /* from its stack pointer before the switch to its return address */
 };

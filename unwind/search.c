@@ -101,6 +101,8 @@ static bool scan(const struct walker *walker, const struct code_site *site, enum
         trial.state.registers[arch->sp] = slot;
         if (!word || !plan_step(&trial, walker->cpu->bare_rule, &step))
             continue;
+        if (site->is_unlisted && step.caller.site->is_unlisted)
+            continue;
         if (!step.caller.site->has_code) /* it may be the caller, but that cannot be checked */
             return false;
         if (walker->code->calls(walker->code, step.caller.site, site) == wanted &&

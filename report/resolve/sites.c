@@ -117,6 +117,7 @@ static struct site *look_up(struct sites *sites, uint64_t address, enum address_
         site = create_site(sites, *module_sites, key, file_offset);
         describe(site, kind);
         site->jit_symbol = jit_symbol;
+        site->code.is_unlisted = site->code.is_anonymous && !jit_symbol;
         site->code.is_trampoline =
             jit_symbol && is_runtime_trampoline(sites->jit->symbols.items[jit_symbol - 1].name);
     }

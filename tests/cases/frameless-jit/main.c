@@ -6,13 +6,15 @@
 typedef void compiled(void (*helper)(void), long rounds);
 
 static const unsigned char code[] = {
-    0x55,                         /* push %rbp */
-    0x48, 0x83, 0xec, 0x70,       /* sub $0x70, %rsp */
-    0x48, 0x89, 0xf5,             /* mov %rsi, %rbp */
-    0x48, 0xff, 0xcd, 0x75, 0xfb, /* 1: dec %rbp; jnz 1b */
-    0xff, 0xd7,                   /* call *%rdi */
-    0x48, 0x83, 0xc4, 0x70,       /* add $0x70, %rsp */
-    0x5d, 0xc3,                   /* pop %rbp; ret */
+    0x55,                               /* push %rbp */
+    0x48, 0x83, 0xec, 0x70,             /* sub $0x70, %rsp */
+    0x48, 0x8d, 0x05, 0,    0,    0, 0, /* lea (%rip), %rax */
+    0x48, 0x89, 0x04, 0x24,             /* mov %rax, (%rsp) */
+    0x48, 0x89, 0xf5,                   /* mov %rsi, %rbp */
+    0x48, 0xff, 0xcd, 0x75, 0xfb,       /* 1: dec %rbp; jnz 1b */
+    0xff, 0xd7,                         /* call *%rdi */
+    0x48, 0x83, 0xc4, 0x70,             /* add $0x70, %rsp */
+    0x5d, 0xc3,                         /* pop %rbp; ret */
 };
 
 static KEEP void nothing(void)
