@@ -130,3 +130,13 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("SPROF_TESTS_MUST_RUN"):
         report.outcome = "failed"
         report.longrepr = f"no test may be skipped here: {report.longrepr}"
+
+
+def pytest_collection_modifyitems(items):
+    """A test of other interpreters has nothing to run on unless SPROF_INTERPRETERS names some."""
+    def has_no_parameters(item):
+        return any("empty parameter set" in mark.kwargs.get("reason", "")
+                   for mark in item.iter_markers("skip"))
+
+    if not os.environ.get("SPROF_INTERPRETERS"):
+        items[:] = [item for item in items if not has_no_parameters(item)]
