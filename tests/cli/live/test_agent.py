@@ -270,7 +270,10 @@ def test_rotation_and_what_ran_when(sprof, program):
     started = datetime.datetime.fromisoformat(sprof.info("sprof.d")["started"][:-1])
     offset = (datetime.datetime.strptime(moment, "%H:%M:%S") - started - TOKYO).seconds
     assert sprof.folded("sprof.d", "--time", f"{offset}s,").count("leaf") == 0
-    assert sprof.folded("sprof.d", "--time", f",{offset}s").count("leaf") == before.count("leaf")
+    # Focused, since folded counts carry fractions of a period from one stack to the next.
+    by_offset, by_moment = (sprof.folded("sprof.d", "--focus", "^leaf$", "--time", f",{end}")
+                            for end in (f"{offset}s", moment))
+    assert by_offset == by_moment and by_offset.count("leaf") > 20
     assert sprof.folded("sprof.d", "--time", "-1h,") == sprof.folded("sprof.d")
     assert sprof.folded("sprof.d", "--time", "2001-01-01,2001-01-02T03:00Z") == Folded("")
 
