@@ -95,6 +95,11 @@ def test_no_eintr_and_no_restarted_timeout(sprof, program):
     assert signals_during_wait < 100  # at one in 10 ms at most, against a timeout of 300 ms
 
 
+def test_a_sandbox_that_forbids_restarted_calls_survives(sprof, program):
+    sprof.record(program("sandboxed"), flags=["-F", 10_000])
+    assert sprof.folded().count("main;work") > 0
+
+
 def test_stop_and_continue(sprof, program):
     target = sprof.spawn_ready(program("spin"), FOREVER)
     sprof.attach("-F", 5000, "-p", target.pid)
