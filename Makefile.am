@@ -216,6 +216,7 @@ libsprof_a_SOURCES = \
 	record/ptrace/map_watch.c record/ptrace/map_watch.h \
 	record/ptrace/ptrace_sampler.c record/ptrace/ptrace_sampler.h \
 	record/ptrace/ptrace_stops.c record/ptrace/ptrace_stops.h \
+	record/ptrace/transfers.c record/ptrace/transfers.h \
 	record/runtime/remote.c record/runtime/remote.h \
 	record/runtime/runtime_ops.h \
 	record/runtime/runtime_reader.c record/runtime/runtime_reader.h \

@@ -27,6 +27,7 @@ enum {
     OPTION_NO_JIT_FLAGS,
     OPTION_NO_SCRIPTS,
     OPTION_USER,
+    OPTION_ALLOW_SHORT_IO,
 };
 
 const struct option_group target_options = {
@@ -60,6 +61,8 @@ const struct option_group sampling_options = {
         {OPTION_EVENT, 'e', "event", "EVENT", "what to sample (default: cpu-clock)"},
         {OPTION_SAMPLER, 0, "sampler", "auto|perf|ptrace",
          "auto uses ptrace where perf_event is denied"},
+        {OPTION_ALLOW_SHORT_IO, 0, "allow-short-io", NULL,
+         "let ptrace stop threads in long reads and writes"},
         {OPTION_NO_KERNEL, 0, "no-kernel", NULL, "sample user space only"},
         {OPTION_NO_SCRIPTS, 0, "no-scripts", NULL, "do not read Python and Ruby frames"},
         {OPTION_UNWIND, 0, "unwind", "dwarf|fp",
@@ -135,6 +138,9 @@ struct error *sampling_take(struct session_options *options, const struct option
         break;
     case OPTION_NO_SCRIPTS:
         sampling->scripts = false;
+        break;
+    case OPTION_ALLOW_SHORT_IO:
+        sampling->cuts_transfers = true;
         break;
     case OPTION_WALL:
         sampling->wall = true;

@@ -15,6 +15,7 @@ struct sampler_options {
     bool frame_pointers; /* let the kernel walk them, and copy little stack */
     bool wall;           /* sample waiting too */
     bool scripts;        /* read the frames of interpreted code */
+    bool cuts_transfers; /* stop threads even if their long reads and writes then come back short */
     bool start_paused;
 };
 

@@ -9,6 +9,7 @@ struct stopped_thread {
     bool is_32_bit;
     int64_t syscall; /* that the stop caught it in; negative if none */
     int64_t syscall_result;
+    uint64_t arguments[6];
 };
 
 /* False if the thread has died. */

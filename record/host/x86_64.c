@@ -25,6 +25,7 @@ bool host_read_stopped_thread(uint32_t tid, struct stopped_thread *thread)
         .is_32_bit = from.cs != USER_CODE_SEGMENT_64,
         .syscall = (int64_t)from.orig_rax,
         .syscall_result = (int64_t)from.rax,
+        .arguments = {from.rdi, from.rsi, from.rdx, from.r10, from.r8, from.r9},
     };
     return true;
 }

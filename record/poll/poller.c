@@ -21,6 +21,7 @@
 /* Reading a stack needs a few of its own. */
 #define SPARE_DESCRIPTORS 32
 
+#define TALLY_INTERVAL (20 * MILLISECOND)
 #define LONGEST_SLEEP (20 * MILLISECOND)
 #define PAUSED_INTERVAL (10 * MILLISECOND)
 
@@ -174,6 +175,12 @@ void poller_send_cpu_time(struct poller *poller, struct watched_thread *thread)
         capture_push(&poller->capture, &event, (struct event_notes){0});
 }
 
+void poller_tally_cpu_time(struct poller *poller, struct watched_thread *thread)
+{
+    if (excess(thread->last.clocks.cpu, thread->charged_cpu) >= TALLY_INTERVAL)
+        poller_send_cpu_time(poller, thread);
+}
+
 /* Returns false if the thread is gone. */
 static bool look_at(struct poller *poller, struct watched_thread *thread)
 {
@@ -202,6 +209,9 @@ static bool look_at(struct poller *poller, struct watched_thread *thread)
         waits_charge(&poller->waits, thread, &look, &at);
     }
     take_clocks(poller, thread, &look.clocks);
+    if (look.state == THREAD_BLOCKED && poller->hooks->blocked &&
+        (has_run || thread->last.state != THREAD_BLOCKED))
+        poller->hooks->blocked(poller, thread, &at);
     thread->last.state = look.state;
     thread->last.time = look.time;
     if (has_run || look.state == THREAD_RUNNING)

@@ -20,6 +20,9 @@ struct poller_hooks {
     void (*prepare)(struct poller *poller, uint64_t now);
     /* After each look that finds the thread running. */
     void (*running)(struct poller *poller, struct watched_thread *thread);
+    /* After each look that finds the thread blocked, unless it was so at the last. */
+    void (*blocked)(struct poller *poller, struct watched_thread *thread,
+                    const struct blocked_at *at);
     /* A new wait's stack, with this program counter, is about to be read. */
     void (*waiting)(struct poller *poller, struct watched_thread *thread, uint64_t pc,
                     uint64_t now);
@@ -92,6 +95,9 @@ bool poller_read_clocks(struct poller *poller, struct watched_thread *thread);
 
 /* For hooks: queues the thread's CPU time that no sample stands for yet, as not sampled. */
 void poller_send_cpu_time(struct poller *poller, struct watched_thread *thread);
+
+/* The same, once there is enough of it to be worth a sample. */
+void poller_tally_cpu_time(struct poller *poller, struct watched_thread *thread);
 
 /* For hooks: sleeps until the time, or until SIGCHLD comes. */
 void poller_sleep(struct poller *poller, uint64_t until);

@@ -4,9 +4,6 @@
 #include "record/poll/poller.h"
 #include "record/target/denial.h"
 
-/* How often a running thread's CPU clock is compared with its samples. */
-#define TALLY_INTERVAL (20 * MILLISECOND)
-
 /* The map cannot hold 0, and a balance may be negative. */
 #define BALANCE_BIAS (UINT64_C(1) << 62)
 
@@ -39,12 +36,6 @@ static void watch_newcomers(struct poller *poller, uint64_t now __attribute__((u
         poller_watch(poller, newcomer->pid, newcomer->tid, newcomer->birth);
     sampler->newcomers.count = 0;
     pthread_mutex_unlock(&sampler->lock);
-}
-
-static void tally_now_and_then(struct poller *poller, struct watched_thread *thread)
-{
-    if (excess(thread->last.clocks.cpu, thread->charged_cpu) >= TALLY_INTERVAL)
-        poller_send_cpu_time(poller, thread);
 }
 
 static void tally_finally(struct poller *poller, struct watched_thread *thread,
@@ -157,7 +148,7 @@ struct error *wait_sampler_create(const struct sampler_context *context, struct 
                                            .destroy = destroy};
     static const struct poller_hooks hooks = {.thread_size = sizeof(struct watched_thread),
                                               .prepare = watch_newcomers,
-                                              .running = tally_now_and_then,
+                                              .running = poller_tally_cpu_time,
                                               .leaving = tally_finally};
     TRY(error_context(target_check_each(context->target, check_may_inspect),
                       "--wall needs ptrace permission"));

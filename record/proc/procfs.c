@@ -110,6 +110,21 @@ char *procfs_link(const char *path)
     return length > 0 ? xstrndup(target, (size_t)length) : NULL;
 }
 
+bool procfs_stat_descriptor(uint32_t tid, uint32_t fd, struct stat *file)
+{
+    AUTO_FREE char *path = xasprintf("/proc/%u/fd/%u", tid, fd);
+    return stat(path, file) == 0;
+}
+
+unsigned procfs_descriptor_flags(uint32_t tid, uint32_t fd)
+{
+    AUTO_FREE char *name = xasprintf("fdinfo/%u", fd);
+    AUTO_CLOSE int info = procfs_open(tid, name);
+    char text[96];
+    procfs_reread(info, text, sizeof text);
+    return (unsigned)strtoul(field(text, "\nflags:"), NULL, 8);
+}
+
 bool procfs_status(uint32_t tid, struct thread_status *status)
 {
     AUTO_CLOSE int fd = procfs_open(tid, "status");

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
-#include <sys/types.h>
+#include <sys/stat.h>
 
 #include "format/base/buf.h"
 
@@ -38,6 +38,12 @@ char *procfs_link(const char *path);
 
 /* Appends the numbers of the process's open descriptors. */
 void procfs_descriptors(uint32_t tid, u32_vec *fds);
+
+/* What one of them is open on; false if it is not. */
+bool procfs_stat_descriptor(uint32_t tid, uint32_t fd, struct stat *file);
+
+/* Its O_ flags, or 0. */
+unsigned procfs_descriptor_flags(uint32_t tid, uint32_t fd);
 
 struct thread_status {
     char name[THREAD_NAME_SIZE];

@@ -4,11 +4,13 @@
 #include "record/poll/poller.h"
 #include "record/ptrace/discovery.h"
 #include "record/ptrace/map_watch.h"
+#include "record/ptrace/transfers.h"
 
 struct followed_thread {
     struct watched_thread watched;
     uint64_t sample_count;
     uint64_t name_hash;
+    struct transfer_guard transfers;
     bool stops_promptly; /* it was on a CPU when it was last asked to */
 };
 

@@ -22,8 +22,9 @@ struct ptrace_sampler {
     struct poller poller;
     struct followed_tasks followed;
     struct ptrace_stops stops;
-    bool tracer_noted;
+    bool tracer_noted, cut_noted;
     uint64_t reaped_before; /* by whatever ran before it became sprof */
+    uint64_t spared_time;   /* atomic */
     bool ever_paused;
 };
 
@@ -81,6 +82,41 @@ static void copy_registers(struct sample_event *sample, const struct stopped_thr
     }
 }
 
+static void watch_for_transfer(struct poller *poller, struct watched_thread *thread,
+                               const struct blocked_at *at)
+{
+    if (!from_poller(poller)->context.options->cuts_transfers)
+        transfer_guard_see_wait(&followed_thread_of(thread)->transfers, thread->tid, at->syscall,
+                                at->arguments, thread->last.clocks.cpu);
+}
+
+static void watch_for_cut(struct ptrace_sampler *sampler, struct watched_thread *thread,
+                          const struct stopped_thread *stopped)
+{
+    if (sampler->context.options->cuts_transfers ||
+        !transfer_guard_see_stop(&followed_thread_of(thread)->transfers, thread->tid, stopped,
+                                 thread->last.clocks.cpu) ||
+        sampler->cut_noted)
+        return;
+    sampler->cut_noted = true;
+    feed_note(sampler->context.feed, clock_now(),
+              "a sample made a long read or write of thread %u return a short count", thread->tid);
+}
+
+/* The CPU time that it uses meanwhile is not sampled, rather than left to a later sample. */
+static bool is_spared(struct ptrace_sampler *sampler, struct watched_thread *thread)
+{
+    uint64_t *until = &followed_thread_of(thread)->transfers.spared_until;
+    if (!*until)
+        return false;
+    const uint64_t charged = thread->charged_cpu;
+    if (thread->last.clocks.cpu >= *until)
+        *until = 0;
+    (*until ? poller_tally_cpu_time : poller_send_cpu_time)(&sampler->poller, thread);
+    __atomic_add_fetch(&sampler->spared_time, thread->charged_cpu - charged, __ATOMIC_RELAXED);
+    return *until;
+}
+
 /* The sample stands for all the CPU time since the last, so shares hold at any rate. */
 static bool take_sample(struct ptrace_sampler *sampler, const struct ptrace_stop *request,
                         struct watched_thread *thread, const struct stopped_thread *stopped,
@@ -94,6 +130,7 @@ static bool take_sample(struct ptrace_sampler *sampler, const struct ptrace_stop
     followed_thread_of(thread)->stops_promptly = thread->last.clocks.slices == request->slices;
     if (stopped->syscall != SYS_restart_syscall)
         thread->interrupted_syscall = stopped->syscall;
+    watch_for_cut(sampler, thread, stopped);
     if (was_only_waking(followed_thread_of(thread), stopped))
         return false;
     const bool is_left_out = !stopped->is_32_bit && stopped->syscall >= 0 && !options->kernel;
@@ -151,7 +188,7 @@ static void interrupt(struct poller *poller, struct watched_thread *thread)
     /* A thread that has not run since it was last stopped or blocked has nothing new to show. */
     struct ptrace_sampler *sampler = from_poller(poller);
     if (thread->last.clocks.slices == thread->slices_at_rest ||
-        ptrace_stops_is_pending(&sampler->stops, thread->tid))
+        ptrace_stops_is_pending(&sampler->stops, thread->tid) || is_spared(sampler, thread))
         return;
     const struct ptrace_stop request = {.pid = thread->pid,
                                         .tid = thread->tid,
@@ -264,6 +301,7 @@ struct error *ptrace_sampler_create(const struct sampler_context *context, struc
     static const struct poller_hooks hooks = {.thread_size = sizeof(struct followed_thread),
                                               .prepare = update_followed,
                                               .running = interrupt,
+                                              .blocked = watch_for_transfer,
                                               .waiting = prepare_for_stack,
                                               .leaving = leave,
                                               .attend = attend_to_stops};

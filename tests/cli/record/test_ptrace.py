@@ -100,6 +100,17 @@ def test_a_sandbox_that_forbids_restarted_calls_survives(sprof, program):
     assert sprof.folded().count("main;work") > 0
 
 
+@pytest.mark.parametrize("call", ["send", "writev", "recv"])
+def test_long_transfers_are_not_cut_short(sprof, program, call):
+    """Only one that comes before sprof has seen any can be."""
+    assert int(sprof.record(program("streams"), call, 1000).stdout) <= 6
+
+
+def test_long_transfers_are_sampled_on_request(sprof, program):
+    sprof.record(program("streams"), "send", 1000, flags=["--allow-short-io"])
+    assert sprof.folded().count(r"main;.*sys_sendto_\[k\]") > 10
+
+
 def test_stop_and_continue(sprof, program):
     target = sprof.spawn_ready(program("spin"), FOREVER)
     sprof.attach("-F", 5000, "-p", target.pid)
