@@ -318,6 +318,11 @@ libsprof_a_SOURCES = \
 	report/text/quality_text.c report/text/quality_text.h \
 	report/text/text_report.c report/text/text_report.h \
 	report/text/value_text.c report/text/value_text.h \
+	report/text/quality/findings.c report/text/quality/findings.h \
+	report/text/quality/module_findings.c \
+	report/text/quality/shares.c report/text/quality/shares.h \
+	report/text/quality/stack_findings.c \
+	report/text/quality/time_findings.c \
 	report/tui/app.c report/tui/app.h \
 	report/tui/calls_view.c \
 	report/tui/chrome.c \

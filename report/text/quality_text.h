@@ -1,7 +1,7 @@
 /* A profile's quality in words: what every report opens with. The text is safe to print. */
 #pragma once
 
-#include "format/profile/profile.h"
+#include "report/text/quality/shares.h"
 
 struct quality_text {
     char *title;          /* what was profiled */
@@ -16,12 +16,6 @@ void quality_text_deinit(struct quality_text *text);
 
 /* Appends all of it, a line each. The lines are borrowed. */
 void quality_text_lines(const struct quality_text *text, text_vec *lines);
-
-/* Fractions from 0 to 1. */
-struct quality_shares {
-    double lost, truncated, unnamed, guessed, not_sampled;
-};
-struct quality_shares quality_shares_of(const struct profile *profile);
 
 /* A short name for a cause of truncation, as in JSON. */
 const char *truncation_name(enum quality_figure cause);
