@@ -20,7 +20,13 @@ size_t edit_distance(const char *a, const char *b, size_t limit)
     for (size_t i = 0; i <= a_length; i++) {
         size_t *row = rows + i % 3 * width;
         const size_t *above = rows + (i + 2) % 3 * width, *two_above = rows + (i + 1) % 3 * width;
-        for (size_t j = 0; j <= b_length; j++) {
+        /* Further from the diagonal, every cell is over the limit. */
+        const size_t first = i - MIN(i, limit), last = MIN(b_length, i + MIN(limit, b_length));
+        for (size_t j = first; j <= last; j++) {
+            if (j + limit == i || j == i + limit) {
+                row[j] = limit;
+                continue;
+            }
             if (i == 0 || j == 0) {
                 row[j] = i + j;
                 continue;

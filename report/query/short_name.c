@@ -4,20 +4,23 @@
 
 #include "format/base/text.h"
 
-/* Just past the bracket that closes the one at `open`, or NULL. */
-static const char *end_of_arguments(const char *open)
+/* By the index of each '<': just past the bracket that closes it, or 0. For the caller to free. */
+static size_t *match_brackets(const char *name)
 {
-    int depth = 0;
-    for (const char *at = open; *at; at++) {
-        depth += (*at == '<') - (*at == '>' && at[-1] != '-');
-        if (depth == 0)
-            return at + 1;
+    size_t *ends = NEW_ARRAY(size_t, strlen(name) + 1);
+    AUTO_VEC VEC(size_t) open = {0};
+    for (size_t i = 0; name[i]; i++) {
+        if (name[i] == '<')
+            VEC_PUSH(&open, i);
+        else if (name[i] == '>' && open.count && name[i - 1] != '-')
+            ends[open.items[--open.count]] = i + 1;
     }
-    return NULL;
+    return ends;
 }
 
 void add_short_name(struct buf *out, const char *name, const char *stand_in)
 {
+    AUTO_FREE size_t *ends = strchr(name, '<') ? match_brackets(name) : NULL;
     for (const char *at = name; *at;) {
         if (text_starts_with(at, "operator")) {
             const size_t length = strlen("operator") + strspn(at + strlen("operator"), "<>=-");
@@ -28,10 +31,10 @@ void add_short_name(struct buf *out, const char *name, const char *stand_in)
         /* A bracket that follows no name opens one of Rust's "<Type as Trait>". */
         const bool follows_name =
             at > name && (isalnum((unsigned char)at[-1]) || strchr("_:)]", at[-1]));
-        const char *end = *at == '<' && follows_name ? end_of_arguments(at) : NULL;
+        const size_t end = ends && follows_name ? ends[at - name] : 0;
         if (end) {
             buf_add_text(out, stand_in);
-            at = end;
+            at = name + end;
         } else {
             buf_add_byte(out, (uint8_t)*at++);
         }
