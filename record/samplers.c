@@ -1,6 +1,7 @@
 #include "record/samplers.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #include "record/perf/attributes.h"
 #include "record/perf/perf_sampler.h"
@@ -57,6 +58,9 @@ static struct error *add(struct samplers *samplers, sampler_creator *create,
     if (!samplers->count) {
         samplers->name = sampler->name;
         samplers->start_time = sampler->start_time;
+        samplers->flags |= geteuid() == 0 ? RECORDED_BY_ROOT : RECORDED_BY_USER;
+        samplers->queue_watch.sees_births = target_is_launched(target);
+        samplers->first_pid = target->processes.count ? target->processes.items[0].pid : 0;
     }
     samplers->flags |= sampler->flags;
     samplers->all[samplers->count] = sampler;
@@ -110,6 +114,11 @@ void samplers_count(struct samplers *samplers, struct totals *totals)
         if (samplers->all[i]->ops->count)
             samplers->all[i]->ops->count(samplers->all[i], totals);
     totals->values[TOTAL_LOST_SAMPLES] += event_queue_dropped(&samplers->feed.queue);
+    struct queue_watch *watch = &samplers->queue_watch;
+    watch->next_tid = samplers->first_pid;
+    queue_watch_look(watch);
+    totals->values[TOTAL_QUEUED_TIME] = watch->queued_time;
+    totals->values[TOTAL_QUEUED_CPU_TIME] = watch->cpu_time;
 }
 
 void samplers_stop(struct samplers *samplers)
@@ -125,8 +134,10 @@ void samplers_stop(struct samplers *samplers)
 static bool settle(struct samplers *samplers, struct queued_event *queued)
 {
     const struct event_notes *notes = &queued->notes;
-    if (queued->event.kind == EVENT_SAMPLE)
+    if (queued->event.kind == EVENT_SAMPLE) {
         mirror_receive(&samplers->mirror, notes->stream, &notes->patch, &queued->event);
+        samplers->queue_watch.next_tid = queued->event.tid;
+    }
     for (size_t i = 0; i < samplers->count; i++) {
         if (!samplers->all[i]->ops->settle ||
             samplers->all[i]->ops->settle(samplers->all[i], queued))
@@ -154,5 +165,6 @@ struct error *samplers_drain(struct samplers *samplers, uint64_t *until, struct 
         if (settle(samplers, queued))
             TRY(event_send(sink, &queued->event));
     samplers->drained_until = *until = event_queue_oldest(queue, *until);
+    queue_watch_look(&samplers->queue_watch);
     return NULL;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/capture/sampler.h"
+#include "record/proc/queue_watch.h"
 
 enum sampler_choice {
     SAMPLER_AUTO,
@@ -25,6 +26,8 @@ struct samplers {
     size_t count; /* atomic, since the first one's threads run while the others are added */
     struct event_sink listener;
     struct mirror_receiver mirror;
+    struct queue_watch queue_watch;
+    uint32_t first_pid; /* stands for the target while no thread is sampled */
     uint64_t drained_until;
     bool stopped;
 };

@@ -40,6 +40,9 @@ enum recording_flag {
     RECORDED_SYSCALLS = 1 << 6,  /* time in the kernel is charged to the calling stack */
     RECORDED_ELSEWHERE = 1 << 7, /* by another tool: the sampler is the name of its format */
     RECORDED_WITHOUT_TIMES = 1 << 8,
+    /* A file that has neither does not say who made it. */
+    RECORDED_BY_ROOT = 1 << 9,
+    RECORDED_BY_USER = 1 << 10,
 };
 
 struct start_event {
@@ -168,7 +171,9 @@ enum total {
     TOTAL_THROTTLES,
     TOTAL_RECORDER_CPU_TIME,
     TOTAL_PAUSED_TIME,
-    TOTAL_POLLS, /* rounds of looking at the threads, where sprof keeps the time itself */
+    TOTAL_POLLS,           /* rounds of looking at the threads, where sprof keeps the time itself */
+    TOTAL_QUEUED_TIME,     /* that some of the threads spent waiting for a CPU */
+    TOTAL_QUEUED_CPU_TIME, /* that those used meanwhile; 0 if none was watched */
     TOTAL_COUNT,
 };
 
