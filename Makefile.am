@@ -103,6 +103,7 @@ libsprof_a_SOURCES = \
 	format/perf/data_records.c format/perf/data_records.h \
 	format/perf/jit_files.c format/perf/jit_files.h \
 	format/perf/ring_record.c format/perf/ring_record.h \
+	format/profile/advice.h \
 	format/profile/attributes.c format/profile/attributes.h \
 	format/profile/frame_category.c format/profile/frame_category.h \
 	format/profile/frame_name.c format/profile/frame_name.h \
@@ -211,6 +212,7 @@ libsprof_a_SOURCES = \
 	record/proc/memory_map.c record/proc/memory_map.h \
 	record/proc/moved_code.c record/proc/moved_code.h \
 	record/proc/procfs.c record/proc/procfs.h \
+	record/proc/queue_watch.c record/proc/queue_watch.h \
 	record/ptrace/discovery.c record/ptrace/discovery.h \
 	record/ptrace/followed_tasks.c record/ptrace/followed_tasks.h \
 	record/ptrace/map_watch.c record/ptrace/map_watch.h \
@@ -318,10 +320,14 @@ libsprof_a_SOURCES = \
 	report/text/quality_text.c report/text/quality_text.h \
 	report/text/text_report.c report/text/text_report.h \
 	report/text/value_text.c report/text/value_text.h \
+	report/text/quality/comparability.c report/text/quality/comparability.h \
 	report/text/quality/findings.c report/text/quality/findings.h \
+	report/text/quality/jit_advice.c report/text/quality/jit_advice.h \
+	report/text/quality/lines.h \
 	report/text/quality/module_findings.c \
 	report/text/quality/shares.c report/text/quality/shares.h \
 	report/text/quality/stack_findings.c \
+	report/text/quality/stack_traits.c report/text/quality/stack_traits.h \
 	report/text/quality/time_findings.c \
 	report/tui/app.c report/tui/app.h \
 	report/tui/calls_view.c \
@@ -330,6 +336,7 @@ libsprof_a_SOURCES = \
 	report/tui/flame_view.c \
 	report/tui/functions_view.c \
 	report/tui/grid.c report/tui/grid.h \
+	report/tui/header.c report/tui/header.h \
 	report/tui/help_view.c \
 	report/tui/keys.c report/tui/keys.h \
 	report/tui/listing_view.c \
@@ -364,6 +371,7 @@ unit_tests_SOURCES = \
 	tests/unit/holding_test.c \
 	tests/unit/levels_test.c \
 	tests/unit/main.c \
+	tests/unit/quality_test.c \
 	tests/unit/recording_test.c \
 	tests/unit/script_test.c \
 	tests/unit/sources_test.c \

@@ -10,6 +10,7 @@
 #include "report/flame/svg.h"
 #include "report/text/diff_report.h"
 #include "report/text/info.h"
+#include "report/text/quality/comparability.h"
 #include "report/text/quality_text.h"
 
 #define LARGEST_LIMIT 1e6
@@ -37,6 +38,7 @@ struct settings {
     struct browser browser;
     struct profile sides[2];
     struct diff diff;
+    struct comparability comparability;
     struct strtab texts;
     text_vec quality_lines;
     size_t header_lines;
@@ -69,16 +71,22 @@ static void add_quality_line(struct settings *settings, size_t side, bool is_fir
 static void describe_quality(struct settings *settings)
 {
     struct quality_text texts[2];
+    struct quality_shares shares[2];
     for (size_t side = 0; side < 2; side++) {
-        quality_text_init(&texts[side], &settings->sides[side]);
+        quality_shares_init(&shares[side], all_of(&settings->sides[side]));
+        quality_text_describe(&texts[side], &shares[side]);
         add_quality_line(settings, side, true, texts[side].overview);
         add_quality_line(settings, side, false, texts[side].shares);
     }
     settings->header_lines = settings->quality_lines.count;
+    comparability_init(&settings->comparability, shares);
+    VEC_FOR (caveat, &settings->comparability.caveats)
+        VEC_PUSH(&settings->quality_lines, *caveat);
     for (size_t side = 0; side < 2; side++) {
         VEC_FOR (finding, &texts[side].findings)
             add_quality_line(settings, side, true, *finding);
         quality_text_deinit(&texts[side]);
+        quality_shares_deinit(&shares[side]);
     }
 }
 
@@ -122,6 +130,12 @@ static void write_json(const struct settings *settings, struct buf *out)
         info_add_quality_json(&settings->sides[side], &json);
         json_end_object(&json);
     }
+    if (settings->comparability.caveats.count) {
+        json_begin_array(&json, "caveats");
+        VEC_FOR (caveat, &settings->comparability.caveats)
+            json_string(&json, NULL, *caveat);
+        json_end_array(&json);
+    }
     json_end_object(&json);
 }
 
@@ -135,14 +149,6 @@ static struct error *check_growth(const struct settings *settings, int64_t befor
     return error_new("a regression of more than %g%%%s. %s", settings->limit, where, totals);
 }
 
-/* Its CPU time in the kernel is known, but in no stack. */
-static bool lacks_kernel_time(const struct profile *profile)
-{
-    return profile->origin.flags & RECORDED_KERNEL_DENIED &&
-           strcmp(profile_text(profile, profile->value_types[profile->default_value].name),
-                  "cpu") == 0;
-}
-
 static struct error *check_limit(const struct settings *settings)
 {
     if (settings->limit < 0)
@@ -153,9 +159,13 @@ static struct error *check_limit(const struct settings *settings)
     const bool is_whole = !reading_drops_samples(&settings->reading);
     if (!is_whole && !before && !after)
         return error_new("the selection keeps nothing of either profile, so nothing was checked");
-    TRY(check_growth(settings, before, after, ""));
-    if (!is_whole || !lacks_kernel_time(&sides[VALUE_BEFORE]) ||
-        !lacks_kernel_time(&sides[VALUE_AFTER]))
+    const struct comparability *comparability = &settings->comparability;
+    if (comparability->obstacle)
+        return error_new("the totals cannot be compared, so nothing was checked. %s",
+                         comparability->obstacle);
+    if (comparability->has_even_samples)
+        TRY(check_growth(settings, before, after, ""));
+    if (!comparability->needs_cpu_time || (!is_whole && comparability->has_even_samples))
         return NULL;
     return check_growth(settings, (int64_t)sides[VALUE_BEFORE].quality.figures[QUALITY_CPU_TIME],
                         (int64_t)sides[VALUE_AFTER].quality.figures[QUALITY_CPU_TIME],
@@ -230,6 +240,7 @@ static int run(char **arguments)
     if (options_parse(&diff_command, arguments, &settings.sink, &status))
         status = compare(&settings);
     VEC_FREE(&settings.quality_lines);
+    comparability_deinit(&settings.comparability);
     strtab_deinit(&settings.texts);
     diff_deinit(&settings.diff);
     profile_deinit(&settings.sides[VALUE_BEFORE]);

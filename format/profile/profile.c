@@ -279,6 +279,11 @@ bool profile_is_wait_marker(const struct profile *profile, const struct profile_
            (strcmp(name, BLOCKED_FRAME) == 0 || strcmp(name, RUNNABLE_FRAME) == 0);
 }
 
+bool profile_has_kernel_time(const struct profile *profile)
+{
+    return profile->origin.flags & (RECORDED_KERNEL | RECORDED_SYSCALLS);
+}
+
 bool profile_knows_quality(const struct profile *profile)
 {
     return !(profile->origin.flags & RECORDED_ELSEWHERE) || profile->origin.event_name;

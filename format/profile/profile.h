@@ -276,5 +276,8 @@ void profile_add_note(struct profile *profile, const char *note);
 
 bool profile_is_wait_marker(const struct profile *profile, const struct profile_function *function);
 
+/* Whether what happened in the kernel was sampled, with its frames or without. */
+bool profile_has_kernel_time(const struct profile *profile);
+
 /* False for pprof and folded text, which do not say what was lost or guessed. */
 bool profile_knows_quality(const struct profile *profile);

@@ -18,7 +18,7 @@ enum quality_figure {
     QUALITY_UNFINISHED, /* recordings that lack their end */
     QUALITY_FILE_BYTES,
     QUALITY_POLLS,
-    /* The rest count sampling periods, since a sample of a long wait stands for many. */
+    /* These count sampling periods, since a sample of a long wait stands for many. */
     QUALITY_PERIODS,
     QUALITY_UNNAMED, /* the innermost frame has no name */
     QUALITY_GUESSED, /* some frame was found without unwind data */
@@ -35,6 +35,16 @@ enum quality_figure {
     QUALITY_TRUNCATED_COPY,
     QUALITY_TRUNCATED_SCRIPT,
     QUALITY_SCRIPT_LATE, /* the thread was not held while its script frames were read */
+    /* The part of four of those that is waiting. All are 0 where a file does not tell. */
+    QUALITY_WAIT_PERIODS,
+    QUALITY_WAITS_GUESSED,
+    QUALITY_WAITS_JOINED,
+    QUALITY_WAITS_SCRIPT_LATE,
+    /* Those from here on do not count periods. */
+    QUALITY_QUEUED_TIME, /* as in enum total */
+    QUALITY_QUEUED_CPU_TIME,
+    QUALITY_UNSELECTED_WALL_TIME, /* outside the stretch that was selected */
+    QUALITY_FILTERS,              /* selections by anything but time */
     QUALITY_FIGURE_COUNT,
 };
 

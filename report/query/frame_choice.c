@@ -146,8 +146,6 @@ static void uncount_unnamed(struct profile *profile, const struct profile_functi
             module->unnamed_samples);
     module->unnamed_samples -= periods;
     *unnamed -= MIN(periods, *unnamed);
-    if (module->unnamed_samples * 100 < profile->quality.figures[QUALITY_PERIODS])
-        module->advice = 0;
 }
 
 void profile_choose_frames(struct profile *profile, enum frame_choice choice)

@@ -154,6 +154,17 @@ static struct error *merger_init(struct merger *merger, struct profile *to,
     return NULL;
 }
 
+static void add_quality(struct profile *to, const struct profile *from,
+                        const struct selection *selection)
+{
+    struct quality added = from->quality;
+    added.figures[QUALITY_UNSELECTED_WALL_TIME] =
+        added.figures[QUALITY_WALL_TIME] - selection_wall_time(selection, from);
+    added.figures[QUALITY_FILTERS] += selection_filters(selection);
+    for (size_t i = 0; i < QUALITY_FIGURE_COUNT; i++)
+        to->quality.figures[i] += added.figures[i];
+}
+
 struct error *profile_merge(struct profile *to, const struct profile *from,
                             const struct selection *selection)
 {
@@ -165,6 +176,9 @@ struct error *profile_merge(struct profile *to, const struct profile *from,
     if (from->origin.frequency != to->origin.frequency && from->period != to->period)
         profile_add_note(to, "the files were sampled at different rates; times are right, and "
                              "folded counts of time are in the first one's periods");
+    if (profile_knows_quality(to) && profile_knows_quality(from) &&
+        profile_has_kernel_time(to) != profile_has_kernel_time(from))
+        profile_add_note(to, "only some of the files sampled the kernel, so its share is too low");
     to->origin.flags |= from->origin.flags & RECORDED_WITHOUT_TIMES;
     levels_settle(to, from, &merger.stale_levels);
     align_times(&merger);
@@ -176,8 +190,7 @@ struct error *profile_merge(struct profile *to, const struct profile *from,
         profile_add_note(to, "the figures above leave out the files in pprof or folded form, which "
                              "do not give them");
     else
-        for (size_t i = 0; i < QUALITY_FIGURE_COUNT; i++)
-            to->quality.figures[i] += from->quality.figures[i];
+        add_quality(to, from, selection);
     VEC_FOR (note, &from->notes)
         profile_add_note(to, profile_text(from, *note));
     return NULL;

@@ -30,10 +30,28 @@ bool selection_has_time(const struct selection *selection)
     return selection->from || selection->to;
 }
 
-bool selection_drops_samples(const struct selection *selection)
+bool selection_filters(const struct selection *selection)
 {
     return selection->pids.count || selection->tids.count || selection->thread_names.count ||
-           selection_has_time(selection) || selection->focus || selection->ignore;
+           selection->focus || selection->ignore;
+}
+
+bool selection_drops_samples(const struct selection *selection)
+{
+    return selection_filters(selection) || selection_has_time(selection);
+}
+
+uint64_t selection_wall_time(const struct selection *selection, const struct profile *profile)
+{
+    const uint64_t *figures = profile->quality.figures;
+    const uint64_t all = excess(figures[QUALITY_WALL_TIME], figures[QUALITY_UNSELECTED_WALL_TIME]);
+    if (!selection_has_time(selection))
+        return all;
+    uint64_t end = figures[QUALITY_WALL_TIME]; /* pauses, and gaps between files, put it later */
+    VEC_FOR (sample, &profile->samples)
+        end = MAX(end, sample->time);
+    end = selection->to ? MIN(end, selection->to) : end;
+    return MIN(excess(end, selection->from), all);
 }
 
 bool selection_takes_all(const struct selection *selection)

@@ -25,8 +25,12 @@ struct selection {
 
 void selection_deinit(struct selection *selection);
 bool selection_has_time(const struct selection *selection);
+bool selection_filters(const struct selection *selection); /* drops samples, not by their time */
 bool selection_drops_samples(const struct selection *selection);
 bool selection_takes_all(const struct selection *selection);
+
+/* The length of its stretch, as far as the profile covers that. */
+uint64_t selection_wall_time(const struct selection *selection, const struct profile *profile);
 
 /* A selection worked out for one profile. The arrays are by index in that. */
 struct selector {

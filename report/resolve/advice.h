@@ -3,5 +3,5 @@
 
 #include "report/resolve/sites.h"
 
-/* Sets the advice of the module in the profile, whose samples must have been counted. */
+/* Sets the advice of the module in the profile. Whether it matters depends on what is shown. */
 void advise_on_module(struct profile *profile, struct module_sites *module_sites);

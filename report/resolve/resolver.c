@@ -115,14 +115,21 @@ static uint32_t attribute_set_for(struct resolver *resolver, const struct attrib
 }
 
 static void count_quality(struct profile *profile, const struct resolved_stack *stack,
-                          uint64_t periods)
+                          uint64_t periods, bool is_wait)
 {
     uint64_t *figures = profile->quality.figures;
     figures[QUALITY_PERIODS] += periods;
-    figures[QUALITY_GUESSED] += stack->is_guessed && !stack->is_script_late ? periods : 0;
-    figures[QUALITY_JOINED] +=
-        stack->is_joined && !stack->is_guessed && !stack->is_script_late ? periods : 0;
-    figures[QUALITY_SCRIPT_LATE] += stack->is_script_late ? periods : 0;
+    figures[QUALITY_WAIT_PERIODS] += is_wait ? periods : 0;
+    if (stack->is_script_late) {
+        figures[QUALITY_SCRIPT_LATE] += periods;
+        figures[QUALITY_WAITS_SCRIPT_LATE] += is_wait ? periods : 0;
+    } else if (stack->is_guessed) {
+        figures[QUALITY_GUESSED] += periods;
+        figures[QUALITY_WAITS_GUESSED] += is_wait ? periods : 0;
+    } else if (stack->is_joined) {
+        figures[QUALITY_JOINED] += periods;
+        figures[QUALITY_WAITS_JOINED] += is_wait ? periods : 0;
+    }
     if (stack->is_truncated)
         figures[stack->cause] += periods;
     if (stack->troubled_module)
@@ -167,7 +174,7 @@ static void add_sample(struct resolver *resolver, const struct event *event)
         values[source->wall] = weight;
     profile_add_attributed_sample(profile, sample,
                                   attribute_set_for(resolver, event->sample.attributes), values);
-    count_quality(profile, &found, periods);
+    count_quality(profile, &found, periods, source->is_waits);
     profile->quality.figures[QUALITY_SAMPLES]++;
     if (source->own == profile_sampled_value(profile) && !source->is_waits &&
         !(flags & SAMPLE_UNSAMPLED))
@@ -183,6 +190,8 @@ static void take_totals(struct resolver *resolver)
 {
     uint64_t *figures = resolver->profile->quality.figures;
     figures[QUALITY_CPU_TIME] = total_in_profile(resolver, TOTAL_CPU_TIME);
+    figures[QUALITY_QUEUED_TIME] = total_in_profile(resolver, TOTAL_QUEUED_TIME);
+    figures[QUALITY_QUEUED_CPU_TIME] = total_in_profile(resolver, TOTAL_QUEUED_CPU_TIME);
     figures[QUALITY_LOST_SAMPLES] = total_in_profile(resolver, TOTAL_LOST_SAMPLES);
     figures[QUALITY_LOST_RECORDS] = total_in_profile(resolver, TOTAL_LOST_RECORDS);
     figures[QUALITY_THROTTLES] = total_in_profile(resolver, TOTAL_THROTTLES);

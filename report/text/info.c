@@ -5,6 +5,7 @@
 #include "format/base/units.h"
 #include "format/event/event.h"
 #include "format/profile/values.h"
+#include "report/text/quality/findings.h"
 #include "report/text/quality_text.h"
 #include "report/text/value_text.h"
 
@@ -61,7 +62,9 @@ PRINTF_LIKE(3) static void add_row(struct buf *out, const char *heading, const c
 
 static void add_module_rows(const struct profile *profile, struct buf *out)
 {
-    for (size_t i = 1; i < profile->modules.count; i++) {
+    AUTO_QUALITY_SHARES struct quality_shares shares;
+    quality_shares_init(&shares, all_of(profile));
+    for (uint32_t i = 1; i < profile->modules.count; i++) {
         const struct profile_module *module = &profile->modules.items[i];
         add_row(out, i == 1 ? "Modules" : "", "%s%s%s", profile_text(profile, module->path),
                 module->build_id ? "  " : "", profile_text(profile, module->build_id));
@@ -70,8 +73,9 @@ static void add_module_rows(const struct profile *profile, struct buf *out)
         if (module->truncated_samples)
             add_row(out, "", "  %s samples truncated here",
                     format_count(module->truncated_samples).text);
-        if (module->advice)
-            add_row(out, "", "  %s", profile_text(profile, module->advice));
+        AUTO_FREE char *advice = module_advice(&shares, i);
+        if (advice)
+            add_row(out, "", "  %s", advice);
     }
 }
 
@@ -140,7 +144,8 @@ static void add_seconds(struct json *json, const char *key, uint64_t time)
 void info_add_quality_json(const struct profile *profile, struct json *json)
 {
     const uint64_t *figures = profile->quality.figures;
-    const struct quality_shares shares = quality_shares_of(profile);
+    AUTO_QUALITY_SHARES struct quality_shares shares;
+    quality_shares_init(&shares, all_of(profile));
     json_begin_object(json, "quality");
     json_bool(json, "known", profile_knows_quality(profile));
     json_bool(json, "complete", !figures[QUALITY_UNFINISHED] && !figures[QUALITY_DAMAGED_BYTES]);
@@ -162,7 +167,7 @@ void info_add_quality_json(const struct profile *profile, struct json *json)
         add_count(json, truncation_name(cause), figures[cause]);
     json_end_object(json);
     AUTO_QUALITY_TEXT struct quality_text text;
-    quality_text_init(&text, profile);
+    quality_text_describe(&text, &shares);
     json_begin_array(json, "findings");
     VEC_FOR (finding, &text.findings)
         json_string(json, NULL, *finding);
@@ -192,15 +197,18 @@ static void add_threads_json(const struct profile *profile, struct json *json)
 
 static void add_modules_json(const struct profile *profile, struct json *json)
 {
+    AUTO_QUALITY_SHARES struct quality_shares shares;
+    quality_shares_init(&shares, all_of(profile));
     json_begin_array(json, "modules");
-    for (size_t i = 1; i < profile->modules.count; i++) {
+    for (uint32_t i = 1; i < profile->modules.count; i++) {
         const struct profile_module *module = &profile->modules.items[i];
         json_begin_object(json, NULL);
         json_string(json, "path", profile_text(profile, module->path));
         json_string(json, "build_id", profile_text(profile, module->build_id));
         add_count(json, "unnamed_samples", module->unnamed_samples);
         add_count(json, "truncated_samples", module->truncated_samples);
-        json_string(json, "advice", profile_text(profile, module->advice));
+        AUTO_FREE char *advice = module_advice(&shares, i);
+        json_string(json, "advice", advice ? advice : "");
         json_end_object(json);
     }
     json_end_array(json);

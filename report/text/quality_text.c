@@ -47,15 +47,15 @@ static void explain_file(struct quality_text *text, const uint64_t *figures)
 }
 
 /* The times come first, since a narrow terminal cuts the end off. */
-static char *overview_of(const struct profile *profile)
+static char *overview_of(const struct quality_shares *shares)
 {
-    const uint64_t *figures = profile->quality.figures;
+    const struct profile *profile = shares->profile;
     const struct profile_origin *origin = &profile->origin;
     AUTO_BUF struct buf line = {0};
     if (!(origin->flags & RECORDED_ELSEWHERE) || profile_times_cpu(profile))
-        buf_printf(&line, "%s of CPU time in ", format_duration(figures[QUALITY_CPU_TIME]).text);
-    buf_printf(&line, "%s of wall time; ", format_duration(figures[QUALITY_WALL_TIME]).text);
-    buf_printf(&line, "%s samples of %s", format_count(figures[QUALITY_SAMPLES]).text,
+        buf_printf(&line, "%s of CPU time in ", format_duration(shares->cpu_time).text);
+    buf_printf(&line, "%s of wall time; ", format_duration(shares->wall_time).text);
+    buf_printf(&line, "%s samples of %s", format_count(shares->samples).text,
                profile_has_waits(profile) ? "wall time"
                                           : profile_text(profile, origin->event_name));
     if (origin->frequency)
@@ -64,32 +64,14 @@ static char *overview_of(const struct profile *profile)
     return printable(buf_text(&line));
 }
 
-static double share_marked_truncated(const struct profile *profile)
+static void describe_foreign(struct quality_text *text, const struct quality_shares *shares)
 {
-    AUTO_FREE bool *is_marked = NEW_ARRAY(bool, profile->stacks.count);
-    for (size_t i = 1; i < profile->stacks.count; i++) {
-        const struct profile_stack *stack = &profile->stacks.items[i];
-        const uint32_t function =
-            profile_frames(profile, &profile->locations.items[stack->location])->function;
-        is_marked[i] = is_marked[stack->parent] ||
-                       strcmp(profile_text(profile, profile->functions.items[function].name),
-                              TRUNCATED_FRAME) == 0;
-    }
-    int64_t marked = 0;
-    for (size_t i = 0; i < profile->samples.count; i++)
-        if (is_marked[profile->samples.items[i].stack])
-            marked = value_add(marked, profile_values(profile, i)[profile->default_value]);
-    return fraction((uint64_t)MAX(marked, 0),
-                    (uint64_t)profile_total(profile, profile->default_value));
-}
-
-static void describe_foreign(struct quality_text *text, const struct profile *profile)
-{
-    const size_t value = profile->default_value;
-    const uint64_t wall_time = profile->quality.figures[QUALITY_WALL_TIME];
+    const struct profile *profile = shares->profile;
+    const size_t value = shares->value;
+    const uint64_t wall_time = shares->wall_time;
     AUTO_FREE char *overview =
         xasprintf("%s: %s (%s)%s%s", profile_text(profile, profile->value_types[value].name),
-                  format_value(profile, value, profile_total(profile, value)).text,
+                  format_value(profile, value, shares->total).text,
                   profile_text(profile, profile->origin.sampler), wall_time ? " in " : "",
                   wall_time ? format_duration(wall_time).text : "");
     *text = (struct quality_text){
@@ -97,31 +79,63 @@ static void describe_foreign(struct quality_text *text, const struct profile *pr
         .overview = printable(overview),
         .shares =
             xasprintf("%s marked as truncated; the format does not say what was lost or guessed",
-                      percent(share_marked_truncated(profile)).text)};
+                      percent(shares->truncated).text)};
 }
 
-static void describe_recording(struct quality_text *text, const struct profile *profile)
+/* Names those of the header's figures that are not of what is shown. A zero holds for any part. */
+static void mark_whole_figures(struct quality_text *text, const struct quality_shares *shares)
 {
-    const struct quality_shares shares = quality_shares_of(profile);
+    const struct {
+        bool is_whole;
+        const char *name;
+    } figures[] = {
+        {shares->cpu_time_is_whole && !(shares->profile->origin.flags & RECORDED_ELSEWHERE),
+         "CPU time"},
+        {shares->samples_are_whole, "samples"},
+        {shares->is_part && shares->lost > 0, "lost"},
+        {shares->guessed_is_whole && shares->guessed > 0, "guessed"},
+        {shares->is_part && shares->not_sampled > 0, "not sampled"},
+    };
+    AUTO_BUF struct buf names = {0};
+    for (size_t i = 0; i < ARRAY_SIZE(figures); i++)
+        if (figures[i].is_whole)
+            buf_printf(&names, names.size ? ", %s" : "%s", figures[i].name);
+    if (names.size)
+        add_finding(text, "Counted for the whole recording, not just for what is shown: %s.",
+                    buf_text(&names));
+}
+
+static void describe_recording(struct quality_text *text, const struct quality_shares *shares)
+{
+    const struct profile *profile = shares->profile;
     *text = (struct quality_text){
         .title = printable(profile_text(profile, profile->origin.command)),
-        .overview = overview_of(profile),
+        .overview = overview_of(shares),
         .shares = xasprintf("%s lost, %s truncated, %s guessed, %s unnamed, %s not sampled",
-                            percent(shares.lost).text, percent(shares.truncated).text,
-                            percent(shares.guessed).text, percent(shares.unnamed).text,
-                            percent(shares.not_sampled).text),
+                            percent(shares->lost).text, percent(shares->truncated).text,
+                            percent(shares->guessed).text, percent(shares->unnamed).text,
+                            percent(shares->not_sampled).text),
     };
     explain_file(text, profile->quality.figures);
     explain_pace(text, profile);
-    explain_time_off_cpu(text, profile);
-    explain_losses(text, profile, &shares);
-    explain_truncation(text, profile);
-    explain_modules(text, profile);
+    explain_time_off_cpu(text, shares);
+    explain_losses(text, shares);
+    explain_stacks(text, shares);
+    explain_modules(text, shares);
+    mark_whole_figures(text, shares);
 }
 
 void quality_text_init(struct quality_text *text, const struct profile *profile)
 {
-    (profile_knows_quality(profile) ? describe_recording : describe_foreign)(text, profile);
+    AUTO_QUALITY_SHARES struct quality_shares shares;
+    quality_shares_init(&shares, all_of(profile));
+    quality_text_describe(text, &shares);
+}
+
+void quality_text_describe(struct quality_text *text, const struct quality_shares *shares)
+{
+    const struct profile *profile = shares->profile;
+    (profile_knows_quality(profile) ? describe_recording : describe_foreign)(text, shares);
     VEC_FOR (note, &profile->notes)
         add_finding(text, "Note: %s%s", profile_text(profile, *note),
                     text_ends_with(profile_text(profile, *note), ".") ? "" : ".");

@@ -10,7 +10,7 @@ void app_init(struct app *app, const struct app_content *content)
         .content = *content,
         .views = {functions_view_create(), calls_view_create(), tree_view_create(),
                   flame_view_create(), listing_view_create(false), listing_view_create(true),
-                  threads_view_create(), help_view_create(content->quality_lines)},
+                  threads_view_create(), help_view_create(&app->header.lines)},
     };
     workspace_init(&app->workspace, content->profile, content->diff, content->listing_options);
     for (size_t i = 0; i < VIEW_COUNT; i++)
@@ -21,15 +21,24 @@ void app_deinit(struct app *app)
 {
     for (size_t i = 0; i < VIEW_COUNT; i++)
         view_destroy(app->views[i]);
+    header_deinit(&app->header);
     workspace_deinit(&app->workspace);
     VEC_FREE(&app->history);
     buf_deinit(&app->typed);
     free(app->message);
 }
 
+void app_refresh_header(struct app *app)
+{
+    header_refresh(&app->header, &app->workspace, app->content.quality_lines,
+                   app->content.header_lines);
+}
+
 static struct view *current_view(struct app *app)
 {
     struct view *view = app->views[app->current];
+    if (app->current == VIEW_HELP)
+        app_refresh_header(app);
     view_refresh(view, app->area.grid ? app->area.grid->width : view->width);
     return view;
 }

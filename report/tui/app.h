@@ -1,6 +1,7 @@
 /* The whole UI, less the terminal: it takes keys and clicks, and paints a grid. */
 #pragma once
 
+#include "report/tui/header.h"
 #include "report/tui/view.h"
 
 enum view_id {
@@ -33,6 +34,7 @@ struct place {
 struct app {
     struct app_content content;
     struct workspace workspace;
+    struct header header;
     struct view *views[VIEW_COUNT];
     enum view_id current;
     VEC(struct place) history;
@@ -59,5 +61,6 @@ void app_key(struct app *app, uint32_t key);
 /* The cursors, filters and open branches carry over. The old profile must still be there. */
 void app_replace_profile(struct app *app, struct profile *profile);
 
+void app_refresh_header(struct app *app);
 void app_tell(struct app *app, const char *message);
 void app_click(struct app *app, int x, int y);

@@ -57,15 +57,15 @@ static void paint_hint(struct pen *pen, struct hint hint)
 static int paint_header(struct app *app, struct grid *grid)
 {
     struct workspace *workspace = &app->workspace;
-    const text_vec *lines = app->content.quality_lines;
+    const text_vec *lines = &app->header.lines;
     int y = 1;
     const size_t shown =
-        grid->height < ROOMY_HEIGHT ? 0 : MIN(lines->count, app->content.header_lines + 1);
+        grid->height < ROOMY_HEIGHT ? 0 : MIN(lines->count, app->header.fixed_lines + 1);
     for (size_t i = 0; i < shown; i++) {
         struct pen pen = pen_at(grid, y++);
-        if (i == app->content.header_lines && lines->count > shown)
+        if (i == app->header.fixed_lines && lines->count > shown)
             pen_printf(&pen, STYLE_WARNING, "(1 of %zu, see ?) ", lines->count - i);
-        pen_text(&pen, i < app->content.header_lines ? STYLE_DIM : STYLE_WARNING, lines->items[i]);
+        pen_text(&pen, i < app->header.fixed_lines ? STYLE_DIM : STYLE_WARNING, lines->items[i]);
     }
     if (app->live_status) {
         struct pen pen = pen_at(grid, y++);
@@ -128,6 +128,7 @@ static void paint_footer(struct app *app, struct pen pen)
 void app_paint(struct app *app, struct grid *grid)
 {
     struct view *view = app->views[app->current];
+    app_refresh_header(app);
     view_refresh(view, grid->width);
     paint_tabs(app, pen_at(grid, 0));
     const int top = paint_header(app, grid);

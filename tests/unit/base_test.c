@@ -109,4 +109,6 @@ TEST(a_swap_is_one_edit)
     assert_int_equal(edit_distance("reprot", "report", 9), 1);
     assert_int_equal(edit_distance("kitten", "sitting", 9), 3);
     assert_int_equal(edit_distance("kitten", "sitting", 2), 2);
+    assert_int_equal(edit_distance("xxprofiler", "profilerx", 4), 3);
+    assert_int_equal(edit_distance("xxprofiler", "profilerxx", 3), 3);
 }

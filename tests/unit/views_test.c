@@ -347,3 +347,28 @@ TEST(template_arguments_are_shortened)
         assert_string_equal(buf_text(&out), names[i][1]);
     }
 }
+
+TEST(the_header_follows_the_filters)
+{
+    SCREEN(screen, false);
+    screen.profile.quality.figures[QUALITY_PERIODS] = UINT32_MAX;
+    assert_int_equal(screen.app.header.lines.count, 0);
+    screen.app.workspace.selection.focus = xstrdup("no such function");
+    assert_succeeds(workspace_apply(&screen.app.workspace, false));
+    paint(&screen, 80, 30);
+    assert_non_null(strstr(screen.app.header.lines.items[0], " 0 samples"));
+    press(&screen, "x");
+    assert_int_equal(screen.app.header.lines.count, 0);
+}
+
+/* Rescanning from each bracket would take hours. */
+TEST(unclosed_brackets_are_passed_once)
+{
+    AUTO_BUF struct buf name = {0};
+    AUTO_BUF struct buf out = {0};
+    for (size_t i = 0; i < 1000000; i++)
+        buf_add_text(&name, "a<b");
+    buf_add_text(&name, "<int>");
+    add_short_name(&out, buf_text(&name), "");
+    assert_int_equal(out.size, name.size - strlen("<int>"));
+}

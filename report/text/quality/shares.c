@@ -1,23 +1,167 @@
 #include "report/text/quality/shares.h"
 
-#include "format/profile/values.h"
+#include "report/text/quality/stack_traits.h"
 
-struct quality_shares quality_shares_of(const struct profile *profile)
+struct module_weights {
+    uint64_t unnamed, truncated;
+};
+
+static int64_t amount_of(struct shown shown, size_t sample, size_t value)
 {
+    return shown.selector ? selector_value(shown.selector, shown.profile, sample, value)
+                          : profile_values(shown.profile, sample)[value];
+}
+
+static int64_t total_of(struct shown shown, size_t value)
+{
+    int64_t total = 0;
+    for (size_t i = 0; i < shown.profile->samples.count; i++)
+        total = value_add(total, amount_of(shown, i, value));
+    return total;
+}
+
+static uint64_t at_least_zero(int64_t amount)
+{
+    return (uint64_t)MAX(amount, 0);
+}
+
+/* Periods stand in for a value that covers every sample, as they do in the counted figures. */
+static size_t value_to_weigh_by(struct shown shown)
+{
+    const struct profile *profile = shown.profile;
+    const bool covers_all = profile_has_waits(profile)
+                                ? profile->value_types[shown.value].role == VALUE_WALL
+                                : profile->value_count == 2;
+    return covers_all && profile_knows_quality(profile) ? profile_count_value(profile)
+                                                        : shown.value;
+}
+
+static void mark_shown_modules(struct quality_shares *shares, bool *is_stack_shown)
+{
+    const struct profile *profile = shares->profile;
+    for (size_t i = profile->stacks.count; i-- > 1;) {
+        const struct profile_stack *stack = &profile->stacks.items[i];
+        if (is_stack_shown[i]) {
+            is_stack_shown[stack->parent] = true;
+            shares->modules[profile->locations.items[stack->location].module].is_shown = true;
+        }
+    }
+}
+
+static void weigh_stacks(struct quality_shares *shares, struct shown shown)
+{
+    const struct profile *profile = shown.profile;
+    AUTO_FREE struct stack_traits *stacks =
+        stack_traits_of(profile, shown.selector ? shown.selector->frame_hidden : NULL);
+    AUTO_FREE struct module_weights *modules =
+        NEW_ARRAY(struct module_weights, profile->modules.count);
+    AUTO_FREE bool *is_stack_shown = NEW_ARRAY(bool, profile->stacks.count);
+    const size_t value = value_to_weigh_by(shown);
+    uint64_t total = 0, truncated = 0, unnamed = 0, under_jit = 0;
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        const uint32_t id = profile->samples.items[i].stack;
+        const struct stack_traits *stack = &stacks[id];
+        const uint64_t weight = at_least_zero(amount_of(shown, i, value));
+        is_stack_shown[id] |= weight > 0;
+        total += weight;
+        under_jit += stack->has_unnamed_jit ? weight : 0;
+        if (stack->is_truncated) {
+            truncated += weight;
+            modules[stack->cut_module].truncated += weight;
+        }
+        if (stack->is_unnamed) {
+            unnamed += weight;
+            modules[stack->leaf_module].unnamed += weight;
+        }
+    }
+    shares->truncated = fraction(truncated, total);
+    shares->unnamed = fraction(unnamed, total);
+    shares->under_unnamed_jit = fraction(under_jit, total);
+    for (size_t i = 0; i < profile->modules.count; i++)
+        shares->modules[i] =
+            (struct module_shares){.unnamed = fraction(modules[i].unnamed, total),
+                                   .truncated = fraction(modules[i].truncated, total)};
+    mark_shown_modules(shares, is_stack_shown);
+}
+
+static void measure_extent(struct quality_shares *shares, struct shown shown)
+{
+    const struct profile *profile = shown.profile;
     const uint64_t *figures = profile->quality.figures;
+    const struct selection *selection = shown.selection ? shown.selection : &(struct selection){0};
+    const uint64_t periods = at_least_zero(total_of(shown, profile_count_value(profile)));
+    const uint64_t dropped_waits = profile_has_waits(profile) ? 0 : figures[QUALITY_WAIT_PERIODS];
+    shares->wall_time = selection_wall_time(selection, profile);
+    const bool is_stretch = shares->wall_time < figures[QUALITY_WALL_TIME];
+    shares->is_part = is_stretch || periods < excess(figures[QUALITY_PERIODS], dropped_waits);
+    shares->is_filtered = shares->is_part &&
+                          (!is_stretch || figures[QUALITY_FILTERS] || selection_filters(selection));
+    shares->cpu_time_is_whole = shares->is_part && !profile_times_cpu(profile);
+    shares->cpu_time = shares->is_part && !shares->cpu_time_is_whole
+                           ? at_least_zero(total_of(shown, profile_sampled_value(profile)))
+                           : figures[QUALITY_CPU_TIME];
+    /* Samples are summed as they are read, so only those of one period each can be told apart. */
+    shares->samples_are_whole =
+        shares->is_part && figures[QUALITY_SAMPLES] != figures[QUALITY_PERIODS];
+    shares->samples =
+        shares->is_part && !shares->samples_are_whole ? periods : figures[QUALITY_SAMPLES];
+}
+
+/* How many of a figure's periods the value covers, as far as the file tells. */
+static uint64_t covered(const struct quality_shares *shares, enum quality_figure all,
+                        enum quality_figure waits)
+{
+    const uint64_t *figures = shares->profile->quality.figures;
+    if (!figures[QUALITY_WAIT_PERIODS] || (shares->counts_running && shares->counts_waiting))
+        return figures[all];
+    return shares->counts_waiting ? figures[waits] : excess(figures[all], figures[waits]);
+}
+
+static void take_counted_shares(struct quality_shares *shares)
+{
+    const struct profile *profile = shares->profile;
+    const uint64_t *figures = profile->quality.figures;
+    const uint64_t periods = covered(shares, QUALITY_PERIODS, QUALITY_WAIT_PERIODS),
+                   inferred = covered(shares, QUALITY_GUESSED, QUALITY_WAITS_GUESSED),
+                   joined = covered(shares, QUALITY_JOINED, QUALITY_WAITS_JOINED),
+                   late = covered(shares, QUALITY_SCRIPT_LATE, QUALITY_WAITS_SCRIPT_LATE);
+    shares->inferred = fraction(inferred, periods);
+    shares->joined = fraction(joined, periods);
+    shares->script_late = fraction(late, periods);
+    shares->guessed = fraction(inferred + joined + late, periods);
+    shares->guessed_is_whole =
+        shares->is_part || (profile_has_waits(profile) && !figures[QUALITY_WAIT_PERIODS] &&
+                            shares->counts_running != shares->counts_waiting);
+
     const uint64_t lost = figures[QUALITY_LOST_SAMPLES] + figures[QUALITY_DAMAGED_SAMPLES];
-    struct quality_shares shares = {
-        .lost = fraction(lost, lost + figures[QUALITY_PERIODS]),
-        .truncated = share_of_samples(profile, quality_truncated(&profile->quality)),
-        .unnamed = share_of_samples(profile, figures[QUALITY_UNNAMED]),
-        .guessed = share_of_samples(profile, figures[QUALITY_GUESSED] + figures[QUALITY_JOINED] +
-                                                 figures[QUALITY_SCRIPT_LATE]),
-    };
-    if (profile_times_cpu(profile)) {
+    shares->lost = fraction(lost, lost + periods);
+    if (profile_times_cpu(profile) && shares->counts_running) {
         const uint64_t explained =
             figures[QUALITY_SAMPLED_CPU_TIME] + lost * (uint64_t)profile->period;
-        shares.not_sampled =
+        shares->not_sampled =
             fraction(excess(figures[QUALITY_CPU_TIME], explained), figures[QUALITY_CPU_TIME]);
     }
-    return shares;
+}
+
+void quality_shares_init(struct quality_shares *shares, struct shown shown)
+{
+    const struct profile *profile = shown.profile;
+    const enum value_role role = profile->value_types[shown.value].role;
+    *shares = (struct quality_shares){
+        .profile = profile,
+        .value = shown.value,
+        .total = total_of(shown, shown.value),
+        .modules = NEW_ARRAY(struct module_shares, profile->modules.count),
+        .counts_running = role != VALUE_WAIT,
+        .counts_waiting = profile_value_has_waits(profile, shown.value) ||
+                          (role == VALUE_PERIODS && profile_has_waits(profile)),
+    };
+    weigh_stacks(shares, shown);
+    measure_extent(shares, shown);
+    take_counted_shares(shares);
+}
+
+void quality_shares_deinit(struct quality_shares *shares)
+{
+    free(shares->modules);
 }

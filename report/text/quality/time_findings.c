@@ -1,32 +1,100 @@
 /* Time that no sample stands for. */
 #include "format/base/clock.h"
-#include "format/event/event.h"
-#include "format/profile/values.h"
+#include "format/profile/advice.h"
 #include "report/text/quality/findings.h"
 
 #define NOTABLE_UNSAMPLED_SHARE 0.05
+#define NOTABLE_QUEUED_SHARE 0.1
+#define NEGLIGIBLE_CPU_SHARE 0.01
+#define LEAST_WATCHED_SHARE 0.05
 
-void explain_time_off_cpu(struct quality_text *text, const struct profile *profile)
+/* The threads that were watched stand for all. False if they did too little of the work. */
+static bool estimate_queued_time(const uint64_t *figures, double *time)
 {
-    const uint64_t *figures = profile->quality.figures;
-    const uint64_t wall_time = figures[QUALITY_WALL_TIME], cpu_time = figures[QUALITY_CPU_TIME];
-    if (!profile_has_waits(profile) && !(profile->origin.flags & RECORDED_ELSEWHERE) &&
-        wall_time > 100 * MILLISECOND && cpu_time < wall_time / 2 && !figures[QUALITY_UNFINISHED])
-        add_finding(text,
-                    "The target was off the CPU for at least %s of the time: record with --wall to "
-                    "see where it waited.",
-                    percent(1 - fraction(cpu_time, wall_time)).text);
+    const uint64_t watched = figures[QUALITY_QUEUED_CPU_TIME], used = figures[QUALITY_CPU_TIME];
+    if (!watched)
+        return false;
+    *time = (double)figures[QUALITY_QUEUED_TIME];
+    if (fraction(watched, used) < LEAST_WATCHED_SHARE)
+        return fraction(used, figures[QUALITY_WALL_TIME]) < NEGLIGIBLE_CPU_SHARE;
+    *time *= (double)used / (double)watched;
+    return true;
 }
 
-void explain_losses(struct quality_text *text, const struct profile *profile,
-                    const struct quality_shares *shares)
+void explain_time_off_cpu(struct quality_text *text, const struct quality_shares *shares)
 {
+    const struct profile *profile = shares->profile;
     const uint64_t *figures = profile->quality.figures;
+    if (profile_has_waits(profile) || profile->origin.flags & RECORDED_ELSEWHERE ||
+        figures[QUALITY_UNFINISHED] || shares->is_filtered ||
+        figures[QUALITY_CPU_TIME] >= figures[QUALITY_WALL_TIME] / 2)
+        return;
+    /* All the CPU time that was not sampled may lie in a selected stretch. */
+    const uint64_t unplaced =
+        shares->is_part && !shares->cpu_time_is_whole
+            ? excess(figures[QUALITY_CPU_TIME], figures[QUALITY_SAMPLED_CPU_TIME])
+            : 0;
+    const double off = 1 - fraction(shares->cpu_time + unplaced, shares->wall_time);
+    if (shares->wall_time <= 100 * MILLISECOND || off <= 0.5)
+        return;
+    double queued_time = 0;
+    const bool is_known = estimate_queued_time(figures, &queued_time);
+    /* It is taken to queue in step with its work. */
+    const double work = shares->is_part ? fraction(shares->cpu_time, figures[QUALITY_CPU_TIME]) : 1;
+    const double queued = MIN(queued_time * work / (double)shares->wall_time, off);
+    AUTO_FREE char *rest =
+        !is_known ? xstrdup(", and it is not known whether it was blocked or waiting for a CPU: "
+                            "record with --wall to tell")
+        : queued > 2 * (off - queued)
+            ? xstrdup(", mostly waiting for a CPU: the machine is busy, or the target's share of "
+                      "it is limited")
+        : queued >= NOTABLE_QUEUED_SHARE
+            ? xasprintf(", and waiting for a CPU for about %s: record with --wall to see where "
+                        "else it waited",
+                        percent(queued).text)
+            : xstrdup(": record with --wall to see where it waited");
+    add_finding(text, "The target was off the CPU for at least %s of the time%s.",
+                percent(off).text, rest);
+}
+
+/* A thread loses at most its last period, and half of one on average. */
+static bool short_threads_suffice(const struct quality_shares *shares)
+{
+    const struct profile *profile = shares->profile;
+    const double missing = shares->not_sampled * (double)profile->quality.figures[QUALITY_CPU_TIME];
+    return (double)(profile->threads.count - 1) * (double)profile->period >= missing;
+}
+
+static char *cause_of_unsampled_time(const struct quality_shares *shares)
+{
+    const struct profile *profile = shares->profile;
+    const uint32_t flags = profile->origin.flags;
+    if (flags & RECORDED_KERNEL_DENIED)
+        return xasprintf(
+            "time in the kernel, or threads shorter than one period; to sample the "
+            "kernel, record %s",
+            with_privileges(flags | (flags & RECORDED_BY_ROOT ? 0 : RECORDED_BY_USER)));
+    if (!profile_has_kernel_time(profile))
+        return xstrdup(
+            "time in the kernel, which --no-kernel leaves out, or threads shorter than one period");
+    if (!(flags & RECORDED_KERNEL)) /* so it was sampled by polling */
+        return xstrdup("threads blocked or ended before sprof could stop them, as when they run "
+                       "briefly or sprof itself waits for a CPU");
+    if (short_threads_suffice(shares))
+        return xstrdup("threads that run for less than one period escape, so raise -F");
+    return xstrdup("the cause is not known; the timer may have fired late, as in a busy virtual "
+                   "machine");
+}
+
+void explain_losses(struct quality_text *text, const struct quality_shares *shares)
+{
+    const uint64_t *figures = shares->profile->quality.figures;
+    /* Root's buffers are not held to that limit. */
+    const bool may_lock_more = shares->profile->origin.flags & RECORDED_BY_USER;
     if (figures[QUALITY_LOST_SAMPLES] && shares->lost >= NOTABLE_SHARE)
-        add_finding(text,
-                    "%s samples were lost because the recorder did not keep up: lower -F, or raise "
-                    "'ulimit -l'.",
-                    format_count(figures[QUALITY_LOST_SAMPLES]).text);
+        add_finding(text, "%s samples were lost because the recorder did not keep up: lower -F%s.",
+                    format_count(figures[QUALITY_LOST_SAMPLES]).text,
+                    may_lock_more ? ", or raise 'ulimit -l'" : "");
     if (figures[QUALITY_LOST_RECORDS])
         add_finding(text,
                     "%s records of mappings and threads were lost, so some frames may be missing "
@@ -37,14 +105,7 @@ void explain_losses(struct quality_text *text, const struct profile *profile,
                     format_count(figures[QUALITY_THROTTLES]).text);
     if (shares->not_sampled < NOTABLE_UNSAMPLED_SHARE || figures[QUALITY_THROTTLES])
         return;
-    const char *cause = "threads that run for less than one period escape, so raise -F; or the "
-                        "timer fires late, as in a busy virtual machine";
-    if (profile->origin.flags & RECORDED_KERNEL_DENIED)
-        cause =
-            "time in the kernel, which needs sudo to sample, or threads shorter than one period";
-    else if (!(profile->origin.flags & (RECORDED_KERNEL | RECORDED_SYSCALLS)))
-        cause =
-            "time in the kernel, which --no-kernel leaves out, or threads shorter than one period";
-    add_finding(text, "%s of CPU time was not sampled: %s.", percent(shares->not_sampled).text,
-                cause);
+    AUTO_FREE char *cause = cause_of_unsampled_time(shares);
+    add_finding(text, "%s of %sCPU time was not sampled: %s.", percent(shares->not_sampled).text,
+                shares->is_part ? "the whole recording's " : "", cause);
 }

@@ -59,3 +59,14 @@ def test_fail_above_sees_kernel_time_that_this_user_may_not_sample(sprof, progra
     failed = user.run("diff", "--fail-above", 100, "before", "after", status=1)
     assert "not sampled" in failed.stderr
     user.run("diff", "--fail-above", 100, "--focus", "leaf", "before", "after")
+
+
+@pytest.mark.matrix
+def test_the_kernels_time_in_only_one_profile_is_no_regression(sprof):
+    command = ["sh", "-c", "ulimit -t 1; dd if=/dev/zero of=/dev/null bs=1M; true"]
+    sprof.record(*command, flags=["--no-kernel", "-o", "before"])
+    sprof.record(*command, flags=["-o", "after"])
+    shown = sprof.run("diff", "--fail-above", 99, "before", "after").stdout
+    assert "Only the second profile sampled the kernel" in shown
+    refused = sprof.run("diff", "--fail-above", 99, "--ignore", "read", "before", "after", status=1)
+    assert "cannot be compared" in refused.stderr and "regression" not in refused.stderr
