@@ -164,8 +164,9 @@ struct error *perf_attributes_choose(const struct sampler_options *options,
     }
     if (type->fires_in_kernel && chosen->samples.exclude_kernel)
         return error_new("%s happen inside the kernel, %s", type->name,
-                         options->kernel ? "which this user may not sample: run sprof with sudo"
-                                         : "which --no-kernel leaves out");
+                         !options->kernel ? "which --no-kernel leaves out"
+                         : geteuid()      ? "which this user may not sample: run sprof with sudo"
+                                          : "which needs CAP_PERFMON to sample");
     if (code && type->type == PERF_TYPE_HARDWARE &&
         (code == ENOENT || code == EOPNOTSUPP || code == ENODEV))
         return error_new(

@@ -65,7 +65,9 @@ static void note_unwatchable(struct poller *poller, uint32_t tid, int code)
     feed_note(poller->capture.feed, clock_now(),
               "thread %u, and perhaps others, could not be watched: %s", tid,
               code == EPERM || code == EACCES
-                  ? "it is setuid or not dumpable, or Yama forbids it; run sprof with sudo"
+                  ? (geteuid()
+                         ? "it is setuid or not dumpable, or Yama forbids it; run sprof with sudo"
+                         : "sprof lacks CAP_SYS_PTRACE, or a security module forbids it")
               : code == EMFILE ? "out of descriptors; raise 'ulimit -n'"
                                : strerror(code));
 }

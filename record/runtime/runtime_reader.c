@@ -1,5 +1,7 @@
 #include "record/runtime/runtime_reader.h"
 
+#include <unistd.h>
+
 #include "format/base/clock.h"
 #include "format/base/path.h"
 #include "format/base/text.h"
@@ -148,8 +150,11 @@ static void count_confusion(struct loaded_runtime *loaded, const struct script_w
 {
     const uint64_t time = walk->event->time;
     if (walk->remote.denied)
-        give_up(loaded,
-                "reading its memory needs ptrace permission; launch it from sprof, or use sudo");
+        give_up(
+            loaded,
+            geteuid()
+                ? "reading its memory needs ptrace permission; launch it from sprof, or use sudo"
+                : "reading its memory needs ptrace permission; give sprof CAP_SYS_PTRACE");
     else if (++loaded->confused_samples >= MAX_CONFUSED_SAMPLES &&
              excess(time, loaded->since) > START_UP_TIME)
         give_up(loaded, "this build lays its memory out in an unknown way");
