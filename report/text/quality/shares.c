@@ -51,8 +51,8 @@ static void mark_shown_modules(struct quality_shares *shares, bool *is_stack_sho
 static void weigh_stacks(struct quality_shares *shares, struct shown shown)
 {
     const struct profile *profile = shown.profile;
-    AUTO_FREE struct stack_traits *stacks =
-        stack_traits_of(profile, shown.selector ? shown.selector->frame_hidden : NULL);
+    CLEANUP(stack_traits_deinit) struct stack_traits traits;
+    stack_traits_init(&traits, profile, shown.selector ? shown.selector->frame_hidden : NULL);
     AUTO_FREE struct module_weights *modules =
         NEW_ARRAY(struct module_weights, profile->modules.count);
     AUTO_FREE bool *is_stack_shown = NEW_ARRAY(bool, profile->stacks.count);
@@ -60,18 +60,18 @@ static void weigh_stacks(struct quality_shares *shares, struct shown shown)
     uint64_t total = 0, truncated = 0, unnamed = 0, under_jit = 0;
     for (size_t i = 0; i < profile->samples.count; i++) {
         const uint32_t id = profile->samples.items[i].stack;
-        const struct stack_traits *stack = &stacks[id];
+        const uint8_t stack = traits.of_stacks[id];
         const uint64_t weight = at_least_zero(amount_of(shown, i, value));
         is_stack_shown[id] |= weight > 0;
         total += weight;
-        under_jit += stack->has_unnamed_jit ? weight : 0;
-        if (stack->is_truncated) {
+        under_jit += stack & TRAIT_UNNAMED_JIT ? weight : 0;
+        if (stack & TRAIT_TRUNCATED) {
             truncated += weight;
-            modules[stack->cut_module].truncated += weight;
+            modules[traits.cut_modules[id]].truncated += weight;
         }
-        if (stack->is_unnamed) {
+        if (stack & TRAIT_UNNAMED) {
             unnamed += weight;
-            modules[stack->leaf_module].unnamed += weight;
+            modules[stack_traits_leaf_module(&traits, id)].unnamed += weight;
         }
     }
     shares->truncated = fraction(truncated, total);

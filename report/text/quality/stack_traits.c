@@ -3,39 +3,28 @@
 #include "format/profile/advice.h"
 #include "format/profile/frame_name.h"
 
-enum trait {
-    TRAIT_CODE = 1 << 0,
-    TRAIT_UNNAMED = 1 << 1,
-    TRAIT_UNNAMED_JIT = 1 << 2,
-    TRAIT_GAP = 1 << 3,
-};
-
-static uint8_t traits_of_frame(const struct profile *profile,
-                               const struct profile_location *location,
-                               const struct profile_frame *frame)
+static uint8_t traits_of_function(const struct profile *profile,
+                                  const struct profile_function *function)
 {
-    const struct profile_function *function = &profile->functions.items[frame->function];
     const char *name = profile_text(profile, function->name);
-    if (name[0] == '[' && strcmp(name, TRUNCATED_FRAME) == 0)
-        return TRAIT_GAP;
-    switch (function->kind) {
-    case FUNCTION_MARKER:
-        return strcmp(name, UNKNOWN_FRAME) == 0 ? TRAIT_CODE | TRAIT_UNNAMED : 0;
-    case FUNCTION_UNNAMED:
-        return TRAIT_CODE | TRAIT_UNNAMED | (strcmp(name, JIT_MODULE) == 0 ? TRAIT_UNNAMED_JIT : 0);
-    case FUNCTION_KERNEL:
-        /* A system call that is known only by its number has no address, and hides no caller. */
-        return strcmp(name, KERNEL_MODULE) == 0 ? TRAIT_CODE | TRAIT_UNNAMED
-               : location->file_offset          ? TRAIT_CODE
-                                                : 0;
-    default:
-        return TRAIT_CODE;
-    }
+    const uint8_t usual = function->kind == FUNCTION_MARKER    ? 0
+                          : function->kind == FUNCTION_UNNAMED ? TRAIT_CODE | TRAIT_UNNAMED
+                                                               : TRAIT_CODE;
+    if (name[0] != '[')
+        return usual;
+    if (strcmp(name, TRUNCATED_FRAME) == 0)
+        return TRAIT_TRUNCATED;
+    if (strcmp(name, UNKNOWN_FRAME) == 0 || strcmp(name, KERNEL_MODULE) == 0)
+        return TRAIT_CODE | TRAIT_UNNAMED;
+    return strcmp(name, JIT_MODULE) == 0 ? usual | TRAIT_UNNAMED_JIT : usual;
 }
 
 /* Calls inlined into a function go by its name, so the outermost frame that is shown decides. */
 static uint8_t *traits_of_locations(const struct profile *profile, const bool *frame_hidden)
 {
+    AUTO_FREE uint8_t *functions = NEW_ARRAY(uint8_t, profile->functions.count);
+    for (size_t i = 1; i < profile->functions.count; i++)
+        functions[i] = traits_of_function(profile, &profile->functions.items[i]);
     uint8_t *traits = NEW_ARRAY(uint8_t, profile->locations.count);
     for (size_t i = 1; i < profile->locations.count; i++) {
         const struct profile_location *location = &profile->locations.items[i];
@@ -43,31 +32,46 @@ static uint8_t *traits_of_locations(const struct profile *profile, const bool *f
         while (frame < location->frame_count && frame_hidden &&
                frame_hidden[location->first_frame + frame])
             frame++;
-        if (frame < location->frame_count)
-            traits[i] =
-                traits_of_frame(profile, location, &profile_frames(profile, location)[frame]);
+        if (frame == location->frame_count)
+            continue;
+        const uint32_t function = profile_frames(profile, location)[frame].function;
+        /* A system call that is known only by its number has no address, and hides no caller. */
+        if (location->file_offset || profile->functions.items[function].kind != FUNCTION_KERNEL)
+            traits[i] = functions[function];
     }
     return traits;
 }
 
-struct stack_traits *stack_traits_of(const struct profile *profile, const bool *frame_hidden)
+void stack_traits_init(struct stack_traits *traits, const struct profile *profile,
+                       const bool *frame_hidden)
 {
-    AUTO_FREE uint8_t *locations = traits_of_locations(profile, frame_hidden);
-    struct stack_traits *stacks = NEW_ARRAY(struct stack_traits, profile->stacks.count);
+    *traits = (struct stack_traits){.profile = profile,
+                                    .of_locations = traits_of_locations(profile, frame_hidden),
+                                    .of_stacks = NEW_ARRAY(uint8_t, profile->stacks.count),
+                                    .cut_modules = NEW_ARRAY(uint32_t, profile->stacks.count)};
     for (size_t i = 1; i < profile->stacks.count; i++) {
         const struct profile_stack *stack = &profile->stacks.items[i];
-        const uint8_t own = locations[stack->location];
-        struct stack_traits traits = stacks[stack->parent];
-        traits.is_truncated |= (own & TRAIT_GAP) != 0;
-        traits.has_unnamed_jit |= (own & TRAIT_UNNAMED_JIT) != 0;
-        if (own & TRAIT_CODE) {
-            traits.leaf_module = profile->locations.items[stack->location].module;
-            traits.is_unnamed = own & TRAIT_UNNAMED;
-            if (traits.is_truncated && !traits.has_code)
-                traits.cut_module = traits.leaf_module;
-            traits.has_code = true;
-        }
-        stacks[i] = traits;
+        const uint8_t own = traits->of_locations[stack->location],
+                      above = traits->of_stacks[stack->parent];
+        traits->of_stacks[i] = own | (own & TRAIT_CODE ? above & ~TRAIT_UNNAMED : above);
+        if (above & TRAIT_TRUNCATED)
+            traits->cut_modules[i] = above & TRAIT_CODE
+                                         ? traits->cut_modules[stack->parent]
+                                         : profile->locations.items[stack->location].module;
     }
-    return stacks;
+}
+
+void stack_traits_deinit(struct stack_traits *traits)
+{
+    free(traits->of_locations);
+    free(traits->of_stacks);
+    free(traits->cut_modules);
+}
+
+uint32_t stack_traits_leaf_module(const struct stack_traits *traits, uint32_t stack)
+{
+    const struct profile_stack *stacks = traits->profile->stacks.items;
+    while (stack && !(traits->of_locations[stacks[stack].location] & TRAIT_CODE))
+        stack = stacks[stack].parent;
+    return traits->profile->locations.items[stacks[stack].location].module;
 }
