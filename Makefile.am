@@ -101,7 +101,10 @@ libsprof_a_SOURCES = \
 	format/exchange/speedscope.c format/exchange/speedscope.h \
 	format/perf/data_header.c format/perf/data_header.h \
 	format/perf/data_records.c format/perf/data_records.h \
+	format/perf/deferred_chains.c format/perf/deferred_chains.h \
 	format/perf/jit_files.c format/perf/jit_files.h \
+	format/perf/kept_record.h \
+	format/perf/readings.c format/perf/readings.h \
 	format/perf/ring_record.c format/perf/ring_record.h \
 	format/profile/advice.h \
 	format/profile/attributes.c format/profile/attributes.h \
@@ -268,6 +271,7 @@ libsprof_a_SOURCES = \
 	report/listing/listing.c report/listing/listing.h \
 	report/listing/source_file.c report/listing/source_file.h \
 	report/load/load.c report/load/load.h \
+	report/load/perf_choice.c report/load/perf_choice.h \
 	report/load/perf_host.c report/load/perf_host.h \
 	report/load/perf_import.c report/load/perf_import.h \
 	report/load/profile_cache.c report/load/profile_cache.h \

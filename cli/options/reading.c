@@ -9,7 +9,7 @@
 #include "cli/output/progress.h"
 #include "format/base/file.h"
 #include "format/profile/values.h"
-#include "report/load/perf_import.h"
+#include "report/load/perf_choice.h"
 #include "report/load/window_folder.h"
 #include "report/query/merge.h"
 #include "report/query/pattern.h"

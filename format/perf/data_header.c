@@ -36,7 +36,8 @@ void perf_header_deinit(struct perf_header *header)
 
 bool perf_data_may_begin(struct cursor start)
 {
-    return start.left >= 8 &&
+    const bool is_text = start.left > 9 && !memchr(start.at, 0, start.left);
+    return start.left >= 8 && !is_text &&
            (memcmp(start.at, "PERFILE2", 8) == 0 || memcmp(start.at, "2ELIFREP", 8) == 0);
 }
 
@@ -49,8 +50,13 @@ static const char *usual_name(struct perf_header *header, const struct perf_even
                                            "cache-misses", "branches",     "branch-misses"};
     if (attributes->type == PERF_TYPE_SOFTWARE && attributes->config < ARRAY_SIZE(software))
         return software[attributes->config];
-    if (attributes->type == PERF_TYPE_HARDWARE && attributes->config < ARRAY_SIZE(hardware))
-        return hardware[attributes->config];
+    /* On a hybrid CPU, the upper half tells the kind of core. */
+    const uint32_t event = (uint32_t)attributes->config,
+                   core = (uint32_t)(attributes->config >> 32);
+    if (attributes->type == PERF_TYPE_HARDWARE && event < ARRAY_SIZE(hardware)) {
+        AUTO_FREE char *name = core ? xasprintf("cpu_%u/%s/", core, hardware[event]) : NULL;
+        return name ? strtab_keep(&header->texts, name) : hardware[event];
+    }
     AUTO_FREE char *name =
         xasprintf("event-%u-%" PRIx64, attributes->type, (uint64_t)attributes->config);
     return strtab_keep(&header->texts, name);

@@ -11,6 +11,14 @@ struct perf_stream {
     const char *name;
 };
 
+/* Whether it needs one of the CPU's few counters. */
+static inline bool perf_stream_is_hardware(const struct perf_stream *stream)
+{
+    const uint32_t type = stream->attributes.type;
+    return type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_TRACEPOINT &&
+           type != PERF_TYPE_BREAKPOINT;
+}
+
 /* A zeroed one is empty. Its strings live as long as it does. */
 struct perf_header {
     bool is_pipe;

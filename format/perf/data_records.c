@@ -1,7 +1,8 @@
 #include "format/perf/data_records.h"
 
 #include "format/base/compress.h"
-#include "format/event/event_copy.h"
+#include "format/perf/deferred_chains.h"
+#include "format/perf/readings.h"
 
 /* Beyond this, a file without rounds has its older half taken as settled. */
 #define MAX_QUEUED_BYTES (512 * MIB)
@@ -15,28 +16,23 @@ enum {
     RECORD_COMPRESSED_ALIGNED = 83,
 };
 
-struct queued_record {
-    struct ring_record record;
-    size_t size;
-    uint64_t payload[];
-};
-
 struct queue_entry {
     uint64_t time;
-    struct queued_record *queued;
+    struct kept_record *queued;
 };
 
 struct record_reader {
     struct perf_header *header;
-    struct ring_record_sink *sink;
-    struct gap_event *gap;
+    struct perf_consumer *consumer;
+    struct perf_summary *summary;
     VEC(struct queue_entry) queue;
     size_t queued_bytes;
     uint64_t latest_time, settled_time;
     struct unzstd_stream *decompressor;
     struct buf inflated; /* ends in a part of a record, or is empty */
     u64_vec aligned;
-    struct idmap member_counts; /* the last that was read, by ID */
+    struct counter_readings wanted_readings, other_readings;
+    struct deferred_chains chains;
 };
 
 static void record_reader_deinit(struct record_reader *reader)
@@ -45,7 +41,9 @@ static void record_reader_deinit(struct record_reader *reader)
         free(entry->queued);
     VEC_FREE(&reader->queue);
     VEC_FREE(&reader->aligned);
-    idmap_deinit(&reader->member_counts);
+    counter_readings_deinit(&reader->wanted_readings);
+    counter_readings_deinit(&reader->other_readings);
+    deferred_chains_deinit(&reader->chains);
     unzstd_stream_destroy(reader->decompressor);
     buf_deinit(&reader->inflated);
 }
@@ -54,10 +52,12 @@ static struct error *send_oldest(struct record_reader *reader, size_t count)
 {
     struct error *error = NULL;
     for (size_t i = 0; i < count; i++) {
-        struct queued_record *queued = reader->queue.items[i].queued;
-        error = error ? error : reader->sink->accept(reader->sink, &queued->record);
+        struct kept_record *queued = reader->queue.items[i].queued;
         reader->queued_bytes -= queued->size;
-        free(queued);
+        if (error)
+            free(queued);
+        else
+            error = deferred_chains_take(&reader->chains, queued);
     }
     VEC_SPLICE(&reader->queue, 0, count, 0);
     return error;
@@ -72,38 +72,54 @@ static struct error *end_round(struct record_reader *reader)
     return send_oldest(reader, count);
 }
 
-static struct error *enqueue(struct record_reader *reader, const struct ring_record *record)
+static size_t index_of(const struct record_reader *reader, const struct perf_stream *stream)
 {
-    const size_t size = sizeof(struct queued_record) + 8 * event_borrowed_words(&record->event);
-    struct queued_record *queued = xmalloc(size);
-    queued->record = *record;
-    queued->size = size;
-    event_take_borrowed(&queued->record.event, queued->payload);
+    return (size_t)(stream - reader->header->streams.items);
+}
+
+static bool is_wanted(const struct record_reader *reader, const struct perf_stream *stream)
+{
+    return reader->consumer->wants(reader->consumer, index_of(reader, stream));
+}
+
+static void count_sample(const struct record_reader *reader, const struct perf_stream *stream)
+{
+    VEC_EXTEND_TO(&reader->summary->sample_counts, index_of(reader, stream) + 1);
+    reader->summary->sample_counts.items[index_of(reader, stream)]++;
+}
+
+static struct error *enqueue(struct record_reader *reader, const struct perf_stream *stream,
+                             const struct ring_record *record)
+{
+    struct kept_record *queued = keep_record(record, index_of(reader, stream));
     VEC_PUSH(&reader->queue, {record->event.time, queued});
     reader->latest_time = MAX(reader->latest_time, record->event.time);
-    reader->queued_bytes += size;
+    reader->queued_bytes += queued->size;
     if (reader->queued_bytes < MAX_QUEUED_BYTES)
         return NULL;
     VEC_SORT_BY(&reader->queue, time);
     return send_oldest(reader, reader->queue.count / 2 + 1);
 }
 
-/* A group's leader samples for all. Each member that has counted since gets a sample of that. */
-static struct error *enqueue_members(struct record_reader *reader, const struct perf_stream *leader,
-                                     struct ring_record *record)
+/* Where a group's leader samples for all, each member that has counted since gets a sample. */
+static struct error *take_counts(struct record_reader *reader, const struct perf_stream *leader,
+                                 struct ring_record *record, bool samples_for_all)
 {
-    struct cursor counts = record->group_counts;
-    record->group_counts = (struct cursor){0};
-    for (uint64_t id, count; perf_group_next(&leader->layout, &counts, &id, &count);) {
-        const struct perf_stream *member = perf_header_stream_with_id(reader->header, id);
+    struct perf_count count;
+    for (size_t i = 0; perf_count_at(&leader->layout, record->counts, i, &count); i++) {
+        const struct perf_stream *member = perf_header_stream_with_id(reader->header, count.id);
         if (!member)
             continue;
-        record->event.sample.weight = excess(count, idmap_get(&reader->member_counts, id));
-        if (!record->event.sample.weight)
+        const bool wanted = is_wanted(reader, member);
+        const uint64_t since =
+            counter_readings_add(wanted ? &reader->wanted_readings : &reader->other_readings,
+                                 leader, record->event.tid, &count);
+        if (!samples_for_all || !since)
             continue;
-        idmap_put(&reader->member_counts, id, count);
-        if (reader->sink->wants(reader->sink, member))
-            TRY(enqueue(reader, record));
+        count_sample(reader, member);
+        record->event.sample.weight = since;
+        if (wanted)
+            TRY(enqueue(reader, member, record));
     }
     return NULL;
 }
@@ -119,23 +135,26 @@ static struct error *take_kernels(struct record_reader *reader, uint32_t type, s
     const struct perf_stream *stream = perf_header_stream_of(reader->header, bytes);
     const bool is_sample = stream && type == PERF_RECORD_SAMPLE;
     const bool is_of_group = is_sample && reads_group(&stream->layout);
-    if (is_sample && !is_of_group && !reader->sink->wants(reader->sink, stream))
-        return NULL;
+    if (is_sample && !is_of_group) {
+        count_sample(reader, stream);
+        if (!is_wanted(reader, stream))
+            return NULL;
+    }
     if ((uintptr_t)bytes.at % 8) { /* compressed records have any length */
         VEC_RESERVE(&reader->aligned, bytes.left / 8 + 1);
         bytes.at = memcpy(reader->aligned.items, bytes.at, bytes.left);
     }
     struct ring_record record;
     if (!stream || !ring_record_parse(&stream->layout, bytes, &record)) {
-        reader->gap->bytes += bytes.left;
-        reader->gap->samples += type == PERF_RECORD_SAMPLE;
+        reader->summary->gap.bytes += bytes.left;
+        reader->summary->gap.samples += type == PERF_RECORD_SAMPLE;
         return NULL;
     }
-    if (is_of_group)
-        return enqueue_members(reader, stream, &record);
-    return record.kind == PERF_EVENT || record.kind == PERF_LOST || record.kind == PERF_THROTTLE
-               ? enqueue(reader, &record)
-               : NULL;
+    if (record.counts.left)
+        TRY(take_counts(reader, stream, &record, is_of_group));
+    const bool matters = record.kind == PERF_EVENT || record.kind == PERF_LOST ||
+                         record.kind == PERF_THROTTLE || record.kind == PERF_USER_CHAIN;
+    return matters && !is_of_group ? enqueue(reader, stream, &record) : NULL;
 }
 
 static struct perf_event_header header_of(struct cursor bytes)
@@ -191,10 +210,12 @@ static struct error *take(struct record_reader *reader, struct cursor bytes, uin
 }
 
 struct error *perf_records_read(struct perf_header *header, struct input *input,
-                                struct ring_record_sink *sink, struct gap_event *gap)
+                                struct perf_consumer *consumer, struct perf_summary *summary)
 {
     CLEANUP(record_reader_deinit)
-    struct record_reader reader = {.header = header, .sink = sink, .gap = gap};
+    struct record_reader reader = {
+        .header = header, .consumer = consumer, .summary = summary, .chains.sink = &consumer->sink};
+    struct gap_event *gap = &summary->gap;
     const uint64_t start = input->position,
                    size = header->data_size ? header->data_size : UINT64_MAX;
     while (input->position - start < size) {
@@ -216,5 +237,7 @@ struct error *perf_records_read(struct perf_header *header, struct input *input,
     if (input->read_error)
         return error_os(input->read_error, "cannot read the file");
     VEC_SORT_BY(&reader.queue, time);
-    return send_oldest(&reader, reader.queue.count);
+    summary->running_share = counter_readings_running_share(&reader.wanted_readings);
+    TRY(send_oldest(&reader, reader.queue.count));
+    return deferred_chains_finish(&reader.chains);
 }

@@ -2,14 +2,23 @@
 #pragma once
 
 #include "format/perf/data_header.h"
+#include "format/perf/kept_record.h"
 
 /* Embed this in the consumer. */
-struct ring_record_sink {
-    /* Whether the stream's samples are wanted. Asked once for each sample, before it is queued. */
-    bool (*wants)(struct ring_record_sink *sink, const struct perf_stream *stream);
-    struct error *(*accept)(struct ring_record_sink *sink, const struct ring_record *record);
+struct perf_consumer {
+    struct ring_record_sink sink;
+    /* Whether the stream's samples are wanted. */
+    bool (*wants)(struct perf_consumer *consumer, size_t stream);
 };
 
-/* Reads to the end of the data. What could not be read is counted in `gap`. */
+/* What reading finds out besides. */
+struct perf_summary {
+    struct gap_event gap;  /* what could not be read */
+    u64_vec sample_counts; /* by stream, wanted or not */
+    double running_share;  /* of the time, that the wanted streams counted; 0 if it is not told */
+};
+
+/* Reads to the end of the data. `summary` must be zeroed. */
 MUST_CHECK struct error *perf_records_read(struct perf_header *header, struct input *input,
-                                           struct ring_record_sink *sink, struct gap_event *gap);
+                                           struct perf_consumer *consumer,
+                                           struct perf_summary *summary);

@@ -1,11 +1,15 @@
 #include "format/perf/ring_record.h"
 
+#include <sys/mman.h>
+
 #include "format/base/text.h"
 
 /* Older headers lack these. */
 #define MISC_HAS_BUILD_ID (1 << 14)
 #define BRANCH_INDEX (1 << 17)
 #define BRANCH_COUNTERS (1 << 19)
+#define CONTEXT_USER_DEFERRED ((uint64_t)-640)
+#define RECORD_DEFERRED_CHAIN 22
 
 struct perf_layout perf_layout_of(const struct perf_event_attr *attributes, const struct arch *arch)
 {
@@ -17,6 +21,7 @@ struct perf_layout perf_layout_of(const struct perf_event_attr *attributes, cons
         .has_trailer = attributes->sample_id_all,
         .has_branch_index = attributes->branch_sample_type & BRANCH_INDEX,
         .has_branch_counters = attributes->branch_sample_type & BRANCH_COUNTERS,
+        .asks_for_build_ids = attributes->build_id,
     };
 }
 
@@ -52,6 +57,16 @@ static const uint64_t *take_words(struct cursor *in, uint64_t count)
     return (const uint64_t *)cursor_take(in, count <= in->left ? 8 * count : UINT64_MAX);
 }
 
+/* A user chain begins with the program counter. */
+static void split_off_user_pc(struct ring_record *record)
+{
+    struct address_chain *chain = &record->event.sample.user_chain;
+    if (chain->count) {
+        chain->count--;
+        record->user_pc = *chain->addresses++;
+    }
+}
+
 /* The chain is a series of parts, each opened by a marker of its context. */
 static void read_chains(struct cursor *in, struct ring_record *record)
 {
@@ -60,6 +75,11 @@ static void read_chains(struct cursor *in, struct ring_record *record)
     const uint64_t *entries = take_words(in, count);
     struct address_chain *part = NULL;
     for (size_t i = 0; entries && i < count; i++) {
+        if (entries[i] == CONTEXT_USER_DEFERRED) {
+            record->lacks_user_chain = true;
+            record->cookie = i + 1 < count ? entries[i + 1] : 0;
+            break;
+        }
         if (entries[i] >= (uint64_t)PERF_CONTEXT_MAX) {
             part = entries[i] == (uint64_t)PERF_CONTEXT_KERNEL ? &sample->kernel_chain
                    : entries[i] == (uint64_t)PERF_CONTEXT_USER ? &sample->user_chain
@@ -70,10 +90,18 @@ static void read_chains(struct cursor *in, struct ring_record *record)
             part->count++;
         }
     }
-    if (sample->user_chain.count) { /* it begins with the program counter */
-        sample->user_chain.count--;
-        record->user_pc = *sample->user_chain.addresses++;
-    }
+    split_off_user_pc(record);
+}
+
+static void read_deferred_chain(struct cursor *in, struct ring_record *record)
+{
+    record->kind = PERF_USER_CHAIN;
+    record->event.kind = EVENT_SAMPLE;
+    record->cookie = cursor_u64(in);
+    const uint64_t count = cursor_u64(in);
+    const uint64_t *entries = take_words(in, count);
+    record->event.sample.user_chain = (struct address_chain){entries ? count : 0, entries};
+    split_off_user_pc(record);
 }
 
 static void read_registers(struct cursor *in, const struct perf_layout *layout,
@@ -114,19 +142,25 @@ static size_t member_size(uint64_t format)
 static void read_counts(struct cursor *in, uint64_t format, struct ring_record *record)
 {
     const uint64_t count = format & PERF_FORMAT_GROUP ? cursor_u64(in) : 1;
-    cursor_take(in, size_of(format, READ_TIMES));
-    record->group_counts = cursor_part(in, MIN(count, UINT32_MAX) * member_size(format));
+    record->counts =
+        cursor_part(in, size_of(format, READ_TIMES) + MIN(count, UINT32_MAX) * member_size(format));
 }
 
-bool perf_group_next(const struct perf_layout *layout, struct cursor *counts, uint64_t *id,
-                     uint64_t *count)
+/* A group's times come before all of its members, and a lone event's after its count. */
+bool perf_count_at(const struct perf_layout *layout, struct cursor counts, size_t index,
+                   struct perf_count *count)
 {
-    if (!counts->left)
-        return false;
-    struct cursor member = cursor_part(counts, member_size(layout->read_format));
-    *count = cursor_u64(&member);
-    *id = cursor_u64(&member);
-    return true;
+    const uint64_t format = layout->read_format;
+    const bool is_group = format & PERF_FORMAT_GROUP;
+    count->count = is_group ? 0 : cursor_u64(&counts);
+    count->time_enabled = format & PERF_FORMAT_TOTAL_TIME_ENABLED ? cursor_u64(&counts) : 0;
+    count->time_running = format & PERF_FORMAT_TOTAL_TIME_RUNNING ? cursor_u64(&counts) : 0;
+    if (is_group) {
+        cursor_take(&counts, index * member_size(format));
+        count->count = cursor_u64(&counts);
+    }
+    count->id = format & PERF_FORMAT_ID ? cursor_u64(&counts) : 0;
+    return !counts.failed && (is_group || index == 0);
 }
 
 static void skip_branches(struct cursor *in, const struct perf_layout *layout)
@@ -172,9 +206,23 @@ static void read_trailer(struct cursor body, const struct perf_layout *layout,
     record->id = optional_u64(&trailer, layout, PERF_SAMPLE_ID);
 }
 
-/* False unless it is of code. */
-static bool read_mapping(struct cursor *in, struct perf_event_header header, struct event *event)
+/*
+ * Since Linux 5.12, one listener's wish for build IDs leaves their flag set for the next, who gets
+ * a device and an inode all the same. But perf itself also adds IDs that no event asked for. The
+ * size of an ID lies where a major number does, and no disk has 16 or 20; a minor has 20 bits.
+ */
+static bool holds_build_id(const struct perf_layout *layout, uint16_t misc, struct cursor file)
 {
+    const uint32_t size = cursor_u32(&file), minor = cursor_u32(&file);
+    return misc & MISC_HAS_BUILD_ID &&
+           (layout->asks_for_build_ids || size == 16 || size == 20 || minor >> 20);
+}
+
+/* False unless it is of code. */
+static bool read_mapping(struct cursor *in, const struct perf_layout *layout,
+                         struct perf_event_header header, struct ring_record *record)
+{
+    struct event *event = &record->event;
     struct map_event *map = &event->map;
     event->kind = EVENT_MAP;
     event->pid = cursor_u32(in);
@@ -187,14 +235,15 @@ static bool read_mapping(struct cursor *in, struct perf_event_header header, str
         return !(header.misc & PERF_RECORD_MISC_MMAP_DATA);
     }
     struct cursor file = cursor_part(in, 24);
-    if (header.misc & MISC_HAS_BUILD_ID) {
+    if (holds_build_id(layout, header.misc, file)) {
         const size_t size = cursor_u32(&file) & 0xff;
         map->identity.build_id = build_id_from(file.at, size <= file.left ? size : 0);
     } else {
         cursor_u64(&file); /* the device, which stacked file systems report in their own ways */
         map->inode = cursor_u64(&file);
     }
-    cursor_u64(in); /* protection and flags */
+    cursor_u32(in); /* the protection */
+    record->is_shared_mapping = cursor_u32(in) & MAP_SHARED;
     map->path = cursor_string(in);
     return !(header.misc & PERF_RECORD_MISC_MMAP_DATA);
 }
@@ -225,7 +274,7 @@ bool ring_record_parse(const struct perf_layout *layout, struct cursor bytes,
         break;
     case PERF_RECORD_MMAP:
     case PERF_RECORD_MMAP2:
-        record->kind = read_mapping(&bytes, header, event) ? PERF_EVENT : PERF_OTHER;
+        record->kind = read_mapping(&bytes, layout, header, record) ? PERF_EVENT : PERF_OTHER;
         break;
     case PERF_RECORD_COMM:
         event->kind = header.misc & PERF_RECORD_MISC_COMM_EXEC ? EVENT_EXEC : EVENT_NAME;
@@ -249,6 +298,15 @@ bool ring_record_parse(const struct perf_layout *layout, struct cursor bytes,
         break;
     case PERF_RECORD_THROTTLE:
         record->kind = PERF_THROTTLE;
+        break;
+    case PERF_RECORD_READ:
+        record->kind = PERF_COUNTS;
+        event->pid = cursor_u32(&bytes);
+        event->tid = cursor_u32(&bytes);
+        read_counts(&bytes, layout->read_format, record);
+        break;
+    case RECORD_DEFERRED_CHAIN:
+        read_deferred_chain(&bytes, record);
         break;
     default:
         record->kind = PERF_OTHER;

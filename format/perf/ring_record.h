@@ -11,7 +11,7 @@ struct perf_layout {
     const struct arch *arch;
     uint64_t sample_type, read_format;
     uint64_t user_registers;
-    bool has_trailer, has_branch_index, has_branch_counters;
+    bool has_trailer, has_branch_index, has_branch_counters, asks_for_build_ids;
 };
 
 struct perf_layout perf_layout_of(const struct perf_event_attr *attributes,
@@ -24,6 +24,8 @@ enum ring_record_kind {
     PERF_SWITCH_OUT,
     PERF_LOST,
     PERF_THROTTLE,
+    PERF_COUNTS,     /* the last `counts` of a thread */
+    PERF_USER_CHAIN, /* the user chain of the samples that have its `cookie` */
 };
 
 struct ring_record {
@@ -31,9 +33,10 @@ struct ring_record {
     struct event event; /* its time, pid and tid are set for every kind */
     uint64_t id;        /* of the event that was opened, also in the tasks that inherited it */
     uint64_t lost;
-    /* Of a sample that reads its whole group: the words of each member's count and ID. */
-    struct cursor group_counts;
-    bool in_kernel;
+    struct cursor counts; /* that were read, of the event or its whole group */
+    uint64_t cookie; /* stands for a user chain that comes later; 0 if that was not to be had */
+    bool lacks_user_chain;
+    bool in_kernel, is_shared_mapping;
     uint64_t pc, user_pc; /* of a sample, and at the start of its user chain; 0 if not given */
 };
 
@@ -41,9 +44,15 @@ struct ring_record {
 bool ring_record_parse(const struct perf_layout *layout, struct cursor bytes,
                        struct ring_record *record);
 
-/* Takes the next member from a sample's `group_counts`. False after the last. */
-bool perf_group_next(const struct perf_layout *layout, struct cursor *counts, uint64_t *id,
-                     uint64_t *count);
+/* What is not in the layout is 0. */
+struct perf_count {
+    uint64_t id, count;
+    uint64_t time_enabled, time_running;
+};
+
+/* One of a record's `counts`. False past the last. */
+bool perf_count_at(const struct perf_layout *layout, struct cursor counts, size_t index,
+                   struct perf_count *count);
 
 /* Only the record's ID, or 0 if it has none. */
 uint64_t ring_record_id(const struct perf_layout *layout, struct cursor bytes);

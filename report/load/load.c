@@ -90,11 +90,28 @@ static struct error *finish_loading(struct loading_sink *loading, struct error *
     return error;
 }
 
+static int64_t scaled(int64_t value, double scale)
+{
+    return (int64_t)MIN((double)value * scale + 0.5, 0x1p62);
+}
+
+static void scale_sampled_value(struct profile *profile, double scale)
+{
+    for (size_t i = profile_sampled_value(profile); i < profile->values.count;
+         i += profile->value_count)
+        profile->values.items[i] = scaled(profile->values.items[i], scale);
+    profile->period = scaled(profile->period, scale);
+}
+
 static struct error *load_perf_data(struct profile *profile, struct input *input,
                                     const struct load_options *options)
 {
     struct loading_sink loading = begin_loading(profile, input, arch_default(), options);
-    return finish_loading(&loading, perf_import(input, options->value, &loading.sink));
+    double scale = 1;
+    TRY(finish_loading(&loading, perf_import(input, options->value, &loading.sink, &scale)));
+    if (scale > 1)
+        scale_sampled_value(profile, scale);
+    return NULL;
 }
 
 static struct error *load_recording(struct profile *profile, struct input *input,

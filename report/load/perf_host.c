@@ -102,6 +102,15 @@ static void identify_by_file(const struct perf_host *host, struct map_event *map
     elf_file_destroy(file);
 }
 
+/* JITs that may not have writable code map a nameless file twice. */
+static bool is_jit_memory(const struct map_event *map, bool is_shared)
+{
+    return !mapped_path_is_file(map->path) ||
+           (!map->identity.build_id.size &&
+            (text_starts_with(map->path, "/memfd:") ||
+             (is_shared && text_ends_with(map->path, " (deleted)"))));
+}
+
 struct error *perf_host_send_mapping(struct perf_host *host, const struct ring_record *record)
 {
     struct event event = record->event;
@@ -120,7 +129,7 @@ struct error *perf_host_send_mapping(struct perf_host *host, const struct ring_r
     if (strcmp(map->path, VDSO_PATH) == 0) {
         if (!host->vdso_sought)
             TRY(send_vdso(host, &map->identity.build_id));
-    } else if (!mapped_path_is_file(map->path)) {
+    } else if (is_jit_memory(map, record->is_shared_mapping)) {
         map->path = "";
         if (map->start < INT64_MAX && !idmap_get(&host->jit_pids, event.pid))
             TRY(send_jit_symbols(host, event.pid));

@@ -4,9 +4,9 @@
 #include "format/base/input.h"
 #include "format/event/event.h"
 
-/* Of several events it takes the one named `wanted`, which may be NULL, or else the first. */
+/*
+ * Of several events it takes the one named `wanted`, which may be NULL, or else the first. Only the
+ * end tells whether it was multiplexed: the weights that were sent must be multiplied by `scale`.
+ */
 MUST_CHECK struct error *perf_import(struct input *input, const char *wanted,
-                                     struct event_sink *sink);
-
-/* Whether `name` means the event, which perf may call "cycles:u" or "cpu_core/cycles/". */
-bool perf_event_has_name(const char *event, const char *name);
+                                     struct event_sink *sink, double *scale);
