@@ -115,6 +115,28 @@ static void end_inflating(z_stream *stream)
     inflateEnd(stream);
 }
 
+bool input_is_gzipped(struct input *input)
+{
+    struct cursor start = input_peek(input, 2);
+    return cursor_u16(&start) == 0x8b1f;
+}
+
+/* Tapes and block devices pad a file with zeros. */
+static void skip_zeros(struct input *input)
+{
+    for (struct cursor next; (next = input_peek(input, 1)).left && !next.at[0];)
+        input_skip(input, 1);
+}
+
+/* Whoever asks when the data was written is not to be told "just now". 0 stands for unknown. */
+static void copy_time(const struct input *input, int copy)
+{
+    struct stat status;
+    if (!input->size || fstat(input->fd, &status))
+        status.st_mtim = (struct timespec){0};
+    futimens(copy, (const struct timespec[]){status.st_mtim, status.st_mtim});
+}
+
 struct error *input_gunzip(struct input *input, uint64_t limit)
 {
     AUTO_CLOSE int copy = open_temporary();
@@ -123,25 +145,31 @@ struct error *input_gunzip(struct input *input, uint64_t limit)
     if (inflateInit2(&stream, MAX_WBITS + 16) != Z_OK)
         out_of_memory();
     int code = copy < 0 ? errno : 0, status = Z_OK;
-    uint64_t total = 0;
-    for (struct cursor part; !code && ((part = input_peek(input, STEP)).left || status == Z_OK);) {
-        if (status == Z_STREAM_END) /* gzip files may be joined */
-            inflateReset(&stream);
+    for (uint64_t total = 0; !code && status == Z_OK;) {
+        const struct cursor part = input_peek(input, STEP);
         stream.next_in = part.at;
         stream.avail_in = (uInt)part.left;
         stream.next_out = inflated;
         stream.avail_out = (uInt)STEP;
         status = inflate(&stream, Z_NO_FLUSH);
-        if (status != Z_OK && status != Z_STREAM_END && !input->read_error)
-            return error_new("its gzip data is %s",
-                             status == Z_BUF_ERROR ? "cut short" : "damaged");
         if ((total += STEP - stream.avail_out) > limit)
             return error_new("it holds more than %zu MiB once decompressed", (size_t)(limit / MIB));
         input_skip(input, part.left - stream.avail_in);
-        code = input->read_error ? input->read_error
-                                 : fd_write_all(copy, inflated, STEP - stream.avail_out);
+        code = fd_write_all(copy, inflated, STEP - stream.avail_out);
+        if (status != Z_STREAM_END)
+            continue;
+        skip_zeros(input);
+        if (input_is_gzipped(input)) /* gzip files may be joined */
+            status = inflateReset(&stream);
     }
-    return switch_to_copy(input, &copy, code);
+    const enum gzip_flaw flaw = status == Z_BUF_ERROR       ? GZIP_CUT
+                                : status != Z_STREAM_END    ? GZIP_DAMAGED
+                                : input_peek(input, 1).left ? GZIP_FOLLOWED
+                                                            : GZIP_SOUND;
+    copy_time(input, copy);
+    TRY(switch_to_copy(input, &copy, code));
+    input->gzip_flaw = flaw;
+    return NULL;
 }
 
 bool input_reopen(const struct input *input, struct input *again)

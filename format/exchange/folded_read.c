@@ -87,8 +87,8 @@ static bool read_line(struct folded_reader *reader)
         const int end = read_part(reader);
         const bool ends_last_line = end == '\n' && reader->after_return && !reader->line.size;
         reader->after_return = end == '\r';
-        if (end == EOF)
-            return reader->line.size;
+        if (end == EOF) /* a line that was cut may have lost digits of its count */
+            return reader->line.size && reader->input->gzip_flaw != GZIP_CUT;
         if ((end && !ends_last_line) || reader->line.size > MAX_LINE_LENGTH)
             return true;
     }

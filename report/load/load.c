@@ -181,26 +181,53 @@ static struct error *load_own(struct profile *profile, struct input *input,
     return NULL;
 }
 
+static struct error *load_content(struct profile *profile, struct input *input,
+                                  const struct load_options *options)
+{
+    const size_t telling_size = 256;
+    const struct cursor start = input_peek(input, telling_size);
+    if (perf_data_may_begin(start))
+        return load_perf_data(profile, input, options);
+    if (pprof_may_begin(start))
+        return load_pprof(profile, input);
+    if (!container_may_begin(start) && folded_may_begin(start))
+        return load_text(profile, input);
+    return load_own(profile, input, options);
+}
+
+/* Takes the error of reading what came before the flaw. */
+static struct error *tell_gzip_flaw(struct profile *profile, enum gzip_flaw flaw,
+                                    struct error *error)
+{
+    static const char *const flaws[] = {[GZIP_CUT] = "cut short",
+                                        [GZIP_DAMAGED] = "damaged",
+                                        [GZIP_FOLLOWED] = "followed by other bytes"};
+    if (error)
+        return error_context(error, "its gzip data is %s", flaws[flaw]);
+    /* Only sprof's own files have checksums, and say where they end. */
+    const bool is_checked = profile->origin.format_version;
+    AUTO_FREE char *note =
+        xasprintf("the gzip data is %s; %s", flaws[flaw],
+                  flaw == GZIP_FOLLOWED ? "they were left out"
+                  : flaw == GZIP_DAMAGED && !is_checked
+                      ? "what could be inflated is shown, but any name or count in it may be wrong"
+                      : "all of it that can be read is shown");
+    profile_add_note(profile, note);
+    if (flaw != GZIP_FOLLOWED && !profile_knows_quality(profile))
+        profile->quality.figures[QUALITY_UNFINISHED] = 1;
+    return NULL;
+}
+
 static struct error *load_input(struct profile *profile, struct input *input,
                                 const struct load_options *options)
 {
-    const size_t telling_size = 256;
-    struct cursor start = input_peek(input, 2);
-    if (cursor_u16(&start) == 0x8b1f)
+    if (input_is_gzipped(input))
         TRY(input_gunzip(input, MAX_WHOLE_SIZE));
     __atomic_store_n(&options->progress->stage, LOAD_READING, __ATOMIC_RELAXED);
     __atomic_store_n(&options->progress->bytes_total, input->size, __ATOMIC_RELAXED);
-    start = input_peek(input, telling_size);
-    if (perf_data_may_begin(start))
-        TRY(load_perf_data(profile, input, options));
-    else if (pprof_may_begin(start))
-        TRY(load_pprof(profile, input));
-    else if (!container_may_begin(start) && folded_may_begin(start))
-        TRY(load_text(profile, input));
-    else
-        TRY(load_own(profile, input, options));
+    struct error *error = load_content(profile, input, options);
     profile->quality.figures[QUALITY_FILE_BYTES] = MAX(input->position, input->size);
-    return NULL;
+    return input->gzip_flaw ? tell_gzip_flaw(profile, input->gzip_flaw, error) : error;
 }
 
 static const char *shown_name(const char *path)
