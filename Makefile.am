@@ -99,6 +99,7 @@ libsprof_a_SOURCES = \
 	format/exchange/pprof_read.c \
 	format/exchange/pprof_write.c \
 	format/exchange/speedscope.c format/exchange/speedscope.h \
+	format/exchange/unread_formats.c format/exchange/unread_formats.h \
 	format/perf/data_header.c format/perf/data_header.h \
 	format/perf/data_records.c format/perf/data_records.h \
 	format/perf/deferred_chains.c format/perf/deferred_chains.h \

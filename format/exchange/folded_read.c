@@ -26,6 +26,7 @@ struct folded_reader {
     bool after_return;
     struct idmap locations; /* by the profile's string for the whole name */
     uint32_t thread;
+    size_t doubtful_comments;
 };
 
 static void folded_reader_deinit(struct folded_reader *reader)
@@ -141,6 +142,30 @@ static struct error *parse_count(struct profile *profile, const char *text, int6
     return NULL;
 }
 
+/* Ruby names a class that has no name as "#<Class:0x...>". */
+bool folded_root_is_comment(const char *root, bool has_callees)
+{
+    return root[0] == '#' && root[1] != '<' && (!has_callees || root[1] == ' ' || root[1] == '\t');
+}
+
+static bool is_number(const char *text)
+{
+    return isdigit((unsigned char)*text) && !text[strspn(text, "0123456789.")];
+}
+
+/* A thread's or function's name may begin with # too. */
+static bool skips_as_comment(struct folded_reader *reader, const char *line, const char *last_word)
+{
+    if (line[0] != '#' || line[1] == '<')
+        return false;
+    if (!is_number(last_word))
+        return true;
+    const bool has_callees = strchr(line, ';');
+    const bool is_comment = folded_root_is_comment(line, has_callees);
+    reader->doubtful_comments += is_comment && (has_callees || !strchr(BLANKS, line[1]));
+    return is_comment;
+}
+
 static struct error *take_line(struct folded_reader *reader)
 {
     if (reader->line.size > MAX_LINE_LENGTH)
@@ -151,12 +176,11 @@ static struct error *take_line(struct folded_reader *reader)
     line += text_starts_with(line, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
     const bool is_indented = strspn(line, BLANKS);
     line = trim(line);
-    /* Ruby names a class that has no name as "#<Class:0x...>". */
-    if (!*line || (line[0] == '#' && line[1] != '<'))
-        return NULL;
     char *count_text = line + strlen(line);
     while (count_text > line && !strchr(BLANKS, count_text[-1]))
         count_text--;
+    if (!*line || skips_as_comment(reader, line, count_text))
+        return NULL;
     int64_t count = 0;
     TRY(parse_count(reader->profile, count_text, &count));
     if (count_text == line && !is_indented)
@@ -189,5 +213,11 @@ struct error *folded_read(struct input *input, struct profile *profile)
     profile->origin.flags = RECORDED_ELSEWHERE | RECORDED_WITHOUT_TIMES;
     for (size_t number = 1; read_line(&reader); number++)
         TRY(error_context(take_line(&reader), "line %zu", number));
+    if (reader.doubtful_comments) {
+        AUTO_FREE char *note =
+            xasprintf("lines that begin with # and might be stacks were taken for comments: %zu",
+                      reader.doubtful_comments);
+        profile_add_note(profile, note);
+    }
     return input->read_error ? error_os(input->read_error, "cannot read the file") : NULL;
 }

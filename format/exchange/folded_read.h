@@ -7,5 +7,8 @@
 /* Whether a file that begins so is text. */
 bool folded_may_begin(struct cursor start);
 
+/* Whether a line that begins with this frame would be skipped. */
+bool folded_root_is_comment(const char *root, bool has_callees);
+
 /* Fills an empty profile. An error gives the number of the line. */
 MUST_CHECK struct error *folded_read(struct input *input, struct profile *profile);

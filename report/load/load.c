@@ -5,6 +5,7 @@
 #include "format/event/reader.h"
 #include "format/exchange/folded_read.h"
 #include "format/exchange/pprof.h"
+#include "format/exchange/unread_formats.h"
 #include "format/perf/data_header.h"
 #include "format/profile/packed.h"
 #include "format/profile/values.h"
@@ -160,14 +161,12 @@ static struct error *load_pprof(struct profile *profile, struct input *input)
 
 static struct error *load_text(struct profile *profile, struct input *input)
 {
-    const struct cursor start = input_peek(input, 5);
-    const bool is_for_viewers =
-        start.left == 5 && (memcmp(start.at, "{\"", 2) == 0 || memcmp(start.at, "{\n", 2) == 0 ||
-                            memcmp(start.at, "<?xml", 5) == 0 || memcmp(start.at, "<!DOC", 5) == 0);
-    return is_for_viewers
-               ? error_new(
-                     "sprof reads no JSON, SVG or HTML; name the profile that it was made from")
-               : error_context(folded_read(input, profile), "as folded text");
+    AUTO_BUF struct buf start = {0};
+    const struct cursor peeked = input_peek(input, UNREAD_FORMAT_SIZE);
+    buf_add(&start, peeked.at, peeked.left);
+    struct error *error = error_context(folded_read(input, profile), "as folded text");
+    return error ? error_first(explain_unread_text(cursor_over(start.bytes, start.size)), error)
+                 : NULL;
 }
 
 static struct error *load_own(struct profile *profile, struct input *input,
@@ -190,9 +189,11 @@ static struct error *load_content(struct profile *profile, struct input *input,
         return load_perf_data(profile, input, options);
     if (pprof_may_begin(start))
         return load_pprof(profile, input);
-    if (!container_may_begin(start) && folded_may_begin(start))
-        return load_text(profile, input);
-    return load_own(profile, input, options);
+    if (container_may_begin(start))
+        return load_own(profile, input, options);
+    const bool is_text = folded_may_begin(start);
+    TRY(refuse_unread_format(input_peek(input, UNREAD_FORMAT_SIZE)));
+    return is_text ? load_text(profile, input) : load_own(profile, input, options);
 }
 
 /* Takes the error of reading what came before the flaw. */

@@ -2,6 +2,7 @@
 
 #include "format/base/text.h"
 #include "format/base/units.h"
+#include "format/exchange/folded_read.h"
 #include "format/profile/values.h"
 #include "report/query/calltree.h"
 
@@ -68,7 +69,10 @@ void folded_write(const struct profile *profile, size_t value, bool with_lines, 
     while (pending.count && !out->write_error) {
         const struct item item = pending.items[--pending.count];
         line.size = item.prefix_size;
-        buf_add_text(&line, calltree_frame_name(&tree, item.node)->text);
+        const char *name = calltree_frame_name(&tree, item.node)->text;
+        if (!line.size && folded_root_is_comment(name, !tree.nodes.items[item.node].self))
+            buf_printf(&line, "\\x%02x", *name++);
+        buf_add_text(&line, name);
         if (item.subtree) {
             buf_add_byte(&line, ';');
             push_children(&tree, item.node, line.size, &pending);

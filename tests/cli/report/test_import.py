@@ -211,3 +211,45 @@ def test_fractional_counts(sprof):
 def test_a_bad_line_is_named(sprof, line, cause):
     (sprof.dir / "in").write_text(f"a 1\r\n\r\n{line}\r\nb 2\r\n")
     assert re.search(f"in: .*line 3: .*{cause}", sprof.run("report", "in", status=1).stderr)
+
+
+@pytest.mark.parametrize("root, has_own_cost, written", [
+    ("#1 worker", False, "#1 worker"), ("#", False, "#"), ("# 1", False, r"\x23 1"),
+    ("#secret", True, r"\x23secret"), ("#<Class>", True, "#<Class>"), ('{"a"}', True, '{"a"}'),
+    ("<?xml", True, "<?xml"), ("PERFILE2", True, "PERFILE2"), ("--- mutex", True, "--- mutex"),
+])
+def test_all_folded_text_that_is_written_is_read_back(sprof, root, has_own_cost, written):
+    given = f"top;{root};work 5\n" + f"top;{root} 2\n" * has_own_cost
+    text = sprof.run("convert", "--folded", "--hide", "^top$", "-o", "-", "-", stdin=given).stdout
+    assert Folded(text) == Folded(given.replace(f"top;{root}", written))
+    again = sprof.run("report", "--folded", "-", stdin=text)
+    assert again.stdout == text and "comments" not in again.stderr
+
+
+def test_a_comment_that_might_be_a_stack_is_counted(sprof):
+    result = sprof.run("report", "--folded", "-",
+                       stdin="# a;b 4\n#total 9\n#note; more\n# of 2024\n#\nc 1\n")
+    assert result.stdout == "c 1\n" and "for comments: 2" in " ".join(result.stderr.split())
+
+
+PERF_FRAMES = "\t          401136 work+0x10 (/opt/app)\n\t          401200 main+0x20 (/opt/app)\n\n"
+
+
+@pytest.mark.parametrize("content, said", [
+    ("app  4015 11.000100:    1001001 cpu-clock: \n" + PERF_FRAMES, "'perf script'"),
+    ("# ====\n# cmdline : a;b 3\n#\n  app 4015 [001] 11.000100123: raw_syscalls:sys_exit: NR 0 = 5\n",
+     "'perf script'"),
+    ("app  4015 \n\t          401136 work\n\t          401200 main\n", "'perf script'"),
+    ("   app    401136 work (/opt/app)\n", "'perf script'"),
+    ("\0" * 8 + "\3" + "\0" * 31, "gperftools.*go tool pprof -proto"),
+    ("heap profile: 1: 8 [1: 8] @ heapprofile\n 1: 8 [1: 8] @ 0x1\n", "heap profile.*pprof -proto"),
+    ("heap profile: 1: 8 [1: 8] @ growthz\n", "heap growth.*pprof -proto"),
+    ("--- contention:\ncycles/second=1\n", "contention.*pprof -proto"),
+    ("--- mutex:\ncycles/second=1\n", "contention.*pprof -proto"),
+    ("goroutine profile: total 1\n1 @ 0x42d4f6\n", "goroutine profile.*pprof -proto"),
+    ("goroutine 1 [running]:\nmain.main()\n", "goroutines.*without debug="),
+    ("threadcreate profile: total 5\n", "threads.*without debug="),
+    ('{\n"a": 1\n}', "no JSON"),
+])
+def test_other_formats_are_refused_by_name(sprof, content, said):
+    assert re.search(said, sprof.run("report", "-", stdin=content, status=1).stderr)
