@@ -47,7 +47,7 @@ static const struct option_group push_options = {
         {OPTION_PYROSCOPE, 0, "pyroscope", "URL", "push to this Grafana Pyroscope server"},
         {OPTION_SERVICE, 0, "service", "NAME", "the name of the service there"},
         {OPTION_LABEL, 0, "label", "KEY=VALUE",
-         "add a label; SPROF_LABEL has commas between several"},
+         "add a label, or set host or instance; SPROF_LABEL has commas between several"},
         {OPTION_TENANT, 0, "tenant", "ID", "the tenant, for a server that has several"},
         {OPTION_BEARER_FILE, 0, "bearer-file", "FILE", "holds a token; or set SPROF_BEARER"},
         {OPTION_BASIC_AUTH_FILE, 0, "basic-auth-file", "FILE",
@@ -66,7 +66,7 @@ struct agent {
     struct window_folder folder;
     struct pusher_options push;
     bool has_service;
-    VEC(struct attribute) labels; /* those of the pushes, which the folder's samples bear too */
+    VEC(struct attribute) labels; /* the user's, which the folder's samples bear too */
     struct attribute_set label_set;
 
     struct window_sink windows;
@@ -214,6 +214,8 @@ static struct error *start_and_run(struct agent *agent, struct pipeline **pipeli
     VEC_FOR (label, &agent->push.labels.all)
         VEC_PUSH(&agent->labels,
                  {.type = ATTRIBUTE_TEXT, .key = label->name, .text = label->value});
+    if (agent->push.url)
+        pyroscope_labels_add_identity(&agent->push.labels);
     agent->label_set = attribute_set_of(agent->labels.items, agent->labels.count);
     const struct pipeline_options options = {.session = &agent->session,
                                              .search = agent->reading.search,

@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 #include <sys/random.h>
+#include <sys/utsname.h>
+#include <unistd.h>
 
 #include "format/base/clock.h"
 #include "format/base/compress.h"
@@ -16,7 +18,7 @@
 #define MAX_DEPTH 1000
 /* The burst that the limit on rate allows is 2 MB, before compression. */
 #define MAX_PROFILE_SIZE (1500 * KIB)
-/* The server allows 30, and adds some of its own. */
+/* Of the user's. The server allows 30, with sprof's and some of its own. */
 #define MAX_LABELS 20
 #define MAX_NAME_LENGTH 1024
 #define MAX_VALUE_LENGTH 2048
@@ -40,6 +42,14 @@ void pyroscope_labels_deinit(struct pyroscope_labels *labels)
     VEC_FREE(&labels->all);
 }
 
+static bool has_label(const struct pyroscope_labels *labels, const char *name)
+{
+    VEC_FOR (label, &labels->all)
+        if (strcmp(label->name, name) == 0)
+            return true;
+    return false;
+}
+
 struct error *pyroscope_labels_add(struct pyroscope_labels *labels, const char *name,
                                    const char *value)
 {
@@ -54,13 +64,33 @@ struct error *pyroscope_labels_add(struct pyroscope_labels *labels, const char *
     text_add_valid(&repaired, value);
     if (!*value || repaired.size > MAX_VALUE_LENGTH)
         return error_new("the label %s needs a value, of at most %d bytes", name, MAX_VALUE_LENGTH);
-    VEC_FOR (label, &labels->all)
-        if (strcmp(label->name, name) == 0)
-            return error_new("the label %s is given twice", name);
+    if (has_label(labels, name))
+        return error_new("the label %s is given twice", name);
     if (labels->all.count == MAX_LABELS)
         return error_new("Pyroscope takes at most %d labels", MAX_LABELS);
     VEC_PUSH(&labels->all, {xstrdup(name), buf_take_text(&repaired)});
     return NULL;
+}
+
+static void add_default(struct pyroscope_labels *labels, const char *name, const char *value)
+{
+    struct buf repaired = {0};
+    if (!*value || has_label(labels, name))
+        return;
+    text_add_valid(&repaired, value);
+    VEC_PUSH(&labels->all, {xstrdup(name), buf_take_text(&repaired)});
+}
+
+void pyroscope_labels_add_identity(struct pyroscope_labels *labels)
+{
+    struct utsname system;
+    add_default(labels, "host", uname(&system) == 0 ? system.nodename : "");
+    /* Containers may share both the host's name and the process's ID. */
+    uint32_t chance;
+    if (getrandom(&chance, sizeof chance, GRND_NONBLOCK) != sizeof chance)
+        chance = (uint32_t)clock_now();
+    AUTO_FREE char *instance = xasprintf("%d-%08x", getpid(), chance);
+    add_default(labels, "instance", instance);
 }
 
 /* The server would cut off the innermost frames, which matter most. */
@@ -83,6 +113,14 @@ static uint32_t copy_within_depth(struct stack_copier *copier, uint32_t stack)
     return copy;
 }
 
+static bool has_cost(const struct profile *profile, size_t sample)
+{
+    for (size_t value = 0; value < profile->value_count; value++)
+        if (profile_values(profile, sample)[value])
+            return true;
+    return false;
+}
+
 /* Threads and attributes are merged, since each of their labels would make a series of its own. */
 static void copy_part(struct profile *part, const struct profile *from, size_t first, size_t count)
 {
@@ -94,10 +132,12 @@ static void copy_part(struct profile *part, const struct profile *from, size_t f
     part->quality.figures[QUALITY_WALL_TIME] = from->quality.figures[QUALITY_WALL_TIME];
     const uint32_t thread = profile_thread(part, (struct profile_process){0}, 0, 0);
     for (size_t i = first; i < first + count; i++)
-        profile_add_sample(part,
-                           (struct profile_sample){
-                               0, thread, copy_within_depth(&copier, from->samples.items[i].stack)},
-                           profile_values(from, i));
+        if (has_cost(from, i))
+            profile_add_sample(
+                part,
+                (struct profile_sample){0, thread,
+                                        copy_within_depth(&copier, from->samples.items[i].stack)},
+                profile_values(from, i));
 }
 
 static void add_text(struct buf *out, unsigned field, const char *text)
@@ -129,10 +169,12 @@ static void add_uuid(struct buf *sample)
 }
 
 struct encoding {
+    const char *metric;
     const struct profile *merged;
     const struct pyroscope_labels *labels;
     const text_vec *comments;
     pyroscope_request_vec *requests;
+    size_t first_request; /* of this metric */
 };
 
 static void wrap(const struct encoding *encoding, const struct buf *raw, uint64_t periods)
@@ -140,8 +182,7 @@ static void wrap(const struct encoding *encoding, const struct buf *raw, uint64_
     AUTO_BUF struct buf series = {0};
     AUTO_BUF struct buf sample = {0};
     AUTO_BUF struct buf zipped = {0};
-    add_label(&series, "__name__",
-              profile_times_cpu(encoding->merged) ? "process_cpu" : "perf_event");
+    add_label(&series, "__name__", encoding->metric);
     VEC_FOR (label, &encoding->labels->all)
         add_label(&series, label->name, label->value);
     deflate_all(raw, WRAP_GZIP, 4, &zipped);
@@ -153,6 +194,18 @@ static void wrap(const struct encoding *encoding, const struct buf *raw, uint64_
     VEC_PUSH(encoding->requests, request);
 }
 
+/* Running time is in the requests of both metrics, and counts for that of the CPU. */
+static uint64_t periods_of(const struct profile *part)
+{
+    const size_t count = profile_count_value(part);
+    const bool is_wall = profile_has_waits(part);
+    uint64_t periods = 0;
+    for (size_t i = 0; i < part->samples.count; i++)
+        if (!is_wall || profile_wait_of(part, i))
+            periods += (uint64_t)profile_values(part, i)[count];
+    return periods;
+}
+
 static void encode_samples(const struct encoding *encoding, size_t first, size_t count)
 {
     if (count <= MAX_SAMPLES) {
@@ -160,10 +213,11 @@ static void encode_samples(const struct encoding *encoding, size_t first, size_t
         AUTO_BUF struct buf raw = {0};
         copy_part(&part, encoding->merged, first, count);
         /* Two profiles of one series and time could pass for copies of each other. */
-        part.origin.unix_time += encoding->requests->count * MILLISECOND;
+        part.origin.unix_time +=
+            (encoding->requests->count - encoding->first_request) * MILLISECOND;
         pprof_encode_raw(&part, encoding->comments, &raw);
         if (raw.size <= MAX_PROFILE_SIZE || count == 1) {
-            wrap(encoding, &raw, (uint64_t)profile_total(&part, profile_count_value(&part)));
+            wrap(encoding, &raw, periods_of(&part));
             return;
         }
     }
@@ -179,15 +233,32 @@ static uint32_t without_hyphens(struct profile *profile, uint32_t string)
     return profile_string(profile, name);
 }
 
-void pyroscope_encode(const struct profile *profile, const struct pyroscope_labels *labels,
-                      const text_vec *comments, pyroscope_request_vec *requests)
+/* `value` is the one that the period is of, which a query names. */
+static void encode_metric(struct encoding encoding, const char *metric,
+                          const struct profile *profile, size_t value)
 {
     AUTO_PROFILE struct profile merged;
     copy_part(&merged, profile, 0, profile->samples.count);
-    struct value_type *sampled = &merged.value_types[profile_sampled_value(&merged)];
-    sampled->name = without_hyphens(&merged, sampled->name);
-    merged.period_type = *sampled; /* a query names it, with or without --wall */
+    struct value_type *type = &merged.value_types[value];
+    type->name = without_hyphens(&merged, type->name);
+    merged.period_type = *type;
+    encoding.metric = metric;
+    encoding.merged = &merged;
+    encoding.first_request = encoding.requests->count;
     if (merged.samples.count)
-        encode_samples(&(struct encoding){&merged, labels, comments, requests}, 0,
-                       merged.samples.count);
+        encode_samples(&encoding, 0, merged.samples.count);
+}
+
+void pyroscope_encode(const struct profile *profile, const struct pyroscope_labels *labels,
+                      const text_vec *comments, pyroscope_request_vec *requests)
+{
+    const struct encoding encoding = {.labels = labels, .comments = comments, .requests = requests};
+    AUTO_PROFILE struct profile running;
+    copy_part(&running, profile, 0, profile->samples.count);
+    profile_drop_waiting(&running);
+    encode_metric(encoding, profile_times_cpu(profile) ? "process_cpu" : "perf_event", &running,
+                  profile_sampled_value(&running));
+    const size_t wall = profile_value_with_role(profile, VALUE_WALL);
+    if (wall != NO_VALUE)
+        encode_metric(encoding, "wall", profile, wall);
 }

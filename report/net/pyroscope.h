@@ -22,6 +22,12 @@ void pyroscope_labels_deinit(struct pyroscope_labels *labels);
 MUST_CHECK struct error *pyroscope_labels_add(struct pyroscope_labels *labels, const char *name,
                                               const char *value);
 
+/*
+ * Adds `host` and `instance`, unless they are there. The server keeps only one of several profiles
+ * with the same labels and time, and the windows of all agents begin at the same times.
+ */
+void pyroscope_labels_add_identity(struct pyroscope_labels *labels);
+
 struct pyroscope_request {
     struct buf body;
     size_t counted_size; /* what the server's limit on rate counts */

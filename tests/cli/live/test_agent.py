@@ -1,5 +1,6 @@
 """Continuous profiling, into a folder and to a stand-in for Pyroscope."""
 import base64
+import collections
 import datetime
 import os
 import re
@@ -54,12 +55,39 @@ def test_windows_are_aligned_and_hold_each_sample_once(sprof, program, server, s
         "__name__": "process_cpu",
         "service_name": "shop",
         "zone": "zürich",
+        "host": os.uname().nodename,
+        "instance": server.pushes[-1].labels["instance"],
     }
     assert server.pushes[0].headers["X-Scope-OrgID"] == "team"
     assert len(server.pushes) >= 4 and all(
         push.start % 200_000_000 == 0 for push in server.pushes[1:]
     )
     assert all(push.duration == pytest.approx(2e8, rel=0.01) for push in server.pushes[1:-1])
+
+
+def test_replicas_differ_in_a_label_unless_the_user_sets_it(sprof, program, server):
+    server.start()
+    many = [f"--label=key{number}=value" for number in range(19)]
+    seen = []
+    for labels in [], many, ["--label", "host=rack", "--label", "instance=blue"]:
+        sprof.run(*push_to(server), "--window", "30m", *labels, program("spin"), 30)
+        seen.append((server.pushes[-1].labels["host"], server.pushes[-1].labels["instance"]))
+    assert seen[0][0] == seen[1][0] and seen[0][1] != seen[1][1] and seen[2] == ("rack", "blue")
+
+
+def test_wall_time_is_a_metric_of_its_own(sprof, program, server):
+    server.start()
+    said = sprof.run(*push_to(server), "--window", "30m", "--wall", "sh", "-c",
+                     f"{program('spin')} 50; sleep 0.2").stderr
+    taken, pushed, *failed = counts(said)
+    assert taken == pushed and failed == [0, 0]
+    assert {(push.labels["__name__"], push.period_type, *push.types) for push in server.pushes} == {
+        ("process_cpu", "cpu", "samples", "cpu"), ("wall", "wall", "samples", "cpu", "wait", "wall")}
+    cpu, wall = (sum((push.stacks for push in server.pushes if push.period_type == name),
+                     collections.Counter()) for name in ("cpu", "wall"))
+    assert wall.total() == taken > cpu.total() > 0
+    assert cpu == {stack: count for stack, count in wall.items()
+                   if not stack.endswith(("[blocked]", "[runnable]"))}
 
 
 def test_every_page_fault_is_in_exactly_one_window(sprof):
