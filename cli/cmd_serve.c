@@ -9,6 +9,7 @@
 #include "cli/options/values.h"
 #include "cli/output/messages.h"
 #include "format/base/clock.h"
+#include "format/base/text.h"
 #include "record/target/signals.h"
 
 /* A request waits for at most this long before its stretch begins. */
@@ -76,15 +77,41 @@ static struct error *take(struct option_sink *sink, const struct option *option)
     return NULL;
 }
 
+/* Where the Firefox Profiler, a page that comes by https, is to fetch from. For the caller to free.
+ */
+static char *address_for_firefox(const char *address)
+{
+    const char *port = strrchr(address, ':');
+    if (text_starts_with(address, "0.0.0.0:"))
+        return xasprintf("127.0.0.1%s", port);
+    return text_starts_with(address, "[::]:") ? xasprintf("[::1]%s", port) : xstrdup(address);
+}
+
+/* Browsers let such a page use plain HTTP only on loopback, and Safari not even there. */
+static void say_limits_of_link(const char *address, const char *base)
+{
+    const char *port = strrchr(address, ':') + 1;
+    if (text_starts_with(address, "127.") || text_starts_with(address, "[::1]:"))
+        say("the Firefox Profiler's link works only on this machine or through 'ssh -L %s:%s', "
+            "and not in Safari; otherwise save %s" FIREFOX_ROUTE " and load that file there",
+            port, address, base);
+    else
+        say("browsers will block the Firefox Profiler's link, since %s is not on loopback; save "
+            "%s" FIREFOX_ROUTE " and load that file there",
+            address, base);
+}
+
 /* A launched command has standard output to itself. */
 static struct error *start_serving(struct settings *settings)
 {
     TRY(http_server_start(settings->server, &settings->routes.handler));
     FILE *out = settings->session.scope.command ? stderr : stdout;
-    AUTO_FREE char *base =
-        xasprintf("http://%s%s", http_server_address(settings->server), settings->routes.prefix);
+    const char *address = http_server_address(settings->server);
+    AUTO_FREE char *base = xasprintf("http://%s%s", address, settings->routes.prefix);
+    AUTO_FREE char *linked = address_for_firefox(address);
+    AUTO_FREE char *linked_base = xasprintf("http://%s%s", linked, settings->routes.prefix);
     AUTO_BUF struct buf encoded = {0};
-    for (const char *at = base; *at; at++)
+    for (const char *at = linked_base; *at; at++)
         buf_printf(&encoded, isalnum((unsigned char)*at) || strchr("-_.", *at) ? "%c" : "%%%02X",
                    *at);
     fprintf(out,
@@ -93,6 +120,8 @@ static struct error *start_serving(struct settings *settings)
             "pprof:            %s" PPROF_ROUTE "%s\n",
             base, buf_text(&encoded), base, settings->routes.history ? "?seconds=10" : "");
     fflush(out);
+    if (!settings->reading.quiet)
+        say_limits_of_link(linked, base);
     return NULL;
 }
 

@@ -10,7 +10,7 @@ import urllib.parse
 
 import pytest
 
-from harness import HANG, require, wait_for
+from harness import HANG, TESTS, require, require_root, wait_for
 
 
 class Server:
@@ -113,3 +113,19 @@ def test_a_launched_script_with_waiting(sprof):
     assert sprof.folded("pulled").share(r"nap \(<string>\);.*\[blocked\]$") > 0.5
     server.process.terminate()
     sprof.finish(server.process, 128 + signal.SIGTERM)
+
+
+@pytest.mark.parametrize("listen, linked, said", [
+    ("127.0.0.1", "127.0.0.1", "not in Safari"), ("0.0.0.0", "127.0.0.1", "-L 80:127.0.0.1:80"),
+    ("192.0.2.1", "192.0.2.1", "will block"),
+])
+def test_the_limits_of_the_firefox_link_are_said(sprof, listen, linked, said):
+    """In a network of its own, which nothing else can reach."""
+    require("unshare", "ip")
+    require_root()
+    apart = sprof.under("unshare", "--net", "sh", "-ec",
+                        'ip link set lo up; ip address add 192.0.2.1 dev lo; exec "$@"', "sh")
+    server = Server(apart, TESTS / "data/version-1.packed", "--listen", f"{listen}:80")
+    assert f"/http://{linked}:80/" in urllib.parse.unquote(server.firefox)
+    line = server.process.stderr.readline()
+    assert said in line and f"save {server.page}profile.json" in line
