@@ -82,7 +82,8 @@ def test_wall_time_is_a_metric_of_its_own(sprof, program, server):
     taken, pushed, *failed = counts(said)
     assert taken == pushed and failed == [0, 0]
     assert {(push.labels["__name__"], push.period_type, *push.types) for push in server.pushes} == {
-        ("process_cpu", "cpu", "samples", "cpu"), ("wall", "wall", "samples", "cpu", "wait", "wall")}
+        ("process_cpu", "cpu", "samples", "cpu"),
+        ("wall", "wall", "samples", "cpu", "wait", "wall")}
     cpu, wall = (sum((push.stacks for push in server.pushes if push.period_type == name),
                      collections.Counter()) for name in ("cpu", "wall"))
     assert wall.total() == taken > cpu.total() > 0

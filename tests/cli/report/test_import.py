@@ -237,7 +237,8 @@ PERF_FRAMES = "\t          401136 work+0x10 (/opt/app)\n\t          401200 main+
 
 @pytest.mark.parametrize("content, said", [
     ("app  4015 11.000100:    1001001 cpu-clock: \n" + PERF_FRAMES, "'perf script'"),
-    ("# ====\n# cmdline : a;b 3\n#\n  app 4015 [001] 11.000100123: raw_syscalls:sys_exit: NR 0 = 5\n",
+    ("# ====\n# cmdline : a;b 3\n#\n"
+     "  app 4015 [001] 11.000100123: raw_syscalls:sys_exit: NR 0 = 5\n",
      "'perf script'"),
     ("app  4015 \n\t          401136 work\n\t          401200 main\n", "'perf script'"),
     ("   app    401136 work (/opt/app)\n", "'perf script'"),
