@@ -1,7 +1,6 @@
 #include "record/ptrace/followed_tasks.h"
 
 #include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "format/base/clock.h"
@@ -123,22 +122,13 @@ void followed_init(struct followed_tasks *followed, const struct sampler_context
         discovery_leave_children_of(&followed->discovery, (uint32_t)getpid());
 }
 
-/*
- * Reaps the orphans that sprof has adopted. One whose parent ended before any scan saw it is known
- * to no other list, so it is offered here.
- */
-static void tend_orphans(struct followed_tasks *followed)
+/* An orphan whose parent ended before any scan saw it is known to no other list. */
+static void offer_orphans(struct followed_tasks *followed)
 {
     AUTO_VEC u32_vec children = {0};
     procfs_children((uint32_t)getpid(), &children);
-    VEC_FOR (child, &children) {
+    VEC_FOR (child, &children)
         discovery_take_child(&followed->discovery, *child);
-        siginfo_t info = {0};
-        if (!target_has_process(followed->context.target, *child) &&
-            waitid(P_PID, *child, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid &&
-            info.si_code != CLD_TRAPPED)
-            waitpid((pid_t)*child, NULL, WNOHANG);
-    }
 }
 
 static void add_target(struct followed_tasks *followed)
@@ -177,7 +167,7 @@ void followed_update(struct followed_tasks *followed, uint64_t now)
         followed->next_reading = now + CLOCK_READING_INTERVAL;
         followed_read_clocks(followed);
         if (followed->adopts_orphans)
-            tend_orphans(followed);
+            offer_orphans(followed);
     }
     if (!followed->has_whole_processes || !discovery_poll(&followed->discovery, now))
         return;

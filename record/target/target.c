@@ -5,6 +5,7 @@
 
 #include "format/base/file.h"
 #include "record/proc/procfs.h"
+#include "record/target/orphans.h"
 #include "record/target/signal_witness.h"
 
 void target_init(struct target *target, const struct scope *scope)
@@ -14,6 +15,7 @@ void target_init(struct target *target, const struct scope *scope)
 
 void target_deinit(struct target *target)
 {
+    orphan_reaper_destroy(target->reaper);
     command_deinit(&target->command);
     VEC_FOR (process, &target->processes) {
         VEC_FOR (task, &process->tasks)
@@ -136,6 +138,7 @@ bool target_is_alive(struct target *target)
 
 struct error *target_release(struct target *target)
 {
+    target->reaper = orphan_reaper_create(target->command.pid);
     return target_is_launched(target) ? command_release(&target->command) : NULL;
 }
 

@@ -26,6 +26,7 @@ struct target {
     struct command command;
     struct jit_launch jit_launch;
     int witness_fd;
+    struct orphan_reaper *reaper;
 };
 
 /* The scope must outlive the target. */
