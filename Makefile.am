@@ -257,6 +257,7 @@ libsprof_a_SOURCES = \
 	record/target/control.c record/target/control.h \
 	record/target/denial.c record/target/denial.h \
 	record/target/jit_flags.c record/target/jit_flags.h \
+	record/target/job_control.c record/target/job_control.h \
 	record/target/orphans.c record/target/orphans.h \
 	record/target/run_as.c record/target/run_as.h \
 	record/target/scope.h \

@@ -209,6 +209,7 @@ struct error *session_step(struct session *session, enum session_state *state)
     if (!session->start_sent)
         TRY(send_start(session));
     *state = wait_until(session, MIN(MIN(step_end, end), session->steering.resume_time));
+    steering_check_command(&session->steering);
     steering_check_delay(&session->steering);
     if (!target_is_alive(&session->target))
         *state = SESSION_TARGET_ENDED;
@@ -234,6 +235,7 @@ static void wait_for_command(struct session *session, uint64_t deadline)
                                    {.fd = session->target.command.exit_fd, .events = POLLIN}};
         poll(watched, ARRAY_SIZE(watched), STEP_TIME / MILLISECOND);
         steering_take_signals(&session->steering);
+        steering_check_command(&session->steering);
     }
 }
 

@@ -1,6 +1,9 @@
 #include "record/steering.h"
 
+#include <signal.h>
+
 #include "format/base/clock.h"
+#include "record/target/job_control.h"
 #include "record/target/signals.h"
 
 void steering_init(struct steering *steering, const struct target *target,
@@ -54,9 +57,27 @@ static void suspend(struct steering *steering)
     set_paused(steering, true);
     if (steering->around_suspension)
         steering->around_suspension(true);
-    signals_suspend();
+    signals_suspend(SIGTSTP);
     if (steering->around_suspension)
         steering->around_suspension(false);
+    set_paused(steering, was_paused);
+}
+
+/* If sprof has the terminal for itself, it is no stand-in for the command. */
+static bool follows_stops(const struct steering *steering)
+{
+    return steering->target->scope->command_streams != STREAMS_OFF_TERMINAL;
+}
+
+void steering_check_command(struct steering *steering)
+{
+    const struct target *target = steering->target;
+    const int number = follows_stops(steering) ? job_stop_to_follow(&target->command) : 0;
+    if (!number)
+        return;
+    const bool was_paused = steering->is_paused;
+    set_paused(steering, true);
+    job_follow_stop(&target->command, target->witness_fd, number);
     set_paused(steering, was_paused);
 }
 
@@ -67,7 +88,8 @@ bool steering_take_signals(struct steering *steering)
         steering->signal_fd, command->ended ? 0 : command->pid, steering->target->witness_fd);
     if (news.toggle)
         set_paused(steering, !steering->is_paused);
-    if (news.suspend)
+    /* The command may ignore Ctrl-Z, or put the terminal in order first. So sprof waits for it. */
+    if (news.suspend && !(news.suspends_command && follows_stops(steering)))
         suspend(steering);
     steering->was_interrupted |= news.stop;
     return news.stop;

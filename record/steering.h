@@ -32,6 +32,9 @@ void steering_end(struct steering *steering);
 bool steering_take_signals(struct steering *steering);
 bool steering_take_commands(struct steering *steering);
 
+/* If the command has stopped, stops too, and returns when the job goes on. */
+void steering_check_command(struct steering *steering);
+
 /* Resumes if the delay is over. */
 void steering_check_delay(struct steering *steering);
 

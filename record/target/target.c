@@ -85,7 +85,7 @@ static struct error *open_command(struct target *target, struct strtab *notices)
     TRY(command_prepare(&target->command,
                         launch->arguments.count ? launch->arguments.items : scope->command,
                         scope->command_streams, scope->user));
-    target->witness_fd = signal_witness_start();
+    target->witness_fd = signal_witness_start(target->command.pid);
     return add_task(target, (uint32_t)target->command.pid, false);
 }
 
