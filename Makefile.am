@@ -182,6 +182,7 @@ libsprof_a_SOURCES = \
 	unwind/walker.h \
 	unwind/x86_64.c unwind/x86_64.h \
 	record/recorder.c record/recorder.h \
+	record/recording_file.c record/recording_file.h \
 	record/samplers.c record/samplers.h \
 	record/session.c record/session.h \
 	record/steering.c record/steering.h \

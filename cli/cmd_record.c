@@ -7,6 +7,7 @@
 #include "cli/output/destination.h"
 #include "cli/output/messages.h"
 #include "cli/show/export.h"
+#include "format/base/shared_path.h"
 #include "format/base/text.h"
 #include "format/base/units.h"
 #include "record/recorder.h"
@@ -104,15 +105,50 @@ static struct error *check_writable(const char *path)
     return NULL;
 }
 
-static struct error *convert(const struct settings *settings)
+static struct error *convert(const struct settings *settings, const struct recorder *recorder)
 {
     signals_close();
+    error_destroy(shared_path_make_folders(settings->converted)); /* a clean step may have run */
     CLEANUP(reading_deinit)
     struct reading reading = {.output = settings->converted, .quiet = settings->quiet};
-    VEC_PUSH(&reading.paths, settings->output);
+    AUTO_FREE char *recording = recording_file_own_path(&recorder->file);
+    VEC_PUSH(&reading.paths, recording);
     return export_run(
         &(struct export_settings){.format = export_format_of(settings->converted, false)},
         &reading);
+}
+
+/* Returns whether the recording is where it should be. */
+static bool secure(const struct settings *settings, struct recorder *recorder)
+{
+    bool was_displaced;
+    if (fail(recorder_secure(recorder, &was_displaced), EXIT_FAILURE))
+        return false;
+    if (was_displaced && !settings->quiet)
+        say("%s was removed or replaced meanwhile, so the recording was put back",
+            settings->output);
+    return !recorder->is_spoilt;
+}
+
+/* Returns whether all went well. */
+static bool run_and_tell(const struct settings *settings, struct recorder *recorder)
+{
+    enum session_state state;
+    struct error *error = recorder_run(recorder, &state);
+    const bool is_secure = secure(settings, recorder), succeeded = is_secure && !error;
+    if (error && is_secure)
+        say("%s; stopped after %s samples, which can be reported", error->message,
+            format_count(recorder->writer.samples_written).text);
+    else if (error)
+        say("%s", error->message);
+    else if (is_secure && !settings->quiet)
+        summarize(settings, recorder, state);
+    if (recorder->store_problem && !settings->quiet)
+        say("%s", recorder->store_problem->message);
+    error_destroy(error);
+    if (!settings->quiet && state != SESSION_INTERRUPTED && session_command_runs(recorder->session))
+        say("the command runs on; waiting for it to end");
+    return succeeded;
 }
 
 static int record_with(const struct settings *settings, struct recorder *recorder)
@@ -124,22 +160,13 @@ static int record_with(const struct settings *settings, struct recorder *recorde
     }
     if (!settings->quiet)
         announce(settings, recorder);
-
-    enum session_state state;
-    error = recorder_run(recorder, &state);
-    const bool failed = error != NULL;
-    if (failed)
-        say("%s; stopped after %s samples, which can be reported", error->message,
-            format_count(recorder->writer.samples_written).text);
-    else if (!settings->quiet)
-        summarize(settings, recorder, state);
-    if (recorder->store_problem && !settings->quiet)
-        say("%s", recorder->store_problem->message);
-    error_destroy(error);
-    if (!settings->quiet && state != SESSION_INTERRUPTED && session_command_runs(recorder->session))
-        say("the command runs on; waiting for it to end");
+    bool succeeded = run_and_tell(settings, recorder);
     const int status = session_command_status(recorder->session);
-    if (failed || (settings->converted && fail(convert(settings), EXIT_FAILURE)))
+    /* A finished file may be moved at will. But the command may have run on, and removed it. */
+    if (succeeded && (recording_file_is_nameless(&recorder->file) ||
+                      !recording_file_is_intact(&recorder->file, recorder->writer.bytes_written)))
+        succeeded = secure(settings, recorder);
+    if (!succeeded || (settings->converted && fail(convert(settings, recorder), EXIT_FAILURE)))
         return EXIT_RECORD_FAILED;
     return status;
 }

@@ -61,7 +61,7 @@ static struct error *accept(struct event_sink *sink, const struct event *event)
 void recorder_init(struct recorder *recorder, const struct session_options *options,
                    uint64_t max_size)
 {
-    *recorder = (struct recorder){.sink.accept = accept, .file.fd = -1, .max_size = max_size};
+    *recorder = (struct recorder){.sink.accept = accept, .file.out.fd = -1, .max_size = max_size};
     recorder->session = session_create(options, &recorder->sink);
     encoder_init(&recorder->encoder, session_spaces(recorder->session),
                  session_binaries(recorder->session), &recorder->writer.sink);
@@ -74,21 +74,34 @@ void recorder_deinit(struct recorder *recorder)
     error_destroy(recorder->store_problem);
     session_destroy(recorder->session);
     writer_deinit(&recorder->writer);
-    outfile_close(&recorder->file);
+    recording_file_close(&recorder->file);
 }
 
 struct error *recorder_start(struct recorder *recorder, const char *path)
 {
-    TRY(outfile_open(&recorder->file, path, 0600));
-    writer_init(&recorder->writer, recorder->file.fd, arch_native());
+    TRY(recording_file_open(&recorder->file, path));
+    writer_init(&recorder->writer, recorder->file.out.fd, arch_native());
     if (recorder->max_size)
         recorder->writer.size_limit = recorder->max_size - END_ROOM;
     return session_start(recorder->session);
 }
 
+/* Call it when nothing is being written. */
+static struct error *check_file(struct recorder *recorder)
+{
+    /* A write that failed may have left a part of its chunk. */
+    if (recorder->writer.leaving.write_error ||
+        recording_file_is_intact(&recorder->file, recorder->writer.bytes_written))
+        return NULL;
+    recorder->is_spoilt = true;
+    return error_new("another program has written over %s, so the recording is lost; -o names "
+                     "another file",
+                     recorder->file.out.path);
+}
+
 static struct error *record_until_over(struct recorder *recorder, enum session_state *state)
 {
-    TRY(outfile_commit(&recorder->file, true));
+    TRY(recording_file_publish(&recorder->file));
     /* The first flush is early, so that a file is soon valid and a full disk soon known. */
     for (uint64_t next_flush = 0; *state == SESSION_RUNNING;) {
         TRY(session_step(recorder->session, state));
@@ -98,6 +111,7 @@ static struct error *record_until_over(struct recorder *recorder, enum session_s
             next_flush = clock_now() + FLUSH_INTERVAL;
             TRY(encoder_flush(&recorder->encoder));
             TRY(writer_wait(&recorder->writer));
+            TRY(check_file(recorder));
         }
     }
     return NULL;
@@ -109,7 +123,16 @@ struct error *recorder_run(struct recorder *recorder, enum session_state *state)
     struct error *error = record_until_over(recorder, state);
     error = error_first(error, session_stop(recorder->session, !error));
     error = error_first(error, flush_and_wait(recorder));
-    outfile_close(&recorder->file);
+    recording_file_finish(&recorder->file);
     recorder->store_problem = store_copier_finish(&recorder->encoder.store_copier);
     return error;
+}
+
+struct error *recorder_secure(struct recorder *recorder, bool *was_displaced)
+{
+    *was_displaced = false;
+    if (recorder->is_spoilt || !recorder->writer.bytes_written)
+        return NULL;
+    TRY(check_file(recorder));
+    return recording_file_put_back(&recorder->file, was_displaced);
 }

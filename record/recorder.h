@@ -1,8 +1,8 @@
 /* Runs a session into a file. */
 #pragma once
 
-#include "format/base/outfile.h"
 #include "format/event/writer.h"
+#include "record/recording_file.h"
 #include "record/session.h"
 #include "record/stream/encoder.h"
 
@@ -12,6 +12,8 @@
 struct recorder {
     struct session *session;
     struct writer writer; /* its counts say what has been written */
+    struct recording_file file;
+    bool is_spoilt; /* another program has changed the file */
     struct totals totals;
     uint32_t flags; /* enum recording_flag */
     uint64_t wall_time;
@@ -21,7 +23,6 @@ struct recorder {
     /* Private. */
     struct event_sink sink;
     struct encoder encoder;
-    struct outfile file;
     uint64_t max_size;
     uint64_t start_time;
     bool full;
@@ -37,3 +38,6 @@ MUST_CHECK struct error *recorder_start(struct recorder *recorder, const char *p
 
 /* Records until the session ends or writing fails. Either way, the target is let go. */
 MUST_CHECK struct error *recorder_run(struct recorder *recorder, enum session_state *state);
+
+/* Afterwards, and again once the command has ended: as recording_file_put_back. */
+MUST_CHECK struct error *recorder_secure(struct recorder *recorder, bool *was_displaced);

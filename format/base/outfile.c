@@ -18,7 +18,7 @@ static struct error *create_temporary(struct outfile *file, mode_t mode)
     TRY(shared_path_open(directory, &file->folder));
     for (int attempt = 0; attempt < 100; attempt++) {
         AUTO_FREE char *name = xasprintf(".sprof-%d-%" PRIx64, getpid(), clock_now());
-        file->fd = openat(file->folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+        file->fd = openat(file->folder, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
         if (file->fd >= 0) {
             file->temporary = TAKE(name);
             return NULL;
@@ -88,6 +88,28 @@ struct error *outfile_commit(struct outfile *file, bool keep_old)
     if (keep_old && renameat(file->folder, name, file->folder, old) && errno != ENOENT)
         return error_os(errno, "cannot keep the earlier %s as %s.old", file->path, file->path);
     if (renameat(file->folder, file->temporary, file->folder, name))
+        return error_os(errno, "cannot write %s", file->path);
+    drop_temporary(file);
+    return NULL;
+}
+
+struct error *outfile_commit_new(struct outfile *file, const char *name)
+{
+    if (!file->temporary)
+        return error_plain(EEXIST);
+    int failed = renameat2(file->folder, file->temporary, file->folder, name, RENAME_NOREPLACE);
+    if (failed && errno != EEXIST) { /* as on NFS */
+        failed = linkat(file->folder, file->temporary, file->folder, name, 0);
+        if (!failed)
+            unlinkat(file->folder, file->temporary, 0);
+    }
+    /* A file system that can do neither leaves a race. */
+    if (failed && errno != EEXIST) {
+        if (faccessat(file->folder, name, F_OK, 0) == 0)
+            return error_plain(EEXIST);
+        failed = renameat(file->folder, file->temporary, file->folder, name);
+    }
+    if (failed)
         return error_os(errno, "cannot write %s", file->path);
     drop_temporary(file);
     return NULL;

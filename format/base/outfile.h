@@ -19,5 +19,8 @@ MUST_CHECK struct error *outfile_open(struct outfile *file, const char *path, mo
 /* Gives the file its name; it stays open. With `keep_old`, an earlier one becomes PATH.old. */
 MUST_CHECK struct error *outfile_commit(struct outfile *file, bool keep_old);
 
+/* Gives it this name in its folder, unless that is taken: the error's code is then EEXIST. */
+MUST_CHECK struct error *outfile_commit_new(struct outfile *file, const char *name);
+
 /* Removes the file if it was not committed. */
 void outfile_close(struct outfile *file);

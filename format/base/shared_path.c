@@ -85,6 +85,17 @@ struct error *shared_path_check(const char *path)
     return error;
 }
 
+struct error *shared_path_make_folders(const char *path)
+{
+    for (const char *slash = path; *slash && (slash = strchr(slash + 1, '/'));) {
+        AUTO_FREE char *folder = xstrndup(path, (size_t)(slash - path));
+        TRY(shared_path_check(folder));
+        if (mkdir(folder, 0777) && errno != EEXIST)
+            return error_plain(errno);
+    }
+    return NULL;
+}
+
 int shared_path_reopen(int fd, int flags)
 {
     AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", fd);

@@ -13,5 +13,8 @@ MUST_CHECK struct error *shared_path_open(const char *path, int *fd);
 /* The same test alone, which a path that does not exist passes. */
 MUST_CHECK struct error *shared_path_check(const char *path);
 
+/* Makes the folders that are missing on the way to a file, with the same care. */
+MUST_CHECK struct error *shared_path_make_folders(const char *path);
+
 /* Opens what that has found, for real. Returns -1 and sets errno. */
 int shared_path_reopen(int fd, int flags);
