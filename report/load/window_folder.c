@@ -7,7 +7,6 @@
 
 #include "format/base/clock.h"
 #include "format/base/outfile.h"
-#include "format/base/path.h"
 #include "format/base/shared_path.h"
 #include "format/base/text.h"
 #include "format/profile/packed.h"
@@ -82,37 +81,39 @@ static void remove_old(struct window_folder *folder, size_t to_come)
     VEC_SPLICE(&folder->files, 0, count, 0);
 }
 
-/* Two windows may begin in one second, or the clock be set back. */
-static char *free_path(const struct window_folder *folder, uint64_t unix_time)
+/* Two windows may begin in one second, the clock be set back, or another agent write here too. */
+static struct error *commit_under_free_name(struct window_folder *folder, struct outfile *file,
+                                            const char *stem)
 {
-    const time_t seconds = (time_t)(unix_time / SECOND);
-    struct tm parts;
-    char stem[64];
-    strftime(stem, sizeof stem, NAME_FORMAT, gmtime_r(&seconds, &parts));
     for (unsigned repeat = 0;; repeat++) {
-        char *path =
-            xasprintf("%s/%s%s%.0u" EXTENSION, folder->path, stem, repeat ? "-" : "", repeat);
-        if (access(path, F_OK))
-            return path;
-        free(path);
+        AUTO_FREE char *name = xasprintf("%s%s%.0u" EXTENSION, stem, repeat ? "-" : "", repeat);
+        struct error *error = outfile_commit_new(file, name);
+        if (!error)
+            VEC_PUSH(&folder->files, {AGE_BIAS + clock_now(), TAKE(name)});
+        if (!error || error->code != EEXIST)
+            return error;
+        error_destroy(error);
     }
 }
 
 struct error *window_folder_add(struct window_folder *folder, const struct profile *window)
 {
-    TRY(make_folder(folder->path)); /* a clean-up may have removed it */
-    AUTO_FREE char *path = free_path(folder, window->origin.unix_time);
+    error_destroy(shared_path_make_folders(folder->path)); /* a clean-up may have removed them */
+    TRY(make_folder(folder->path));
+    const time_t seconds = (time_t)(window->origin.unix_time / SECOND);
+    struct tm parts;
+    char stem[64];
+    strftime(stem, sizeof stem, NAME_FORMAT, gmtime_r(&seconds, &parts));
+    AUTO_FREE char *path = xasprintf("%s/%s" EXTENSION, folder->path, stem);
     struct outfile file;
     TRY(outfile_open(&file, path, 0600));
     struct output out = {.fd = file.fd};
     packed_write(window, PACKED_SMALL, &out);
     const int code = output_finish(&out);
     remove_old(folder, !code);
-    struct error *error =
-        code ? error_os(code, "cannot write %s", path) : outfile_commit(&file, false);
+    struct error *error = code ? error_os(code, "cannot write %s", path)
+                               : commit_under_free_name(folder, &file, stem);
     outfile_close(&file);
-    if (!error)
-        VEC_PUSH(&folder->files, {AGE_BIAS + clock_now(), xstrdup(path_base(path))});
     return error;
 }
 
@@ -154,6 +155,9 @@ struct error *window_folder_choose(const char *path, struct time_range *range, s
         first = excess(VEC_COUNT_UP_TO(&files, time, excess(range->from.value, SECOND)), 1);
         end =
             MAX(VEC_COUNT_UP_TO(&files, time, MIN(range->to.value, INT64_MAX) + SECOND), first + 1);
+        /* Several agents' windows begin together. */
+        while (first && files.items[first - 1].time / SECOND == files.items[first].time / SECOND)
+            first--;
     }
     for (size_t i = first; i < end; i++) {
         AUTO_FREE char *file = xasprintf("%s/%s", path, files.items[i].name);
