@@ -45,6 +45,7 @@ enum quality_figure {
     QUALITY_QUEUED_CPU_TIME,
     QUALITY_UNSELECTED_WALL_TIME, /* outside the stretch that was selected */
     QUALITY_FILTERS,              /* selections by anything but time */
+    QUALITY_PAUSED_TIME,
     QUALITY_FIGURE_COUNT,
 };
 

@@ -196,6 +196,7 @@ static void take_totals(struct resolver *resolver)
     figures[QUALITY_LOST_RECORDS] = total_in_profile(resolver, TOTAL_LOST_RECORDS);
     figures[QUALITY_THROTTLES] = total_in_profile(resolver, TOTAL_THROTTLES);
     figures[QUALITY_RECORDER_CPU_TIME] = total_in_profile(resolver, TOTAL_RECORDER_CPU_TIME);
+    figures[QUALITY_PAUSED_TIME] = total_in_profile(resolver, TOTAL_PAUSED_TIME);
     figures[QUALITY_POLLS] = total_in_profile(resolver, TOTAL_POLLS);
 }
 

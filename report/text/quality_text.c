@@ -29,6 +29,13 @@ static void explain_pace(struct quality_text *text, const struct profile *profil
                     format_count(rate).text);
 }
 
+static void explain_pause(struct quality_text *text, const uint64_t *figures)
+{
+    if (figures[QUALITY_PAUSED_TIME])
+        add_finding(text, "Sampling was paused for %s, which these figures leave out.",
+                    format_duration(figures[QUALITY_PAUSED_TIME]).text);
+}
+
 static void explain_file(struct quality_text *text, const uint64_t *figures)
 {
     if (figures[QUALITY_CUT_BYTES])
@@ -117,6 +124,7 @@ static void describe_recording(struct quality_text *text, const struct quality_s
                             percent(shares->not_sampled).text),
     };
     explain_file(text, profile->quality.figures);
+    explain_pause(text, profile->quality.figures);
     explain_pace(text, profile);
     explain_time_off_cpu(text, shares);
     explain_losses(text, shares);
