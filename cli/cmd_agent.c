@@ -71,7 +71,7 @@ struct agent {
 
     struct window_sink windows;
     struct pusher *pusher;
-    uint64_t window_count, periods, unwritten_periods;
+    uint64_t window_count, periods, unwritten_periods, paused_time;
     bool failed_to_write;
     struct strtab notes_said;
     struct profile functions_pushed;
@@ -160,6 +160,7 @@ static void take_window(struct window_sink *sink, struct profile *whole)
     error_destroy(choose_value(whole, agent->reading.value));
     profile_tell_apart(whole); /* the selection may name a title */
     error_destroy(profile_merge(&window, whole, &agent->reading.selection));
+    agent->paused_time += whole->quality.figures[QUALITY_PAUSED_TIME];
     profile_destroy(whole);
     VEC_FOR (note, &window.notes)
         if (strtab_add(&agent->notes_said, profile_text(&window, *note)))
@@ -201,6 +202,8 @@ static void finish(struct agent *agent)
         buf_printf(&line, "; pushed %s, %s refused, %s dropped",
                    format_count(pushed.delivered).text, format_count(pushed.refused).text,
                    format_count(pushed.dropped).text);
+    if (agent->paused_time)
+        buf_printf(&line, "; paused for %s", format_duration(agent->paused_time).text);
     if (agent->window_count && (!agent->reading.quiet || pushed.refused || pushed.dropped))
         say("%s", buf_text(&line));
 }

@@ -67,6 +67,7 @@ static void summarize(const struct settings *settings, const struct recorder *re
     const uint64_t rate = lowered_rate(settings->session.sampling.frequency,
                                        recorder->totals.values[TOTAL_POLLS], recorder->wall_time);
     const uint64_t lost = recorder->totals.values[TOTAL_LOST_SAMPLES];
+    const uint64_t paused = recorder->totals.values[TOTAL_PAUSED_TIME];
     for (uint32_t i = 1; i < strtab_count(&recorder->notes); i++)
         say("%s", strtab_text(&recorder->notes, i));
     AUTO_BUF struct buf line = {0};
@@ -76,6 +77,8 @@ static void summarize(const struct settings *settings, const struct recorder *re
                format_size(recorder->writer.bytes_written).text);
     if (state == SESSION_SIZE_REACHED)
         buf_add_text(&line, "; stopped at --max-size");
+    if (paused)
+        buf_printf(&line, "; paused for %s", format_duration(paused).text);
     if (rate)
         buf_printf(&line, "; could not keep up, and lowered the rate to %s Hz",
                    format_count(rate).text);
