@@ -34,6 +34,7 @@ sprof_SOURCES = \
 	cli/options/table_options.c cli/options/table_options.h \
 	cli/options/values.c cli/options/values.h \
 	cli/output/destination.c cli/output/destination.h \
+	cli/output/last_resort.c cli/output/last_resort.h \
 	cli/output/messages.c cli/output/messages.h \
 	cli/output/progress.c cli/output/progress.h \
 	cli/show/browse.c cli/show/browse.h \

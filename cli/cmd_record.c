@@ -5,6 +5,7 @@
 #include "cli/options/sampling.h"
 #include "cli/options/values.h"
 #include "cli/output/destination.h"
+#include "cli/output/last_resort.h"
 #include "cli/output/messages.h"
 #include "cli/show/export.h"
 #include "format/base/shared_path.h"
@@ -192,12 +193,16 @@ static int record(struct settings *settings)
 
     CLEANUP(recorder_deinit) struct recorder recorder;
     recorder_init(&recorder, &settings->session, settings->max_size);
-    return record_with(settings, &recorder);
+    last_resort_set_session(recorder.session);
+    const int status = record_with(settings, &recorder);
+    last_resort_set_session(NULL);
+    return status;
 }
 
 static int run(char **arguments)
 {
     struct settings settings = {.sink.take = take, .output = DEFAULT_RECORDING};
+    last_resort_set_status(EXIT_RECORD_FAILED);
     sampling_init(&settings.session);
     int status;
     if (options_parse(&record_command, arguments, &settings.sink, &status))

@@ -4,6 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/options/describe.h"
+#include "cli/output/last_resort.h"
 #include "cli/output/messages.h"
 #include "config.h"
 #include "format/base/alloc.h"
@@ -98,6 +99,8 @@ int main(int argc, char **argv)
     }
     if (strcmp(argv[1], "--describe") == 0 && argc == 3)
         return describe(argv[2]);
+    if (strcmp(argv[1], AWAIT_OPTION) == 0 && argc == 4)
+        return last_resort_await(argv[2], argv[3]);
     if (strcmp(argv[1], "help") != 0 && strcmp(argv[1], "--help") != 0 &&
         strcmp(argv[1], "-h") != 0)
         return dispatch(argv[1], argv + 2);

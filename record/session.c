@@ -269,3 +269,21 @@ int session_command_status(struct session *session)
     wait_for_command(session, UINT64_MAX);
     return session->target.command.status;
 }
+
+pid_t session_command_pid(const struct session *session)
+{
+    const struct command *command = &session->target.command;
+    return command->channel < 0 && !command->ended ? command->pid : 0;
+}
+
+int session_await_command(pid_t pid)
+{
+    const struct session_options options = {0};
+    struct session *session = session_create(&options, NULL);
+    target_adopt(&session->target, pid);
+    error_destroy(signals_open(&session->steering.signal_fd));
+    steering_end(&session->steering);
+    const int status = session_command_status(session);
+    session_destroy(session);
+    return status;
+}

@@ -56,3 +56,9 @@ bool session_command_runs(struct session *session);
 
 /* Waits for the command, passing signals on, and returns its status. 0 if there is none. */
 int session_command_status(struct session *session);
+
+/* The ID of a launched command that has not been reaped, or 0. It allocates nothing. */
+pid_t session_command_pid(const struct session *session);
+
+/* As session_command_status, for a child that this process had before it called exec. */
+int session_await_command(pid_t pid);

@@ -1,5 +1,6 @@
 #include "cli/live/pipeline.h"
 
+#include "cli/output/last_resort.h"
 #include "cli/output/messages.h"
 #include "format/base/clock.h"
 #include "format/event/reader.h"
@@ -110,6 +111,9 @@ struct error *pipeline_start(const struct pipeline_options *options, struct pipe
     created->session = session_create(options->session, &created->events);
     encoder_init(&created->encoder, session_spaces(created->session),
                  session_binaries(created->session), &created->relay);
+    /* Whoever has the terminal must give it back at once. */
+    if (options->session->scope.command_streams != STREAMS_OFF_TERMINAL)
+        last_resort_set_session(created->session);
     return session_start(created->session);
 }
 
@@ -117,6 +121,7 @@ void pipeline_destroy(struct pipeline *pipeline)
 {
     if (!pipeline)
         return;
+    last_resort_set_session(NULL);
     pool_destroy(pipeline->pool);
     resolver_destroy(pipeline->resolver);
     profile_destroy(pipeline->window);

@@ -5,11 +5,29 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
+
+static void (*end_process)(void);
+
+void on_out_of_memory(void (*last_resort)(void))
+{
+    end_process = last_resort;
+}
 
 void out_of_memory(void)
 {
-    fputs("sprof: out of memory\n", stderr);
-    exit(EXIT_FAILURE);
+    static pid_t first_thread;
+    pid_t earlier = 0;
+    if (__atomic_compare_exchange_n(&first_thread, &earlier, gettid(), false, __ATOMIC_ACQ_REL,
+                                    __ATOMIC_ACQUIRE)) {
+        fputs("sprof: out of memory\n", stderr);
+        if (end_process)
+            end_process();
+        exit(EXIT_FAILURE);
+    }
+    while (earlier != gettid()) /* that thread ends the process */
+        pause();
+    _exit(EXIT_FAILURE);
 }
 
 static void *checked(void *block)

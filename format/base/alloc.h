@@ -8,6 +8,10 @@
 
 _Noreturn void out_of_memory(void);
 
+/* Has that call `last_resort` after its message, on any one thread. If it returns, the status is 1.
+ */
+void on_out_of_memory(void (*last_resort)(void));
+
 void *xmalloc(size_t size);
 void *xcalloc(size_t count, size_t size);
 void *xrealloc(void *block, size_t size); /* libiberty calls this and xmalloc too */

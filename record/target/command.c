@@ -67,8 +67,9 @@ static void reap(struct command *command, int options)
 {
     siginfo_t info = {0};
     /* Look before taking: a stop under ptrace shows up here too, and belongs to the sampler. */
-    if (TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)command->pid, &info, WEXITED | WNOWAIT | options)) ||
-        !info.si_pid || info.si_code == CLD_TRAPPED || info.si_code == CLD_STOPPED)
+    if (TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)command->pid, &info, WEXITED | WNOWAIT | options)))
+        command->ended = errno == ECHILD;
+    if (!info.si_pid || info.si_code == CLD_TRAPPED || info.si_code == CLD_STOPPED)
         return;
     waitpid(command->pid, NULL, 0);
     command->ended = true;

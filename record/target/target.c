@@ -142,6 +142,13 @@ struct error *target_release(struct target *target)
     return target_is_launched(target) ? command_release(&target->command) : NULL;
 }
 
+void target_adopt(struct target *target, pid_t pid)
+{
+    target->command = (struct command){.pid = pid, .channel = -1, .exit_fd = -1};
+    target->witness_fd = signal_witness_start(pid);
+    target->reaper = orphan_reaper_create(pid);
+}
+
 bool target_has_process(const struct target *target, uint32_t pid)
 {
     return find_process(target, pid) != NULL;

@@ -42,6 +42,9 @@ MUST_CHECK struct error *target_open(struct target *target, struct strtab *notic
 /* Call it once the samplers are ready: a command starts now. */
 MUST_CHECK struct error *target_release(struct target *target);
 
+/* In place of those two, for a command that already runs as a child of this process. */
+void target_adopt(struct target *target, pid_t pid);
+
 bool target_is_alive(struct target *target);
 
 /* Whether it is sprof's own child, which has nothing to sample before its exec. */
