@@ -45,9 +45,8 @@ struct error *move_watch_pass(struct move_watch *watch, struct binaries *binarie
     if (!map->may_be_moved_code)
         return event_send(sink, mapping);
     /* A neighbour counts too: the maps may have been first read when the move was under way. */
-    for (size_t i = VEC_COUNT_UP_TO(&maps->mappings, start, map->end);
-         i-- > 0 && maps->mappings.items[i].end >= map->start;) {
-        const struct mapping *old = &maps->mappings.items[i];
+    for (const struct mapping *old = maps_last_up_to(maps, map->end); old && old->end >= map->start;
+         old = old->start ? maps_last_up_to(maps, old->start - 1) : NULL) {
         if (!digests_are_known(&old->module->identity.digests))
             continue;
         const struct map_event origin = {.start = old->start,

@@ -93,8 +93,9 @@ bool *address_spaces_used_modules(const struct address_spaces *spaces)
         is_used[(*module)->index] = (*module)->kind == MODULE_VDSO;
     IDMAP_FOR (entry, &spaces->by_pid) {
         const struct address_space *space = entry->pointer;
-        VEC_FOR (mapping, &space->maps.mappings)
-            is_used[mapping->module->index] = true;
+        VEC_FOR (run, &space->maps.runs)
+            VEC_FOR (mapping, &run->mappings)
+                is_used[mapping->module->index] = true;
     }
     return is_used;
 }
@@ -105,7 +106,7 @@ void address_spaces_sweep(struct address_spaces *spaces)
     AUTO_VEC u32_vec empty = {0};
     IDMAP_FOR (entry, &spaces->by_pid) {
         const struct address_space *space = entry->pointer;
-        if (!space->threads.count && !space->maps.mappings.count)
+        if (!space->threads.count && !space->maps.runs.count)
             VEC_PUSH(&empty, (uint32_t)entry->key);
     }
     VEC_FOR (pid, &empty) {

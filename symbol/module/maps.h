@@ -13,9 +13,17 @@ struct mapping {
 #define MAP_ZONE_SHIFT 22
 #define MAP_ZONES 2048
 
+/* Mappings are kept in short runs, so that adding one moves few others. */
+#define MAX_MAPPINGS_IN_RUN 128
+
+struct mapping_run {
+    uint64_t start;               /* of its first */
+    VEC(struct mapping) mappings; /* never empty */
+};
+
 struct maps {
-    VEC(struct mapping) mappings; /* sorted and disjoint */
-    size_t last_hit;
+    VEC(struct mapping_run) runs; /* all their mappings are sorted and disjoint */
+    const struct mapping *last_hit;
     uint64_t
         zones[MAP_ZONES / 64]; /* a bit for each zone with a mapping, so most misses are quick */
 };
@@ -26,21 +34,26 @@ void maps_copy(struct maps *to, const struct maps *from);
 /* The mapping replaces whatever it overlaps. */
 void maps_add(struct maps *maps, struct mapping mapping);
 
+/* The last that starts at or below the address, or NULL. Valid until the maps change. */
+static inline const struct mapping *maps_last_up_to(const struct maps *maps, uint64_t address)
+{
+    const size_t number = VEC_COUNT_UP_TO(&maps->runs, start, address);
+    if (!number)
+        return NULL;
+    const struct mapping_run *run = &maps->runs.items[number - 1];
+    return &run->mappings.items[VEC_COUNT_UP_TO(&run->mappings, start, address) - 1];
+}
+
 /* NULL if nothing is mapped there. Valid until the maps change. */
 static inline const struct mapping *maps_find(struct maps *maps, uint64_t address)
 {
-    const struct mapping *mappings = maps->mappings.items;
     const size_t zone = (address >> MAP_ZONE_SHIFT) % MAP_ZONES;
     if (!(maps->zones[zone / 64] >> zone % 64 & 1))
         return NULL;
-    if (maps->last_hit < maps->mappings.count && address >= mappings[maps->last_hit].start &&
-        address < mappings[maps->last_hit].end)
-        return &mappings[maps->last_hit];
-    const size_t number = VEC_COUNT_UP_TO(&maps->mappings, start, address);
-    if (!number || address >= mappings[number - 1].end)
-        return NULL;
-    maps->last_hit = number - 1;
-    return &mappings[number - 1];
+    if (maps->last_hit && address >= maps->last_hit->start && address < maps->last_hit->end)
+        return maps->last_hit;
+    const struct mapping *found = maps_last_up_to(maps, address);
+    return found && address < found->end ? maps->last_hit = found : NULL;
 }
 
 static inline uint64_t mapping_file_offset(const struct mapping *mapping, uint64_t runtime_address)

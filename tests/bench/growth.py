@@ -20,8 +20,8 @@ def show(name, small, large, time="wall"):
         "at most 10x")
 
 
-def record_and_report(name, count, command):
-    runs = [(sprof_record(command(size)), report()) for size in (count // 10, count)]
+def record_and_report(name, count, command, *flags):
+    runs = [(sprof_record(command(size), *flags), report()) for size in (count // 10, count)]
     quality = info("sprof.data")["quality"]
     show(f"{count:,} {name}: recorder's CPU", runs[0][0], runs[1][0], "own_cpu")
     show(f"{count:,} {name}: report", runs[0][1], runs[1][1])
@@ -57,6 +57,14 @@ def bench_many_parts():
     record_and_report("libraries", 2000, lambda count: ["./many", "libraries", str(count)])
     record_and_report("processes", 10_000, lambda count: [
         "sh", "-c", f"yes 1 | head -{count} | xargs -P 4 -n 1 ./many threads"])
+
+
+def bench_many_mappings():
+    compile_workload("mappings")
+    for sampler in ("perf", "ptrace"):
+        for kind in ("anonymous", "file", "scattered"):
+            record_and_report(f"{kind} mappings, {sampler}", 50_000,
+                              lambda count: ["./mappings", kind, str(count)], "--sampler", sampler)
 
 
 def bench_long_recording():

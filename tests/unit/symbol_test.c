@@ -88,6 +88,35 @@ TEST(a_symbol_is_never_borrowed)
     assert_null(symtab_find(&table, 0x200));
 }
 
+TEST(maps_of_many_runs_agree_with_a_table_of_pages)
+{
+    enum {
+        PAGES = 4096,
+        PAGE = 4096,
+    };
+    uint64_t offsets[PAGES] = {0}, seed = 3;
+    CLEANUP(maps_deinit) struct maps maps = {0};
+    CLEANUP(maps_deinit) struct maps copy = {0};
+    for (uint64_t round = 1; round <= 20000; round++) {
+        const uint64_t longest = round % 3000 ? 3 : PAGES / 2; /* some cover whole runs */
+        const uint64_t first = random_below(&seed, PAGES - longest),
+                       end = first + 1 + random_below(&seed, longest);
+        maps_add(&maps, (struct mapping){first * PAGE, end * PAGE, round << 32, NULL});
+        for (uint64_t page = first; page < end; page++)
+            offsets[page] = (round << 32) + (page - first) * PAGE;
+        if (round % 500)
+            continue;
+        maps_copy(&copy, &maps);
+        for (uint64_t page = 0; page < PAGES; page++) {
+            const struct mapping *found = maps_find(&copy, page * PAGE);
+            assert_int_equal(found ? mapping_file_offset(found, page * PAGE) : 0, offsets[page]);
+        }
+    }
+    assert_true(maps.runs.count > 8);
+    VEC_FOR (run, &maps.runs)
+        assert_in_range(run->mappings.count, 1, MAX_MAPPINGS_IN_RUN);
+}
+
 TEST(maps_agree_with_a_table_of_pages)
 {
     enum {
