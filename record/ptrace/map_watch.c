@@ -1,6 +1,7 @@
 #include "record/ptrace/map_watch.h"
 
 #include <errno.h>
+#include <limits.h>
 
 #include "format/base/clock.h"
 #include "format/base/file.h"
@@ -13,6 +14,9 @@
 #define PROMPTED_SCAN_FACTOR 10
 #define ROUTINE_SCAN_FACTOR 50
 #define ROUTINE_SCAN_FACTOR_WITH_QUERIES 500
+
+/* With more areas of code, a scan for each new one would be too dear. */
+#define MANY_AREAS 512
 
 static uint64_t program_inode(uint32_t tid)
 {
@@ -124,6 +128,7 @@ static void scan(struct map_watch *watch, const struct map_check *check, uint64_
             error_destroy(
                 snapshot_area(check->feed->binaries, common, &map, area, &check->feed->sink));
     watch->program = program;
+    watch->latest_single = (struct code_area){0};
     watch->areas.count = 0;
     VEC_FOR (area, &map.areas)
         if (area->executable)
@@ -141,12 +146,36 @@ static bool pc_is_in_known_code(struct map_watch *watch, uint64_t pc)
     return code == ENOTTY || (code == 0 && is_known(watch, &area));
 }
 
+/* Sends only the area that holds the pc, until the next scan. False if that will not do. */
+static bool send_single_area(struct map_watch *watch, const struct map_check *check)
+{
+    char name[PATH_MAX];
+    struct memory_area area;
+    if (watch->areas.count < MANY_AREAS ||
+        memory_area_query(watch->maps_fd, check->pc, &area, name, sizeof name) ||
+        !area.executable || (area.inode && !name[0]))
+        return false;
+    const size_t below = VEC_COUNT_UP_TO(&watch->areas, start, area.end - 1);
+    if (below && watch->areas.items[below - 1].end > area.start)
+        return false;
+    const struct code_area single = {area.start, area.end, area.file_offset, area.inode};
+    if (memcmp(&single, &watch->latest_single, sizeof single) == 0)
+        return true;
+    watch->latest_single = single;
+    const struct event common = {.pid = check->pid, .tid = check->tid, .time = check->time};
+    error_destroy(snapshot_area(check->feed->binaries, common,
+                                &(struct memory_map){.areas = {&area, 1, 1}}, &area,
+                                &check->feed->sink));
+    return true;
+}
+
 void map_watch_check(struct map_watch *watch, const struct map_check *check)
 {
     const bool affordable =
         excess(check->time, watch->last_scan) >= PROMPTED_SCAN_FACTOR * watch->scan_cost;
-    if (!pc_is_in_known_code(watch, check->pc) ||
-        (affordable && read_signature(watch) != watch->signature))
+    if (pc_is_in_known_code(watch, check->pc)
+            ? affordable && read_signature(watch) != watch->signature
+            : affordable || !send_single_area(watch, check))
         scan(watch, check, check->time);
 }
 

@@ -9,7 +9,8 @@ struct code_area {
 };
 
 struct map_watch {
-    VEC(struct code_area) areas; /* as last sent */
+    VEC(struct code_area) areas;    /* as last sent */
+    struct code_area latest_single; /* sent since, on its own */
     int maps_fd, statm_fd;
     uint64_t signature;
     bool can_query;
