@@ -229,6 +229,7 @@ libsprof_a_SOURCES = \
 	record/runtime/runtime_ops.h \
 	record/runtime/runtime_reader.c record/runtime/runtime_reader.h \
 	record/runtime/runtimes.c record/runtime/runtimes.h \
+	record/runtime/script_functions.c record/runtime/script_functions.h \
 	record/runtime/script_walk.c record/runtime/script_walk.h \
 	record/runtime/go/go.c record/runtime/go/go.h \
 	record/runtime/python/python.c record/runtime/python/python.h \
@@ -377,6 +378,7 @@ unit_tests_LDADD = $(LDADD) $(CMOCKA_LIBS)
 unit_tests_SOURCES = \
 	tests/unit/base_test.c \
 	tests/unit/cfi_test.c \
+	tests/unit/forgetting_test.c \
 	tests/unit/holding_test.c \
 	tests/unit/levels_test.c \
 	tests/unit/main.c \

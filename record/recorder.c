@@ -110,6 +110,7 @@ static struct error *record_until_over(struct recorder *recorder, enum session_s
         if (*state == SESSION_RUNNING && clock_now() >= next_flush) {
             next_flush = clock_now() + FLUSH_INTERVAL;
             TRY(encoder_flush(&recorder->encoder));
+            session_tidy(recorder->session);
             TRY(writer_wait(&recorder->writer));
             TRY(check_file(recorder));
         }

@@ -20,6 +20,9 @@
 /* With thousands of threads on many CPUs, counting is dear. It gets this part of the time. */
 #define TOTALS_COST_FACTOR 200
 
+/* What is known of files is swept when it has doubled, and grown by this many entries. */
+#define SPARE_FILE_ENTRIES 2048
+
 struct session {
     const struct session_options *options;
     struct target target;
@@ -34,6 +37,7 @@ struct session {
     uint64_t mark, rest_until;
     uint64_t end_time;
     uint64_t lost_records;
+    size_t file_entries_after_sweep;
 };
 
 struct session *session_create(const struct session_options *options, struct event_sink *sink)
@@ -216,6 +220,18 @@ struct error *session_step(struct session *session, enum session_state *state)
     else if (*state == SESSION_RUNNING && clock_now() >= end)
         *state = SESSION_TIME_UP;
     return *state == SESSION_RUNNING ? send_events(session, state) : NULL;
+}
+
+void session_tidy(struct session *session)
+{
+    struct runtimes *runtimes = session->samplers.feed.runtimes;
+    script_functions_tidy(runtimes_functions(runtimes), session->samplers.drained_until);
+    if (binaries_size(session->binaries) <=
+        2 * session->file_entries_after_sweep + SPARE_FILE_ENTRIES)
+        return;
+    binaries_sweep(session->binaries, &session->enricher.spaces);
+    runtimes_sweep(runtimes);
+    session->file_entries_after_sweep = binaries_size(session->binaries);
 }
 
 void session_set_mark(struct session *session, uint64_t time)

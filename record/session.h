@@ -38,6 +38,9 @@ const text_vec *session_notices(const struct session *session);
 /* Waits for about 50 ms, and sends the events that have come. */
 MUST_CHECK struct error *session_step(struct session *session, enum session_state *state);
 
+/* Forgets what is no longer in use. Call it between steps, when the sink keeps no earlier event. */
+void session_tidy(struct session *session);
+
 /* Has a step end in SESSION_AT_MARK, with totals, when all up to then and no more is sent. */
 void session_set_mark(struct session *session, uint64_t time);
 

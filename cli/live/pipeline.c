@@ -156,6 +156,7 @@ static struct error *sample_until_over(struct pipeline *pipeline, enum session_s
         if (*state == SESSION_AT_MARK || clock_now() >= next_relay) {
             next_relay = clock_now() + RELAY_INTERVAL;
             TRY(encoder_flush(&pipeline->encoder));
+            session_tidy(session);
         }
         if (*state == SESSION_AT_MARK) {
             send_parcel(pipeline, cut);

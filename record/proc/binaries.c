@@ -12,13 +12,13 @@
 #include "record/proc/memory_map.h"
 #include "record/proc/procfs.h"
 #include "symbol/find/locate.h"
-#include "symbol/module/module.h"
+#include "symbol/module/address_spaces.h"
 
 #define DELETED_SUFFIX " (deleted)"
 
 struct binaries {
     pthread_mutex_t lock;
-    struct strtab paths;
+    struct strtab paths, earlier_paths; /* since the last sweep, and before it */
     struct file_versions versions;
     struct idmap by_build_id;  /* the latest version, by a hash of the ID and the path */
     struct idmap not_binaries; /* deleted files that were sought in vain, as a JIT's, by inode */
@@ -40,6 +40,7 @@ void binaries_destroy(struct binaries *binaries)
     idmap_deinit(&binaries->by_build_id);
     idmap_deinit(&binaries->not_binaries);
     strtab_deinit(&binaries->paths);
+    strtab_deinit(&binaries->earlier_paths);
     pthread_mutex_destroy(&binaries->lock);
     free(binaries);
 }
@@ -76,6 +77,14 @@ struct binary_layout binaries_layout(struct binaries *binaries,
         idmap_get_pointer(&binaries->versions.layouts, file_identity_hash(identity));
     pthread_mutex_unlock(&binaries->lock);
     return layout ? *layout : (struct binary_layout){0};
+}
+
+bool binaries_know(struct binaries *binaries, uint64_t identity_hash)
+{
+    pthread_mutex_lock(&binaries->lock);
+    const bool is_known = idmap_get(&binaries->versions.layouts, identity_hash);
+    pthread_mutex_unlock(&binaries->lock);
+    return is_known;
 }
 
 int binaries_take_file(struct binaries *binaries, const struct file_identity *identity)
@@ -284,5 +293,39 @@ void binaries_identify(struct binaries *binaries, struct event *mapping)
     if (text_starts_with(map->path, MEMFD_PREFIX) && !is_elf)
         length = 0;
     set_path(binaries, map, length, binary ? binary->member_name : NULL);
+    pthread_mutex_unlock(&binaries->lock);
+}
+
+size_t binaries_size(struct binaries *binaries)
+{
+    pthread_mutex_lock(&binaries->lock);
+    const size_t size = binaries->versions.by_version.count + binaries->versions.members.count +
+                        strtab_count(&binaries->paths) + binaries->not_binaries.count;
+    pthread_mutex_unlock(&binaries->lock);
+    return size;
+}
+
+void binaries_sweep(struct binaries *binaries, const struct address_spaces *spaces)
+{
+    CLEANUP(idmap_deinit) struct idmap mapped = {0};
+    AUTO_FREE bool *is_used = address_spaces_used_modules(spaces);
+    VEC_FOR (module, &spaces->modules.modules)
+        if (is_used[(*module)->index])
+            idmap_put(&mapped, file_identity_hash(&(*module)->identity), true);
+    pthread_mutex_lock(&binaries->lock);
+    AUTO_FREE uint32_t *new_numbers = file_versions_sweep(&binaries->versions, &mapped);
+    /* One file may be linked at ever new paths, so one of them must do. */
+    struct idmap old = binaries->by_build_id;
+    binaries->by_build_id = (struct idmap){0};
+    IDMAP_FOR (entry, &old) {
+        if (new_numbers[entry->number])
+            idmap_put(&binaries->by_build_id, entry->key, new_numbers[entry->number]);
+        new_numbers[entry->number] = 0;
+    }
+    idmap_deinit(&old);
+    idmap_deinit(&binaries->not_binaries);
+    strtab_deinit(&binaries->earlier_paths);
+    binaries->earlier_paths = binaries->paths;
+    binaries->paths = (struct strtab){0};
     pthread_mutex_unlock(&binaries->lock);
 }

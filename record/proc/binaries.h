@@ -4,14 +4,15 @@
 #include "record/proc/file_versions.h"
 
 struct binaries;
+struct address_spaces;
 
 struct binaries *binaries_create(void);
 void binaries_destroy(struct binaries *binaries);
 
 /*
  * Completes an EVENT_MAP as the kernel gave it: fills in its identity, and puts its path in the
- * form that recordings use. The new path lives as long as `binaries`. For a binary in an archive,
- * the path, identity and file offset become the binary's own.
+ * form that recordings use. The new path is for passing on: it outlasts one sweep, but not two. For
+ * a binary in an archive, the path, identity and file offset become the binary's own.
  */
 void binaries_identify(struct binaries *binaries, struct event *mapping);
 
@@ -28,3 +29,12 @@ struct elf_file *binaries_open_mapped(struct binaries *binaries, uint32_t tid,
 /* Empty unless the binary has been identified. */
 struct binary_layout binaries_layout(struct binaries *binaries,
                                      const struct file_identity *identity);
+
+/* Whether it has read an ELF file whose identity has this hash, and not forgotten it. */
+bool binaries_know(struct binaries *binaries, uint64_t identity_hash);
+
+/* How much there is that a sweep might free. */
+size_t binaries_size(struct binaries *binaries);
+
+/* Forgets the files that none of these processes maps, unless they are new or held open. */
+void binaries_sweep(struct binaries *binaries, const struct address_spaces *spaces);

@@ -15,6 +15,9 @@
 /* Files are held open until a sample touches them. Beyond this many, the oldest are let go. */
 #define MAX_OPEN_FILES 512
 
+/* The mappings of the newest may still be on their way to whoever knows what is mapped. */
+#define NEWEST_KEPT 256
+
 void file_versions_deinit(struct file_versions *versions)
 {
     VEC_FOR (version, &versions->open_versions)
@@ -65,6 +68,7 @@ int file_versions_take(struct file_versions *versions, const struct file_identit
     struct binary *binary = find_open(versions, identity, &index);
     if (!binary)
         return -1;
+    binary->is_open = false;
     binary->was_taken = true;
     VEC_SPLICE(&versions->open_versions, index, 1, 0);
     return fd_take(&binary->fd);
@@ -190,4 +194,46 @@ uint32_t file_versions_look_inside(struct file_versions *versions, uint32_t vers
     elf_file_destroy(member);
     idmap_put(&versions->members, key, version);
     return version;
+}
+
+static void copy_version(struct file_versions *to, const struct file_versions *from,
+                         uint32_t version)
+{
+    struct binary binary = from->by_version.items[version];
+    strtab_intern_bytes(&to->keys, strtab_text(&from->keys, version),
+                        strtab_length(&from->keys, version));
+    if (binary.member_name)
+        binary.member_name =
+            arena_copy(&to->storage, binary.member_name, strlen(binary.member_name) + 1);
+    VEC_PUSH(&to->by_version, binary);
+    const uint64_t key = file_identity_hash(&binary.identity);
+    const struct binary_layout *layout = idmap_get_pointer(&from->layouts, key);
+    if (layout && !idmap_get(&to->layouts, key))
+        idmap_put_pointer(&to->layouts, key, arena_copy(&to->storage, layout, sizeof *layout));
+}
+
+uint32_t *file_versions_sweep(struct file_versions *versions, const struct idmap *mapped)
+{
+    struct file_versions old = *versions;
+    uint32_t *new_numbers = NEW_ARRAY(uint32_t, old.by_version.count);
+    *versions = (struct file_versions){.open_versions = old.open_versions};
+    old.open_versions = (u32_vec){0};
+    VEC_EXTEND_TO(&versions->by_version, 1);
+    /* Copies of a file have one identity, and the newest stands for all. */
+    CLEANUP(idmap_deinit) struct idmap newest = {0};
+    for (uint32_t version = 1; version < old.by_version.count; version++)
+        idmap_put(&newest, file_identity_hash(&old.by_version.items[version].identity), version);
+    for (uint32_t version = 1; version < old.by_version.count; version++) {
+        const struct binary *binary = &old.by_version.items[version];
+        const uint64_t key = file_identity_hash(&binary->identity);
+        if (binary->is_open || old.by_version.count - version <= NEWEST_KEPT ||
+            (idmap_get(mapped, key) && idmap_get(&newest, key) == version)) {
+            new_numbers[version] = (uint32_t)versions->by_version.count;
+            copy_version(versions, &old, version);
+        }
+    }
+    VEC_FOR (version, &versions->open_versions)
+        *version = new_numbers[*version];
+    file_versions_deinit(&old);
+    return new_numbers;
 }

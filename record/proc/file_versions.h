@@ -63,6 +63,12 @@ uint32_t file_versions_look_inside(struct file_versions *versions, uint32_t vers
 int file_versions_peek(struct file_versions *versions, const struct file_identity *identity);
 int file_versions_take(struct file_versions *versions, const struct file_identity *identity);
 
+/*
+ * Forgets all but the versions that are open or new, or whose identity's hash is in `mapped`.
+ * Returns the new number of each, or 0, for the caller to free.
+ */
+uint32_t *file_versions_sweep(struct file_versions *versions, const struct idmap *mapped);
+
 /* Whether it has been read, and need not be opened again. */
 bool binary_is_at_hand(const struct binary *binary);
 

@@ -14,7 +14,8 @@ struct known_binary {
     struct runtime_image images[RUNTIME_COUNT];
     const struct leaf_rules *leaf_rules;
     uint64_t code_offset, code_address, code_size; /* of its executable segments */
-    const char *path;
+    char *path;
+    unsigned users; /* atomic; it rises from 0 only under the table's lock */
 };
 
 /* A program's lock is never taken while the table's is held, since a reader may keep it long. */
@@ -26,14 +27,14 @@ struct runtimes {
 
     pthread_mutex_t lock;
     struct idmap known_binaries; /* by a hash of the identity */
-    struct arena storage;
-    struct idmap programs;    /* by pid, of the processes that have runtimes */
-    struct idmap start_times; /* by pid: when it was last forked, or called exec */
+    struct arena storage;        /* of leaf rules, which stay */
+    struct idmap programs;       /* by pid, of the processes that have runtimes */
+    struct idmap start_times;    /* by pid: when it was last forked, or called exec */
     size_t next_sweep;
     struct strtab notes;
 };
 
-static const struct known_binary no_runtime;
+static struct known_binary no_runtime;
 
 struct runtimes *runtimes_create(struct binaries *binaries)
 {
@@ -52,12 +53,32 @@ static void destroy_thread(struct script_thread *thread)
     free(thread);
 }
 
+static struct known_binary *use(struct known_binary *binary)
+{
+    __atomic_add_fetch(&binary->users, 1, __ATOMIC_RELAXED);
+    return binary;
+}
+
+static void stop_using(struct known_binary *const *binary)
+{
+    __atomic_sub_fetch(&(*binary)->users, 1, __ATOMIC_RELEASE);
+}
+
+static void destroy_binary(struct known_binary *binary)
+{
+    if (binary == &no_runtime)
+        return;
+    free(binary->path);
+    free(binary);
+}
+
 static void unload(struct loaded_runtime *loaded)
 {
     IDMAP_FOR (entry, &loaded->threads)
         destroy_thread(entry->pointer);
     idmap_deinit(&loaded->threads);
     script_process_destroy(loaded->process);
+    stop_using(&loaded->binary);
 }
 
 static void drop_reference(struct program *program)
@@ -77,6 +98,8 @@ void runtimes_destroy(struct runtimes *runtimes)
         drop_reference(entry->pointer);
     idmap_deinit(&runtimes->programs);
     idmap_deinit(&runtimes->start_times);
+    IDMAP_FOR (entry, &runtimes->known_binaries)
+        destroy_binary(entry->pointer);
     idmap_deinit(&runtimes->known_binaries);
     leaf_frames_deinit(&runtimes->leaf_frames);
     arena_deinit(&runtimes->storage);
@@ -168,7 +191,7 @@ static void load(struct program *program, struct loaded_runtime added)
 {
     for (size_t i = program->runtimes.count; i-- > 0;) {
         const struct loaded_runtime *old = &program->runtimes.items[i];
-        const bool is_same_file = old->path == added.path && old->bias == added.bias;
+        const bool is_same_file = old->binary == added.binary && old->bias == added.bias;
         const bool overlaps = old->code_start < added.code_end && added.code_start < old->code_end;
         if (overlaps && old->since > added.since)
             return;
@@ -177,12 +200,13 @@ static void load(struct program *program, struct loaded_runtime added)
     }
     if (program->runtimes.count == MAX_LOADED_RUNTIMES)
         unload_at(program, least_useful(program));
+    use(added.binary);
     VEC_PUSH(&program->runtimes, added);
 }
 
 static struct known_binary examine(struct runtimes *runtimes, const struct map_event *map)
 {
-    struct known_binary binary = {.path = map->path};
+    struct known_binary binary = {0};
     struct elf_file *file = binaries_open(runtimes->binaries, &map->identity);
     if (!file)
         return binary;
@@ -205,19 +229,25 @@ static struct known_binary examine(struct runtimes *runtimes, const struct map_e
     return binary;
 }
 
-static const struct known_binary *binary_of(struct runtimes *runtimes, const struct map_event *map)
+/* The caller becomes one of its users. */
+static struct known_binary *binary_of(struct runtimes *runtimes, const struct map_event *map)
 {
     const uint64_t key = file_identity_hash(&map->identity);
     pthread_mutex_lock(&runtimes->lock);
-    const struct known_binary *binary = idmap_get_pointer(&runtimes->known_binaries, key);
-    pthread_mutex_unlock(&runtimes->lock);
-    if (binary)
-        return binary;
-    const struct known_binary found = examine(runtimes, map); /* readers must not wait */
-    pthread_mutex_lock(&runtimes->lock);
-    binary = found.count || found.leaf_rules ? arena_copy(&runtimes->storage, &found, sizeof found)
-                                             : &no_runtime;
-    idmap_put_pointer(&runtimes->known_binaries, key, binary);
+    struct known_binary *binary = idmap_get_pointer(&runtimes->known_binaries, key);
+    if (!binary) {
+        pthread_mutex_unlock(&runtimes->lock);
+        const struct known_binary found = examine(runtimes, map); /* readers must not wait */
+        pthread_mutex_lock(&runtimes->lock);
+        binary = idmap_get_pointer(&runtimes->known_binaries, key);
+        if (!binary && (found.count || found.leaf_rules)) {
+            binary = xcopy(&found, sizeof found);
+            binary->path = xstrdup(map->path);
+        }
+        binary = binary ? binary : &no_runtime;
+        idmap_put_pointer(&runtimes->known_binaries, key, binary);
+    }
+    use(binary);
     pthread_mutex_unlock(&runtimes->lock);
     return binary;
 }
@@ -234,7 +264,7 @@ static bool is_outdated(struct runtimes *runtimes, const struct event *event)
 static void notice_mapping(struct runtimes *runtimes, const struct event *event)
 {
     const struct map_event *map = &event->map;
-    const struct known_binary *binary = binary_of(runtimes, map);
+    CLEANUP(stop_using) struct known_binary *binary = binary_of(runtimes, map);
     const uint64_t distance = binary->code_offset - map->file_offset;
     const uint64_t bias = map->start + distance - binary->code_address;
     if (distance >= map->end - map->start)
@@ -246,7 +276,8 @@ static void notice_mapping(struct runtimes *runtimes, const struct event *event)
     struct program *program = acquire(runtimes, event->pid, true);
     for (size_t i = 0; i < binary->count; i++)
         load(program,
-             (struct loaded_runtime){.image = &binary->images[i],
+             (struct loaded_runtime){.binary = binary,
+                                     .image = &binary->images[i],
                                      .path = binary->path,
                                      .since = event->time,
                                      .bias = bias,
@@ -279,7 +310,8 @@ static void inherit(struct runtimes *runtimes, const struct event *event)
         return;
     AUTO_VEC VEC(struct loaded_runtime) copies = {0};
     VEC_FOR (each, &parent->runtimes)
-        VEC_PUSH(&copies, {.image = each->image,
+        VEC_PUSH(&copies, {.binary = use(each->binary),
+                           .image = each->image,
                            .path = each->path,
                            .since = event->time,
                            .bias = each->bias,
@@ -289,8 +321,10 @@ static void inherit(struct runtimes *runtimes, const struct event *event)
     if (!copies.count)
         return;
     struct program *child = acquire(runtimes, event->pid, true);
-    VEC_FOR (copy, &copies)
+    VEC_FOR (copy, &copies) {
         load(child, *copy);
+        stop_using(&copy->binary);
+    }
     runtimes_release(runtimes, child);
 }
 
@@ -319,6 +353,32 @@ void runtimes_notice(struct runtimes *runtimes, const struct event *event)
         if (is_fork)
             inherit(runtimes, event);
     }
+}
+
+size_t runtimes_binary_count(struct runtimes *runtimes)
+{
+    pthread_mutex_lock(&runtimes->lock);
+    const size_t count = runtimes->known_binaries.count;
+    pthread_mutex_unlock(&runtimes->lock);
+    return count;
+}
+
+/* A file that the table of binaries knows would not be opened again, so its findings must stay. */
+void runtimes_sweep(struct runtimes *runtimes)
+{
+    pthread_mutex_lock(&runtimes->lock);
+    struct idmap old = runtimes->known_binaries;
+    runtimes->known_binaries = (struct idmap){0};
+    IDMAP_FOR (entry, &old) {
+        struct known_binary *binary = entry->pointer;
+        if (binaries_know(runtimes->binaries, entry->key) || binary->leaf_rules ||
+            (binary->count && __atomic_load_n(&binary->users, __ATOMIC_ACQUIRE)))
+            idmap_put_pointer(&runtimes->known_binaries, entry->key, binary);
+        else
+            destroy_binary(binary);
+    }
+    idmap_deinit(&old);
+    pthread_mutex_unlock(&runtimes->lock);
 }
 
 struct script_functions *runtimes_functions(struct runtimes *runtimes)

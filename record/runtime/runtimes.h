@@ -7,6 +7,7 @@
 
 /* One runtime that one process has mapped. */
 struct loaded_runtime {
+    struct known_binary *binary; /* which holds the next two */
     const struct runtime_image *image;
     const char *path;
     uint64_t since;
@@ -43,6 +44,10 @@ void runtimes_notice(struct runtimes *runtimes, const struct event *event);
 /* The process's program, for the calling thread alone until it is released. May be NULL. */
 struct program *runtimes_acquire(struct runtimes *runtimes, uint32_t pid);
 void runtimes_release(struct runtimes *runtimes, struct program *program);
+
+/* Forgets the binaries that no process runs, and that the table of binaries has forgotten. */
+void runtimes_sweep(struct runtimes *runtimes);
+size_t runtimes_binary_count(struct runtimes *runtimes);
 
 struct script_functions *runtimes_functions(struct runtimes *runtimes);
 

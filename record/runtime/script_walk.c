@@ -3,7 +3,6 @@
 #include "format/base/clock.h"
 
 /* A program may make new code for ever. */
-#define MAX_FUNCTION_BYTES (32 * MIB)
 #define MAX_MEMOS 65536
 
 /*
@@ -12,13 +11,6 @@
  */
 #define ALWAYS_CHECKED 4
 #define LONGEST_TRUST (250 * MILLISECOND)
-
-void script_functions_deinit(struct script_functions *functions)
-{
-    idmap_deinit(&functions->by_key);
-    arena_deinit(&functions->storage);
-    strtab_deinit(&functions->files);
-}
 
 void script_walk_deinit(struct script_walk *walk)
 {
@@ -42,8 +34,18 @@ void script_process_destroy(struct script_process *process)
     free(process);
 }
 
+static void forget_memos(struct script_process *process)
+{
+    idmap_clear(&process->memo_numbers);
+    process->memos.count = 0;
+}
+
 bool script_walk_run(struct script_walk *walk, script_walker *walker)
 {
+    script_functions_enter(walk->functions, &walk->generation);
+    if (walk->process->memo_generation != walk->generation->number)
+        forget_memos(walk->process);
+    walk->process->memo_generation = walk->generation->number;
     walk->process->walk_count++;
     walk->frames.count = walk->thread_name.size = 0;
     walk->is_cut = false;
@@ -100,10 +102,8 @@ const struct script_frame *script_walk_remember(struct script_walk *walk, struct
     if (memo) {
         process->reuses_addresses |= memo->trusted_until != 0;
     } else {
-        if (process->memos.count == MAX_MEMOS) {
-            idmap_clear(&process->memo_numbers);
-            process->memos.count = 0;
-        }
+        if (process->memos.count == MAX_MEMOS)
+            forget_memos(process);
         VEC_PUSH(&process->memos, {0});
         idmap_put(&process->memo_numbers, key_of(place), process->memos.count);
         memo = &VEC_LAST(&process->memos);
@@ -112,39 +112,14 @@ const struct script_frame *script_walk_remember(struct script_walk *walk, struct
     return &memo->frame;
 }
 
-static const struct script_function *keep(struct script_functions *functions,
-                                          struct script_function function)
-{
-    if (functions->bytes > MAX_FUNCTION_BYTES && !idmap_get(&functions->by_key, function.key)) {
-        function = (struct script_function){
-            .language = function.language, .name = "[too many functions]", .file = ""};
-        function.key = script_function_key(&function);
-    }
-    const struct script_function *kept = idmap_get_pointer(&functions->by_key, function.key);
-    if (kept)
-        return kept;
-    const size_t name_size = strlen(function.name) + 1;
-    functions->bytes += 2 * sizeof function + name_size +
-                        (strtab_add(&functions->files, function.file) ? strlen(function.file) : 0);
-    function.name = arena_copy(&functions->storage, function.name, name_size);
-    function.file = strtab_keep(&functions->files, function.file);
-    kept = arena_copy(&functions->storage, &function, sizeof function);
-    idmap_put_pointer(&functions->by_key, function.key, kept);
-    return kept;
-}
-
 const struct script_function *
 script_walk_function(struct script_walk *walk, const struct language *language, uint32_t first_line)
 {
-    struct script_function function = {.language = language,
-                                       .first_line = first_line,
-                                       .name = buf_text(&walk->name),
-                                       .file = buf_text(&walk->file)};
-    function.key = script_function_key(&function);
-    pthread_mutex_lock(&walk->functions->lock);
-    const struct script_function *kept = keep(walk->functions, function);
-    pthread_mutex_unlock(&walk->functions->lock);
-    return kept;
+    return script_functions_keep(walk->functions, walk->generation,
+                                 (struct script_function){.language = language,
+                                                          .first_line = first_line,
+                                                          .name = buf_text(&walk->name),
+                                                          .file = buf_text(&walk->file)});
 }
 
 bool script_walk_was_read(const struct script_walk *walk, uint64_t address)

@@ -1,27 +1,14 @@
 /* One reading of a thread's script frames: what the readers of each language share. */
 #pragma once
 
-#include <pthread.h>
-
-#include "format/base/strtab.h"
 #include "format/event/event.h"
 #include "record/runtime/remote.h"
+#include "record/runtime/script_functions.h"
 #include "record/stack/stack_reader.h"
 #include "symbol/runtime/runtime.h"
 
 /* Longer names and paths are taken for garbage. */
 #define MAX_SCRIPT_TEXT (16 * KIB)
-
-/* Every function that has been seen, for as long as samples may point to it. Any thread may add. */
-struct script_functions {
-    pthread_mutex_t lock;
-    struct idmap by_key;
-    struct arena storage;
-    struct strtab files;
-    size_t bytes;
-};
-
-void script_functions_deinit(struct script_functions *functions);
 
 /* Up to three addresses that tell one place in some code. */
 struct code_place {
@@ -56,6 +43,7 @@ struct script_process {
     uint64_t code_start, code_end;
     struct idmap memo_numbers;
     VEC(struct frame_memo) memos;
+    uint64_t memo_generation; /* the number of the one that their functions are in */
     struct idmap lent_states; /* those that a thread has run which they do not name */
     uint64_t walk_count;
     bool reuses_addresses;
@@ -73,6 +61,8 @@ struct script_walk {
     VEC(struct script_frame) frames; /* innermost first, while a language reads them */
     bool is_cut;
     struct buf thread_name;
+
+    struct function_generation *generation; /* of their functions; held until the next run */
 
     /* Scratch. */
     struct buf name, file, table;

@@ -4,6 +4,9 @@
 #include "format/base/pool.h"
 #include "symbol/kallsyms.h"
 
+/* BPF programs and modules come and go, at ever new addresses. */
+#define MAX_SEEN_ADDRESSES 65536
+
 struct kernel_names {
     struct pool *pool;
     struct job load;
@@ -47,6 +50,8 @@ void kernel_names_want(struct kernel_names *names, const struct address_chain *c
     for (size_t i = 0; i < chain->count; i++) {
         const uint64_t address = address_chain_lookup_address(chain, i);
         if (!idmap_get(&names->seen_addresses, address)) {
+            if (names->seen_addresses.count == MAX_SEEN_ADDRESSES)
+                idmap_clear(&names->seen_addresses);
             idmap_put(&names->seen_addresses, address, true);
             VEC_PUSH(&names->wanted, address);
         }
