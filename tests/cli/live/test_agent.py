@@ -39,6 +39,12 @@ def windows(sprof, folder="sprof.d"):
     return sorted((sprof.dir / folder).glob("*.packed"))
 
 
+def test_two_agents_share_a_folder(sprof, program):
+    agents = [sprof.start("agent", *QUICK, "--", program("spin"), 400) for _ in range(2)]
+    said = "".join(sprof.finish(agent).stderr for agent in agents)
+    assert len(windows(sprof)) == sum(map(int, re.findall(r"in (\d+) window", said)))
+
+
 def test_windows_are_aligned_and_hold_each_sample_once(sprof, program, server, sampler):
     server.start()
     said = sprof.run(*push_to(server), "--sampler", sampler, "--dir", "kept", "--label",

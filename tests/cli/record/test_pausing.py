@@ -36,3 +36,16 @@ def test_program_brackets_a_region_of_itself(sprof, program, flags):
     assert sprof.info()["cpu_seconds"] == sprof.samples_of("inside", 0.2, frequency=1)
     assert "'nonsense' was written to fifo" in sprof.run("report").stdout
     assert not (sprof.dir / "fifo").exists()
+
+
+def test_a_pause_is_stated(sprof):
+    assert "; paused for " in sprof.record("true", flags=["--paused"]).stderr
+    assert "Sampling was paused for " in sprof.run("report").stdout
+    assert "paused" not in sprof.record("true").stderr + sprof.run("report").stdout
+
+
+def test_signals_to_the_targets_own_group_do_not_steer(sprof, program):
+    names = "USR2 USR2 USR2 HUP TERM ALRM RTMIN"
+    script = f"trap '' {names}; for name in {names}; do kill -$name 0; done; {program('spin')} 100"
+    assert "paused" not in sprof.record("bash", "-c", script).stderr
+    assert sprof.folded().count("leaf") > 0
