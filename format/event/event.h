@@ -174,6 +174,9 @@ enum total {
     TOTAL_POLLS,           /* rounds of looking at the threads, where sprof keeps the time itself */
     TOTAL_QUEUED_TIME,     /* that some of the threads spent waiting for a CPU */
     TOTAL_QUEUED_CPU_TIME, /* that those used meanwhile; 0 if none was watched */
+    TOTAL_UNCOUNTED_TIME,  /* CPU time during which the sampled event did not run */
+    TOTAL_FIRST_PERIODS,   /* a clock's period for each thread that was born */
+    TOTAL_SAMPLED_FIRST_PERIODS, /* the same, for those of them that got a sample */
     TOTAL_COUNT,
 };
 

@@ -46,6 +46,9 @@ enum quality_figure {
     QUALITY_UNSELECTED_WALL_TIME, /* outside the stretch that was selected */
     QUALITY_FILTERS,              /* selections by anything but time */
     QUALITY_PAUSED_TIME,
+    QUALITY_UNCOUNTED_TIME,
+    QUALITY_FIRST_PERIODS,
+    QUALITY_SAMPLED_FIRST_PERIODS,
     QUALITY_FIGURE_COUNT,
 };
 

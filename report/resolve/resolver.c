@@ -198,6 +198,10 @@ static void take_totals(struct resolver *resolver)
     figures[QUALITY_RECORDER_CPU_TIME] = total_in_profile(resolver, TOTAL_RECORDER_CPU_TIME);
     figures[QUALITY_PAUSED_TIME] = total_in_profile(resolver, TOTAL_PAUSED_TIME);
     figures[QUALITY_POLLS] = total_in_profile(resolver, TOTAL_POLLS);
+    figures[QUALITY_UNCOUNTED_TIME] = total_in_profile(resolver, TOTAL_UNCOUNTED_TIME);
+    figures[QUALITY_FIRST_PERIODS] = total_in_profile(resolver, TOTAL_FIRST_PERIODS);
+    figures[QUALITY_SAMPLED_FIRST_PERIODS] =
+        total_in_profile(resolver, TOTAL_SAMPLED_FIRST_PERIODS);
 }
 
 static void add_kernel_symbol(struct symtab *table, const struct symbol_event *symbol)

@@ -86,6 +86,43 @@ static char *cause_of_unsampled_time(const struct quality_shares *shares)
                    "machine");
 }
 
+static void explain_uncounted_time(struct quality_text *text, const struct profile *profile)
+{
+    const uint64_t *figures = profile->quality.figures;
+    const double share = fraction(figures[QUALITY_UNCOUNTED_TIME], figures[QUALITY_CPU_TIME]);
+    if (share < NOTABLE_SHARE)
+        return;
+    if (profile_times_cpu(profile))
+        add_finding(text,
+                    "%s of CPU time was not sampled: it was on CPUs that were offline or hidden "
+                    "when the recording began.",
+                    percent(share).text);
+    else
+        add_finding(text,
+                    "The counter did not run for %s of the CPU time, as when others share it. "
+                    "Counts are estimates, scaled up to make up for that.",
+                    percent(share).text);
+}
+
+/*
+ * A new thread's timer starts at a full period, so threads that are alike are sampled at the same
+ * places. That misplaces up to a period for each, and for one without samples no more than it ran.
+ */
+static void explain_short_threads(struct quality_text *text, const struct profile *profile)
+{
+    const uint64_t least_periods = 20; /* fewer are within the noise of sampling */
+    const uint64_t *figures = profile->quality.figures;
+    const uint64_t unsampled = excess(figures[QUALITY_CPU_TIME], figures[QUALITY_SAMPLED_CPU_TIME]);
+    const uint64_t misplaced =
+        MIN(figures[QUALITY_FIRST_PERIODS], figures[QUALITY_SAMPLED_FIRST_PERIODS] + unsampled);
+    const double share = fraction(misplaced, figures[QUALITY_CPU_TIME]);
+    if (share >= NOTABLE_UNSAMPLED_SHARE && misplaced / least_periods >= (uint64_t)profile->period)
+        add_finding(text,
+                    "Shares of CPU time may be off by up to %.0f points: many threads or processes "
+                    "were short, and each is first sampled after a full period. Raise -F.",
+                    100 * share);
+}
+
 void explain_losses(struct quality_text *text, const struct quality_shares *shares)
 {
     const uint64_t *figures = shares->profile->quality.figures;
@@ -103,9 +140,13 @@ void explain_losses(struct quality_text *text, const struct quality_shares *shar
     if (figures[QUALITY_THROTTLES])
         add_finding(text, "The kernel throttled sampling %s times: lower -F.",
                     format_count(figures[QUALITY_THROTTLES]).text);
-    if (shares->not_sampled < NOTABLE_UNSAMPLED_SHARE || figures[QUALITY_THROTTLES])
-        return;
-    AUTO_FREE char *cause = cause_of_unsampled_time(shares);
-    add_finding(text, "%s of %sCPU time was not sampled: %s.", percent(shares->not_sampled).text,
-                shares->is_part ? "the whole recording's " : "", cause);
+    const double uncounted = fraction(figures[QUALITY_UNCOUNTED_TIME], figures[QUALITY_CPU_TIME]);
+    if (shares->not_sampled - uncounted >= NOTABLE_UNSAMPLED_SHARE && !figures[QUALITY_THROTTLES]) {
+        AUTO_FREE char *cause = cause_of_unsampled_time(shares);
+        add_finding(text, "%s of %sCPU time was not sampled: %s.",
+                    percent(shares->not_sampled - uncounted).text,
+                    shares->is_part ? "the whole recording's " : "", cause);
+    }
+    explain_uncounted_time(text, shares->profile);
+    explain_short_threads(text, shares->profile);
 }
