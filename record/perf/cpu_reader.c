@@ -51,7 +51,7 @@ static void look_ahead(struct cpu_reader *reader, struct event *sample, uint64_t
          i < MAX_RECORDS_AHEAD && position < head && (i == 0 || notes->late_read.extended_stack);
          i++) {
         struct ring_record later;
-        if (ring_record_parse(&reader->commons->layout, ring_next(reader->ring, &position), &later))
+        if (ring_read(reader->ring, &reader->commons->layout, &position, &later))
             late_read_look_ahead(sample, notes, &later, i == 0);
     }
 }
@@ -109,8 +109,7 @@ static bool drain(struct cpu_reader *reader)
         __atomic_store_n(&reader->commons->ring_was_full, true, __ATOMIC_RELAXED);
     while (position < head) {
         struct ring_record record;
-        if (ring_record_parse(&reader->commons->layout, ring_next(reader->ring, &position),
-                              &record))
+        if (ring_read(reader->ring, &reader->commons->layout, &position, &record))
             handle(reader, &record, position);
         sampled |= record.kind == PERF_EVENT;
         /* The ring must not look empty before everything in it has been handed over. */

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "format/base/file.h"
+#include "record/proc/time_namespace.h"
 
 #define LARGEST_RING (4 * MIB)
 #define SMALLEST_RING (64 * KIB)
@@ -33,6 +34,7 @@ static void close_rings(perf_cpu_vec *cpus)
 
 static int open_rings(perf_cpu_vec *cpus, size_t size, size_t sideband_size)
 {
+    const int64_t clock_offset = time_namespace_own_offset();
     VEC_FOR (cpu, cpus) {
         int code = ring_open(&cpu->samples, cpu->number, size, false);
         code = code ? code : ring_open(&cpu->sideband, cpu->number, sideband_size, true);
@@ -40,6 +42,7 @@ static int open_rings(perf_cpu_vec *cpus, size_t size, size_t sideband_size)
             close_rings(cpus);
             return code;
         }
+        cpu->samples.clock_offset = cpu->sideband.clock_offset = clock_offset;
     }
     return 0;
 }

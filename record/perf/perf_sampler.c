@@ -51,7 +51,7 @@ static void drain_sideband(struct perf_sampler *sampler, struct ring *ring)
     uint64_t position = ring_tail(ring), first_birth = UINT64_MAX;
     for (const uint64_t head = ring_head(ring); position < head; ring_release(ring, position)) {
         struct ring_record record;
-        if (!ring_record_parse(&layout, ring_next(ring, &position), &record))
+        if (!ring_read(ring, &layout, &position, &record))
             continue;
         sampler->lost_records += record.lost;
         if (record.kind != PERF_EVENT || !is_followed(sampler, record.event.pid))

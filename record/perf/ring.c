@@ -6,6 +6,7 @@
 
 #include "format/base/file.h"
 #include "record/perf/attributes.h"
+#include "record/proc/time_namespace.h"
 
 int ring_open(struct ring *ring, unsigned cpu, size_t size, bool wake_at_once)
 {
@@ -46,7 +47,7 @@ uint64_t ring_head(const struct ring *ring)
     return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
 }
 
-struct cursor ring_next(struct ring *ring, uint64_t *position)
+static struct cursor next_bytes(struct ring *ring, uint64_t *position)
 {
     const size_t offset = *position & (ring->size - 1);
     const struct perf_event_header *header =
@@ -60,6 +61,14 @@ struct cursor ring_next(struct ring *ring, uint64_t *position)
     buf_add(&ring->unwrapped, header, before_wrap);
     buf_add(&ring->unwrapped, ring->data, size - before_wrap);
     return cursor_over(ring->unwrapped.bytes, size);
+}
+
+bool ring_read(struct ring *ring, const struct perf_layout *layout, uint64_t *position,
+               struct ring_record *record)
+{
+    const bool is_sound = ring_record_parse(layout, next_bytes(ring, position), record);
+    record->event.time = time_shifted(record->event.time, ring->clock_offset);
+    return is_sound;
 }
 
 void ring_release(struct ring *ring, uint64_t position)

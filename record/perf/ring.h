@@ -4,7 +4,7 @@
 #include <linux/perf_event.h>
 
 #include "format/base/buf.h"
-#include "format/base/cursor.h"
+#include "format/perf/ring_record.h"
 
 struct ring {
     int fd;
@@ -12,6 +12,7 @@ struct ring {
     const uint8_t *data;
     size_t size;
     struct buf unwrapped;
+    int64_t clock_offset; /* from the kernel's clock to ours; for its opener to set */
 };
 
 /* Returns 0 or an errno value; EPERM means the locked-memory limit. Close the ring either way. */
@@ -22,8 +23,12 @@ void ring_close(struct ring *ring);
 uint64_t ring_tail(const struct ring *ring);
 uint64_t ring_head(const struct ring *ring);
 
-/* The record at `*position`, which moves past it. It is valid until the next call or a release. */
-struct cursor ring_next(struct ring *ring, uint64_t *position);
+/*
+ * Reads the record at `*position`, which moves past it. It is valid until the next call or a
+ * release. False if it is malformed.
+ */
+bool ring_read(struct ring *ring, const struct perf_layout *layout, uint64_t *position,
+               struct ring_record *record);
 
 /* Lets the kernel reuse everything before `position`. */
 void ring_release(struct ring *ring, uint64_t position);

@@ -187,5 +187,8 @@ uint64_t procfs_age(int stat_fd)
     char text[1024];
     procfs_reread(stat_fd, text, sizeof text);
     const uint64_t ticks = strtoull(stat_field(text, STAT_START_TIME), NULL, 10);
-    return excess(clock_read(CLOCK_BOOTTIME), ticks * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK)));
+    /* A start from before the zero of our time namespace wraps round, and so must this. */
+    const uint64_t age =
+        clock_read(CLOCK_BOOTTIME) - ticks * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+    return age <= INT64_MAX ? age : 0;
 }

@@ -9,6 +9,7 @@
 #include "format/base/text.h"
 #include "format/perf/jit_files.h"
 #include "record/proc/procfs.h"
+#include "record/proc/time_namespace.h"
 
 #define READ_SIZE (256 * KIB)
 #define MAX_READS_AT_ONCE 256
@@ -25,6 +26,7 @@ struct jit_file {
     char *name;
     bool is_dump, is_refused;
     struct jitdump dump;
+    int64_t clock_offset; /* from the process's clock to ours */
     uint64_t offset, inode;
     uint64_t tail_hash; /* of the bytes before the offset, to notice a rewrite */
     uint64_t last_read;
@@ -76,8 +78,9 @@ static void send_symbol(struct jit_symbol_sink *symbols, const struct symbol_eve
                           .tid = file->pid,
                           .time = file->time,
                           .symbol = *symbol};
+    event.symbol.since = time_shifted(symbol->since, file->clock_offset);
     /* A perf map has no times, but a line that the last read lacked is newer than that. */
-    if (!symbol->since || symbol->since > clock_now())
+    if (!symbol->since || event.symbol.since > clock_now())
         event.symbol.since = file->last_read;
     if (!file->error && symbol->size && symbol->size <= MAX_JIT_SYMBOL_SIZE &&
         symbol->start + symbol->size > symbol->start)
@@ -102,6 +105,8 @@ static struct jit_file *add_file(struct jit_watch *watch, const struct event *ev
     };
     if (file->directory_fd < 0)
         file->directory_fd = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (file->is_dump && alive)
+        file->clock_offset = time_namespace_own_offset() - time_namespace_offset(event->pid);
     const uint64_t age =
         alive ? procfs_age(file->stat_fd) : excess(clock_now(), event->time) + SECOND;
     file->process_start = excess(clock_read(CLOCK_REALTIME), age);
