@@ -256,7 +256,9 @@ static bool answer_from_go_table(struct symbolizer *symbolizer, struct symbol_qu
     if (!table || !go_table_find(table, query->elf_address, &function) || !function.name[0])
         return false;
     AUTO_VEC go_frame_vec frames = {0};
-    go_frames_at(table, &function, query->elf_address, &frames);
+    if (!go_frames_at(table, &function, query->elf_address, &frames) && !symbolizer->problem)
+        symbolizer->problem = error_new("sprof cannot find them in the tables of this release of "
+                                        "Go; build it without -s and -w");
     query->first_frame = (uint32_t)batch->frames.count;
     query->frame_count = (uint32_t)frames.count;
     for (size_t i = frames.count; i-- > 0;) {

@@ -29,9 +29,13 @@ enum {
 /* Words of the runtime's module record. */
 enum {
     MODULE_TEXT = 22,
-    MODULE_FUNCTION_DATA_1_18 = 38,
-    MODULE_FUNCTION_DATA_1_20 = 40,
+    /* The address of the functions' data moves between releases: word 38, 40 or 43 so far. */
+    MODULE_FIRST_CANDIDATE = 36,
+    MODULE_LAST_CANDIDATE = 63,
 };
+
+/* So many functions with inlined calls must all make sense of a candidate. */
+#define WITNESS_COUNT 16
 
 static uint32_t u32_at(struct cursor bytes, uint64_t index)
 {
@@ -73,22 +77,21 @@ static bool read_header(struct go_table *table, struct cursor whole)
            table->names.left > table->functions.left;
 }
 
-/* The record begins with the addresses of the table and of its names. */
-static void read_module_record(struct go_table *table, struct cursor whole, uint64_t address)
+/* The record begins with the addresses of the table and of its names. Empty if there is none. */
+static struct cursor find_module_record(const struct go_table *table, struct cursor whole,
+                                        uint64_t address)
 {
     const uint64_t start[] = {address, address + (whole.left - table->names.left)};
+    struct cursor record = {0};
     VEC_FOR (section, &table->file->sections) {
         const uint8_t *found =
             section->header.sh_flags & SHF_WRITE && section->data.left
                 ? memmem(section->data.at, section->data.left, start, sizeof start)
                 : NULL;
-        if (!found)
-            continue;
-        const struct cursor record = cursor_at(section->data, (size_t)(found - section->data.at));
-        table->text_start = u64_at(record, MODULE_TEXT);
-        table->function_data = u64_at(record, table->has_start_lines ? MODULE_FUNCTION_DATA_1_20
-                                                                     : MODULE_FUNCTION_DATA_1_18);
+        if (found)
+            record = cursor_at(section->data, (size_t)(found - section->data.at));
     }
+    return record;
 }
 
 bool has_go_mark(const struct elf_file *file)
@@ -100,29 +103,6 @@ bool has_go_mark(const struct elf_file *file)
         if (section->header.sh_flags & SHF_WRITE && section->data.left &&
             memmem(section->data.at, section->data.left, mark, sizeof mark - 1))
             return true;
-    return false;
-}
-
-bool go_table_open(struct go_table *table, const struct elf_file *file)
-{
-    *table = (struct go_table){.file = file};
-    const bool is_go = has_go_mark(file);
-    VEC_FOR (section, &file->sections) {
-        /* An outside linker may have merged it into a larger section. */
-        const bool is_own = text_ends_with(section->name, ".gopclntab");
-        const bool may_hold = !file->header.e_shnum || strcmp(section->name, ".data.rel.ro") == 0;
-        const size_t searched = is_own ? 1 : is_go && may_hold ? section->data.left : 0;
-        for (size_t offset = 0; offset < searched; offset += 8) {
-            const struct cursor whole = cursor_at(section->data, offset);
-            if (!read_header(table, whole))
-                continue;
-            read_module_record(table, whole, section->header.sh_addr + offset);
-            const struct elf_section *text = elf_file_section(file, ".text");
-            if (!table->text_start && text && is_own)
-                table->text_start = text->header.sh_addr;
-            return table->text_start != 0;
-        }
-    }
     return false;
 }
 
@@ -197,39 +177,116 @@ static struct go_frame frame_at(const struct go_table *table, const struct go_fu
     return (struct go_frame){name, string_at(table->files, path), (uint32_t)line};
 }
 
-static struct cursor inline_tree(const struct go_table *table, const struct go_function *function)
+/* Where the function's inlined calls lie in the functions' data; UINT32_MAX if it has none. */
+static uint32_t inline_tree_offset(const struct go_table *table, const struct go_function *function)
 {
     const uint64_t table_count = u32_at(function->record, FIELD_TABLE_COUNT);
     const uint32_t data_count = u32_at(function->record, bytes_field(table)) >> 24;
-    const uint32_t offset =
-        u32_at(function->record, bytes_field(table) + 1 + table_count + DATA_INLINE_TREE);
-    if (!table->function_data || table_count <= TABLE_INLINE_INDEX ||
-        data_count <= DATA_INLINE_TREE || offset == UINT32_MAX)
-        return (struct cursor){0};
-    return elf_file_bytes_at(table->file, table->function_data + offset);
+    return table_count > TABLE_INLINE_INDEX && data_count > DATA_INLINE_TREE
+               ? u32_at(function->record, bytes_field(table) + 1 + table_count + DATA_INLINE_TREE)
+               : UINT32_MAX;
 }
 
-void go_frames_at(const struct go_table *table, const struct go_function *function,
-                  uint64_t address, go_frame_vec *frames)
+/* The number of the innermost call that is inlined at the address. Negative if there is none. */
+static int64_t inline_index(const struct go_table *table, const struct go_function *function,
+                            uint64_t address)
+{
+    const uint32_t indexes = u32_at(function->record, bytes_field(table) + 1 + TABLE_INLINE_INDEX);
+    return value_at(table, indexes, function, address);
+}
+
+struct inlined_call {
+    const char *name;
+    uint64_t in_caller; /* an address that has the line of the call */
+};
+
+/* False if the bytes make no sense as a call. */
+static bool read_call(const struct go_table *table, const struct go_function *function,
+                      struct cursor tree, uint64_t index, struct inlined_call *call)
 {
     /* A call is 32-bit fields, among them its name and then a position in its caller. */
-    const uint64_t call_fields = table->has_start_lines ? 4 : 5,
-                   name_field = table->has_start_lines ? 1 : 3;
-    const struct cursor tree = inline_tree(table, function);
-    const uint32_t indexes = u32_at(function->record, bytes_field(table) + 1 + TABLE_INLINE_INDEX);
-    for (int depth = 0; tree.left && depth < MAX_INLINE_DEPTH; depth++) {
-        const int64_t index = value_at(table, indexes, function, address);
-        if (index < 0)
-            break;
-        const uint32_t name = u32_at(tree, (uint64_t)index * call_fields + name_field);
-        const uint64_t in_caller =
-            function->start + u32_at(tree, (uint64_t)index * call_fields + name_field + 1);
-        /* A later Go may move the data; a name that does not begin a string shows that. */
-        if (!name || *string_at(table->names, name - 1) || !*string_at(table->names, name) ||
-            in_caller >= function->end)
-            break;
-        VEC_PUSH(frames, frame_at(table, function, address, string_at(table->names, name)));
-        address = in_caller;
+    const uint64_t name_field = table->has_start_lines ? 4 * index + 1 : 5 * index + 3;
+    const uint32_t name = u32_at(tree, name_field);
+    *call = (struct inlined_call){string_at(table->names, name),
+                                  function->start + u32_at(tree, name_field + 1)};
+    return name && name < table->names.left - table->units.left &&
+           !*string_at(table->names, name - 1) && *call->name && call->in_caller < function->end;
+}
+
+/* A function's first inlined call is made by the function itself. */
+static bool explains_inlined_calls(const struct go_table *table, uint64_t function_data)
+{
+    int witnesses = 0;
+    struct go_function function;
+    for (uint64_t i = 0; witnesses < WITNESS_COUNT && go_table_function(table, i, &function); i++) {
+        const uint32_t offset = inline_tree_offset(table, &function);
+        if (offset == UINT32_MAX)
+            continue;
+        struct inlined_call call;
+        if (!read_call(table, &function, elf_file_bytes_at(table->file, function_data + offset), 0,
+                       &call) ||
+            inline_index(table, &function, call.in_caller) >= 0)
+            return false;
+        witnesses++;
     }
-    VEC_PUSH(frames, frame_at(table, function, address, function->name));
+    return true;
+}
+
+static uint64_t find_function_data(const struct go_table *table, struct cursor record)
+{
+    for (uint64_t word = MODULE_FIRST_CANDIDATE; word <= MODULE_LAST_CANDIDATE; word++) {
+        const uint64_t candidate = u64_at(record, word);
+        if (candidate && explains_inlined_calls(table, candidate))
+            return candidate;
+    }
+    return 0;
+}
+
+bool go_frames_at(const struct go_table *table, const struct go_function *function,
+                  uint64_t address, go_frame_vec *frames)
+{
+    const uint32_t offset = inline_tree_offset(table, function);
+    const struct cursor tree = table->function_data
+                                   ? elf_file_bytes_at(table->file, table->function_data + offset)
+                                   : (struct cursor){0};
+    int64_t index = offset == UINT32_MAX ? -1 : inline_index(table, function, address);
+    struct inlined_call call;
+    for (int depth = 0; index >= 0 && depth < MAX_INLINE_DEPTH &&
+                        read_call(table, function, tree, (uint64_t)index, &call);
+         depth++) {
+        VEC_PUSH(frames, frame_at(table, function, address, call.name));
+        address = call.in_caller;
+        index = inline_index(table, function, address);
+    }
+    /* Inside a call that is not known, the line is the callee's. */
+    VEC_PUSH(frames, index < 0 ? frame_at(table, function, address, function->name)
+                               : (struct go_frame){function->name, "", 0});
+    return index < 0;
+}
+
+bool go_table_open(struct go_table *table, const struct elf_file *file)
+{
+    *table = (struct go_table){.file = file};
+    const bool is_go = has_go_mark(file);
+    VEC_FOR (section, &file->sections) {
+        /* An outside linker may have merged it into a larger section. */
+        const bool is_own = text_ends_with(section->name, ".gopclntab");
+        const bool may_hold = !file->header.e_shnum || strcmp(section->name, ".data.rel.ro") == 0;
+        const size_t searched = is_own ? 1 : is_go && may_hold ? section->data.left : 0;
+        for (size_t offset = 0; offset < searched; offset += 8) {
+            const struct cursor whole = cursor_at(section->data, offset);
+            if (!read_header(table, whole))
+                continue;
+            const struct cursor record =
+                find_module_record(table, whole, section->header.sh_addr + offset);
+            if (record.left)
+                table->text_start = u64_at(record, MODULE_TEXT);
+            const struct elf_section *text = elf_file_section(file, ".text");
+            if (!table->text_start && text && is_own)
+                table->text_start = text->header.sh_addr;
+            table->function_data = find_function_data(table, record);
+            return table->text_start != 0;
+        }
+    }
+    return false;
 }

@@ -41,6 +41,6 @@ bool go_table_find(const struct go_table *table, uint64_t address, struct go_fun
 int64_t go_frame_size(const struct go_table *table, const struct go_function *function,
                       uint64_t address);
 
-/* Appends the frames at the address, innermost first. */
-void go_frames_at(const struct go_table *table, const struct go_function *function,
+/* Appends the frames at the address, innermost first. False if inlined calls are missing. */
+bool go_frames_at(const struct go_table *table, const struct go_function *function,
                   uint64_t address, go_frame_vec *frames);
