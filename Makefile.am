@@ -197,10 +197,13 @@ libsprof_a_SOURCES = \
 	record/host/x86_64.c \
 	record/perf/attributes.c record/perf/attributes.h \
 	record/perf/counters.c record/perf/counters.h \
+	record/perf/coverage.c record/perf/coverage.h \
+	record/perf/cpu_list.c record/perf/cpu_list.h \
 	record/perf/cpu_reader.c record/perf/cpu_reader.h \
 	record/perf/cpus.c record/perf/cpus.h \
 	record/perf/hold_policy.c record/perf/hold_policy.h \
 	record/perf/late_reads.c record/perf/late_reads.h \
+	record/perf/newborns.c record/perf/newborns.h \
 	record/perf/perf_sampler.c record/perf/perf_sampler.h \
 	record/perf/ring.c record/perf/ring.h \
 	record/perf/wakeup_mode.c record/perf/wakeup_mode.h \

@@ -151,6 +151,7 @@ struct error *perf_attributes_choose(const struct sampler_options *options,
     const long highest = procfs_setting("/proc/sys/kernel/perf_event_max_sample_rate", 100000);
     *chosen = (struct perf_attributes){
         .sideband = sideband_attributes(),
+        .may_miss_time = type->type == PERF_TYPE_HARDWARE,
         .can_inherit_threads_alone = can_inherit_threads_alone(),
         .source = perf_source_named(type->name, MIN(options->frequency, (uint64_t)MAX(highest, 1))),
     };

@@ -10,6 +10,7 @@ struct perf_attributes {
     struct source source;
     bool may_be_quiet;              /* some of the time, samples need not wake their reader */
     bool can_inherit_threads_alone; /* from Linux 5.13 */
+    bool may_miss_time;             /* the event may not be running whenever the target is */
     bool kernel_denied;
 };
 

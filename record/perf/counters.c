@@ -53,6 +53,21 @@ static void add_quiet_event(struct attach *attach, struct perf_event_attr quiet,
         close_all(&counters->quiet_samples);
 }
 
+static int add_stopwatch(struct attach *attach, const struct perf_event_attr *samples, uint32_t tid)
+{
+    struct perf_event_attr stopwatch = perf_dummy_attributes();
+    stopwatch.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
+    stopwatch.disabled = samples->disabled;
+    stopwatch.enable_on_exec = samples->enable_on_exec;
+    stopwatch.inherit = samples->inherit;
+    stopwatch.inherit_thread = samples->inherit_thread;
+    const int fd = perf_open(&stopwatch, tid, -1);
+    if (fd < 0)
+        return errno;
+    VEC_PUSH(&attach->counters->stopwatches, fd);
+    return 0;
+}
+
 static struct perf_event_attr with_inheritance(const struct attach *attach,
                                                struct perf_event_attr attributes,
                                                const struct target_thread *thread)
@@ -82,6 +97,8 @@ static struct error *cover_thread(struct attach *attach, const struct target_thr
         if (thread->is_sampled && !code)
             add_quiet_event(attach, samples, tid, cpu);
     }
+    if (thread->is_sampled && !code && attach->attributes->may_miss_time)
+        code = add_stopwatch(attach, &samples, tid);
     if (!code || code == ESRCH) /* it has just exited, or is a leader that exited first */
         return NULL;
     if (code == EACCES || code == EPERM)
@@ -135,6 +152,7 @@ void perf_counters_close(struct perf_counters *counters)
     close_all(&counters->quiet_samples);
     close_all(&counters->samples);
     close_all(&counters->sideband);
+    close_all(&counters->stopwatches);
 }
 
 void perf_counters_enable(const fd_vec *fds, bool enabled)
@@ -143,6 +161,17 @@ void perf_counters_enable(const fd_vec *fds, bool enabled)
     for (int round = 0; round < 2; round++)
         VEC_FOR (fd, fds)
             ioctl(*fd, enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
+/* The stopwatches start last and stop first, or the difference would seem to have been missed. */
+void perf_counters_set_paused(const struct perf_counters *counters, bool paused)
+{
+    if (paused)
+        perf_counters_enable(&counters->stopwatches, false);
+    perf_counters_enable(&counters->quiet_samples, false);
+    perf_counters_enable(&counters->samples, !paused);
+    if (!paused)
+        perf_counters_enable(&counters->stopwatches, true);
 }
 
 void perf_counters_swap(const fd_vec *stopping, const fd_vec *starting)

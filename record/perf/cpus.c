@@ -1,28 +1,12 @@
 #include "record/perf/cpus.h"
 
 #include <errno.h>
-#include <unistd.h>
 
-#include "format/base/file.h"
 #include "record/proc/time_namespace.h"
 
 #define LARGEST_RING (4 * MIB)
 #define SMALLEST_RING (64 * KIB)
 #define LARGEST_TOTAL (256 * MIB)
-
-/* The file holds ranges, as in "0-3,8". */
-static void list_online(perf_cpu_vec *cpus)
-{
-    AUTO_BUF struct buf list = {0};
-    if (file_read_all("/sys/devices/system/cpu/online", 64 * KIB, &list))
-        buf_printf(&list, "0-%ld", sysconf(_SC_NPROCESSORS_ONLN) - 1);
-    for (char *at = buf_text(&list); *at >= '0' && *at <= '9'; at += *at == ',') {
-        const unsigned long first = strtoul(at, &at, 10);
-        const unsigned long last = *at == '-' ? strtoul(at + 1, &at, 10) : first;
-        for (unsigned long number = first; number <= last; number++)
-            VEC_PUSH(cpus, {.number = (unsigned)number});
-    }
-}
 
 static void close_rings(perf_cpu_vec *cpus)
 {
@@ -48,9 +32,12 @@ static int open_rings(perf_cpu_vec *cpus, size_t size, size_t sideband_size)
 }
 
 /* Other recorders share the user's allowance, so the only way to learn what is left is to try. */
-struct error *perf_cpus_open(perf_cpu_vec *cpus)
+struct error *perf_cpus_open(perf_cpu_vec *cpus, const u32_vec *numbers)
 {
-    list_online(cpus);
+    VEC_FOR (number, numbers)
+        VEC_PUSH(cpus, {.number = *number});
+    if (!cpus->count)
+        return error_new("cannot tell which CPUs this machine has");
     size_t size = LARGEST_RING;
     while (size > SMALLEST_RING && size * cpus->count > LARGEST_TOTAL)
         size /= 2;

@@ -12,5 +12,5 @@ struct perf_cpu {
 typedef VEC(struct perf_cpu) perf_cpu_vec;
 
 /* Call perf_cpus_close even on failure. */
-MUST_CHECK struct error *perf_cpus_open(perf_cpu_vec *cpus);
+MUST_CHECK struct error *perf_cpus_open(perf_cpu_vec *cpus, const u32_vec *numbers);
 void perf_cpus_close(perf_cpu_vec *cpus);

@@ -6,7 +6,10 @@
 #include "format/base/clock.h"
 #include "record/capture/snapshot.h"
 #include "record/perf/counters.h"
+#include "record/perf/coverage.h"
+#include "record/perf/cpu_list.h"
 #include "record/perf/cpu_reader.h"
+#include "record/perf/newborns.h"
 
 #define LARGEST_WINDOW 65528
 #define SMALLEST_WINDOW (8 * KIB)
@@ -21,6 +24,9 @@
 /* A record may be published a little after the time that it bears. */
 #define PUBLISHING_DELAY (2 * MILLISECOND)
 
+/* Reading a counter's times gets at most this fraction of the recorder's. */
+#define READING_COST_FACTOR 100
+
 struct perf_sampler {
     struct sampler base;
     struct sampler_context context;
@@ -30,6 +36,9 @@ struct perf_sampler {
     struct reader_commons commons;
     switch_in_vec switches;
     struct idmap counting_ids; /* by thread and stream: the one counter whose samples count */
+    struct newborns newborns;
+    struct coverage coverage;
+    uint64_t next_reading;
     uint64_t sampled_weight, duplicate_weight, lost_records;
 };
 
@@ -97,16 +106,34 @@ static bool settle(struct sampler *base, struct queued_event *queued)
         VEC_FOR (cpu, &sampler->cpus)
             idmap_remove(&sampler->counting_ids,
                          idmap_pair(event->tid, (uint32_t)cpu_reader_stream(cpu->reader)));
+    if (event->kind != EVENT_SAMPLE)
+        newborns_see(&sampler->newborns, event);
     if (queued->notes.sampler != base)
         return true;
     if (!is_followed(sampler, event->pid) || is_duplicate(sampler, queued)) {
         sampler->duplicate_weight += event->sample.weight;
         return false;
     }
+    newborns_see(&sampler->newborns, event);
+    /* A clock's gap can be shown as time that was not sampled. A count's can only be estimated. */
+    if (sampler->attributes.source.kind != SOURCE_CLOCK)
+        event->sample.weight = coverage_scale(&sampler->coverage, event->sample.weight);
     sampler->sampled_weight += event->sample.weight;
     /* Only now are all CPUs' switches known, and with them whether the thread stood still. */
     late_read_judge(event, &queued->notes, &sampler->switches);
     return true;
+}
+
+/* Of both sets of events. */
+static struct counter_sums read_samples(struct perf_sampler *sampler)
+{
+    const uint64_t began = clock_now();
+    const uint64_t enabled = perf_counters_read(&sampler->counters.stopwatches).cpu_time;
+    const struct counter_sums prompt = perf_counters_read(&sampler->counters.samples);
+    const struct counter_sums quiet = perf_counters_read(&sampler->counters.quiet_samples);
+    coverage_update(&sampler->coverage, enabled, prompt.cpu_time + quiet.cpu_time);
+    sampler->next_reading = clock_after_rest(began, READING_COST_FACTOR);
+    return (struct counter_sums){prompt.cpu_time + quiet.cpu_time, prompt.lost + quiet.lost};
 }
 
 static uint64_t progress(struct sampler *base, uint64_t drained_until)
@@ -115,6 +142,9 @@ static uint64_t progress(struct sampler *base, uint64_t drained_until)
     const size_t spent = VEC_COUNT_UP_TO(&sampler->switches, time, drained_until);
     VEC_SPLICE(&sampler->switches, 0, spent, 0);
     const uint64_t now = clock_now();
+    if (sampler->attributes.may_miss_time && sampler->attributes.source.kind != SOURCE_CLOCK &&
+        now >= sampler->next_reading)
+        read_samples(sampler);
     uint64_t horizon = now;
     VEC_FOR (cpu, &sampler->cpus) {
         const uint64_t reached = cpu_reader_progress(cpu->reader, now, &sampler->switches);
@@ -128,24 +158,27 @@ static uint64_t progress(struct sampler *base, uint64_t drained_until)
 static void count(struct sampler *base, struct totals *totals)
 {
     struct perf_sampler *sampler = from_base(base);
-    const struct counter_sums samples = perf_counters_read(&sampler->counters.samples);
+    const struct counter_sums samples = read_samples(sampler);
     const struct counter_sums sideband = perf_counters_read(&sampler->counters.sideband);
-    const struct counter_sums quiet = perf_counters_read(&sampler->counters.quiet_samples);
-    uint64_t cpu_time = samples.cpu_time + quiet.cpu_time;
+    uint64_t cpu_time = samples.cpu_time;
     /*
      * A ring tells of losses only with its next record, so the events' own count is later. But some
      * kernels add the periods that a late timer skipped, which count as not sampled.
      */
     uint64_t lost = __atomic_load_n(&sampler->commons.lost, __ATOMIC_RELAXED);
     if (__atomic_load_n(&sampler->commons.ring_was_full, __ATOMIC_RELAXED))
-        lost = MAX(lost, samples.lost + quiet.lost);
+        lost = MAX(lost, samples.lost);
     if (sampler->attributes.source.kind == SOURCE_CLOCK) {
         cpu_time = excess(cpu_time, sampler->duplicate_weight);
         /* The kernel's count includes switch records, which stand for no time. */
         lost = MIN(lost,
                    excess(cpu_time, sampler->sampled_weight) / sampler->attributes.source.period);
     }
-    totals->values[TOTAL_CPU_TIME] = cpu_time;
+    totals->values[TOTAL_CPU_TIME] = cpu_time + sampler->coverage.missed;
+    totals->values[TOTAL_UNCOUNTED_TIME] = sampler->coverage.missed;
+    const uint64_t period = sampler->attributes.source.period; /* 0 unless it is a clock */
+    totals->values[TOTAL_FIRST_PERIODS] = sampler->newborns.count * period;
+    totals->values[TOTAL_SAMPLED_FIRST_PERIODS] = sampler->newborns.sampled_count * period;
     totals->values[TOTAL_LOST_SAMPLES] = lost;
     totals->values[TOTAL_LOST_RECORDS] = MAX(sideband.lost, sampler->lost_records);
     totals->values[TOTAL_THROTTLES] =
@@ -161,7 +194,9 @@ static void begin(struct sampler *base)
 
 static void set_paused(struct sampler *base, bool paused)
 {
-    wakeup_mode_set_paused(&from_base(base)->commons.wakeup_mode, paused);
+    struct perf_sampler *sampler = from_base(base);
+    sampler->newborns.is_paused = paused;
+    wakeup_mode_set_paused(&sampler->commons.wakeup_mode, paused);
 }
 
 static void stop(struct sampler *base)
@@ -183,6 +218,7 @@ static void destroy(struct sampler *base)
     perf_cpus_close(&sampler->cpus);
     VEC_FREE(&sampler->switches);
     idmap_deinit(&sampler->counting_ids);
+    newborns_deinit(&sampler->newborns);
     free(sampler);
 }
 
@@ -255,7 +291,9 @@ static struct error *start(struct perf_sampler *sampler)
 {
     const struct target *target = sampler->context.target;
     TRY(perf_attributes_choose(sampler->context.options, &sampler->attributes));
-    TRY(perf_cpus_open(&sampler->cpus));
+    AUTO_VEC u32_vec cpu_numbers = {0};
+    sampler->attributes.may_miss_time |= cpu_list_find(target, &cpu_numbers);
+    TRY(perf_cpus_open(&sampler->cpus, &cpu_numbers));
     size_window(sampler);
     set_beginning(sampler);
     TRY(start_readers(sampler));
@@ -269,7 +307,7 @@ static struct error *start(struct perf_sampler *sampler)
             snapshot_process(sampler->context.feed, process->pid, before);
     sampler->base.start_time = clock_now();
     if (!target_is_launched(target) && !sampler->context.options->start_paused)
-        perf_counters_enable(&sampler->counters.samples, true);
+        perf_counters_set_paused(&sampler->counters, false);
     wakeup_mode_begin(&sampler->commons.wakeup_mode, &sampler->counters,
                       sampler->context.options->start_paused);
     return NULL;
@@ -288,6 +326,7 @@ struct error *perf_sampler_create(const struct sampler_context *context, struct 
     struct perf_sampler *created = NEW(struct perf_sampler);
     created->base = (struct sampler){.ops = &ops, .name = "perf"};
     created->context = *context;
+    created->newborns.is_paused = context->options->start_paused;
     wakeup_mode_init(&created->commons.wakeup_mode);
     struct error *error = start(created);
     if (error)

@@ -44,8 +44,7 @@ void wakeup_mode_set_paused(struct wakeup_mode *mode, bool paused)
     pthread_mutex_lock(&mode->lock);
     wakeups_note_pause(&mode->state, paused, clock_now());
     __atomic_store_n(&mode->is_quiet, false, __ATOMIC_RELAXED);
-    perf_counters_enable(&mode->counters->quiet_samples, false);
-    perf_counters_enable(&mode->counters->samples, !paused);
+    perf_counters_set_paused(mode->counters, paused);
     pthread_mutex_unlock(&mode->lock);
 }
 
