@@ -64,6 +64,7 @@ struct map_event {
     struct file_identity identity;
     /* For the recorder; not stored. */
     uint64_t inode;
+    uint64_t generation;    /* tells apart files that had the inode in turn; 0 if unknown */
     bool may_be_moved_code; /* it shows no whole binary, so it may hold a copy of one's code */
 };
 

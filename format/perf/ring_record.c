@@ -241,6 +241,7 @@ static bool read_mapping(struct cursor *in, const struct perf_layout *layout,
     } else {
         cursor_u64(&file); /* the device, which stacked file systems report in their own ways */
         map->inode = cursor_u64(&file);
+        map->generation = cursor_u64(&file);
     }
     cursor_u32(in); /* the protection */
     record->is_shared_mapping = cursor_u32(in) & MAP_SHARED;
