@@ -20,7 +20,7 @@ struct binaries {
     pthread_mutex_t lock;
     struct strtab paths, earlier_paths; /* since the last sweep, and before it */
     struct file_versions versions;
-    struct idmap by_build_id;  /* the latest version, by a hash of the ID and the path */
+    struct idmap by_build_id;  /* the latest version, by a hash of the ID or inode, and the path */
     struct idmap not_binaries; /* deleted files that were sought in vain, as a JIT's, by inode */
     bool has_other_roots;      /* some target has another file at a path than sprof has */
 };
@@ -119,12 +119,25 @@ enum route {
     ROUTE_LAST_RESORT /* by name, and the build ID is all that there is to go by */
 };
 
+/* An inode that has changed since it was mapped may have been rewritten, or be another file's. */
+static bool inode_is_as_mapped(const struct event *mapping, const struct stat *status)
+{
+    const bool has_other_clock = file_change_time(status) > clock_read(CLOCK_REALTIME);
+    if (has_other_clock || unchanged_since(status, mapping->time))
+        return true;
+    AUTO_FREE char *link = xasprintf("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, mapping->tid,
+                                     mapping->map.start, mapping->map.end);
+    struct stat still_mapped;
+    return lstat(link, &still_mapped) == 0;
+}
+
 static bool leads_to_mapped_file(const struct event *mapping, const struct stat *status,
                                  enum route route)
 {
     if (!mapping->map.identity.build_id.size)
-        return status->st_ino == mapping->map.inode ||
-               (route == ROUTE_NAME && unchanged_since(status, mapping->time));
+        return status->st_ino == mapping->map.inode
+                   ? route == ROUTE_PROCESS || inode_is_as_mapped(mapping, status)
+                   : route == ROUTE_NAME && unchanged_since(status, mapping->time);
     /* The kernel gives the build ID in place of the inode, and a rebuild may have kept it. */
     return route >= ROUTE_PROCESS || unchanged_since(status, mapping->time);
 }
@@ -218,7 +231,9 @@ static uint32_t find_through_process(struct binaries *binaries, const struct eve
 static uint64_t key_of(const struct map_event *map)
 {
     const struct build_id *id = &map->identity.build_id;
-    return hash_bytes(id->bytes, id->size) ^ hash_text(map->path);
+    const uint64_t inode[] = {map->inode, map->generation};
+    return (id->size ? hash_bytes(id->bytes, id->size) : hash_bytes(inode, sizeof inode)) ^
+           hash_text(map->path);
 }
 
 static bool is_at_own_path(struct binaries *binaries, uint32_t version, const char *path)
@@ -230,7 +245,7 @@ static bool is_at_own_path(struct binaries *binaries, uint32_t version, const ch
 /* A way through /proc is dear, and a build maps the same few files in process after process. */
 static uint32_t find_unchanged(struct binaries *binaries, const struct map_event *map)
 {
-    const uint32_t last = map->identity.build_id.size && !binaries->has_other_roots
+    const uint32_t last = !map->identity.build_id.size || !binaries->has_other_roots
                               ? (uint32_t)idmap_get(&binaries->by_build_id, key_of(map))
                               : 0;
     const struct binary *binary = binary_at(binaries, last);
@@ -247,6 +262,17 @@ static uint32_t find_by_build_id(struct binaries *binaries, const struct event *
     return last && binary_is_at_hand(binary_at(binaries, last))
                ? last
                : find_by_name(binaries, mapping, true);
+}
+
+/* The same without a build ID. If the inode is still there, it has changed: nothing is known. */
+static uint32_t find_by_inode(struct binaries *binaries, const struct map_event *map)
+{
+    const uint32_t last = (uint32_t)idmap_get(&binaries->by_build_id, key_of(map));
+    struct stat status;
+    return last && binary_is_at_hand(binary_at(binaries, last)) &&
+                   (stat(map->path, &status) || status.st_ino != map->inode)
+               ? last
+               : 0;
 }
 
 static void set_path(struct binaries *binaries, struct map_event *map, size_t length,
@@ -278,10 +304,11 @@ void binaries_identify(struct binaries *binaries, struct event *mapping)
     length -= is_deleted ? strlen(DELETED_SUFFIX) : 0;
     if (!version)
         version = find_through_process(binaries, mapping);
-    if (!version && map->identity.build_id.size)
-        version = find_by_build_id(binaries, mapping);
+    if (!version)
+        version = map->identity.build_id.size ? find_by_build_id(binaries, mapping)
+                                              : find_by_inode(binaries, map);
     const struct binary *binary = binary_at(binaries, version);
-    if (binary && map->identity.build_id.size && !binary->member_name && !is_deleted)
+    if (binary && binary->is_elf && !binary->member_name && !is_deleted)
         idmap_put(&binaries->by_build_id, key_of(map), version);
     if (binary) {
         map->identity = binary->identity;
