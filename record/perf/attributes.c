@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "format/base/clock.h"
@@ -95,6 +96,16 @@ static int probe(struct perf_event_attr attributes)
     return fd < 0 ? errno : 0;
 }
 
+bool perf_build_ids_are_harmless(const char *kernel_release)
+{
+    char *rest;
+    const unsigned long major = strtoul(kernel_release, &rest, 10);
+    const unsigned long minor = *rest == '.' ? strtoul(rest + 1, &rest, 10) : 0;
+    if (major == 7 && minor == 3)
+        return !strstr(rest, "-rc") && !strstr(rest, ".rc");
+    return major > 7 || (major == 7 && minor > 3);
+}
+
 static struct perf_event_attr sideband_attributes(void)
 {
     struct perf_event_attr attributes = perf_dummy_attributes();
@@ -103,8 +114,9 @@ static struct perf_event_attr sideband_attributes(void)
     attributes.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING | READ_LOST_COUNT;
     if (probe(attributes))
         attributes.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
-    attributes.build_id = true; /* from Linux 5.12 */
-    attributes.build_id = probe(attributes) == 0;
+    struct utsname system;
+    attributes.build_id = uname(&system) == 0 && perf_build_ids_are_harmless(system.release);
+    attributes.build_id = attributes.build_id && probe(attributes) == 0;
     return attributes;
 }
 

@@ -24,6 +24,12 @@ MUST_CHECK struct error *perf_check_event_name(const char *name);
 /* The source for an event that sprof knows. */
 struct source perf_source_named(const char *name, uint64_t frequency);
 
+/*
+ * Before Linux 7.3, an event that asks for build IDs leaves their flag set in the records of other
+ * listeners, who then misread them. To try it would do that harm, so the release decides.
+ */
+bool perf_build_ids_are_harmless(const char *kernel_release);
+
 /* An event that counts nothing, and that anyone with any access may open. */
 struct perf_event_attr perf_dummy_attributes(void);
 
