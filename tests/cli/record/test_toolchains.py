@@ -1,5 +1,7 @@
 """Whole stacks from any compiler, linker and runtime."""
 import os
+import re
+import struct
 import sys
 
 import pytest
@@ -71,6 +73,40 @@ def test_go(sprof, flags):
     assert stacks.share(r"^\[truncated\]") <= 0.005
     assert stacks.count(r"^runtime\.goexit;main\.main\.func1;main\.work;.*;compress/flate") > 20
     assert sprof.folded("--lines").count(r";main\.work \(goroutines\.go:\d+\);sort\.Slice") > 0
+
+
+def go_module_record(image):
+    """Its offset in a program that is loaded at 0x400000. It points to the table and its names."""
+    for header in re.finditer(rb"[\xf0\xf1]\xff\xff\xff\0\0.\x08", image):
+        table = 0x400000 + header.start()
+        names = table + struct.unpack_from("<I", image, header.start() + 32)[0]
+        if (found := image.find(struct.pack("<QQ", table, names))) > 0:
+            return found
+
+
+@pytest.mark.matrix
+def test_go_that_has_moved_its_inlined_calls(sprof):
+    """Go 1.27 puts three more words before their address."""
+    require("go")
+    sprof.env["SPROF_STORE_MB"] = "0"
+    sprof.shell("env -u XDG_CACHE_HOME CGO_ENABLED=0 go build -ldflags='-s -w' -o run "
+                f"{TESTS}/cases/common/engine.go")
+    stacks = sprof.profile("./run")
+    assert stacks.count(r"work;main\.inlined;main\.leaf$") > 100
+    run = sprof.dir / "run"
+    image, status = run.read_bytes(), run.stat()
+    start = go_module_record(image) + 8 * 36
+    end = start + 8 * 12
+
+    def report_with(words):
+        run.write_bytes(image[:start] + words + image[end:])
+        os.utime(run, ns=(status.st_atime_ns, status.st_mtime_ns))
+        sprof.forget_cache()
+        return sprof.folded(), "inlined calls or lines are missing" in sprof.run("report").stdout
+
+    assert report_with(bytes(24) + image[start:end - 24]) == (stacks, False)
+    flat, is_marked = report_with(bytes(end - start))
+    assert is_marked and flat.count(r"work;main\.leaf$") == stacks.count(r"inlined;main\.leaf$")
 
 
 def test_go_in_the_vdso(sprof, sampler):

@@ -1,9 +1,10 @@
 """Builds that share a build ID are told apart, and a recording keeps the names that it had."""
 import shutil
+import signal
 
 import pytest
 
-from harness import TESTS, matrix, require
+from harness import TESTS, matrix, require, stat_fields, wait_for
 from known_stacks import build_case, check_case
 from recordings import without_digests
 
@@ -66,6 +67,29 @@ def test_a_function_is_renamed_during_the_recording(sprof, sampler):
     stacks = sprof.profile("sh", "-c", "for each in load scan; do cp -p $each run; ./run; "
                                        "sleep 0.1; rm run; done")
     assert stacks.count("main;load$") > 30 and stacks.count("main;scan$") > 30
+
+
+def record_late(sprof, unseen):
+    """The recorder gets inodes for build IDs, and looks only once `unseen` has run and ended."""
+    require("setarch")
+    for name in "load", "scan":
+        build(sprof, name, then=f"mv run {name}")
+    shell = sprof.spawn_ready("sh", "-c", f"echo ready; read go; {unseen}")
+    recorder = sprof.under("setarch", "--uname-2.6").attach("-F", 200, "-p", shell.pid)
+    recorder.send_signal(signal.SIGSTOP)
+    wait_for(lambda: stat_fields(recorder.pid)[0] == "T", "the recorder to stop")
+    sprof.finish(shell, stdin="\n")
+    recorder.send_signal(signal.SIGCONT)
+    sprof.finish(recorder)
+
+
+@pytest.mark.parametrize("unseen, expected", [
+    ("./load", {"load"}),
+    ("cp -p load run; ./run; cp -p scan run", set()),
+    matrix("cp -p load run; ./run; rm run; cp -p scan run", set())])
+def test_a_process_that_ends_before_its_binary_is_seen(sprof, unseen, expected):
+    record_late(sprof, unseen)
+    assert names(sprof) == expected
 
 
 def test_a_stripped_rebuild_gets_no_names_from_the_store(sprof):
