@@ -34,7 +34,7 @@ enum {
     MODULE_LAST_CANDIDATE = 63,
 };
 
-/* So many functions with inlined calls must all make sense of a candidate. */
+/* So many functions with inlined calls are asked about a candidate, and 3 in 4 must agree. */
 #define WITNESS_COUNT 16
 
 static uint32_t u32_at(struct cursor bytes, uint64_t index)
@@ -216,20 +216,19 @@ static bool read_call(const struct go_table *table, const struct go_function *fu
 /* A function's first inlined call is made by the function itself. */
 static bool explains_inlined_calls(const struct go_table *table, uint64_t function_data)
 {
-    int witnesses = 0;
+    int witnesses = 0, agreeing = 0;
     struct go_function function;
     for (uint64_t i = 0; witnesses < WITNESS_COUNT && go_table_function(table, i, &function); i++) {
         const uint32_t offset = inline_tree_offset(table, &function);
         if (offset == UINT32_MAX)
             continue;
         struct inlined_call call;
-        if (!read_call(table, &function, elf_file_bytes_at(table->file, function_data + offset), 0,
-                       &call) ||
-            inline_index(table, &function, call.in_caller) >= 0)
-            return false;
+        agreeing += read_call(table, &function,
+                              elf_file_bytes_at(table->file, function_data + offset), 0, &call) &&
+                    inline_index(table, &function, call.in_caller) < 0;
         witnesses++;
     }
-    return true;
+    return 4 * agreeing >= 3 * witnesses;
 }
 
 static uint64_t find_function_data(const struct go_table *table, struct cursor record)
