@@ -67,6 +67,7 @@ static struct file_identity map_new_file(struct binaries *binaries, struct runti
         .kind = EVENT_MAP,
         .pid = pid,
         .tid = (uint32_t)getpid(),
+        .time = clock_now(),
         .map = {.start = 4096, .end = 8192, .path = path, .inode = status.st_ino}};
     binaries_identify(binaries, &event);
     unlink(path);
