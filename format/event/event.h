@@ -137,6 +137,9 @@ enum sample_flag {
     SAMPLE_KERNEL_ONLY = 1 << 18,     /* the thread has no user space */
     SAMPLE_FOREIGN_STACK = 1 << 19,   /* it is on another stack than the thread's own: a fiber's */
     SAMPLE_OFF_TASK = 1 << 20,        /* its runtime has tasks, and it is on no task's stack */
+    /* With SAMPLE_REPEATS: the stack is that of the last blocked sample, or of the last other. */
+    SAMPLE_WOKEN = 1 << 21,
+    SAMPLE_PREEMPTED = 1 << 22,
 };
 
 #define SAMPLE_WAITS (SAMPLE_BLOCKED | SAMPLE_RUNNABLE)
@@ -178,6 +181,9 @@ enum total {
     TOTAL_UNCOUNTED_TIME,  /* CPU time during which the sampled event did not run */
     TOTAL_FIRST_PERIODS,   /* a clock's period for each thread that was born */
     TOTAL_SAMPLED_FIRST_PERIODS, /* the same, for those of them that got a sample */
+    TOTAL_SPARED_TIME,           /* CPU time of threads that ptrace left alone, in long transfers */
+    TOTAL_DOUBTFUL_CPU_TIME,     /* charged to a stack that may not have been its own */
+    TOTAL_DOUBTFUL_WAIT_TIME,
     TOTAL_COUNT,
 };
 

@@ -70,12 +70,21 @@ static void begin_unannounced(struct resolver *resolver, uint64_t time)
         .is_known = true, .is_waits = true, .own = NO_VALUE, .wall = NO_VALUE};
 }
 
+static struct resolved_stack repeated_stack(const struct live_thread *thread, uint32_t flags)
+{
+    if (flags & (SAMPLE_BLOCKED | SAMPLE_WOKEN))
+        return thread->last_wait;
+    if (flags & SAMPLE_PREEMPTED && thread->last_run.stack)
+        return thread->last_run;
+    return thread->waited_last ? thread->last_wait : thread->last_run;
+}
+
 static struct resolved_stack find_stack(struct resolver *resolver, struct live_thread *thread,
                                         const struct event *event)
 {
     const uint32_t flags = event->sample.flags;
     if (flags & (SAMPLE_REPEATS | SAMPLE_UNSAMPLED)) {
-        struct resolved_stack earlier = flags & SAMPLE_BLOCKED ? thread->last_wait : thread->last;
+        struct resolved_stack earlier = repeated_stack(thread, flags);
         earlier.stack = earlier.user_stack;
         if (flags & SAMPLE_UNSAMPLED || !earlier.stack)
             return (struct resolved_stack){
@@ -86,10 +95,10 @@ static struct resolved_stack find_stack(struct resolver *resolver, struct live_t
     resolver->sites.space = address_space_of(&resolver->spaces, event->pid);
     resolver->sites.pid = event->pid;
     resolver->sites.time = event->time;
-    thread->last = stack_builder_build(&resolver->builder, thread, &event->sample);
-    if (flags & SAMPLE_BLOCKED)
-        thread->last_wait = thread->last;
-    return thread->last;
+    thread->waited_last = flags & SAMPLE_BLOCKED;
+    struct resolved_stack *last = thread->waited_last ? &thread->last_wait : &thread->last_run;
+    *last = stack_builder_build(&resolver->builder, thread, &event->sample);
+    return *last;
 }
 
 /* Where samples vary in weight, what is left of a period counts towards the thread's next. */
@@ -188,20 +197,29 @@ static uint64_t total_in_profile(const struct resolver *resolver, enum total tot
 
 static void take_totals(struct resolver *resolver)
 {
-    uint64_t *figures = resolver->profile->quality.figures;
-    figures[QUALITY_CPU_TIME] = total_in_profile(resolver, TOTAL_CPU_TIME);
-    figures[QUALITY_QUEUED_TIME] = total_in_profile(resolver, TOTAL_QUEUED_TIME);
-    figures[QUALITY_QUEUED_CPU_TIME] = total_in_profile(resolver, TOTAL_QUEUED_CPU_TIME);
-    figures[QUALITY_LOST_SAMPLES] = total_in_profile(resolver, TOTAL_LOST_SAMPLES);
-    figures[QUALITY_LOST_RECORDS] = total_in_profile(resolver, TOTAL_LOST_RECORDS);
-    figures[QUALITY_THROTTLES] = total_in_profile(resolver, TOTAL_THROTTLES);
-    figures[QUALITY_RECORDER_CPU_TIME] = total_in_profile(resolver, TOTAL_RECORDER_CPU_TIME);
-    figures[QUALITY_PAUSED_TIME] = total_in_profile(resolver, TOTAL_PAUSED_TIME);
-    figures[QUALITY_POLLS] = total_in_profile(resolver, TOTAL_POLLS);
-    figures[QUALITY_UNCOUNTED_TIME] = total_in_profile(resolver, TOTAL_UNCOUNTED_TIME);
-    figures[QUALITY_FIRST_PERIODS] = total_in_profile(resolver, TOTAL_FIRST_PERIODS);
-    figures[QUALITY_SAMPLED_FIRST_PERIODS] =
-        total_in_profile(resolver, TOTAL_SAMPLED_FIRST_PERIODS);
+    static const struct {
+        enum quality_figure figure;
+        enum total total;
+    } pairs[] = {
+        {QUALITY_CPU_TIME, TOTAL_CPU_TIME},
+        {QUALITY_QUEUED_TIME, TOTAL_QUEUED_TIME},
+        {QUALITY_QUEUED_CPU_TIME, TOTAL_QUEUED_CPU_TIME},
+        {QUALITY_LOST_SAMPLES, TOTAL_LOST_SAMPLES},
+        {QUALITY_LOST_RECORDS, TOTAL_LOST_RECORDS},
+        {QUALITY_THROTTLES, TOTAL_THROTTLES},
+        {QUALITY_RECORDER_CPU_TIME, TOTAL_RECORDER_CPU_TIME},
+        {QUALITY_PAUSED_TIME, TOTAL_PAUSED_TIME},
+        {QUALITY_POLLS, TOTAL_POLLS},
+        {QUALITY_UNCOUNTED_TIME, TOTAL_UNCOUNTED_TIME},
+        {QUALITY_FIRST_PERIODS, TOTAL_FIRST_PERIODS},
+        {QUALITY_SAMPLED_FIRST_PERIODS, TOTAL_SAMPLED_FIRST_PERIODS},
+        {QUALITY_SPARED_TIME, TOTAL_SPARED_TIME},
+        {QUALITY_DOUBTFUL_CPU_TIME, TOTAL_DOUBTFUL_CPU_TIME},
+        {QUALITY_DOUBTFUL_WAIT_TIME, TOTAL_DOUBTFUL_WAIT_TIME},
+    };
+    for (size_t i = 0; i < ARRAY_SIZE(pairs); i++)
+        resolver->profile->quality.figures[pairs[i].figure] =
+            total_in_profile(resolver, pairs[i].total);
 }
 
 static void add_kernel_symbol(struct symtab *table, const struct symbol_event *symbol)

@@ -116,7 +116,7 @@ void live_threads_forget_stacks(struct live_threads *threads)
 {
     IDMAP_FOR (entry, &threads->by_tid) {
         struct live_thread *thread = entry->pointer;
-        thread->last = thread->last_wait = (struct resolved_stack){0};
+        thread->last_run = thread->last_wait = (struct resolved_stack){0};
     }
 }
 
@@ -131,7 +131,7 @@ void live_threads_renumber_stacks(struct live_threads *threads, const uint32_t *
     IDMAP_FOR (entry, &threads->by_tid) {
         struct live_thread *thread = entry->pointer;
         thread->path.count = 0;
-        renumber_stack(&thread->last, new_numbers);
+        renumber_stack(&thread->last_run, new_numbers);
         renumber_stack(&thread->last_wait, new_numbers);
     }
 }
@@ -170,7 +170,7 @@ void live_threads_move(struct live_threads *threads, struct stack_copier *copier
         thread->exited_before_move =
             thread->has_exited || (thread->is_unannounced && !listed->name);
         thread->path.count = 0;
-        move_stack(&thread->last, copier);
+        move_stack(&thread->last_run, copier);
         move_stack(&thread->last_wait, copier);
         idmap_put_pointer(&threads->by_tid, entry->key, thread);
     }

@@ -19,7 +19,8 @@ struct live_thread {
     bool is_unannounced, has_exited, exited_before_move;
     bool in_exec; /* its registers may still be those of the program before */
     u32_vec path; /* its last stack and each one's parent, from the root down */
-    struct resolved_stack last, last_wait;
+    struct resolved_stack last_run, last_wait; /* of the last sample of each kind */
+    bool waited_last;
     uint64_t spare_weight[MAX_SOURCES]; /* less than a period of each */
 };
 

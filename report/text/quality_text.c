@@ -24,8 +24,8 @@ static void explain_pace(struct quality_text *text, const struct profile *profil
         lowered_rate(profile->origin.frequency, figures[QUALITY_POLLS], wall_time);
     if (rate)
         add_finding(text,
-                    "sprof could not keep up, and lowered the rate to %s Hz. Samples are weighted, "
-                    "so shares stay true.",
+                    "sprof could not keep up, and lowered the rate to %s Hz. Samples are weighted "
+                    "to make up for that.",
                     format_count(rate).text);
 }
 

@@ -1,4 +1,4 @@
-/* Time that no sample stands for. */
+/* Time that no sample stands for, or that may lie with the wrong one. */
 #include "format/base/clock.h"
 #include "format/profile/advice.h"
 #include "report/text/quality/findings.h"
@@ -7,6 +7,8 @@
 #define NOTABLE_QUEUED_SHARE 0.1
 #define NEGLIGIBLE_CPU_SHARE 0.01
 #define LEAST_WATCHED_SHARE 0.05
+#define NOTABLE_DOUBT 0.03
+#define LEAST_DOUBTFUL_PERIODS 20 /* fewer are within the noise of sampling */
 
 /* The threads that were watched stand for all. False if they did too little of the work. */
 static bool estimate_queued_time(const uint64_t *figures, double *time)
@@ -110,17 +112,46 @@ static void explain_uncounted_time(struct quality_text *text, const struct profi
  */
 static void explain_short_threads(struct quality_text *text, const struct profile *profile)
 {
-    const uint64_t least_periods = 20; /* fewer are within the noise of sampling */
     const uint64_t *figures = profile->quality.figures;
     const uint64_t unsampled = excess(figures[QUALITY_CPU_TIME], figures[QUALITY_SAMPLED_CPU_TIME]);
     const uint64_t misplaced =
         MIN(figures[QUALITY_FIRST_PERIODS], figures[QUALITY_SAMPLED_FIRST_PERIODS] + unsampled);
     const double share = fraction(misplaced, figures[QUALITY_CPU_TIME]);
-    if (share >= NOTABLE_UNSAMPLED_SHARE && misplaced / least_periods >= (uint64_t)profile->period)
+    if (share >= NOTABLE_UNSAMPLED_SHARE &&
+        misplaced / LEAST_DOUBTFUL_PERIODS >= (uint64_t)profile->period)
         add_finding(text,
                     "Shares of CPU time may be off by up to %.0f points: many threads or processes "
                     "were short, and each is first sampled after a full period. Raise -F.",
                     100 * share);
+}
+
+static void explain_spared_time(struct quality_text *text, const uint64_t *figures)
+{
+    const double share = fraction(figures[QUALITY_SPARED_TIME], figures[QUALITY_CPU_TIME]);
+    if (share >= NOTABLE_SHARE)
+        add_finding(text,
+                    "%s of CPU time was not sampled: a stop would have cut a long read or write "
+                    "short. If the program copes with that, record with --allow-short-io.",
+                    percent(share).text);
+}
+
+static void explain_doubt(struct quality_text *text, const struct quality_shares *shares)
+{
+    const uint64_t *figures = shares->profile->quality.figures;
+    const uint64_t period = (uint64_t)shares->profile->period;
+    const uint64_t running = shares->counts_running ? figures[QUALITY_DOUBTFUL_CPU_TIME] : 0;
+    const uint64_t waiting = shares->counts_waiting ? figures[QUALITY_DOUBTFUL_WAIT_TIME] : 0;
+    const double share =
+        fraction(running + waiting,
+                 (shares->counts_running ? figures[QUALITY_CPU_TIME] : 0) +
+                     (shares->counts_waiting ? figures[QUALITY_WAIT_PERIODS] * period : 0));
+    if (share < NOTABLE_DOUBT || running + waiting < LEAST_DOUBTFUL_PERIODS * period)
+        return;
+    add_finding(text, "Shares%s may be off by up to %.0f points: %s.",
+                shares->is_part ? " of the whole recording" : "", 100 * share,
+                running > waiting
+                    ? "sprof shared a CPU with threads, so the scheduler chose where they stopped"
+                    : "CPUs were crowded, and many short waits were over before sprof could look");
 }
 
 void explain_losses(struct quality_text *text, const struct quality_shares *shares)
@@ -140,13 +171,16 @@ void explain_losses(struct quality_text *text, const struct quality_shares *shar
     if (figures[QUALITY_THROTTLES])
         add_finding(text, "The kernel throttled sampling %s times: lower -F.",
                     format_count(figures[QUALITY_THROTTLES]).text);
-    const double uncounted = fraction(figures[QUALITY_UNCOUNTED_TIME], figures[QUALITY_CPU_TIME]);
-    if (shares->not_sampled - uncounted >= NOTABLE_UNSAMPLED_SHARE && !figures[QUALITY_THROTTLES]) {
+    const double rest = shares->not_sampled -
+                        fraction(figures[QUALITY_UNCOUNTED_TIME] + figures[QUALITY_SPARED_TIME],
+                                 figures[QUALITY_CPU_TIME]);
+    if (rest >= NOTABLE_UNSAMPLED_SHARE && !figures[QUALITY_THROTTLES]) {
         AUTO_FREE char *cause = cause_of_unsampled_time(shares);
-        add_finding(text, "%s of %sCPU time was not sampled: %s.",
-                    percent(shares->not_sampled - uncounted).text,
+        add_finding(text, "%s of %sCPU time was not sampled: %s.", percent(rest).text,
                     shares->is_part ? "the whole recording's " : "", cause);
     }
     explain_uncounted_time(text, shares->profile);
+    explain_spared_time(text, figures);
     explain_short_threads(text, shares->profile);
+    explain_doubt(text, shares);
 }
