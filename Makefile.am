@@ -211,6 +211,7 @@ libsprof_a_SOURCES = \
 	record/poll/poller.c record/poll/poller.h \
 	record/poll/probe.c record/poll/probe.h \
 	record/poll/wait_ledger.c record/poll/wait_ledger.h \
+	record/poll/wait_places.c record/poll/wait_places.h \
 	record/poll/wait_sampler.c record/poll/wait_sampler.h \
 	record/poll/waits.c record/poll/waits.h \
 	record/poll/watched.h \
@@ -382,8 +383,8 @@ unit_tests_LDADD = $(LDADD) $(CMOCKA_LIBS)
 unit_tests_SOURCES = \
 	tests/unit/base_test.c \
 	tests/unit/cfi_test.c \
-	tests/unit/forgetting_test.c \
 	tests/unit/counters_test.c \
+	tests/unit/forgetting_test.c \
 	tests/unit/holding_test.c \
 	tests/unit/levels_test.c \
 	tests/unit/main.c \

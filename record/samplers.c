@@ -100,6 +100,13 @@ void samplers_set_paused(struct samplers *samplers, bool paused)
         samplers->all[i]->ops->set_paused(samplers->all[i], paused);
 }
 
+void samplers_set_mark(struct samplers *samplers, uint64_t time)
+{
+    for (size_t i = 0; i < samplers->count; i++)
+        if (samplers->all[i]->ops->set_mark)
+            samplers->all[i]->ops->set_mark(samplers->all[i], time);
+}
+
 void samplers_attend(struct samplers *samplers)
 {
     feed_acknowledge(&samplers->feed);

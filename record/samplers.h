@@ -46,6 +46,7 @@ MUST_CHECK struct error *samplers_open(struct samplers *samplers, enum sampler_c
 /* These do for all what struct sampler_ops describes. */
 void samplers_begin(struct samplers *samplers);
 void samplers_set_paused(struct samplers *samplers, bool paused);
+void samplers_set_mark(struct samplers *samplers, uint64_t time);
 void samplers_attend(struct samplers *samplers);
 void samplers_count(struct samplers *samplers, struct totals *totals);
 void samplers_stop(struct samplers *samplers);

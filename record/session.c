@@ -237,6 +237,7 @@ void session_tidy(struct session *session)
 void session_set_mark(struct session *session, uint64_t time)
 {
     session->mark = time;
+    samplers_set_mark(&session->samplers, time);
 }
 
 uint64_t session_start_time(const struct session *session)

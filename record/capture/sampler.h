@@ -27,12 +27,14 @@ struct sampler_context {
     struct source_list *sources; /* it adds its own, once its creation cannot fail */
 };
 
-/* `attend`, `notice`, `settle` and `count` may be NULL. */
+/* `set_mark`, `attend`, `notice`, `settle` and `count` may be NULL. */
 struct sampler_ops {
     /* Once a launched command runs, or right away after attaching. */
     void (*begin)(struct sampler *sampler);
     /* When it returns from pausing, no thread is being held. */
     void (*set_paused)(struct sampler *sampler, bool paused);
+    /* The stream will be cut at this time, so nothing from before it may be sent as later. */
+    void (*set_mark)(struct sampler *sampler, uint64_t time);
     /* Does what cannot wait: when a descriptor that the feed watches is readable. */
     void (*attend)(struct sampler *sampler);
     /* Is shown every event but samples as soon as any sampler has it, on that one's thread. */

@@ -17,13 +17,13 @@ struct scheduling_request {
     uint64_t runtime, deadline, period;
 };
 
-void schedule_promptly(void)
+bool schedule_promptly(void)
 {
     prctl(PR_SET_TIMERSLACK, 1);
     const struct scheduling_request real_time = {
         .size = sizeof real_time, .policy = SCHED_FIFO, .priority = 1};
     if (syscall(SYS_sched_setattr, 0, &real_time, 0) == 0)
-        return;
+        return true;
     /* Without privileges, a short slice gives an early deadline (from Linux 6.12). */
     const struct scheduling_request short_slice = {
         .size = sizeof short_slice,
@@ -32,6 +32,7 @@ void schedule_promptly(void)
         .runtime = 100 * MICROSECOND,
     };
     syscall(SYS_sched_setattr, 0, &short_slice, 0);
+    return false;
 }
 
 void pin_to_cpu(unsigned cpu)

@@ -1,6 +1,7 @@
 /* What one look at a thread shows. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Exact while the thread is off its CPU; otherwise `cpu` lags by up to a timer tick. */
@@ -17,8 +18,17 @@ enum thread_state {
     THREAD_BLOCKED,
 };
 
+/* Why a running thread is waiting for a CPU. Most looks do not find out. */
+enum queueing {
+    QUEUEING_UNSEEN,
+    QUEUEING_WOKEN, /* it is still where it was blocked */
+    QUEUEING_PREEMPTED,
+};
+
 struct look {
     uint64_t time;
     struct thread_clocks clocks;
     enum thread_state state;
+    enum queueing queueing;
+    uint64_t delay; /* not 0 if the scheduler chose its moment, perhaps by the target's */
 };

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <signal.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "format/base/clock.h"
@@ -18,9 +17,7 @@
 #define COST_FACTOR 4
 #define COST_INTERVAL (20 * MILLISECOND)
 
-/* Reading a stack needs a few of its own. */
-#define SPARE_DESCRIPTORS 32
-
+#define USUAL_DELAY (30 * MICROSECOND)
 #define TALLY_INTERVAL (20 * MILLISECOND)
 #define LONGEST_SLEEP (20 * MILLISECOND)
 #define PAUSED_INTERVAL (10 * MILLISECOND)
@@ -37,17 +34,14 @@ void poller_sleep(struct poller *poller, uint64_t until)
     sigaddset(&child, SIGCHLD);
     if (until <= now)
         return;
-    if (!poller->has_timer) {
-        const struct timespec timeout = clock_timespec(until - now);
-        sigtimedwait(&child, NULL, &timeout);
-        return;
-    }
-    if (poller->alarm <= now || poller->alarm > until) {
+    if (poller->has_timer && (poller->alarm <= now || poller->alarm > until)) {
         poller->alarm = until;
         timer_settime(poller->timer, TIMER_ABSTIME,
                       &(struct itimerspec){.it_value = clock_timespec(until)}, NULL);
     }
-    sigwaitinfo(&child, NULL);
+    const struct timespec timeout = clock_timespec(until - now);
+    sigtimedwait(&child, NULL, poller->has_timer ? NULL : &timeout);
+    poller->woke_at = clock_now();
 }
 
 static void create_timer(struct poller *poller)
@@ -88,11 +82,7 @@ struct watched_thread *poller_watch(struct poller *poller, uint32_t pid, uint32_
     AUTO_FREE struct watched_thread *thread = xcalloc(1, poller->hooks->thread_size);
     *thread = (struct watched_thread){
         .pid = pid, .tid = tid, .last.state = THREAD_RUNNING, .last_activity = clock_now()};
-    int code = probe_open(&thread->probe, tid);
-    struct rlimit limit;
-    if (!code && getrlimit(RLIMIT_NOFILE, &limit) == 0 &&
-        (rlim_t)thread->probe.syscall_fd + SPARE_DESCRIPTORS > limit.rlim_cur)
-        code = EMFILE;
+    const int code = probe_open(&thread->probe, tid);
     if (code || (!birth && !probe_clocks(&thread->probe, &thread->last.clocks))) {
         note_unwatchable(poller, tid, code ? code : ESRCH);
         probe_close(&thread->probe);
@@ -115,6 +105,7 @@ static void leave(struct poller *poller, struct watched_thread *thread, bool gon
 static void destroy_thread(struct watched_thread *thread)
 {
     probe_close(&thread->probe);
+    wait_places_deinit(&thread->places);
     free(thread);
 }
 
@@ -186,7 +177,7 @@ void poller_tally_cpu_time(struct poller *poller, struct watched_thread *thread)
 /* Returns false if the thread is gone. */
 static bool look_at(struct poller *poller, struct watched_thread *thread)
 {
-    struct look look = {.time = clock_now(), .state = THREAD_BLOCKED};
+    struct look look = {.time = clock_now(), .state = THREAD_BLOCKED, .delay = poller->delay};
     struct blocked_at at = {0};
     if (!probe_clocks(&thread->probe, &look.clocks))
         return false;
@@ -194,6 +185,11 @@ static bool look_at(struct poller *poller, struct watched_thread *thread)
                          look.clocks.cpu != thread->last.clocks.cpu;
     if (has_run || poller->wall || thread->last.state != THREAD_BLOCKED)
         look.state = probe_state(&thread->probe, &at);
+    if (look.state == THREAD_BLOCKED && thread->is_asked_to_stop) {
+        poller->hooks->attend(poller, false);
+        if (!thread->is_asked_to_stop) /* that was the stop, and no wait of its own */
+            return true;
+    }
     if (look.state == THREAD_DENIED)
         note_unwatchable(poller, thread->tid, EPERM);
     /* A leader that has exited keeps its ID, which an exec may bring back to life. */
@@ -214,7 +210,10 @@ static bool look_at(struct poller *poller, struct watched_thread *thread)
     if (look.state == THREAD_BLOCKED && poller->hooks->blocked &&
         (has_run || thread->last.state != THREAD_BLOCKED))
         poller->hooks->blocked(poller, thread, &at);
+    thread->gap = excess(look.time, thread->last.time);
+    thread->last_blocked = look.state == THREAD_BLOCKED ? look.time : thread->last_blocked;
     thread->last.state = look.state;
+    thread->last.delay = look.delay;
     thread->last.time = look.time;
     if (has_run || look.state == THREAD_RUNNING)
         thread->last_activity = look.time;
@@ -262,16 +261,42 @@ static void do_round(struct poller *poller, size_t idle_looks)
     }
 }
 
+static void look_at_all(struct poller *poller)
+{
+    poller->closing = true;
+    poller->next_idle = 0;
+    do_round(poller, SIZE_MAX);
+    poller->closing = false;
+}
+
+static void flush_waits(struct poller *poller, uint64_t time)
+{
+    IDMAP_FOR (entry, &poller->by_tid)
+        waits_flush(&poller->waits, entry->pointer, time);
+}
+
+/* Returns the mark that is still to come, if any. A wait that ends would take its savings along. */
+static uint64_t pass_mark(struct poller *poller)
+{
+    uint64_t mark = LOAD(poller->mark);
+    if (!mark || clock_now() < mark)
+        return mark ? mark : UINT64_MAX;
+    if (!poller->is_paused) {
+        flush_waits(poller, mark - 1);
+        look_at_all(poller);
+        flush_waits(poller, mark - 1);
+    }
+    __atomic_compare_exchange_n(&poller->mark, &mark, 0, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+    return UINT64_MAX;
+}
+
 static void close_books(struct poller *poller)
 {
     if (poller->hooks->attend)
         poller->hooks->attend(poller, true);
     if (poller->is_paused)
         return;
-    poller->closing = true;
-    poller->next_idle = 0;
-    do_round(poller, SIZE_MAX);
-    poller->closing = false;
+    look_at_all(poller);
     IDMAP_FOR (entry, &poller->by_tid)
         leave(poller, entry->pointer, false);
 }
@@ -312,6 +337,12 @@ static uint64_t next_interval(struct poller *poller)
     return mean / 2 + (poller->seed >> 24) % mean;
 }
 
+static bool is_unusual_delay(struct poller *poller, uint64_t delay)
+{
+    poller->least_delay = MIN(delay, poller->least_delay + poller->least_delay / 64 + 1);
+    return delay > 4 * poller->least_delay + USUAL_DELAY;
+}
+
 struct cost_meter {
     uint64_t time, cpu_time, rounds;
 };
@@ -330,7 +361,7 @@ static void *run(void *argument)
 {
     struct poller *poller = argument;
     pthread_setname_np(pthread_self(), POLLER_NAME);
-    schedule_promptly();
+    const bool is_real_time = schedule_promptly();
     create_timer(poller);
     while (!LOAD(poller->wants_begin) && !LOAD(poller->stopping))
         poller_sleep(poller, clock_now() + LONGEST_SLEEP);
@@ -341,8 +372,11 @@ static void *run(void *argument)
     for (uint64_t due = meter.time; !LOAD(poller->stopping);) {
         const bool was_paused = poller->is_paused;
         follow_pause_request(poller);
-        const uint64_t now = clock_now();
+        const uint64_t mark = pass_mark(poller), now = clock_now();
         if (now >= due || was_paused != poller->is_paused) {
+            poller->wanted_cpu_at = MIN(due, poller->woke_at);
+            const uint64_t delay = excess(now, due);
+            poller->delay = !is_real_time && is_unusual_delay(poller, delay) ? delay : 0;
             if (poller->hooks->prepare)
                 poller->hooks->prepare(poller, now);
             STORE(poller->has_begun, true);
@@ -354,8 +388,9 @@ static void *run(void *argument)
         }
         if (poller->hooks->attend)
             poller->hooks->attend(poller, false);
-        STORE(poller->progress, clock_now());
-        poller_sleep(poller, MIN(due, poller->progress + LONGEST_SLEEP));
+        const uint64_t done = clock_now();
+        STORE(poller->progress, MIN(done, mark - 1));
+        poller_sleep(poller, MIN(MIN(due, mark), done + LONGEST_SLEEP));
     }
     close_books(poller);
     if (poller->has_timer)
@@ -369,7 +404,7 @@ struct error *poller_init(struct poller *poller, const struct poller_hooks *hook
     const struct sampler_options *options = context->options;
     *poller = (struct poller){
         .hooks = hooks,
-        .waits.capture = &poller->capture,
+        .waits = {.capture = &poller->capture, .looks_into_queues = !hooks->stops_threads},
         .wall = options->wall,
         .period = SECOND / options->frequency,
         .seed = clock_now(),
@@ -392,6 +427,7 @@ void poller_deinit(struct poller *poller)
     idmap_deinit(&poller->by_tid);
     VEC_FREE(&poller->active);
     VEC_FREE(&poller->idle);
+    place_finder_deinit(&poller->waits.finder);
     capture_deinit(&poller->capture);
 }
 
@@ -433,6 +469,12 @@ void poller_stop(struct poller *poller)
     poller->started = false;
 }
 
+void poller_set_mark(struct poller *poller, uint64_t time)
+{
+    if (poller->wall)
+        STORE(poller->mark, time);
+}
+
 uint64_t poller_progress(const struct poller *poller)
 {
     return LOAD(poller->progress);
@@ -442,4 +484,5 @@ void poller_count(const struct poller *poller, struct totals *totals)
 {
     totals->values[TOTAL_CPU_TIME] = LOAD(poller->cpu_time);
     totals->values[TOTAL_POLLS] = LOAD(poller->rounds);
+    totals->values[TOTAL_DOUBTFUL_WAIT_TIME] = LOAD(poller->waits.doubtful_time);
 }

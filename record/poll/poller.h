@@ -16,6 +16,7 @@ struct poller;
 struct poller_hooks {
     /* Of what the owner keeps for each thread, which begins with a struct watched_thread. */
     size_t thread_size;
+    bool stops_threads; /* and so learns where they queue for a CPU */
     /* Before each round, paused or not: the place to add threads. */
     void (*prepare)(struct poller *poller, uint64_t now);
     /* After each look that finds the thread running. */
@@ -44,6 +45,8 @@ struct poller {
     /* For the hooks. */
     struct idmap by_tid;
     bool is_paused;
+    uint64_t delay;         /* of this round, if the scheduler made that unusually long; else 0 */
+    uint64_t wanted_cpu_at; /* for this round; no thread made way for it before then */
 
     /* Private. */
     VEC(struct watched_thread *) active, idle;
@@ -51,15 +54,18 @@ struct poller {
     uint64_t seed;
     timer_t timer;
     bool has_timer;
-    uint64_t alarm;      /* when the timer goes off */
-    uint64_t round_cost; /* CPU time, smoothed */
-    bool closing;        /* the round only settles accounts */
+    uint64_t alarm; /* when the timer goes off */
+    uint64_t woke_at;
+    uint64_t least_delay; /* from the timer to a round */
+    uint64_t round_cost;  /* CPU time, smoothed */
+    bool closing;         /* the round only settles accounts */
     bool denial_noted;
     pthread_t thread;
     bool started;
     /* Atomic. */
     bool wants_begin, has_begun, wants_pause, has_paused, stopping;
     uint64_t progress, rounds, cpu_time;
+    uint64_t mark; /* 0 if there is none to come */
 };
 
 /*
@@ -76,6 +82,9 @@ void poller_add_wait_source(struct poller *poller, struct source_list *sources);
 void poller_begin(struct poller *poller);
 void poller_set_paused(struct poller *poller, bool paused);
 void poller_stop(struct poller *poller);
+
+/* Waiting from before that time is to be sent as of before it. */
+void poller_set_mark(struct poller *poller, uint64_t time);
 
 /* The time up to which all of its events are queued. */
 uint64_t poller_progress(const struct poller *poller);

@@ -5,7 +5,16 @@
 #include "record/poll/look.h"
 
 struct thread_probe {
+    uint32_t tid;
     int schedstat_fd, syscall_fd;
+    int status_fd;        /* opened once it is needed */
+    uint64_t preemptions; /* at the last reading */
+};
+
+/* How a thread has left its CPU. */
+struct departures {
+    uint64_t count;
+    bool any_preempted; /* of those since the last reading; if not, it has blocked each time */
 };
 
 struct blocked_at {
@@ -22,4 +31,7 @@ int probe_open(struct thread_probe *probe, uint32_t tid);
 void probe_close(struct thread_probe *probe);
 
 bool probe_clocks(const struct thread_probe *probe, struct thread_clocks *clocks);
+/* Costs as much as several of the others. */
+bool probe_departures(struct thread_probe *probe, struct departures *departures);
+
 enum thread_state probe_state(const struct thread_probe *probe, struct blocked_at *at);

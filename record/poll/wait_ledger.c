@@ -14,6 +14,13 @@
 /* A running thread's clocks may lag by a timer tick, and by a wait for a CPU that goes on. */
 #define CLOCK_LAG (20 * MILLISECOND)
 
+/* A thread is crowded while it queues for over this part of its time, and for a while after. */
+#define CROWDED_DIVISOR 32
+#define CROWDED_MEMORY (250 * MILLISECOND)
+
+/* Turns that were not met wait for one that is, until they add up to so many periods. */
+#define MAX_PERIODS_UNMET 16
+
 struct wait_ledger ledger_open(uint64_t time, struct thread_clocks clocks, uint64_t period)
 {
     return (struct wait_ledger){.period = period, .opened_at = time, .opening = clocks};
@@ -108,19 +115,89 @@ static void begin_wait(struct wait_ledger *ledger, const struct look *before,
             excess(bounded(ledger, uncharged(ledger, look)), look->time - before->time);
         add_charge(charges, CHARGE_UNPLACED, take_as_blocked(ledger, older));
     }
-    add_charge(charges, CHARGE_NEW_WAIT, balance(ledger, look));
+    const uint64_t length = balance(ledger, look);
+    add_charge(charges, CHARGE_NEW_WAIT, length);
+    /* It bears the waits that were missed, which is fair only if the look came at random. */
+    charges->doubtful += look->delay && look->clocks.slices - ledger->wait_slices > 1 ? length : 0;
     ledger->in_wait = true;
     ledger->wait_slices = look->clocks.slices;
 }
 
-static void charge_runnable(struct wait_ledger *ledger, const struct thread_clocks *clocks,
-                            uint64_t least, struct wait_charges *charges)
+static uint64_t take_as_runnable(struct wait_ledger *ledger, const struct thread_clocks *clocks,
+                                 uint64_t most)
 {
-    const uint64_t runnable = excess(queued_or_held(ledger, clocks), ledger->runnable);
-    if (runnable < least)
+    const uint64_t length = MIN(most, excess(queued_or_held(ledger, clocks), ledger->runnable));
+    ledger->runnable += length;
+    return length;
+}
+
+static void send_preempted(struct wait_ledger *ledger, struct wait_charges *charges)
+{
+    add_charge(charges, CHARGE_PREEMPTED, ledger->unsent_preempted);
+    ledger->unsent_preempted = 0;
+}
+
+static bool follows_wait(enum turn_kind kind)
+{
+    return kind != TURN_PREEMPTED && kind != TURN_STOPPED;
+}
+
+static void end_turn(struct wait_ledger *ledger, const struct thread_clocks *clocks,
+                     struct wait_charges *charges)
+{
+    const struct queue_turn turn = ledger->turn;
+    const uint64_t own = excess(queued_or_held(ledger, clocks), turn.began);
+    const uint64_t length =
+        take_as_runnable(ledger, clocks, follows_wait(turn.kind) ? MAX(own, ledger->period) : own);
+    ledger->turn.kind = TURN_NONE;
+    if (turn.kind == TURN_AFTER_LAST_WAIT || turn.kind == TURN_AFTER_UNKNOWN_WAIT) {
+        add_charge(charges, CHARGE_WOKEN, length);
+        charges->doubtful += turn.kind == TURN_AFTER_UNKNOWN_WAIT ? length : 0;
         return;
-    add_charge(charges, CHARGE_RUNNABLE, runnable);
-    ledger->runnable += runnable;
+    }
+    /* A thread that also waits is preempted late in its runs, unlike where it was last sampled. */
+    charges->doubtful +=
+        turn.kind == TURN_PREEMPTED && ledger->blocked != ledger->blocked_when_preempted ? length
+                                                                                         : 0;
+    ledger->blocked_when_preempted = ledger->blocked;
+    ledger->unsent_preempted += length;
+    if (turn.kind == TURN_WOKEN_AND_STOPPED || ledger->unsent_preempted >= ledger->period / 2)
+        send_preempted(ledger, charges);
+}
+
+static void begin_turn(struct wait_ledger *ledger, const struct look *look, enum turn_kind kind)
+{
+    ledger->turn =
+        (struct queue_turn){kind, look->clocks.slices, queued_or_held(ledger, &look->clocks)};
+    if (follows_wait(kind))
+        ledger->woken_at = look->time;
+}
+
+static void charge_unmet_turns(struct wait_ledger *ledger, const struct thread_clocks *clocks,
+                               uint64_t least, struct wait_charges *charges)
+{
+    if (excess(queued_or_held(ledger, clocks), ledger->runnable) < least)
+        return;
+    const uint64_t length = take_as_runnable(ledger, clocks, UINT64_MAX);
+    add_charge(charges, CHARGE_RUNNABLE, length);
+    charges->doubtful += ledger->blocked != ledger->blocked_when_settled ? length : 0;
+    ledger->blocked_when_settled = ledger->blocked;
+}
+
+static void charge_runnable(struct wait_ledger *ledger, const struct look *before,
+                            const struct look *look, bool ends_wait, struct wait_charges *charges)
+{
+    const struct thread_clocks *clocks = &look->clocks;
+    /* If the thread has had only one CPU since its wait, the turn for it was after that wait. */
+    if (ends_wait && !ledger->turn.kind && clocks->slices == ledger->wait_slices + 1 &&
+        excess(clocks->queued, before->clocks.queued) >= ledger->period / 2)
+        begin_turn(ledger, before, TURN_AFTER_LAST_WAIT);
+    if (ledger->turn.kind && clocks->slices != ledger->turn.slices)
+        end_turn(ledger, clocks, charges);
+    const bool expects_more = ledger->woken_at && look->time - ledger->woken_at < CROWDED_MEMORY;
+    if (!ledger->turn.kind && clocks->cpu != ledger->opening.cpu)
+        charge_unmet_turns(ledger, clocks, ledger->period * (expects_more ? MAX_PERIODS_UNMET : 1),
+                           charges);
 }
 
 /* Waits too short to catch are saved up for the next that is caught, but not for ever. */
@@ -132,10 +209,39 @@ static void give_up_on_short_waits(struct wait_ledger *ledger, const struct look
         add_charge(charges, CHARGE_UNPLACED, take_as_blocked(ledger, certain));
 }
 
+bool ledger_is_crowded(const struct wait_ledger *ledger)
+{
+    return ledger->crowding > MIN(ledger->period, MILLISECOND) / 2;
+}
+
+static bool is_in_known_wait(const struct wait_ledger *ledger, const struct look *look)
+{
+    return ledger->in_wait && ledger->wait_slices == look->clocks.slices;
+}
+
+bool ledger_may_meet_turn(const struct wait_ledger *ledger, const struct look *look)
+{
+    return !is_in_known_wait(ledger, look) &&
+           !(ledger->turn.kind && ledger->turn.slices == look->clocks.slices);
+}
+
 bool ledger_wants_stack(const struct wait_ledger *ledger, const struct look *look)
 {
-    return look->state == THREAD_BLOCKED &&
-           !(ledger->in_wait && ledger->wait_slices == look->clocks.slices);
+    if (look->state == THREAD_BLOCKED)
+        return !is_in_known_wait(ledger, look);
+    return look->queueing == QUEUEING_WOKEN && ledger_may_meet_turn(ledger, look);
+}
+
+static void meet_in_queue(struct wait_ledger *ledger, const struct look *look, bool has_stack,
+                          struct wait_charges *charges)
+{
+    if (look->queueing == QUEUEING_PREEMPTED) {
+        begin_turn(ledger, look, TURN_PREEMPTED);
+        return;
+    }
+    if (has_stack)
+        add_charge(charges, CHARGE_NEW_WAIT, 0);
+    begin_turn(ledger, look, has_stack ? TURN_AFTER_LAST_WAIT : TURN_AFTER_UNKNOWN_WAIT);
 }
 
 static bool may_have_blocked(const struct wait_ledger *ledger, const struct look *before,
@@ -150,12 +256,14 @@ static bool may_have_blocked(const struct wait_ledger *ledger, const struct look
 static void charge(struct wait_ledger *ledger, const struct look *before, const struct look *look,
                    bool has_stack, struct wait_charges *charges)
 {
-    const bool is_new_wait = ledger_wants_stack(ledger, look);
-    if (ledger->in_wait && (is_new_wait || look->state != THREAD_BLOCKED))
+    const bool is_new_wait = look->state == THREAD_BLOCKED && !is_in_known_wait(ledger, look);
+    const bool ends_wait = ledger->in_wait && (is_new_wait || look->state != THREAD_BLOCKED);
+    if (ends_wait)
         end_wait(ledger, look, charges);
     /* Before a new wait's stack is sent, since the queueing came after the wait before. */
-    if (look->clocks.cpu != ledger->opening.cpu)
-        charge_runnable(ledger, &look->clocks, ledger->period, charges);
+    charge_runnable(ledger, before, look, ends_wait, charges);
+    if (look->queueing && !ledger->turn.kind)
+        meet_in_queue(ledger, look, has_stack, charges);
 
     if (is_new_wait && has_stack)
         begin_wait(ledger, before, look, charges);
@@ -173,12 +281,31 @@ struct wait_charges ledger_charge(struct wait_ledger *ledger, const struct look 
     struct wait_charges charges = {0};
     if (may_have_blocked(ledger, before, look))
         ledger->blocked_bound += look->time - before->time;
+    ledger->crowding =
+        MIN(excess(ledger->crowding + excess(look->clocks.queued, before->clocks.queued),
+                   (look->time - before->time) / CROWDED_DIVISOR),
+            CROWDED_MEMORY / CROWDED_DIVISOR);
     /* When it was woken shows only once it has had a CPU, so nothing is charged until then. */
-    const bool is_woken_but_queued = ledger->in_wait && look->state != THREAD_BLOCKED &&
-                                     look->clocks.slices == ledger->wait_slices;
-    if (!is_woken_but_queued)
+    if (look->state != THREAD_BLOCKED && is_in_known_wait(ledger, look))
+        begin_turn(ledger, look, TURN_AFTER_LAST_WAIT);
+    else
         charge(ledger, before, look, has_stack, &charges);
     ledger->held_at_last_look = ledger->held;
+    return charges;
+}
+
+void ledger_add_stop(struct wait_ledger *ledger, const struct look *asked, uint64_t slices,
+                     bool was_woken)
+{
+    begin_turn(ledger, asked, was_woken ? TURN_WOKEN_AND_STOPPED : TURN_STOPPED);
+    ledger->turn.slices = slices;
+}
+
+struct wait_charges ledger_flush(struct wait_ledger *ledger, uint64_t kept)
+{
+    struct wait_charges charges = {0};
+    add_charge(&charges, CHARGE_SAME_WAIT, excess(ledger->unsent, kept));
+    ledger->unsent = MIN(ledger->unsent, kept);
     return charges;
 }
 
@@ -193,7 +320,10 @@ struct wait_charges ledger_close(struct wait_ledger *ledger, const struct thread
 {
     struct wait_charges charges = {0};
     send_unsent(ledger, &charges);
-    charge_runnable(ledger, clocks, 0, &charges);
+    if (ledger->turn.kind)
+        end_turn(ledger, clocks, &charges);
+    send_preempted(ledger, &charges);
+    charge_unmet_turns(ledger, clocks, 0, &charges);
     ledger->in_wait = false;
     return charges;
 }

@@ -16,6 +16,11 @@
  * Time that the hypervisor takes also shows as `uncharged`. To tell it from blocking, the ledger
  * keeps an upper bound: the time between looks at which the thread was blocked, or between which it
  * left its CPU. What exceeds the bound is `held`.
+ *
+ * A turn in the queue for a CPU shows on the clock only once it is over. If a look or a stop met
+ * the thread there, that turn is charged to the place that it showed. A short turn after a wait is
+ * seldom met, so one that is stands for others too, up to a period. The rest goes to the thread's
+ * last sample, and is doubtful if the thread has been waiting as well as running.
  */
 #pragma once
 
@@ -23,6 +28,22 @@
 #include <stddef.h>
 
 #include "record/poll/look.h"
+
+enum turn_kind {
+    TURN_NONE,
+    TURN_AFTER_LAST_WAIT,
+    TURN_AFTER_UNKNOWN_WAIT,
+    TURN_PREEMPTED,
+    TURN_STOPPED,
+    TURN_WOKEN_AND_STOPPED,
+};
+
+/* The turn in the queue that the thread was last met in. */
+struct queue_turn {
+    enum turn_kind kind;
+    uint64_t slices; /* the thread's count of them, which stays while the turn lasts */
+    uint64_t began;  /* on the clock of queued and held time */
+};
 
 struct wait_ledger {
     uint64_t period; /* the usual time between looks */
@@ -37,12 +58,21 @@ struct wait_ledger {
     bool in_wait;
     uint64_t wait_slices; /* the thread's count of them, which stays while that wait lasts */
     uint64_t unsent;      /* more of it, which is saved up to keep the recording small */
+
+    struct queue_turn turn;
+    uint64_t unsent_preempted; /* of `runnable`, saved up likewise */
+    uint64_t crowding;         /* recent queueing, beyond a small share of the time */
+    uint64_t woken_at;         /* when a turn after a wait was last met */
+    uint64_t blocked_when_preempted;
+    uint64_t blocked_when_settled; /* when turns that were not met were last charged */
 };
 
 enum charge_kind {
     CHARGE_NEW_WAIT,  /* blocked, at the stack of this look */
     CHARGE_SAME_WAIT, /* blocked, at the stack of the last new wait */
     CHARGE_UNPLACED,  /* blocked, at no known place */
+    CHARGE_WOKEN,     /* runnable, at the stack of the last new wait */
+    CHARGE_PREEMPTED, /* runnable, at the stack of the last sample that was no wait */
     CHARGE_RUNNABLE,  /* at the stack of the thread's last sample */
 };
 
@@ -52,12 +82,19 @@ struct wait_charges {
     struct wait_charge {
         enum charge_kind kind;
         uint64_t length;
-    } items[5];
+    } items[6];
+    uint64_t doubtful; /* the part of them that may belong to another stack */
 };
 
 struct wait_ledger ledger_open(uint64_t time, struct thread_clocks clocks, uint64_t period);
 
-/* Whether the look found the thread in a wait that has no stack yet. */
+/* Whether the thread queues so much that looks should find out when it does. */
+bool ledger_is_crowded(const struct wait_ledger *ledger);
+
+/* False while the thread is still in a wait or a turn that an earlier look has met. */
+bool ledger_may_meet_turn(const struct wait_ledger *ledger, const struct look *look);
+
+/* Whether the look found the thread in a wait, or just woken from one, that has no stack yet. */
 bool ledger_wants_stack(const struct wait_ledger *ledger, const struct look *look);
 
 /*
@@ -74,6 +111,13 @@ static inline void ledger_add_hold(struct wait_ledger *ledger, uint64_t length)
     ledger->held += length;
 }
 
+/*
+ * sprof has stopped the thread and sent its stack. `asked` are its clocks from before that, and
+ * `slices` from during the stop. Call it before adding the hold.
+ */
+void ledger_add_stop(struct wait_ledger *ledger, const struct look *asked, uint64_t slices,
+                     bool was_woken);
+
 /* A new wait's charge could not be sent, so the next look must read its stack again. */
 static inline void ledger_forget_wait(struct wait_ledger *ledger)
 {
@@ -82,6 +126,9 @@ static inline void ledger_forget_wait(struct wait_ledger *ledger)
 
 /* For a thread that has gone: its wait lasted so much longer. False if it was in none. */
 bool ledger_extend_wait(struct wait_ledger *ledger, uint64_t length);
+
+/* Gives up what has been saved of a wait, but for its last `kept`. */
+struct wait_charges ledger_flush(struct wait_ledger *ledger, uint64_t kept);
 
 /* Gives up what has been saved. The ledger must be opened again before the next look. */
 struct wait_charges ledger_close(struct wait_ledger *ledger, const struct thread_clocks *clocks);

@@ -116,6 +116,18 @@ static void set_paused(struct sampler *base, bool paused)
     poller_set_paused(&from_base(base)->poller, paused);
 }
 
+static void set_mark(struct sampler *base, uint64_t time)
+{
+    poller_set_mark(&from_base(base)->poller, time);
+}
+
+static void count(struct sampler *base, struct totals *totals)
+{
+    const struct wait_sampler *sampler = from_base(base);
+    totals->values[TOTAL_DOUBTFUL_WAIT_TIME] =
+        __atomic_load_n(&sampler->poller.waits.doubtful_time, __ATOMIC_RELAXED);
+}
+
 static uint64_t progress(struct sampler *base, uint64_t drained_until __attribute__((unused)))
 {
     return poller_progress(&from_base(base)->poller);
@@ -141,6 +153,8 @@ struct error *wait_sampler_create(const struct sampler_context *context, struct 
 {
     static const struct sampler_ops ops = {.begin = begin,
                                            .set_paused = set_paused,
+                                           .set_mark = set_mark,
+                                           .count = count,
                                            .notice = notice,
                                            .progress = progress,
                                            .settle = settle,

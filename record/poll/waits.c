@@ -5,15 +5,18 @@
 #include "record/host/host.h"
 
 /* `new_wait` has the stack for that kind of charge. */
-static void send_charges(const struct wait_recorder *recorder, struct watched_thread *thread,
+static void send_charges(struct wait_recorder *recorder, struct watched_thread *thread,
                          uint64_t time, const struct wait_charges *charges,
                          const struct event *new_wait)
 {
     static const uint32_t flags[] = {
         [CHARGE_SAME_WAIT] = SAMPLE_BLOCKED | SAMPLE_REPEATS,
         [CHARGE_UNPLACED] = SAMPLE_BLOCKED | SAMPLE_UNSAMPLED,
+        [CHARGE_WOKEN] = SAMPLE_RUNNABLE | SAMPLE_REPEATS | SAMPLE_WOKEN,
+        [CHARGE_PREEMPTED] = SAMPLE_RUNNABLE | SAMPLE_REPEATS | SAMPLE_PREEMPTED,
         [CHARGE_RUNNABLE] = SAMPLE_RUNNABLE | SAMPLE_REPEATS,
     };
+    __atomic_add_fetch(&recorder->doubtful_time, charges->doubtful, __ATOMIC_RELAXED);
     for (const struct wait_charge *charge = charges->items;
          charge < charges->items + charges->count; charge++) {
         const bool is_new = charge->kind == CHARGE_NEW_WAIT;
@@ -28,7 +31,7 @@ static void send_charges(const struct wait_recorder *recorder, struct watched_th
 }
 
 /* False if the thread has run since the look, so that the stack may not be the wait's. */
-static bool read_stack(const struct wait_recorder *recorder, const struct watched_thread *thread,
+static bool read_stack(struct wait_recorder *recorder, const struct watched_thread *thread,
                        struct look *look, const struct blocked_at *at, struct event *event)
 {
     *event =
@@ -50,18 +53,58 @@ static bool read_stack(const struct wait_recorder *recorder, const struct watche
     return true;
 }
 
-void waits_charge(const struct wait_recorder *recorder, struct watched_thread *thread,
-                  struct look *look, const struct blocked_at *at)
+/* A thread that is off its CPU has left one as often as it has been given one. */
+static enum queueing find_queueing(struct watched_thread *thread, const struct look *look)
 {
+    struct departures departures;
+    struct thread_clocks clocks;
+    if (!probe_departures(&thread->probe, &departures) || !probe_clocks(&thread->probe, &clocks) ||
+        clocks.slices != look->clocks.slices)
+        return QUEUEING_UNSEEN;
+    if (look->state == THREAD_BLOCKED)
+        thread->uncounted_slices = clocks.slices - departures.count;
+    if (look->state == THREAD_BLOCKED ||
+        clocks.slices - departures.count != thread->uncounted_slices)
+        return QUEUEING_UNSEEN;
+    return departures.any_preempted ? QUEUEING_PREEMPTED : QUEUEING_WOKEN;
+}
+
+static bool read_wait(struct wait_recorder *recorder, struct watched_thread *thread,
+                      struct look *look, const struct blocked_at *at, struct event *event)
+{
+    struct blocked_at woken_at;
+    if (look->state != THREAD_BLOCKED)
+        return wait_places_find(&thread->places, &recorder->finder, thread->tid, &woken_at) &&
+               read_stack(recorder, thread, look, &woken_at, event);
+    if (!read_stack(recorder, thread, look, at, event))
+        return false;
+    if (recorder->looks_into_queues && ledger_is_crowded(&thread->waits))
+        wait_places_add(&thread->places, &recorder->finder, at, event);
+    return true;
+}
+
+void waits_charge(struct wait_recorder *recorder, struct watched_thread *thread, struct look *look,
+                  const struct blocked_at *at)
+{
+    if (recorder->looks_into_queues && ledger_is_crowded(&thread->waits) &&
+        ledger_may_meet_turn(&thread->waits, look))
+        look->queueing = find_queueing(thread, look);
     struct event new_wait;
     const bool has_stack = ledger_wants_stack(&thread->waits, look) &&
-                           read_stack(recorder, thread, look, at, &new_wait);
+                           read_wait(recorder, thread, look, at, &new_wait);
     const struct wait_charges charges =
         ledger_charge(&thread->waits, &thread->last, look, has_stack);
     send_charges(recorder, thread, look->time, &charges, &new_wait);
 }
 
-void waits_close(const struct wait_recorder *recorder, struct watched_thread *thread)
+void waits_flush(struct wait_recorder *recorder, struct watched_thread *thread, uint64_t time)
+{
+    const struct wait_charges charges =
+        ledger_flush(&thread->waits, excess(thread->last.time, time));
+    send_charges(recorder, thread, MIN(thread->last.time, time), &charges, NULL);
+}
+
+void waits_close(struct wait_recorder *recorder, struct watched_thread *thread)
 {
     const struct wait_charges charges = ledger_close(&thread->waits, &thread->last.clocks);
     send_charges(recorder, thread, thread->last.time, &charges, NULL);

@@ -7,11 +7,17 @@
 struct wait_recorder {
     struct capture *capture;
     uint32_t source;
+    bool looks_into_queues; /* there are no stops to show where a thread waits for a CPU */
+    struct place_finder finder;
+    uint64_t doubtful_time; /* atomic */
 };
 
 /* `at` is where a blocked thread is. The look's clocks may be replaced with more exact ones. */
-void waits_charge(const struct wait_recorder *recorder, struct watched_thread *thread,
-                  struct look *look, const struct blocked_at *at);
+void waits_charge(struct wait_recorder *recorder, struct watched_thread *thread, struct look *look,
+                  const struct blocked_at *at);
+
+/* Sends what has been saved up of a wait before that time. */
+void waits_flush(struct wait_recorder *recorder, struct watched_thread *thread, uint64_t time);
 
 /* Sends what has been charged but not sent. */
-void waits_close(const struct wait_recorder *recorder, struct watched_thread *thread);
+void waits_close(struct wait_recorder *recorder, struct watched_thread *thread);

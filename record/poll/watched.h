@@ -4,18 +4,23 @@
 #include "format/event/event.h"
 #include "record/poll/probe.h"
 #include "record/poll/wait_ledger.h"
+#include "record/poll/wait_places.h"
 
 /* The poller's owner may embed this at the start of a larger struct: see poller_hooks. */
 struct watched_thread {
     uint32_t pid, tid;
     struct thread_probe probe;
     struct look last; /* with the clocks as last read, which may be later */
-    uint64_t last_activity;
+    uint64_t gap;     /* between the last two looks */
+    uint64_t last_activity, last_blocked;
+    bool is_asked_to_stop;
     uint64_t slices_at_rest; /* when it was last seen stopped or blocked */
     uint64_t charged_cpu;    /* the value of its CPU clock up to which samples account for it */
     /* The call that restart_syscall would resume, if the owner has interrupted one; else 0. */
     int64_t interrupted_syscall;
     struct wait_ledger waits;
+    struct wait_places places;
+    uint64_t uncounted_slices; /* its slices less its departures, while it is off its CPU */
 };
 
 static inline struct event sample_of(const struct watched_thread *thread, uint64_t time,
@@ -32,6 +37,6 @@ static inline struct event sample_of(const struct watched_thread *thread, uint64
 static inline uint64_t take_cpu_time(struct watched_thread *thread)
 {
     const uint64_t used = excess(thread->last.clocks.cpu, thread->charged_cpu);
-    thread->charged_cpu = thread->last.clocks.cpu;
+    thread->charged_cpu += used;
     return used;
 }

@@ -36,8 +36,9 @@ static void take_look(struct books *books, struct look look, bool can_read_stack
 static struct look seen(uint64_t time, enum thread_state state, uint64_t cpu, uint64_t queued,
                         uint64_t slices)
 {
-    return (struct look){
-        START + time * MILLISECOND, {cpu * MILLISECOND, queued * MILLISECOND, slices}, state};
+    return (struct look){.time = START + time * MILLISECOND,
+                         .clocks = {cpu * MILLISECOND, queued * MILLISECOND, slices},
+                         .state = state};
 }
 
 static void running(struct books *books, uint64_t time, uint64_t cpu, uint64_t queued,
@@ -60,7 +61,8 @@ static void close_books(struct books *books)
 /* The kinds and lengths that the last look gave, as in "same 5, new 2". */
 static void assert_charged(const struct books *books, const char *expected)
 {
-    static const char *const names[] = {"new", "same", "unplaced", "runnable"};
+    static const char *const names[] = {"new",   "same",      "unplaced",
+                                        "woken", "preempted", "runnable"};
     AUTO_BUF struct buf text = {0};
     for (size_t i = 0; i < books->charges.count; i++)
         buf_printf(&text, "%s%s %g", i ? ", " : "", names[books->charges.items[i].kind],
@@ -170,7 +172,43 @@ TEST(a_woken_thread_is_not_blocked_while_it_queues)
     running(&books, 20, 2, 0, 1); /* woken at 12, which does not show yet */
     assert_charged(&books, "");
     running(&books, 31, 3, 18, 2);
-    assert_charged(&books, "same 2, runnable 18");
+    assert_charged(&books, "same 2, woken 18");
+}
+
+TEST(a_turn_after_a_missed_wait_goes_to_the_place_that_was_recognized)
+{
+    for (int is_recognized = 0; is_recognized <= 1; is_recognized++) {
+        struct books books = open_books();
+        struct look met = seen(2, THREAD_RUNNING, 2, 0, 3);
+        met.queueing = QUEUEING_WOKEN;
+        take_look(&books, met, is_recognized);
+        assert_charged(&books, is_recognized ? "new 0" : "");
+        running(&books, 8, 3, 5, 4);
+        assert_charged(&books, "woken 5");
+        assert_int_equal(books.charges.doubtful, is_recognized ? 0 : 5 * MILLISECOND);
+    }
+}
+
+TEST(a_preempted_thread_queues_where_it_ran)
+{
+    struct books books = open_books();
+    struct look met = seen(2, THREAD_RUNNING, 2, 0, 1);
+    met.queueing = QUEUEING_PREEMPTED;
+    take_look(&books, met, true);
+    running(&books, 7, 3, 4, 2);
+    assert_charged(&books, "preempted 4");
+    assert_int_equal(books.charges.doubtful, 0);
+}
+
+TEST(a_flush_gives_up_the_waiting_before_a_mark)
+{
+    struct books books = open_books();
+    blocked(&books, 1, 0, 0, 0);
+    blocked(&books, 301, 0, 0, 0);
+    add_up(&books, ledger_flush(&books.ledger, 2 * MILLISECOND));
+    assert_charged(&books, "same 298");
+    close_books(&books);
+    assert_charged(&books, "same 2");
 }
 
 TEST(two_waits_share_the_time_between_seldom_looks)
@@ -221,6 +259,7 @@ TEST(all_of_a_threads_time_is_charged_once)
         assert_int_equal(books.totals[CHARGE_NEW_WAIT] + books.totals[CHARGE_SAME_WAIT] +
                              books.totals[CHARGE_UNPLACED],
                          truly_blocked * MILLISECOND);
-        assert_int_equal(books.totals[CHARGE_RUNNABLE], queued * MILLISECOND);
+        assert_int_equal(books.totals[CHARGE_RUNNABLE] + books.totals[CHARGE_WOKEN],
+                         queued * MILLISECOND);
     }
 }

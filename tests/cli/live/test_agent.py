@@ -8,7 +8,7 @@ import signal
 
 import pytest
 
-from harness import Folded, require, wait_for, wait_for_cpu, wait_for_line
+from harness import Folded, json_report, require, wait_for, wait_for_cpu, wait_for_line
 from pyroscope import Pyroscope
 
 TOKYO = datetime.timedelta(hours=9)
@@ -95,6 +95,15 @@ def test_wall_time_is_a_metric_of_its_own(sprof, program, server):
     assert wall.total() == taken > cpu.total() > 0
     assert cpu == {stack: count for stack, count in wall.items()
                    if not stack.endswith(("[blocked]", "[runnable]"))}
+
+
+def test_a_long_wait_is_shared_among_its_windows(sprof, sampler):
+    sprof.run("agent", "--wall", "--sampler", sampler, "--window", "500ms", "--dir", "kept", "--",
+              "sleep", 3)
+    whole = sorted((sprof.dir / "kept").iterdir())[1:-1]
+    seconds = sorted(json_report(sprof, "--value", "wall", path)["total"] / 1e9 for path in whole)
+    # The first whole window may hold the start of the command, if that was slow.
+    assert len(seconds) >= 4 and seconds[1:-1] == pytest.approx([0.5] * (len(seconds) - 2), abs=0.03)
 
 
 def test_every_page_fault_is_in_exactly_one_window(sprof):
