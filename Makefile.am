@@ -229,6 +229,7 @@ libsprof_a_SOURCES = \
 	record/ptrace/map_watch.c record/ptrace/map_watch.h \
 	record/ptrace/ptrace_sampler.c record/ptrace/ptrace_sampler.h \
 	record/ptrace/ptrace_stops.c record/ptrace/ptrace_stops.h \
+	record/ptrace/stop_weight.c record/ptrace/stop_weight.h \
 	record/ptrace/transfers.c record/ptrace/transfers.h \
 	record/runtime/remote.c record/runtime/remote.h \
 	record/runtime/runtime_ops.h \
@@ -392,6 +393,7 @@ unit_tests_SOURCES = \
 	tests/unit/recording_test.c \
 	tests/unit/script_test.c \
 	tests/unit/sources_test.c \
+	tests/unit/stop_weight_test.c \
 	tests/unit/symbol_test.c \
 	tests/unit/threads_test.c \
 	tests/unit/unit.h \

@@ -18,9 +18,6 @@ bool host_read_stopped_thread(uint32_t tid, struct stopped_thread *thread);
 /* Replaces what the system call of a stopped thread is about to return. */
 void host_set_syscall_result(uint32_t tid, int64_t result);
 
-/* Whether the call does nothing but wait. */
-bool host_syscall_only_waits(int64_t syscall);
-
 /*
  * /proc shows only the pc and sp of a blocked thread, and its call's six arguments. Fills in any
  * other registers that follow from those, and that unwinding needs.

@@ -35,21 +35,6 @@ void host_set_syscall_result(uint32_t tid, int64_t result)
     ptrace(PTRACE_POKEUSER, tid, offsetof(struct user_regs_struct, rax), (long)result);
 }
 
-bool host_syscall_only_waits(int64_t syscall)
-{
-    static const uint16_t waiting_calls[] = {
-        SYS_poll,          SYS_select,  SYS_pause,           SYS_nanosleep,
-        SYS_accept,        SYS_vfork,   SYS_wait4,           SYS_rt_sigtimedwait,
-        SYS_rt_sigsuspend, SYS_futex,   SYS_restart_syscall, SYS_clock_nanosleep,
-        SYS_epoll_wait,    SYS_waitid,  SYS_pselect6,        SYS_ppoll,
-        SYS_epoll_pwait,   SYS_accept4,
-    };
-    for (size_t i = 0; i < ARRAY_SIZE(waiting_calls); i++)
-        if (syscall == waiting_calls[i])
-            return true;
-    return false;
-}
-
 /*
  * A child of vfork runs on its parent's stack, and would overwrite the return address there. So the
  * C library first pops that into a register: glibc into rdi, and musl into rdx.

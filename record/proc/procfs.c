@@ -150,6 +150,7 @@ bool procfs_status(uint32_t tid, struct thread_status *status)
 
 enum {
     STAT_STATE = 3,
+    STAT_KERNEL_TIME = 15,
     STAT_THREAD_COUNT = 20,
     STAT_START_TIME = 22,
     STAT_START_STACK = 28,
@@ -182,13 +183,22 @@ uint64_t procfs_first_stack(uint32_t tid)
                : 0;
 }
 
-uint64_t procfs_age(int stat_fd)
+static uint64_t stat_time(int stat_fd, int number)
 {
     char text[1024];
     procfs_reread(stat_fd, text, sizeof text);
-    const uint64_t ticks = strtoull(stat_field(text, STAT_START_TIME), NULL, 10);
+    return strtoull(stat_field(text, number), NULL, 10) * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+}
+
+uint64_t procfs_kernel_time(uint32_t tid)
+{
+    AUTO_CLOSE int fd = procfs_open(tid, "stat");
+    return stat_time(fd, STAT_KERNEL_TIME);
+}
+
+uint64_t procfs_age(int stat_fd)
+{
     /* A start from before the zero of our time namespace wraps round, and so must this. */
-    const uint64_t age =
-        clock_read(CLOCK_BOOTTIME) - ticks * (SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
+    const uint64_t age = clock_read(CLOCK_BOOTTIME) - stat_time(stat_fd, STAT_START_TIME);
     return age <= INT64_MAX ? age : 0;
 }

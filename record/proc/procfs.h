@@ -64,5 +64,8 @@ bool procfs_is_alive(int stat_fd, bool whole_process);
 /* An address near the top of the stack that the process began on, or 0. */
 uint64_t procfs_first_stack(uint32_t tid);
 
+/* The thread's CPU time in the kernel, as the timer's ticks estimate it. */
+uint64_t procfs_kernel_time(uint32_t tid);
+
 /* Given a descriptor of "stat": how long ago it was started. */
 uint64_t procfs_age(int stat_fd);

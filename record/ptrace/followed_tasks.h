@@ -8,9 +8,13 @@
 
 struct followed_thread {
     struct watched_thread watched;
-    uint64_t sample_count;
+    uint64_t sample_count, cpu_at_sample;
+    uint64_t charged_in_kernel; /* on the kernel's count of that time; 0 until it is first read */
     uint64_t name_hash;
     struct transfer_guard transfers;
+    /* Of the look at which it was last asked to stop. */
+    struct look asked;
+    uint64_t since_look, poller_came_at;
     bool stops_promptly; /* it was on a CPU when it was last asked to */
 };
 

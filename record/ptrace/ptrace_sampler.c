@@ -8,6 +8,7 @@
 #include "format/base/clock.h"
 #include "record/ptrace/followed_tasks.h"
 #include "record/ptrace/ptrace_stops.h"
+#include "record/ptrace/stop_weight.h"
 #include "record/target/denial.h"
 
 /* A thread that is on a CPU stops sooner than this. One that is not is left to stop when it can. */
@@ -23,8 +24,8 @@ struct ptrace_sampler {
     struct followed_tasks followed;
     struct ptrace_stops stops;
     bool tracer_noted, cut_noted;
-    uint64_t reaped_before; /* by whatever ran before it became sprof */
-    uint64_t spared_time;   /* atomic */
+    uint64_t reaped_before;              /* by whatever ran before it became sprof */
+    uint64_t spared_time, doubtful_time; /* atomic */
     bool ever_paused;
 };
 
@@ -64,11 +65,58 @@ static void prepare_for_stack(struct poller *poller, struct watched_thread *thre
         followed_check_name(&sampler->followed, thread, now);
 }
 
-/* A thread that has been woken, and has not run yet, looks as if it were running in its wait. */
-static bool was_only_waking(const struct followed_thread *thread,
-                            const struct stopped_thread *stopped)
+/*
+ * A thread that shares the poller's CPU is always in the queue at a look. It was running until then
+ * if it was preempted, and has queued for no longer than the poller has wanted the CPU.
+ */
+static struct stop_facts facts_of_stop(struct followed_thread *thread,
+                                       const struct stopped_thread *stopped, uint64_t now)
 {
-    return !thread->stops_promptly && host_syscall_only_waits(stopped->syscall);
+    struct watched_thread *watched = &thread->watched;
+    const struct thread_clocks *clocks = &watched->last.clocks;
+    struct stop_facts facts = {
+        .was_on_cpu = clocks->slices == thread->asked.clocks.slices,
+        .is_in_syscall = stopped->syscall >= 0,
+        .since_look = thread->since_look,
+        .since_blocked = now - watched->last_blocked,
+        .since_sample = excess(clocks->cpu, MAX(thread->cpu_at_sample, watched->charged_cpu)),
+        .uncharged = (int64_t)(clocks->cpu - watched->charged_cpu)};
+    thread->stops_promptly = facts.was_on_cpu;
+    if (facts.was_on_cpu)
+        return facts;
+    struct departures departures;
+    facts.was_woken = probe_departures(&watched->probe, &departures) && !departures.any_preempted;
+    const bool made_way = !facts.was_woken && excess(clocks->queued, thread->asked.clocks.queued) <=
+                                                  now - thread->poller_came_at;
+    facts.was_on_cpu = made_way && !thread->asked.delay;
+    facts.delay = made_way ? thread->asked.delay : 0;
+    if (facts.was_woken)
+        watched->last_blocked = now;
+    return facts;
+}
+
+static void add_doubt(struct ptrace_sampler *sampler, uint64_t cpu_time)
+{
+    __atomic_add_fetch(&sampler->doubtful_time, cpu_time, __ATOMIC_RELAXED);
+}
+
+static struct stop_weight charge_stop(struct ptrace_sampler *sampler,
+                                      struct followed_thread *thread, struct stop_facts facts)
+{
+    if (stop_may_be_favoured(&facts, sampler->poller.period)) {
+        const uint64_t in_kernel = procfs_kernel_time(thread->watched.tid) + 1;
+        thread->charged_in_kernel =
+            thread->charged_in_kernel ? thread->charged_in_kernel : in_kernel;
+        facts.uncharged_in_kernel = excess(in_kernel, thread->charged_in_kernel);
+    }
+    const struct stop_weight verdict = weigh_stop(&facts, sampler->poller.period);
+    thread->watched.charged_cpu += verdict.weight;
+    if (facts.is_in_syscall && thread->charged_in_kernel)
+        thread->charged_in_kernel += verdict.weight;
+    if (verdict.counts)
+        thread->cpu_at_sample = thread->watched.last.clocks.cpu;
+    add_doubt(sampler, verdict.doubtful);
+    return verdict;
 }
 
 static void copy_registers(struct sample_event *sample, const struct stopped_thread *from)
@@ -82,9 +130,14 @@ static void copy_registers(struct sample_event *sample, const struct stopped_thr
     }
 }
 
-static void watch_for_transfer(struct poller *poller, struct watched_thread *thread,
-                               const struct blocked_at *at)
+static void see_wait(struct poller *poller, struct watched_thread *thread,
+                     const struct blocked_at *at)
 {
+    /* A thread that kept the CPU from sprof until it blocked has run unseen. */
+    const uint64_t sampled_up_to =
+        MAX(followed_thread_of(thread)->cpu_at_sample, thread->charged_cpu);
+    add_doubt(from_poller(poller),
+              MIN(poller->delay, excess(thread->last.clocks.cpu, sampled_up_to)));
     if (!from_poller(poller)->context.options->cuts_transfers)
         transfer_guard_see_wait(&followed_thread_of(thread)->transfers, thread->tid, at->syscall,
                                 at->arguments, thread->last.clocks.cpu);
@@ -117,27 +170,32 @@ static bool is_spared(struct ptrace_sampler *sampler, struct watched_thread *thr
     return *until;
 }
 
-/* The sample stands for all the CPU time since the last, so shares hold at any rate. */
-static bool take_sample(struct ptrace_sampler *sampler, const struct ptrace_stop *request,
-                        struct watched_thread *thread, const struct stopped_thread *stopped,
-                        struct event *event)
+/* Under --wall, a stop that is no sample of CPU time still shows where the thread has queued. */
+static bool take_sample(struct ptrace_sampler *sampler, struct watched_thread *thread,
+                        const struct stopped_thread *stopped, struct event *event)
 {
     const struct sampler_options *options = sampler->context.options;
-
-    if (!poller_read_clocks(&sampler->poller, thread))
+    struct followed_thread *followed = followed_thread_of(thread);
+    struct poller *poller = &sampler->poller;
+    if (!poller_read_clocks(poller, thread))
         return false;
     thread->slices_at_rest = thread->last.clocks.slices;
-    followed_thread_of(thread)->stops_promptly = thread->last.clocks.slices == request->slices;
     if (stopped->syscall != SYS_restart_syscall)
         thread->interrupted_syscall = stopped->syscall;
     watch_for_cut(sampler, thread, stopped);
-    if (was_only_waking(followed_thread_of(thread), stopped))
-        return false;
-    const bool is_left_out = !stopped->is_32_bit && stopped->syscall >= 0 && !options->kernel;
-    *event = sample_of(thread, event->time, sampler->poller.clock_source, take_cpu_time(thread),
-                       is_left_out ? SAMPLE_UNSAMPLED : 0);
-    if (is_left_out)
-        return options->wall;
+
+    const struct stop_facts facts = facts_of_stop(followed, stopped, event->time);
+    const struct stop_weight verdict = charge_stop(sampler, followed, facts);
+    ledger_add_stop(&thread->waits, &followed->asked, thread->last.clocks.slices, facts.was_woken);
+    *event = sample_of(thread, event->time, poller->clock_source, verdict.weight, 0);
+    if (!verdict.counts || (facts.is_in_syscall && !stopped->is_32_bit && !options->kernel)) {
+        if (!options->wall)
+            return false;
+        event->sample.flags = SAMPLE_UNSAMPLED;
+        if (verdict.weight && capture_has_room(&poller->capture))
+            capture_push(&poller->capture, event, (struct event_notes){0});
+        *event = sample_of(thread, event->time, poller->waits.source, 0, SAMPLE_RUNNABLE);
+    }
     copy_registers(&event->sample, stopped);
     prepare_for_stack(&sampler->poller, thread, stopped->registers[arch_native()->pc], event->time);
     capture_begin_stack(&event->sample);
@@ -152,11 +210,13 @@ static void serve(struct ptrace_sampler *sampler, const struct ptrace_stop *requ
     struct watched_thread *thread = idmap_get_pointer(&sampler->poller.by_tid, request->tid);
     const bool sampled = ptrace_stop_read_registers(request, &stopped) && thread &&
                          !sampler->poller.is_paused &&
-                         take_sample(sampler, request, thread, &stopped, &event);
+                         take_sample(sampler, thread, &stopped, &event);
     const uint64_t released = clock_now(); /* the thread may displace us as it resumes */
     ptrace_stops_release(&sampler->stops, request);
-    if (thread)
+    if (thread) {
+        thread->is_asked_to_stop = false;
         ledger_add_hold(&thread->waits, released - event.time);
+    }
     if (!sampled)
         return;
     if (capture_has_room(&sampler->poller.capture))
@@ -190,19 +250,21 @@ static void interrupt(struct poller *poller, struct watched_thread *thread)
     if (thread->last.clocks.slices == thread->slices_at_rest ||
         ptrace_stops_is_pending(&sampler->stops, thread->tid) || is_spared(sampler, thread))
         return;
-    const struct ptrace_stop request = {.pid = thread->pid,
-                                        .tid = thread->tid,
-                                        .requested = clock_now(),
-                                        .slices = thread->last.clocks.slices};
+    struct followed_thread *followed = followed_thread_of(thread);
+    followed->asked = thread->last;
+    followed->since_look = thread->gap;
+    followed->poller_came_at = poller->wanted_cpu_at;
+    const struct ptrace_stop request = {
+        .pid = thread->pid, .tid = thread->tid, .requested = clock_now()};
     const int code = ptrace_stops_request(&sampler->stops, request);
+    thread->is_asked_to_stop = code == 0;
     if (code == EPERM)
         note_other_tracer(sampler, thread->tid);
     /*
      * Sleeping would cost more than the stop does. But a thread that shares our CPU, or waits for
      * another, is not running anyway, and cannot stop before we sleep.
      */
-    const uint64_t deadline =
-        request.requested + (followed_thread_of(thread)->stops_promptly ? PROMPT_STOP : 0);
+    const uint64_t deadline = request.requested + (followed->stops_promptly ? PROMPT_STOP : 0);
     while (ptrace_stops_is_pending(&sampler->stops, thread->tid) && clock_now() < deadline)
         serve_stopped(sampler);
 }
@@ -245,6 +307,11 @@ static void set_paused(struct sampler *base, bool paused)
     poller_set_paused(&from_base(base)->poller, paused);
 }
 
+static void set_mark(struct sampler *base, uint64_t time)
+{
+    poller_set_mark(&from_base(base)->poller, time);
+}
+
 static uint64_t progress(struct sampler *base, uint64_t drained_until __attribute__((unused)))
 {
     ptrace_stops_reap_exited(&from_base(base)->stops);
@@ -268,6 +335,9 @@ static void count(struct sampler *base, struct totals *totals)
 {
     struct ptrace_sampler *sampler = from_base(base);
     poller_count(&sampler->poller, totals);
+    totals->values[TOTAL_SPARED_TIME] = __atomic_load_n(&sampler->spared_time, __ATOMIC_RELAXED);
+    totals->values[TOTAL_DOUBTFUL_CPU_TIME] =
+        __atomic_load_n(&sampler->doubtful_time, __ATOMIC_RELAXED);
     uint64_t *cpu_time = &totals->values[TOTAL_CPU_TIME];
     const uint64_t of_processes = __atomic_load_n(&sampler->followed.cpu_time, __ATOMIC_RELAXED);
     const bool saw_it_all = target_is_launched(sampler->context.target) &&
@@ -294,6 +364,7 @@ struct error *ptrace_sampler_create(const struct sampler_context *context, struc
 {
     static const struct sampler_ops ops = {.begin = begin,
                                            .set_paused = set_paused,
+                                           .set_mark = set_mark,
                                            .progress = progress,
                                            .count = count,
                                            .stop = stop,
@@ -301,7 +372,8 @@ struct error *ptrace_sampler_create(const struct sampler_context *context, struc
     static const struct poller_hooks hooks = {.thread_size = sizeof(struct followed_thread),
                                               .prepare = update_followed,
                                               .running = interrupt,
-                                              .blocked = watch_for_transfer,
+                                              .stops_threads = true,
+                                              .blocked = see_wait,
                                               .waiting = prepare_for_stack,
                                               .leaving = leave,
                                               .attend = attend_to_stops};

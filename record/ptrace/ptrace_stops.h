@@ -13,7 +13,6 @@
 struct ptrace_stop {
     uint32_t pid, tid;
     uint64_t requested; /* the time */
-    uint64_t slices;    /* the thread's count of them then */
 
     int signal; /* that it stopped for, and must get */
     uint64_t next_check;
