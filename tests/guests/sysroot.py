@@ -1,0 +1,52 @@
+"""The programs and libraries of a guest: the host's own, or Debian's for another CPU."""
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from catalog import RELEASE
+from packages import apt, unpack
+from store import cached
+
+PACKAGES = """
+    libc6-dev libdw-dev libelf-dev libiberty-dev zlib1g-dev liblzma-dev libzstd-dev
+    libdebuginfod-dev libdeflate-dev libncurses-dev libcapstone-dev libcurl4-openssl-dev
+    libmicrohttpd-dev libcmocka-dev
+    bash dash coreutils diffutils findutils grep sed mawk gzip tar xz-utils util-linux mount procps
+    libc-bin ncurses-base binutils strace tmux iproute2 openssl linux-perf
+    python3 python3-pytest python3-pytest-xdist python3-greenlet libpython3-dev ruby
+    libc6-dbg libstdc++-12-dev libgfortran5 libboost-context1.74-dev libssl-dev libluajit-5.1-dev
+    musl-dev
+""".split()
+# What the packages' own scripts would link.
+LINKS = {"usr/bin/awk": "mawk", "usr/bin/which": "which.debianutils"}
+
+
+def make_links_relative(root):
+    """A cross linker would follow an absolute link out to the host's files."""
+    for folder, folders, files in os.walk(root):
+        for path in (Path(folder, name) for name in folders + files):
+            if path.is_symlink() and (target := path.readlink()).is_absolute():
+                path.unlink()
+                path.symlink_to(os.path.relpath(root / target.relative_to("/"), folder))
+
+
+def sysroot(cpu):
+    def make(root):
+        for name in "bin", "sbin", "lib":
+            (root / "usr" / name).mkdir(parents=True)
+            (root / name).symlink_to(f"usr/{name}")
+        with apt(RELEASE, cpu) as source:
+            for package in source.fetch_with_dependencies(PACKAGES):
+                unpack(package, root)
+        make_links_relative(root)
+        for path, target in LINKS.items():
+            if not (root / path).is_symlink():
+                (root / path).symlink_to(target)
+        # Bytecode suits any CPU, and the guest would compile it slowly at every start.
+        subprocess.run([sys.executable, "-m", "compileall", "-qq", "-s", root, "-p", "/",
+                        *root.glob("usr/lib/python3*")])
+
+    if not cpu.is_foreign:
+        return Path("/")
+    return cached(f"sysroot-{cpu.debian}", (RELEASE, PACKAGES, LINKS), make)
