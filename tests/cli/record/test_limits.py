@@ -6,7 +6,7 @@ import re
 import pytest
 
 from harness import PROGRAMS, require_root, wait_for_cpu
-from machine import denials
+from machine import MACHINE, denials
 
 
 def works(sprof, program, *flags):
@@ -58,7 +58,7 @@ def test_confined_to_another_cpu_than_the_target(sprof, program, sampler):
 
 
 def test_a_32_bit_target_is_clearly_declined(sprof, sampler):
-    sprof.shell(f"gcc -m32 -nostdlib -static {PROGRAMS}/spin32.S -o spin32")
+    sprof.shell(f"{MACHINE.compiler_32} -nostdlib -static {PROGRAMS}/spin32.S -o spin32")
     try:
         sprof.shell("./spin32")
     except AssertionError:

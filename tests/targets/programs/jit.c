@@ -2,6 +2,7 @@
  * jit map|dump [OWNER]: runs "first", then "second" at the same address for twice as long, and
  * lists them in a perf map as it goes, or in a jitdump at the very end. OWNER is given the map.
  */
+#include <elf.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,8 +14,16 @@
 #include "burn.h"
 #include "stopwatch.h"
 
+#if defined __x86_64__
+#define MACHINE EM_X86_64
 /* push %rbp; mov %rsp, %rbp; 1: dec %rdi; jnz 1b; pop %rbp; ret */
 static const uint8_t loop[] = {0x55, 0x48, 0x89, 0xe5, 0x48, 0xff, 0xcf, 0x75, 0xfb, 0x5d, 0xc3};
+#elif defined __aarch64__
+#define MACHINE EM_AARCH64
+/* stp x29, x30, [sp, -16]!; mov x29, sp; 1: subs x0, x0, 1; b.ne 1b; ldp x29, x30, [sp], 16; ret */
+static const uint32_t loop[] = {0xa9bf7bfd, 0x910003fd, 0xf1000400,
+                                0x54ffffe1, 0xa8c17bfd, 0xd65f03c0};
+#endif
 
 struct load_record {
     uint32_t kind, size;
@@ -42,8 +51,9 @@ int main(int argc, char **argv)
         return 1;
     puts(path);
     memcpy(code, loop, sizeof loop);
+    __builtin___clear_cache((char *)code, (char *)code + sizeof loop);
     if (as_dump) {
-        fwrite((uint32_t[10]){0x4a695444, 1, 40, 62}, 40, 1, file);
+        fwrite((uint32_t[10]){0x4a695444, 1, 40, MACHINE}, 40, 1, file);
         if (mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(file), 0) == MAP_FAILED)
             return 1;
     }

@@ -18,9 +18,9 @@
 
 #include "burn.h"
 
-#define PAGE 4096UL
+#define PAGE ((size_t)getpagesize())
 #define ANY_ACCESS (PROT_READ | PROT_WRITE | PROT_EXEC)
-#define OWN_PAGE __attribute__((section("apart"), aligned(PAGE)))
+#define OWN_PAGE __attribute__((section("apart"), aligned(LARGEST_PAGE)))
 
 static KEEP OWN_PAGE void leaf(long ms)
 {
@@ -65,12 +65,13 @@ static void move_to_memory(char *start, size_t size, int access)
 
 static void move_slowly(char *page)
 {
-    char saved[PAGE];
+    char saved[LARGEST_PAGE];
     memcpy(saved, page, PAGE);
     if (mmap(page, PAGE, ANY_ACCESS, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) != page)
         exit(1);
     BURN(250);
     memcpy(page, saved, PAGE);
+    __builtin___clear_cache(page, page + PAGE);
     usleep(250000);
 }
 

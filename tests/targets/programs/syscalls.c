@@ -22,7 +22,7 @@ static KEEP int read_zeros(void)
 
 static KEEP int touch_pages(void)
 {
-    const size_t page = 4096, size = 4096 * page;
+    const size_t page = getpagesize(), size = 4096 * page;
     volatile char *pages =
         mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (pages == MAP_FAILED)

@@ -20,7 +20,7 @@ static entry_point *load(int fd, off_t offset)
     char *base = mmap(NULL, 8 << 20, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     const Elf64_Phdr *segments = (const Elf64_Phdr *)((const char *)header + header->e_phoff);
     for (const Elf64_Phdr *each = segments; each < segments + header->e_phnum; each++) {
-        const size_t lead = each->p_vaddr % 4096;
+        const size_t lead = each->p_vaddr % getpagesize();
         if (each->p_type == PT_LOAD && each->p_filesz &&
             mmap(base + each->p_vaddr - lead, each->p_filesz + lead,
                  PROT_READ | (each->p_flags & PF_X ? PROT_EXEC : 0), MAP_PRIVATE | MAP_FIXED, fd,
