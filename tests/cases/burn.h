@@ -2,6 +2,8 @@
 #ifndef BURN_H
 #define BURN_H
 
+#include <sys/syscall.h>
+
 /* Keep a function whole: not inlined, cloned or merged with a twin. */
 #ifdef __clang__
 #define KEEP __attribute__((noinline))
@@ -13,11 +15,36 @@
 /* Make the compiler treat the memory behind p as read and written. */
 #define TOUCH(p) __asm__ volatile("" : : "r"(p) : "memory")
 
-/* CPU time of this thread: a raw clock_gettime(CLOCK_THREAD_CPUTIME_ID). */
+/* For each CPU: a system call made in place, and the largest page that a kernel may use. */
+#if defined __x86_64__
+#define LARGEST_PAGE 4096
+#define RAW_SYSCALL(number, a, b, c)                                                               \
+    __extension__({                                                                                \
+        long rax_ = (number);                                                                      \
+        __asm__ volatile("syscall"                                                                 \
+                         : "+a"(rax_)                                                              \
+                         : "D"((long)(a)), "S"((long)(b)), "d"((long)(c))                          \
+                         : "rcx", "r11", "memory");                                                \
+        rax_;                                                                                      \
+    })
+#elif defined __aarch64__
+#define LARGEST_PAGE 65536
+#define RAW_SYSCALL(number, a, b, c)                                                               \
+    __extension__({                                                                                \
+        register long x0_ __asm__("x0") = (long)(a), x1_ __asm__("x1") = (long)(b);                \
+        register long x2_ __asm__("x2") = (long)(c), x8_ __asm__("x8") = (number);                 \
+        __asm__ volatile("svc 0" : "+r"(x0_) : "r"(x1_), "r"(x2_), "r"(x8_) : "memory");           \
+        x0_;                                                                                       \
+    })
+#else
+#error "burn.h knows nothing of this CPU"
+#endif
+
+/* CPU time of this thread: clock 3 is CLOCK_THREAD_CPUTIME_ID. */
 #define CPU_NS()                                                                                   \
     __extension__({                                                                                \
-        long ts_[2], nr_ = 228;                                                                    \
-        __asm__ volatile("syscall" : "+a"(nr_), "=m"(ts_) : "D"(3L), "S"(ts_) : "rcx", "r11");     \
+        long ts_[2];                                                                               \
+        RAW_SYSCALL(SYS_clock_gettime, 3, ts_, 0);                                                 \
         ts_[0] * 1000000000L + ts_[1];                                                             \
     })
 

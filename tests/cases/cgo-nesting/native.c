@@ -11,7 +11,13 @@ void c_inner(void)
 {
     char pad[100000];
     memset(pad, 1, sizeof pad);
+#if defined __x86_64__
     __asm__ volatile("mov $1, %%r14" : : "r"(pad) : "r14", "memory");
+#elif defined __aarch64__
+    __asm__ volatile("mov x28, 1" : : "r"(pad) : "x28", "memory");
+#else
+#error "name the register in which Go keeps its goroutine"
+#endif
     BURN(200);
 }
 

@@ -5,6 +5,7 @@
 
 typedef void compiled(void (*helper)(void), long rounds);
 
+#if defined __x86_64__
 static const unsigned char code[] = {
     0x55,                               /* push %rbp */
     0x48, 0x83, 0xec, 0x70,             /* sub $0x70, %rsp */
@@ -16,6 +17,21 @@ static const unsigned char code[] = {
     0x48, 0x83, 0xc4, 0x70,             /* add $0x70, %rsp */
     0x5d, 0xc3,                         /* pop %rbp; ret */
 };
+#elif defined __aarch64__
+static const unsigned code[] = {
+    0xd10203ff, /* sub sp, sp, 0x80 */
+    0xa9077bfd, /* stp x29, x30, [sp, 0x70] */
+    0x10000022, /* adr x2, . + 4 */
+    0xf90003e2, /* str x2, [sp] */
+    0xaa0103fd, /* mov x29, x1 */
+    0xf10007bd, /* 1: subs x29, x29, 1 */
+    0x54ffffe1, /* b.ne 1b */
+    0xd63f0000, /* blr x0 */
+    0xa9477bfd, /* ldp x29, x30, [sp, 0x70] */
+    0x910203ff, /* add sp, sp, 0x80 */
+    0xd65f03c0, /* ret */
+};
+#endif
 
 static KEEP void nothing(void)
 {
@@ -42,6 +58,7 @@ int main(void)
     void *page = mmap(0, sizeof code, PROT_READ | PROT_WRITE | PROT_EXEC,
                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     memcpy(page, code, sizeof code);
+    __builtin___clear_cache(page, (char *)page + sizeof code);
     match((compiled *)page);
     replace((compiled *)page);
 }

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 enum {
-    GUARD = 4096,
+    GUARD = LARGEST_PAGE,
     SIZE = 1 << 20
 };
 

@@ -22,7 +22,7 @@ static entry_point *load(const char *archive, off_t offset)
         Elf64_Phdr segment;
         if (pread(fd, &segment, sizeof segment, offset + header.e_phoff + i * sizeof segment) < 0)
             return 0;
-        size_t lead = segment.p_vaddr % 4096;
+        size_t lead = segment.p_vaddr % getpagesize();
         if (segment.p_type == PT_LOAD && segment.p_filesz &&
             mmap(base + segment.p_vaddr - lead, segment.p_filesz + lead,
                  PROT_READ | (segment.p_flags & PF_X ? PROT_EXEC : 0), MAP_PRIVATE | MAP_FIXED, fd,

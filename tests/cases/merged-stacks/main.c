@@ -5,7 +5,7 @@
 
 enum {
     THREADS = 3,
-    PAGE = 4096,
+    PAGE = LARGEST_PAGE,
     SIZE = 2 << 20,
     GUARD_INSTALL = 102
 };

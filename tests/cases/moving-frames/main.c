@@ -4,7 +4,7 @@
 #include "burn.h"
 
 void by_count(long rounds, long words);
-void by_red_zone(long rounds, long words);
+void by_saved_word(long rounds, long words);
 
 static KEEP void counted(long words)
 {
@@ -15,7 +15,7 @@ static KEEP void counted(long words)
 static KEEP void hidden(void)
 {
     FOR_UNSTALLED_MS(200)
-    by_red_zone(200000, 3000);
+    by_saved_word(200000, 3000);
 }
 
 /* The kernel stops copying a stack at a page that was never touched. */

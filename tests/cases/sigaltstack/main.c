@@ -20,12 +20,8 @@ static KEEP void on_timer(int sig)
 static KEEP void interrupted(void)
 {
     struct itimerval once = {.it_value = {0, 1000}};
-    long nr = 38;
-    __asm__ volatile("syscall"
-                     : "+a"(nr)
-                     : "D"((long)ITIMER_REAL), "S"(&once), "d"(0L)
-                     : "rcx", "r11", "memory");
-    while (nr == 0 && !handled)
+    const long failed = RAW_SYSCALL(SYS_setitimer, ITIMER_REAL, &once, 0);
+    while (!failed && !handled)
         ;
 }
 

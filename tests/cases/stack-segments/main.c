@@ -6,7 +6,7 @@
 #include "burn.h"
 
 enum {
-    GUARD = 4096,
+    GUARD = LARGEST_PAGE,
     SIZE = 1 << 20
 };
 

@@ -4,10 +4,13 @@
 #include <sys/mman.h>
 
 #define HOT KEEP __attribute__((section("hot_text")))
+#define QUOTED(text) #text
+#define ALIGN_TO(size) ".balign " QUOTED(size) "\n"
+#define NEXT_PAGE ALIGN_TO(LARGEST_PAGE)
 
 /* The hot code lies between two page boundaries, so that it can be replaced alone. */
-__asm__(".pushsection hot_text, \"ax\", @progbits\n.balign 4096\n"
-        ".subsection 1\n.balign 4096\n.subsection 0\n.popsection");
+__asm__(".pushsection hot_text, \"ax\", @progbits\n" NEXT_PAGE ".subsection 1\n" NEXT_PAGE
+        ".subsection 0\n.popsection");
 extern char __start_hot_text[], __stop_hot_text[];
 
 static HOT void leaf(void)
@@ -41,6 +44,7 @@ static int move_to_anonymous_memory(char *start, size_t size)
         return -1;
     madvise(start, size, MADV_HUGEPAGE);
     memcpy(start, copy, size);
+    __builtin___clear_cache(start, start + size);
     munmap(copy, size);
     return mprotect(start, size, PROT_READ | PROT_EXEC);
 }

@@ -4,16 +4,23 @@ import errno
 import pytest
 
 from harness import matrix
-from known_stacks import CASES, build_case, check_case
-from machine import denials
-
-NAMES = [matrix(path.parent.name) if path.with_name("matrix").exists() else path.parent.name
-         for path in sorted(CASES.glob("*/expect"))]
+from known_stacks import CASES, applies, build_case, check_case, options_of, uses_compiler
+from machine import MACHINE, denials
 
 
-@pytest.mark.parametrize("name", NAMES)
-def test_case(sprof, program, name):
-    build_case(sprof, name)
+def builds():
+    """Each case as it is, and again with signed return addresses if it has code to compile so."""
+    for case in sorted(path.parent for path in CASES.glob("*/expect") if applies(path.parent)):
+        param = matrix if (case / "matrix").exists() else pytest.param
+        yield param(case.name, None, id=case.name)
+        if MACHINE.signing_flag and uses_compiler(case):
+            yield matrix(case.name, MACHINE.signing_flag, id=f"{case.name}-signed")
+
+
+@pytest.mark.parametrize("name, compiler_flag", list(builds()))
+def test_case(sprof, program, name, compiler_flag):
+    build_case(sprof, name, compiler_flag)
+    sprof.record_flags = options_of(name)
     check_case(name, sprof.profile("./run"))
     assert sprof.info()["sampler"] == "perf"
 

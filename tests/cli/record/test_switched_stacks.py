@@ -26,7 +26,7 @@ def test_unusual_rules_are_applied_and_not_guessed_at(sprof):
     build_case(sprof, "moving-frames")
     sprof.record_flags = ["--sampler", "ptrace"]
     stacks = sprof.profile("./run")
-    assert stacks.share(r";by_(count|red_zone)$") > 0.8
+    assert stacks.share(r";by_(count|saved_word)$") > 0.8
     assert stacks.share(r"^\[truncated\];by_") == 0
     assert sprof.info()["quality"]["guessed"] < 0.05
 

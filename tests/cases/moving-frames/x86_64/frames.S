@@ -21,9 +21,9 @@ by_count:
     .cfi_endproc
     .size by_count, . - by_count
 
-    .globl by_red_zone
-    .type by_red_zone, @function
-by_red_zone:
+    .globl by_saved_word
+    .type by_saved_word, @function
+by_saved_word:
     .cfi_startproc
     mov %rsp, %rax
     .cfi_def_cfa_register %rax
@@ -38,6 +38,6 @@ by_red_zone:
     .cfi_def_cfa %rsp, 8
     ret
     .cfi_endproc
-    .size by_red_zone, . - by_red_zone
+    .size by_saved_word, . - by_saved_word
 
     .section .note.GNU-stack, "", @progbits
