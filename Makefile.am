@@ -42,9 +42,13 @@ sprof_SOURCES = \
 
 libsprof_a_SOURCES = \
 	format/eh_frame.c format/eh_frame.h \
+	format/arch/aarch64.c format/arch/aarch64.h \
+	format/arch/aarch64_decode.c \
+	format/arch/aarch64_syscalls.h \
 	format/arch/arch.c format/arch/arch.h \
 	format/arch/arch_table.c \
 	format/arch/instruction.h \
+	format/arch/native.h \
 	format/arch/stack_switch.h \
 	format/arch/x86_64.c format/arch/x86_64.h \
 	format/arch/x86_64_decode.c \

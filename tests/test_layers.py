@@ -18,7 +18,7 @@ FOLDERS = {
     "symbol": {"elf": "", "find": "elf", "module": "elf find", "dwarf": "elf find module",
                "runtime": "elf module"},
     "unwind": {},
-    "record": {"host": "", "proc": "", "target": "proc", "stack": "proc",
+    "record": {"proc": "", "host": "proc", "target": "proc", "stack": "proc",
                "runtime": "host proc stack", "capture": "proc runtime stack target",
                "perf": RECORDING, "poll": RECORDING, "ptrace": f"poll {RECORDING}",
                "stream": "capture proc"},
@@ -28,7 +28,7 @@ FOLDERS = {
     "cli": {"output": "", "options": "output", "show": "options output",
             "live": "options output show"},
 }
-CPU_WORDS = r"\bX86_|\b[A-Z_]*_X86|x86_64|x86-64|user_regs_struct"
+CPU_WORDS = r"\bX86_|\b[A-Z_]*_X86|x86_64|x86-64|\bA64_|AARCH64|aarch64|arm64|user_regs_struct"
 
 
 def place_of(path):
@@ -72,8 +72,8 @@ def test_no_modules_include_each_other(sources):
 
 def test_a_cpu_is_named_only_in_its_files_and_the_lists_of_cpus(sources):
     naming = {PurePath(source).name for source, text in sources.items()
-              if "x86_64" not in source and re.search(CPU_WORDS, text)}
-    assert naming == {"arch_table.c", "cpu_table.c"}
+              if not re.search("x86_64|aarch64", source) and re.search(CPU_WORDS, text)}
+    assert naming == {"arch_table.c", "cpu_table.c", "native.h"}
 
 
 @pytest.mark.parametrize("source, header", [

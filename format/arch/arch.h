@@ -8,7 +8,7 @@
 #include "format/base/cursor.h"
 
 /* Of any row. Registers have their DWARF numbers. */
-#define MAX_REGISTERS 17
+#define MAX_REGISTERS 33
 
 typedef uint64_t register_set;
 #define REGISTER_BIT(number) ((register_set)1 << (number))
@@ -65,7 +65,13 @@ struct arch {
     } assembly;
 };
 
-/* The CPU that this build records. */
+/* Whether a call leaves its return address in the register `return_column`. */
+static inline bool arch_has_link_register(const struct arch *arch)
+{
+    return !arch->call_push_size;
+}
+
+/* The CPU that this build records. Where it records none, the default one. */
 const struct arch *arch_native(void);
 
 /* The one that every release knows, for files that name no CPU or need none. */

@@ -1,15 +1,17 @@
 /* The list of CPUs. */
+#include "format/arch/aarch64.h"
 #include "format/arch/arch.h"
+#include "format/arch/native.h"
 #include "format/arch/x86_64.h"
 
-static const struct arch *const all[] = {&arch_x86_64};
+static const struct arch *const all[] = {&arch_x86_64, &arch_aarch64};
 
 const struct arch *arch_native(void)
 {
-#ifdef __x86_64__
-    return &arch_x86_64;
+#ifdef NATIVE_AARCH64
+    return &arch_aarch64;
 #else
-#error "this CPU has no row: see 'Adding a CPU' in docs/architecture.md"
+    return &arch_x86_64;
 #endif
 }
 

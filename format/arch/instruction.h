@@ -1,6 +1,7 @@
 /* What an instruction does to the stack and to the flow of control, on any CPU. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum effect {
@@ -15,6 +16,9 @@ enum effect {
     EFFECT_LEAVE,
     EFFECT_STORE, /* `reg` to sp + amount */
     EFFECT_LOAD,
+    EFFECT_SET_CONSTANT,        /* `reg` = amount, or something unknown if that is 0 */
+    EFFECT_MOVE_SP_BY_REGISTER, /* by `reg` * amount */
+    EFFECT_COPY_LINK,           /* `reg` = the link register */
     /* The rest change the flow, and from EFFECT_JUMP on they never go to the next instruction. */
     EFFECT_CALL,          /* to the next instruction + amount */
     EFFECT_CALL_INDIRECT, /* through a slot at the next instruction + amount, unless that is 0 */
@@ -22,7 +26,7 @@ enum effect {
     EFFECT_JUMP,
     EFFECT_JUMP_INDIRECT,
     EFFECT_JUMP_THROUGH_SLOT, /* as PLT stubs and tail calls to other modules do */
-    EFFECT_RETURN,
+    EFFECT_RETURN, /* where there is a link register, this and the last lead on to `reg` */
     EFFECT_TRAP,
 };
 
@@ -31,6 +35,9 @@ enum effect {
 struct instruction {
     uint8_t length;
     enum effect effect;
-    uint8_t reg; /* a DWARF number, or NO_REGISTER */
+    uint8_t reg;  /* a DWARF number, or NO_REGISTER */
+    bool is_pair; /* a store or load moves `second_reg` too, one word higher */
+    uint8_t second_reg;
+    int32_t sp_change; /* that a store or load makes afterwards */
     int64_t amount;
 };

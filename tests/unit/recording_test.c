@@ -69,7 +69,7 @@ static struct event next_sample(struct history *history)
     struct sample_event *sample = &event.sample;
     sample->weight = random_below(seed, 2000000);
     sample->flags = SAMPLE_HAS_REGISTERS | (random_below(seed, 2) ? SAMPLE_JOINED : 0);
-    for (size_t i = 0; i < MAX_REGISTERS; i++)
+    for (size_t i = 0; i < arch_x86_64.register_count; i++)
         sample->registers[i] = random_word(seed, base);
     for (size_t i = 0; i < ARRAY_SIZE(history->chain); i++)
         history->chain[i] = ~random_below(seed, 50);
@@ -138,7 +138,7 @@ static void check_sample(struct history *history, const struct sample_event *got
     assert_int_equal(got->kernel_chain.count, put->kernel_chain.count);
     assert_memory_equal(got->kernel_chain.addresses, put->kernel_chain.addresses,
                         8 * put->kernel_chain.count);
-    for (size_t i = 0; i < MAX_REGISTERS; i++)
+    for (size_t i = 0; i < arch_x86_64.register_count; i++)
         assert_int_equal(
             got->registers[i],
             i == X86_RIP ? put->registers[i]
