@@ -73,10 +73,12 @@ const struct unwind_rule *cfi_rule(Dwarf_CFI *table, uint64_t elf_address, const
     /* The return address comes first, as the one value that a step cannot do without. */
     if (dwarf_frame_register(frame, return_column, scratch, &ops, &count) != 0)
         return NULL;
-    if (count == 0)
-        return ops ? &outermost_rule : NULL;
+    if (count == 0 && ops)
+        return &outermost_rule;
     struct recipe recipe = {.target = arch->pc, .load = true};
-    if (!make_recipe(ops, count, arena, &recipe))
+    if (count == 0 && arch_has_link_register(arch) && return_column < arch->register_count)
+        recipe = (struct recipe){.target = arch->pc, .base = (uint8_t)return_column};
+    else if (!make_recipe(ops, count, arena, &recipe))
         return NULL;
     rule_add(rule, recipe);
 

@@ -21,7 +21,10 @@ struct unwind_cpu {
     /* For a frame of just a return address. */
     const struct unwind_rule *bare_rule;
 
-    /* For one that has pushed the frame pointer, and not yet set it. */
+    /* For code whose return address is still, or again, where the call left it. */
+    const struct unwind_rule *entry_rule;
+
+    /* For a frame that has pushed the frame pointer, and not yet set it. */
     const struct unwind_rule *half_built_rule;
 
     /* For code that keeps frame pointers: the SAMPLE_RETURN flag that comes next, or 0. */
@@ -29,6 +32,7 @@ struct unwind_cpu {
 
     /* If `code` returns from a signal handler, the rule for the kernel's frame. Otherwise NULL. */
     const struct unwind_rule *(*signal_return_rule)(struct cursor code);
+    uint8_t signal_return_size; /* of that code, if no unwind data covers it */
 
     /* Whether `code`, where a call returns to, does nothing but end the thread. */
     bool (*ends_thread)(struct cursor code);

@@ -16,7 +16,11 @@ struct path {
     bool from_fp;  /* on the way to a return: the fixed point is the frame pointer */
     int64_t floor; /* on that way: slots below this have been written since */
     uint8_t last_popped;
+    uint8_t link; /* the register that still holds what the link register did, or NO_REGISTER */
+    uint8_t constant_register;
+    int64_t constant; /* 0 if none is known */
     register_set saved_mask;
+    register_set stored_mask; /* on that way: `saved` has a slot that holds nothing older */
     int64_t saved[MAX_REGISTERS];
 };
 typedef VEC(struct path) path_vec;
@@ -24,6 +28,52 @@ typedef VEC(struct path) path_vec;
 static bool is_callee_saved(const struct arch *arch, uint8_t reg)
 {
     return reg < MAX_REGISTERS && arch->callee_saved >> reg & 1;
+}
+
+static bool is_link_register(const struct arch *arch, uint8_t reg)
+{
+    return arch_has_link_register(arch) && reg == arch->return_column;
+}
+
+static struct path path_from(const struct arch *arch, size_t offset, int64_t sp)
+{
+    return (struct path){.offset = offset,
+                         .sp = sp,
+                         .sp_known = true,
+                         .last_popped = NO_REGISTER,
+                         .link = arch_has_link_register(arch) ? arch->return_column : NO_REGISTER};
+}
+
+/* What is the same in either direction. */
+static void apply_plainly(const struct arch *arch, struct path *path,
+                          const struct instruction *instruction)
+{
+    switch (instruction->effect) {
+    case EFFECT_MOVE_SP:
+        path->sp += instruction->amount;
+        break;
+    case EFFECT_SET_CONSTANT:
+        path->constant_register = instruction->reg;
+        path->constant = instruction->amount;
+        break;
+    case EFFECT_MOVE_SP_BY_REGISTER:
+        path->sp_known &= path->constant && path->constant_register == instruction->reg;
+        path->sp += path->sp_known ? path->constant * instruction->amount : 0;
+        break;
+    case EFFECT_FP_UNKNOWN:
+        path->fp_known = false;
+        break;
+    case EFFECT_SP_UNKNOWN:
+        path->sp_known = false;
+        break;
+    case EFFECT_CALL:
+    case EFFECT_CALL_INDIRECT:
+        path->link = is_link_register(arch, path->link) ? NO_REGISTER : path->link;
+        path->constant = 0;
+        break;
+    default:
+        break;
+    }
 }
 
 static void note_slot(struct path *path, uint8_t reg, int64_t position)
@@ -46,27 +96,55 @@ static bool advance(struct path *path, const struct instruction *instruction, pa
            path->sp < MAX_FRAME_SIZE;
 }
 
-static void describe(const struct path *path, int64_t cfa, struct frame_shape *shape)
+/* False if the return address is lost. */
+static bool describe(const struct arch *arch, const struct path *path, int64_t cfa,
+                     struct frame_shape *shape)
 {
-    shape->saved_mask = path->saved_mask;
+    shape->saved_mask = path->saved_mask & arch->callee_saved;
     for (size_t reg = 0; reg < MAX_REGISTERS; reg++)
         shape->saved[reg] = (int32_t)(path->saved[reg] - cfa);
+    const bool link_is_saved = path->saved_mask != shape->saved_mask;
+    shape->return_register = link_is_saved ? NO_REGISTER : path->link;
+    shape->return_offset =
+        link_is_saved ? shape->saved[arch->return_column] : -arch->call_push_size;
+    return shape->return_offset || shape->return_register != NO_REGISTER;
+}
+
+/* A register's first trip to the stack is the one that saves it. */
+static void save(const struct arch *arch, struct path *path, uint8_t reg, int64_t position)
+{
+    const bool is_link = reg != NO_REGISTER && reg == path->link;
+    reg = is_link ? arch->return_column : reg;
+    if ((is_link || is_callee_saved(arch, reg)) && path->sp_known && !(path->saved_mask >> reg & 1))
+        note_slot(path, reg, position);
 }
 
 static void restore(const struct arch *arch, struct path *path, uint8_t reg, int64_t position)
 {
-    if (is_callee_saved(arch, reg) && path->sp_known && path->saved[reg] == position)
+    const bool is_link = is_link_register(arch, reg) && path->saved_mask >> reg & 1;
+    if ((is_link || is_callee_saved(arch, reg)) && path->sp_known && path->saved[reg] == position) {
         path->saved_mask &= ~REGISTER_BIT(reg);
+        path->link = is_link ? reg : path->link;
+    }
     path->fp_known &= reg != arch->fp;
 }
 
-/* The fixed point is the CFA. A register's first trip to the stack is the one that saves it. */
+typedef void slot_action(const struct arch *arch, struct path *path, uint8_t reg, int64_t position);
+
+static void apply_access(const struct arch *arch, struct path *path,
+                         const struct instruction *instruction, slot_action *action)
+{
+    action(arch, path, instruction->reg, path->sp + instruction->amount);
+    if (instruction->is_pair)
+        action(arch, path, instruction->second_reg, path->sp + instruction->amount + 8);
+    path->sp += instruction->sp_change;
+}
+
+/* The fixed point is the CFA. */
 static void apply_since_entry(const struct arch *arch, struct path *path,
                               const struct instruction *instruction)
 {
     const uint8_t reg = instruction->effect == EFFECT_LEAVE ? arch->fp : instruction->reg;
-    const bool saves =
-        is_callee_saved(arch, reg) && path->sp_known && !(path->saved_mask >> reg & 1);
     if (instruction->effect == EFFECT_SP_FROM_FP || instruction->effect == EFFECT_LEAVE) {
         path->sp = path->fp_known ? path->fp + instruction->amount : -arch->call_push_size;
         path->sp_known = path->fp_known;
@@ -74,10 +152,10 @@ static void apply_since_entry(const struct arch *arch, struct path *path,
     switch (instruction->effect) {
     case EFFECT_PUSH:
         path->sp -= 8;
-        /* fall through */
+        save(arch, path, reg, path->sp);
+        break;
     case EFFECT_STORE:
-        if (saves)
-            note_slot(path, reg, path->sp + instruction->amount);
+        apply_access(arch, path, instruction, save);
         break;
     case EFFECT_POP:
     case EFFECT_LEAVE:
@@ -86,23 +164,19 @@ static void apply_since_entry(const struct arch *arch, struct path *path,
         path->sp += 8;
         break;
     case EFFECT_LOAD:
-        restore(arch, path, reg, path->sp + instruction->amount);
+        apply_access(arch, path, instruction, restore);
         break;
-    case EFFECT_MOVE_SP:
-        path->sp += instruction->amount;
+    case EFFECT_COPY_LINK:
+        if (is_link_register(arch, path->link) && !(path->saved_mask >> path->link & 1))
+            path->link = reg;
         break;
     case EFFECT_FP_FROM_SP:
         path->fp = path->sp + instruction->amount;
         path->fp_known =
             path->sp_known && path->saved_mask >> arch->fp & 1 && path->saved[arch->fp] == path->fp;
         break;
-    case EFFECT_FP_UNKNOWN:
-        path->fp_known = false;
-        break;
-    case EFFECT_SP_UNKNOWN:
-        path->sp_known = false;
-        break;
     default:
+        apply_plainly(arch, path, instruction);
         break;
     }
 }
@@ -164,13 +238,13 @@ bool flow_frame_since_entry(const struct arch *arch, struct cursor function, siz
                             struct frame_shape *shape)
 {
     struct survey survey = {.arch = arch, .function = function, .target = offset};
-    VEC_PUSH(&survey.later, {.sp = -arch->call_push_size, .sp_known = true});
+    VEC_PUSH(&survey.later, path_from(arch, 0, -arch->call_push_size));
     while (survey.later.count || resume_in_switch(&survey))
         survey_path(&survey, survey.later.items[--survey.later.count]);
     idmap_deinit(&survey.visited);
     VEC_FREE(&survey.later);
     VEC_FREE(&survey.after_dead_ends);
-    const struct path *path = &survey.at_target;
+    struct path *path = &survey.at_target;
     /* vfork keeps its return address in a register. */
     const bool return_is_popped =
         path->sp == 0 && path->sp_known && path->last_popped < MAX_REGISTERS;
@@ -180,11 +254,32 @@ bool flow_frame_since_entry(const struct arch *arch, struct cursor function, siz
         .size = (int32_t)-path->sp,
         .size_is_exact = path->sp_known && !survey.varies,
         .cfa_above_fp = path->fp_known ? (int32_t)-path->fp : 0,
-        .return_is_popped = return_is_popped,
-        .return_register = path->last_popped,
     };
-    describe(path, 0, shape);
-    return true;
+    path->link = return_is_popped ? path->last_popped : path->link;
+    return describe(arch, path, 0, shape);
+}
+
+static void note_store(const struct arch *arch, struct path *path, uint8_t reg, int64_t position)
+{
+    if ((is_callee_saved(arch, reg) || (is_link_register(arch, reg) && path->link == reg)) &&
+        !((path->saved_mask | path->stored_mask) >> reg & 1) && path->sp_known) {
+        path->stored_mask |= REGISTER_BIT(reg);
+        path->saved[reg] = position;
+    }
+}
+
+static void note_load(const struct arch *arch, struct path *path, uint8_t reg, int64_t position)
+{
+    path->fp_known &= reg != arch->fp;
+    const bool is_link = is_link_register(arch, reg);
+    if (!is_link && !is_callee_saved(arch, reg))
+        return;
+    const bool was_stored =
+        path->sp_known && path->stored_mask >> reg & 1 && path->saved[reg] == position;
+    if (is_link)
+        path->link = was_stored ? reg : NO_REGISTER;
+    if (path->sp_known && position >= path->floor && !was_stored)
+        note_slot(path, reg, position);
 }
 
 /* The fixed point is the stack pointer at the start. What is popped from above it was saved. */
@@ -199,6 +294,7 @@ static bool apply_until_return(const struct arch *arch, struct path *path,
             *path = (struct path){.offset = path->offset,
                                   .from_fp = true,
                                   .fp_known = true,
+                                  .link = NO_REGISTER,
                                   .floor = -MAX_FRAME_SIZE};
         }
         path->sp = path->fp + instruction->amount;
@@ -211,27 +307,21 @@ static bool apply_until_return(const struct arch *arch, struct path *path,
         break;
     case EFFECT_POP:
     case EFFECT_LEAVE:
-    case EFFECT_LOAD:
-        if (is_callee_saved(arch, reg) && path->sp_known &&
-            path->sp + instruction->amount >= path->floor)
-            note_slot(path, reg, path->sp + instruction->amount);
-        path->sp += instruction->effect == EFFECT_LOAD ? 0 : 8;
-        path->fp_known &= reg != arch->fp;
+        note_load(arch, path, reg, path->sp);
+        path->sp += 8;
         break;
-    case EFFECT_MOVE_SP:
-        path->sp += instruction->amount;
+    case EFFECT_LOAD:
+        apply_access(arch, path, instruction, note_load);
+        break;
+    case EFFECT_STORE:
+        apply_access(arch, path, instruction, note_store);
         break;
     case EFFECT_FP_FROM_SP:
         path->fp = path->sp + instruction->amount;
         path->fp_known = path->sp_known;
         break;
-    case EFFECT_FP_UNKNOWN:
-        path->fp_known = false;
-        break;
-    case EFFECT_SP_UNKNOWN:
-        path->sp_known = false;
-        break;
     default:
+        apply_plainly(arch, path, instruction);
         break;
     }
     return true;
@@ -242,7 +332,7 @@ bool flow_frame_until_return(const struct arch *arch, struct cursor code, size_t
 {
     CLEANUP(idmap_deinit) struct idmap visited = {0};
     AUTO_VEC path_vec later = {0};
-    VEC_PUSH(&later, {.offset = offset, .sp_known = true});
+    VEC_PUSH(&later, path_from(arch, offset, 0));
     while (later.count) {
         struct path path = later.items[--later.count];
         struct instruction instruction;
@@ -257,8 +347,10 @@ bool flow_frame_until_return(const struct arch *arch, struct cursor code, size_t
                 *shape = (struct frame_shape){.size = path.from_fp ? arch->call_push_size : cfa,
                                               .size_is_exact = !path.from_fp,
                                               .cfa_above_fp = path.from_fp ? cfa : 0};
-                describe(&path, cfa, shape);
-                return true;
+                if (arch_has_link_register(arch) && instruction.reg != arch->return_column)
+                    path.link = instruction.reg;
+                if (describe(arch, &path, cfa, shape))
+                    return true;
             }
             if (!advance(&path, &instruction, &later))
                 break;

@@ -13,9 +13,9 @@
 struct frame_shape {
     int32_t size; /* from the stack pointer to the CFA: exact, or the least that it can be */
     bool size_is_exact;
-    int32_t cfa_above_fp;  /* 0 unless the frame pointer is set up */
-    bool return_is_popped; /* into `return_register` */
-    uint8_t return_register;
+    int32_t cfa_above_fp;    /* 0 unless the frame pointer is set up */
+    uint8_t return_register; /* that holds the return address, or NO_REGISTER */
+    int32_t return_offset;   /* otherwise, from the CFA to where it lies */
     register_set saved_mask;
     int32_t saved[MAX_REGISTERS]; /* offsets from the CFA */
 };

@@ -33,6 +33,7 @@ struct unwind_rule {
     bool outermost;    /* there is no caller */
     bool signal_frame; /* the caller was interrupted, and may be on another stack */
     bool guessed;      /* it does not come from unwind data */
+    bool cfa_is_floor; /* the caller's stack pointer may be higher */
     uint8_t recipe_count;
     struct recipe cfa;
     struct recipe recipes[]; /* for the return address and each register that changes */
@@ -40,10 +41,11 @@ struct unwind_rule {
 
 /* Nearly every rule is of this form, as far as the stack and frame pointers go. */
 struct plain_rule {
-    uint32_t cfa_offset;   /* 0 if the rule is of another form */
-    int16_t return_offset; /* from the CFA to the saved return address */
+    uint32_t cfa_offset;
+    int16_t return_offset; /* from the CFA to the saved return address; 0 for any other form */
     int16_t fp_offset;     /* likewise to the saved frame pointer; 0 if that is unchanged */
     bool from_fp;          /* the CFA is above the frame pointer, and not the stack pointer */
+    bool is_link_leaf;     /* the link register has the return address, and only sp changes */
 };
 
 /* `rule` may be NULL. */
@@ -67,6 +69,16 @@ static inline void rule_add_saved(struct unwind_rule *rule, uint8_t target, int3
     rule_add(rule,
              (struct recipe){
                  .target = target, .base = BASE_CFA, .load = true, .offset = offset_from_cfa});
+}
+
+/* The offset from the CFA to a record of frame pointer and return address, or 0 if it has none. */
+int32_t rule_record_offset(const struct unwind_rule *rule, const struct arch *arch);
+
+/* Whether the return address is read from the link register. */
+static inline bool rule_needs_link(const struct unwind_rule *rule, const struct arch *arch)
+{
+    return arch_has_link_register(arch) && rule->recipe_count && !rule->recipes[0].load &&
+           rule->recipes[0].base == arch->return_column;
 }
 
 const struct unwind_rule *rule_keep(const struct unwind_rule *rule, struct arena *arena);

@@ -5,6 +5,9 @@
 #define MAX_REMEMBERED 8
 #define OPERAND_BITS 0x3f
 
+/* Says that the return address is signed from here on, or no longer. It is stripped either way. */
+#define CFA_NEGATE_RA_STATE 0x2d
+
 struct row {
     uint64_t cfa_base, cfa_offset;
     struct cursor cfa_expression; /* in their place, unless it is empty */
@@ -22,7 +25,9 @@ struct machine {
 static bool save(struct machine *machine, uint64_t number, uint64_t factored)
 {
     const int64_t offset = (int64_t)(factored * (uint64_t)machine->cie->data_alignment);
-    if (number >= MAX_REGISTERS || offset != (int32_t)offset)
+    if (number >= MAX_REGISTERS) /* a vector register, which no walk needs */
+        return true;
+    if (offset != (int32_t)offset)
         return false;
     machine->row.saved_mask |= REGISTER_BIT(number);
     machine->row.saved[number] = (int32_t)offset;
@@ -32,7 +37,7 @@ static bool save(struct machine *machine, uint64_t number, uint64_t factored)
 static bool restore(struct machine *machine, uint64_t number)
 {
     if (number >= MAX_REGISTERS)
-        return false;
+        return true;
     machine->row.saved_mask &= ~REGISTER_BIT(number);
     machine->row.saved_mask |= machine->initial.saved_mask & REGISTER_BIT(number);
     machine->row.saved[number] = machine->initial.saved[number];
@@ -60,6 +65,12 @@ static bool execute(struct machine *machine, struct cursor *in)
         return save(machine, code & OPERAND_BITS, cursor_varint(in));
     case DW_CFA_restore:
         return restore(machine, code & OPERAND_BITS);
+    case DW_CFA_offset_extended: {
+        const uint64_t number = cursor_varint(in);
+        return save(machine, number, cursor_varint(in));
+    }
+    case DW_CFA_restore_extended:
+        return restore(machine, cursor_varint(in));
     case DW_CFA_def_cfa_expression:
         row->cfa_base = MAX_REGISTERS;
         row->cfa_expression = cursor_sized(in);
@@ -88,7 +99,7 @@ static bool execute(struct machine *machine, struct cursor *in)
         cursor_varint(in);
         return true;
     default:
-        return code == DW_CFA_nop;
+        return code == DW_CFA_nop || code == CFA_NEGATE_RA_STATE;
     }
 }
 
@@ -129,20 +140,25 @@ const struct unwind_rule *simple_cfi_rule(const struct cie *cie, const struct fd
 {
     struct machine machine = {
         .cie = cie, .address = fde->start, .wanted = elf_address, .row.cfa_base = MAX_REGISTERS};
-    if (cie->is_signal_frame || cie->return_column != arch->return_column ||
+    const uint64_t column = cie->return_column;
+    const bool may_be_unsaved = arch_has_link_register(arch) && column < arch->register_count;
+    if (cie->is_signal_frame || (column != arch->return_column && !may_be_unsaved) ||
         !run(&machine, cie->instructions))
         return NULL;
     machine.initial = machine.row;
     const struct row *row = &machine.row;
     if (!run(&machine, fde->instructions) || row->cfa_base >= MAX_REGISTERS ||
-        row->cfa_offset > INT32_MAX || !(row->saved_mask >> arch->return_column & 1))
+        row->cfa_offset > INT32_MAX || !(may_be_unsaved || row->saved_mask >> column & 1))
         return NULL;
 
     union rule_draft draft = {
         .rule.cfa = {.base = (uint8_t)row->cfa_base, .offset = (int32_t)row->cfa_offset}};
-    rule_add_saved(&draft.rule, arch->pc, row->saved[arch->return_column]);
+    if (row->saved_mask >> column & 1)
+        rule_add_saved(&draft.rule, arch->pc, row->saved[column]);
+    else
+        rule_add(&draft.rule, (struct recipe){.target = arch->pc, .base = (uint8_t)column});
     for (uint8_t number = 0; number < arch->register_count; number++)
-        if (number != arch->return_column && row->saved_mask >> number & 1)
+        if (number != column && number != arch->pc && row->saved_mask >> number & 1)
             rule_add_saved(&draft.rule, number, row->saved[number]);
     return rule_keep(&draft.rule, arena);
 }

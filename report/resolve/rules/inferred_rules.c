@@ -18,10 +18,10 @@ static const struct unwind_rule *rule_from_shape(const struct module_code *code,
     draft.rule.cfa = shape->cfa_above_fp
                          ? (struct recipe){.base = arch->fp, .offset = shape->cfa_above_fp}
                          : (struct recipe){.base = arch->sp, .offset = shape->size};
-    if (shape->return_is_popped)
+    if (shape->return_register != NO_REGISTER)
         rule_add(&draft.rule, (struct recipe){.target = arch->pc, .base = shape->return_register});
     else
-        rule_add_saved(&draft.rule, arch->pc, -arch->call_push_size);
+        rule_add_saved(&draft.rule, arch->pc, shape->return_offset);
     for (uint8_t reg = 0; reg < arch->register_count; reg++)
         if (shape->saved_mask >> reg & 1)
             rule_add_saved(&draft.rule, reg, shape->saved[reg]);
@@ -42,7 +42,9 @@ const struct unwind_rule *runtime_rule(const struct module_code *code, uint64_t 
     if (frame.writes_sp && frame.size > 0 && !is_at_call)
         return by_fp;
     struct frame_shape shape = {.size = (int32_t)frame.size + code->arch->call_push_size,
-                                .size_is_exact = true};
+                                .size_is_exact = true,
+                                .return_register = NO_REGISTER,
+                                .return_offset = -code->arch->call_push_size};
     /* By its first call, a function that has a frame has set up the frame pointer. */
     if (frame.size > 0 && is_at_call) {
         shape.cfa_above_fp = frame.writes_sp ? by_fp->cfa.offset : 0;
@@ -84,6 +86,24 @@ static bool shape_without_bounds(const struct module_code *code, uint64_t pc,
     }
 }
 
+/* A thread may be caught anywhere in the code that returns from a signal handler. */
+static const struct unwind_rule *rule_inside_signal_return(const struct module_code *code,
+                                                           uint64_t pc)
+{
+    const struct unwind_cpu *cpu = unwind_cpu_for(code->arch);
+    const struct unwind_rule *rule = NULL;
+    for (size_t back = 0; !rule && back <= cpu->signal_return_size;
+         back += code->arch->instruction_alignment)
+        rule = cpu->signal_return_rule(elf_file_bytes_at(code->binary, pc - back));
+    return rule;
+}
+
+/* Where calls push nothing, linkers write no unwind data for stubs, which change nothing. */
+static bool is_frameless_stub(const struct module_code *code, const struct symbol *function)
+{
+    return arch_has_link_register(code->arch) && text_ends_with(function->name, "@plt");
+}
+
 const struct unwind_rule *inferred_rule(const struct module_code *code, uint64_t pc,
                                         uint64_t inside)
 {
@@ -93,11 +113,19 @@ const struct unwind_rule *inferred_rule(const struct module_code *code, uint64_t
         (pc != inside && cpu->ends_thread(elf_file_bytes_at(code->binary, pc))))
         return &outermost_rule;
 
-    struct frame_shape shape;
+    const struct unwind_rule *rule = pc == inside && !(function && function->start == pc)
+                                         ? rule_inside_signal_return(code, pc)
+                                         : NULL;
+    if (rule)
+        return rule;
+
+    struct frame_shape shape = {.size_is_exact = true,
+                                .return_register = code->arch->return_column};
+    if (function && is_frameless_stub(code, function))
+        return rule_from_shape(code, &shape, false);
     if (!function)
         return shape_without_bounds(code, pc, &shape) ? rule_from_shape(code, &shape, true) : NULL;
     const struct cursor bytes = function_bytes(code, function);
-    const struct unwind_rule *rule = NULL;
     if (!strstr(function->name, ".cold") &&
         flow_frame_since_entry(code->arch, bytes, pc - function->start, &shape))
         rule = rule_from_shape(code, &shape, true);
