@@ -325,6 +325,7 @@ libsprof_a_SOURCES = \
 	report/resolve/split_parts.c report/resolve/split_parts.h \
 	report/resolve/stack_builder.c report/resolve/stack_builder.h \
 	report/resolve/threads.c report/resolve/threads.h \
+	report/resolve/rules/callers.c report/resolve/rules/callers.h \
 	report/resolve/rules/debug_frame.c report/resolve/rules/debug_frame.h \
 	report/resolve/rules/inferred_rules.c report/resolve/rules/inferred_rules.h \
 	report/resolve/rules/module_code.h \

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/arch/stack_switch.h"
+#include "format/base/vec.h"
 #include "unwind/rule.h"
 
 enum address_kind {
@@ -36,16 +37,27 @@ enum likelihood {
     CERTAIN,
 };
 
+/* Runtime addresses. */
+struct call_site {
+    uint64_t returns_to;
+    uint64_t function; /* the start of the one that makes the call */
+};
+typedef VEC(struct call_site) call_site_vec;
+
 /* Embed this in the implementation. */
 struct code_map {
     /* NULL if there is no code at the runtime address. The site must outlive the walk. */
     const struct code_site *(*find)(struct code_map *map, uint64_t address, enum address_kind kind);
 
-    /* These two are for searching the stack, and are seldom needed. */
+    /* These three are for searching the stack, and are seldom needed. */
     struct frame_size (*frame_size)(struct code_map *map, const struct code_site *site);
     /* Whether the call that returns to `caller` leads to the function of `callee`. */
     enum likelihood (*calls)(struct code_map *map, const struct code_site *caller,
                              const struct code_site *callee);
+
+    /* Appends the direct calls that lead to the site's function, also by stubs and tail calls. */
+    void (*list_calls_to)(struct code_map *map, const struct code_site *callee,
+                          call_site_vec *calls);
 
     /* Optional. Code that cannot be looked at has called some that can: it may be a trampoline. */
     void (*notice_call)(const struct code_site *caller, const struct code_site *callee);

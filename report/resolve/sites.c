@@ -191,6 +191,20 @@ static struct frame_size frame_size(struct code_map *map __attribute__((unused))
     return site->frame_size;
 }
 
+static enum likelihood judge_call(const struct site *caller, const struct site *callee)
+{
+    struct module_rules *rules = &caller->module_sites->rules;
+    const uint64_t from = elf_address_of(caller), to = elf_address_of(callee);
+    if (!from)
+        return POSSIBLE;
+    const uint64_t returns_to = from + caller->code.follows_call;
+    const char *stub = to ? module_rules_stub_called(rules, returns_to) : NULL;
+    if (stub && stub_is_for(stub, callee->module_sites->module, to))
+        return CERTAIN;
+    return module_rules_calls(rules, returns_to,
+                              callee->module_sites == caller->module_sites ? to : 0);
+}
+
 static enum likelihood calls(struct code_map *map, const struct code_site *caller_code,
                              const struct code_site *callee_code)
 {
@@ -200,15 +214,18 @@ static enum likelihood calls(struct code_map *map, const struct code_site *calle
     const uintptr_t known = idmap_get(&sites->call_verdicts, key);
     if (known)
         return (enum likelihood)(known - 1);
-    const uint64_t elf_address = elf_address_of(caller);
-    const enum likelihood verdict =
-        !elf_address
-            ? POSSIBLE
-            : module_rules_calls(
-                  &caller->module_sites->rules, elf_address + caller->code.follows_call,
-                  callee->module_sites == caller->module_sites ? elf_address_of(callee) : 0);
+    const enum likelihood verdict = judge_call(caller, callee);
     idmap_put(&sites->call_verdicts, key, verdict + 1);
     return verdict;
+}
+
+static void list_calls_to(struct code_map *map, const struct code_site *code, call_site_vec *found)
+{
+    struct sites *sites = CONTAINER_OF(map, struct sites, code_map);
+    const struct site *site = site_of(code);
+    const struct callee callee = {site->number, site->module_sites->module, elf_address_of(site)};
+    if (callee.elf_address)
+        callers_list(&sites->callers, sites->arch, &sites->space->maps, callee, found);
 }
 
 /* A jitdump is buffered, and lacks the newest trampolines. But no other such code calls the loop.
@@ -234,7 +251,7 @@ void sites_init(struct sites *sites, struct profile *profile, const struct jit_t
         MAX_HELPERS = 15
     };
     const size_t helpers = usable_cpu_count() - 1;
-    *sites = (struct sites){.code_map = {find, frame_size, calls, notice_call},
+    *sites = (struct sites){.code_map = {find, frame_size, calls, list_calls_to, notice_call},
                             .arch = arch,
                             .profile = profile,
                             .jit = jit,
@@ -252,6 +269,7 @@ void sites_deinit(struct sites *sites)
     module_sites_deinit(&sites->kernel);
     VEC_FREE(&sites->by_module);
     idmap_deinit(&sites->call_verdicts);
+    caller_index_deinit(&sites->callers);
     free(sites->recent);
     arena_deinit(&sites->arena);
 }

@@ -7,6 +7,7 @@
 #include "format/base/pool.h"
 #include "format/profile/profile.h"
 #include "report/resolve/jit_table.h"
+#include "report/resolve/rules/callers.h"
 #include "report/resolve/rules/module_rules.h"
 #include "report/resolve/script/roles.h"
 #include "symbol/module/address_spaces.h"
@@ -84,6 +85,7 @@ struct sites {
     struct arena arena;
     uint32_t site_count;
     struct idmap call_verdicts; /* by the numbers of two sites: one more than the likelihood */
+    struct caller_index callers;
     struct pool *pool;
 };
 

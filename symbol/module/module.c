@@ -230,6 +230,12 @@ const struct symtab *module_symbols(struct module *module)
     return &module->symbols;
 }
 
+const struct symbol *module_function_at(struct module *module, uint64_t elf_address)
+{
+    const struct symbol *range = symtab_find(module_unwind_ranges(module), elf_address);
+    return range ? range : symtab_find(module_symbols(module), elf_address);
+}
+
 const char *module_mini_debug_problem(struct module *module)
 {
     ensure(module, PART_SYMBOLS, load_symbols);

@@ -77,5 +77,8 @@ const struct go_table *module_go_table(struct module *module);
 const struct symtab *module_unwind_ranges(struct module *module);
 const struct symtab *module_symbols(struct module *module);
 
+/* The extent of the function there, by the unwind table if that has it. NULL if nothing tells. */
+const struct symbol *module_function_at(struct module *module, uint64_t elf_address);
+
 /* Why the symbols that the binary holds in compressed form could not be read, or NULL. */
 const char *module_mini_debug_problem(struct module *module);

@@ -72,6 +72,8 @@ static const struct unwind_rule *rule_at(struct module_rules *rules, uint64_t pc
 static enum call_kind call_before(const struct module_rules *rules, uint64_t elf_address,
                                   uint64_t *target)
 {
+    if (elf_address % rules->code.arch->instruction_alignment)
+        return CALL_NONE;
     for (size_t size = MAX_CALL_SIZE; size > 0; size--) {
         struct cursor code = elf_file_bytes_at(rules->code.binary, elf_address - size);
         const struct cursor before = cursor_part(&code, size);
@@ -103,10 +105,7 @@ static void describe_planted(struct module_rules *rules, uint64_t elf_address,
     if (site->rule && site->rule->signal_frame)
         return;
     site->never_returned_to = !site->rule || !site->rule->outermost;
-    const struct symbol *function =
-        symtab_find(module_unwind_ranges(rules->code.module), elf_address);
-    if (!function)
-        function = symtab_find(module_symbols(rules->code.module), elf_address);
+    const struct symbol *function = module_function_at(rules->code.module, elf_address);
     if (rules->code.frame_owner)
         return;
     /* It is the start of a function, or the end of a trampoline where nothing may return. */
@@ -120,6 +119,16 @@ static bool runtime_frame_at(const struct module_rules *rules, uint64_t elf_addr
 {
     const struct runtime *owner = rules->code.frame_owner;
     return owner && owner->frame_at(rules->code.module, elf_address, frame);
+}
+
+/* Where the record is the usual place for a return address, unwind data seldom builds on it. */
+static bool keeps_record(const struct module_rules *rules, const struct unwind_rule *rule,
+                         uint64_t elf_address, bool after_call)
+{
+    const struct arch *arch = rules->code.arch;
+    return arch_has_link_register(arch) && rule_record_offset(rule, arch) &&
+           (after_call || !unwind_cpu_for(arch)->unfinished_frame(
+                              elf_file_bytes_at(rules->code.binary, elf_address)));
 }
 
 void module_rules_describe(struct module_rules *rules, uint64_t elf_address, enum address_kind kind,
@@ -138,7 +147,8 @@ void module_rules_describe(struct module_rules *rules, uint64_t elf_address, enu
         site->rule = rule_at(rules, elf_address, elf_address - after_call);
     /* Such a runtime keeps frame pointers, though its unwind data does not use them. */
     site->keeps_frame_pointer = !site->rule || site->rule->cfa.base == rules->code.arch->fp ||
-                                (rules->code.frame_owner && after_call);
+                                (rules->code.frame_owner && after_call) ||
+                                keeps_record(rules, site->rule, elf_address, after_call);
     site->follows_call = after_call;
     struct runtime_frame frame;
     if (runtime_frame_at(rules, elf_address - after_call, &frame) && frame.size >= 0) {
@@ -156,17 +166,10 @@ bool module_rules_is_entry(struct module_rules *rules, uint64_t elf_address)
                       is_runtime_entry_function(symbol->name));
 }
 
-/* Its extent, by the unwind table if that has it. NULL if nothing tells. */
-static const struct symbol *function_at(struct module_rules *rules, uint64_t elf_address)
-{
-    const struct symbol *range = symtab_find(module_unwind_ranges(rules->code.module), elf_address);
-    return range ? range : symtab_find(module_symbols(rules->code.module), elf_address);
-}
-
 struct frame_size module_rules_frame_size(struct module_rules *rules, uint64_t elf_address,
                                           uint64_t inside)
 {
-    const struct symbol *function = function_at(rules, inside);
+    const struct symbol *function = module_function_at(rules->code.module, inside);
     struct frame_shape shape;
     /* A part split off a function has no prologue, and so seems to set up no frame pointer. */
     if (!function ||
@@ -210,7 +213,8 @@ static bool may_lead_to(struct module_rules *rules, uint64_t entry, uint64_t cal
         const uint64_t target = pending.items[--pending.count];
         const struct symbol *stub = symtab_find(module_symbols(rules->code.module), target);
         const bool is_stub = stub && text_ends_with(stub->name, "@plt");
-        const struct symbol *function = is_stub ? stub : function_at(rules, target);
+        const struct symbol *function =
+            is_stub ? stub : module_function_at(rules->code.module, target);
         if (!function || (callee >= function->start && callee < function->end) ||
             seen.count > MAX_FUNCTIONS || (is_stub && stub_may_lead_to(rules, stub->name, callee)))
             return true;
@@ -232,6 +236,15 @@ static bool may_lead_to(struct module_rules *rules, uint64_t entry, uint64_t cal
     return false;
 }
 
+const char *module_rules_stub_called(struct module_rules *rules, uint64_t elf_address)
+{
+    uint64_t target;
+    const struct symbol *stub = call_before(rules, elf_address, &target) == CALL_DIRECT
+                                    ? symtab_find(module_symbols(rules->code.module), target)
+                                    : NULL;
+    return stub && text_ends_with(stub->name, "@plt") ? stub->name : NULL;
+}
+
 enum likelihood module_rules_calls(struct module_rules *rules, uint64_t elf_address,
                                    uint64_t callee)
 {
@@ -242,7 +255,7 @@ enum likelihood module_rules_calls(struct module_rules *rules, uint64_t elf_addr
     struct runtime_frame frame;
     if (runtime_frame_at(rules, callee, &frame) && frame.function == target)
         return CERTAIN;
-    const struct symbol *called = function_at(rules, target);
+    const struct symbol *called = module_function_at(rules->code.module, target);
     if (called && callee >= called->start && callee < called->end)
         return CERTAIN;
     return may_lead_to(rules, target, callee) ? POSSIBLE : IMPOSSIBLE;

@@ -29,6 +29,9 @@ bool module_rules_is_entry(struct module_rules *rules, uint64_t elf_address);
 struct frame_size module_rules_frame_size(struct module_rules *rules, uint64_t elf_address,
                                           uint64_t inside);
 
+/* The name of the stub that the call which returns to `elf_address` goes to, or NULL. */
+const char *module_rules_stub_called(struct module_rules *rules, uint64_t elf_address);
+
 /*
  * Whether the call that returns to `elf_address` leads to the function that holds `callee`. For a
  * callee in another module, give 0.
