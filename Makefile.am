@@ -170,6 +170,7 @@ libsprof_a_SOURCES = \
 	symbol/runtime/python_methods.c symbol/runtime/python_methods.h \
 	symbol/runtime/ruby.c \
 	symbol/runtime/runtime.c symbol/runtime/runtime.h \
+	unwind/aarch64.c unwind/aarch64.h \
 	unwind/cfi.c unwind/cfi.h \
 	unwind/code_map.h \
 	unwind/cpu.h \
@@ -177,6 +178,7 @@ libsprof_a_SOURCES = \
 	unwind/expr.c unwind/expr.h \
 	unwind/flow.c unwind/flow.h \
 	unwind/frame_state.h \
+	unwind/missing_link.c \
 	unwind/rule.c unwind/rule.h \
 	unwind/search.c \
 	unwind/simple_cfi.c unwind/simple_cfi.h \

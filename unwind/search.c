@@ -19,7 +19,7 @@ uint8_t missing_base(const struct walker *walker, const struct unwind_rule *rule
  * chain of them. Where that chain meets the live one, a call leads to another function than the
  * frame below it.
  */
-static bool calls_are_possible(const struct walker *walker, size_t first_caller)
+bool calls_are_possible(const struct walker *walker, size_t first_caller)
 {
     const struct walk_frame *frames = walker->walk->frames.items;
     for (size_t i = first_caller; i < walker->walk->frames.count; i++)
@@ -77,6 +77,37 @@ bool recover_base(struct walker *walker, const struct code_site *site,
         return true;
     const bool found = search_for_base(walker, site, rule, base, lowest, CERTAIN) ||
                        search_for_base(walker, site, rule, base, lowest, POSSIBLE);
+    walker->walk->guessed |= found;
+    *stop = found ? STOP_ROOT : STOP_BAD_FRAME;
+    return false;
+}
+
+static bool is_sp_possible(const struct walker *walker, const struct code_site *site, uint64_t sp)
+{
+    struct walker trial = *walker;
+    struct step step;
+    trial.state.registers[trial.state.arch->sp] = sp;
+    return plan_step(&trial, site->rule, &step) &&
+           (!step.caller.site->follows_call ||
+            walker->code->calls(walker->code, step.caller.site, site) != IMPOSSIBLE);
+}
+
+bool recover_sp(struct walker *walker, const struct code_site *site, enum walk_stop *stop)
+{
+    const struct arch *arch = walker->state.arch;
+    const struct unwind_rule *rule = site->rule;
+    const uint64_t floor = walker->state.registers[arch->sp],
+                   fp = walker->state.registers[arch->fp];
+    const int32_t record = rule_record_offset(rule, arch);
+    const uint64_t sp = fp - (uint64_t)((int64_t)rule->cfa.offset + record);
+    walker->sp_is_floor = false;
+    if (record && fp >= floor && sp >= floor && stack_region_at(&walker->state, fp) &&
+        walker->code->frame_size(walker->code, site).at_least && is_sp_possible(walker, site, sp)) {
+        VEC_LAST(&walker->walk->frames).sp = walker->state.registers[arch->sp] = sp;
+        return true;
+    }
+    const bool found = search_for_base(walker, site, rule, arch->sp, floor, CERTAIN) ||
+                       search_for_base(walker, site, rule, arch->sp, floor, POSSIBLE);
     walker->walk->guessed |= found;
     *stop = found ? STOP_ROOT : STOP_BAD_FRAME;
     return false;

@@ -49,12 +49,6 @@ static bool restore_registers(const struct frame_state *state, struct step *step
     return true;
 }
 
-static bool leads_to_another_stack(const struct frame_state *state, const struct step *step)
-{
-    const struct stack_region *region = stack_region_at(state, step->caller.sp);
-    return region && region != stack_region_at(state, state->registers[state->arch->sp]);
-}
-
 bool plan_step_with_cfa(struct walker *walker, const struct unwind_rule *rule, uint64_t cfa,
                         struct step *step)
 {
@@ -72,7 +66,7 @@ bool plan_step_with_cfa(struct walker *walker, const struct unwind_rule *rule, u
         return fail(step, STOP_BAD_FRAME);
     if (step->caller.sp <= sp || !stack_region_at(state, step->caller.sp)) {
         const bool may_stay = step->caller.sp == sp || rule->guessed || rule->signal_frame ||
-                              leads_to_another_stack(state, step) ||
+                              is_on_another_stack(state, step->caller.sp) ||
                               rule->recipes[0].base != BASE_CFA;
         if (!may_stay || ++walker->steps_without_progress > MAX_STEPS_WITHOUT_PROGRESS)
             return fail(step, STOP_BAD_FRAME);
@@ -97,7 +91,12 @@ void take_step(struct walker *walker, const struct step *step)
 {
     for (size_t i = 0; i < step->rule->recipe_count; i++)
         walker->state.registers[step->rule->recipes[i].target] = step->values[i];
-    walker->state.registers[walker->state.arch->sp] = step->caller.sp;
+    const struct arch *arch = walker->state.arch;
+    walker->state.registers[arch->sp] = step->caller.sp;
+    /* The call has overwritten what the caller had there. */
+    if (arch_has_link_register(arch) && !step->rule->signal_frame)
+        walker->state.registers[arch->return_column] = 0;
+    walker->sp_is_floor = step->rule->cfa_is_floor;
     walker->walk->guessed |= step->guessed;
     VEC_PUSH(&walker->walk->frames, step->caller);
 }

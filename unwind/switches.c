@@ -1,13 +1,6 @@
 /* Steps between the stack of a runtime's task and that of the thread which runs it. */
 #include "unwind/walker.h"
 
-static bool is_on_another_stack(const struct walker *walker, uint64_t address)
-{
-    const struct frame_state *state = &walker->state;
-    const struct stack_region *region = stack_region_at(state, address);
-    return region && region != stack_region_at(state, state->registers[state->arch->sp]);
-}
-
 /* As if the site's frame were at `sp`. It must have been called from the frame above that. */
 static bool plan_from(const struct walker *walker, const struct code_site *site, uint64_t sp,
                       enum likelihood at_least, struct step *step)
@@ -34,7 +27,7 @@ static bool plan_return_to_task(struct walker *walker, const struct code_site *s
                                 struct step *step)
 {
     const bool suspends = site->stack_switch == SWITCH_SUSPENDS;
-    if (is_on_another_stack(walker, walker->task.sp) &&
+    if (is_on_another_stack(&walker->state, walker->task.sp) &&
         (suspends ? plan_resumption(walker, site, step)
                   : plan_from(walker, site, walker->task.sp, CERTAIN, step))) {
         walker->task = (struct resume_point){0};
@@ -61,7 +54,7 @@ static bool plan_return_to_system(struct walker *walker, const struct code_site 
         stack_read(&walker->state, *fp, fp);
     if (!site->switch_frame_size || !plan_step(walker, by_fp, step))
         return false;
-    if (is_on_another_stack(walker, step->cfa))
+    if (is_on_another_stack(&walker->state, step->cfa))
         walker->task = (struct resume_point){.sp = sp + site->switch_frame_size +
                                                    (uint64_t)arch->call_push_size};
     return true;

@@ -73,6 +73,22 @@ static bool plan_step_from_trampoline(struct walker *walker, struct step *step)
     return true;
 }
 
+/*
+ * A JIT's leaf may have no frame. Its link register then leads to other code, and elsewhere than
+ * the newest record does. In one that has a frame, it leads where that does, or back into itself.
+ */
+static bool plan_step_from_jit_leaf(struct walker *walker, const struct code_site *site,
+                                    struct step *step)
+{
+    struct step by_record;
+    return arch_has_link_register(walker->state.arch) && site->is_anonymous &&
+           plan_step(walker, walker->cpu->entry_rule, step) && step->caller.site != site &&
+           !step->caller.site->is_unlisted &&
+           walker->code->calls(walker->code, step->caller.site, site) != IMPOSSIBLE &&
+           !(plan_step(walker, walker->cpu->frame_pointer_rule, &by_record) &&
+             by_record.caller.address == step->caller.address);
+}
+
 /* False if the walk is over, which it may be because a search has taken it to the root. */
 static bool find_step(struct walker *walker, const struct code_site *site, struct step *step,
                       enum walk_stop *stop)
@@ -86,11 +102,22 @@ static bool find_step(struct walker *walker, const struct code_site *site, struc
         walker->code->notice_call(site, callee);
     if (site->is_trampoline && plan_step_from_trampoline(walker, step))
         return true;
+    if (VEC_LAST(&walk->frames).kind == ADDRESS_EXACT &&
+        plan_step_from_jit_leaf(walker, site, step))
+        return true;
+    if (walker->sp_is_floor && rule->cfa.base == walker->state.arch->sp && !rule->signal_frame &&
+        !recover_sp(walker, site, stop))
+        return false;
     if ((walker->runs_script || site->is_trampoline) && !site->has_code &&
         plan_step_from_script(walker, site, step))
         return true;
     if (plan_checked_step(walker, site, rule, step))
         return true;
+    if (walker->lacks_registers && walk->frames.count == 1 &&
+        rule_needs_link(rule, walker->state.arch)) {
+        *stop = recover_link(walker, site);
+        return false;
+    }
     *stop = rule->guessed ? STOP_NO_RULE : step->failure;
     const uint8_t base = missing_base(walker, rule);
     if (base != MAX_REGISTERS && (site->rule || !site->has_code))
@@ -150,7 +177,14 @@ static bool walk_plainly(const struct walker *walker)
     struct walk *walk = walker->walk;
     uint64_t sp = state->registers[state->arch->sp], fp = state->registers[state->arch->fp];
     const struct code_site *site = walk->frames.items[0].site;
-    while (site && site->plain.cfa_offset) {
+    if (site->plain.is_link_leaf) {
+        const uint64_t address =
+            state->registers[state->arch->return_column] & state->arch->code_address_mask;
+        sp += site->plain.cfa_offset;
+        site = walker->code->find(walker->code, address, ADDRESS_RETURN);
+        VEC_PUSH(&walk->frames, {address, ADDRESS_RETURN, sp, site});
+    }
+    while (site && site->plain.return_offset) {
         const struct plain_rule rule = site->plain;
         const uint64_t base = rule.from_fp ? fp : sp, cfa = base + rule.cfa_offset;
         const uint64_t fp_slot = cfa + (uint64_t)(int64_t)rule.fp_offset;
@@ -197,7 +231,7 @@ void walk_stack(const struct arch *arch, const struct sample_event *sample, stru
     };
     memcpy(walker.state.registers, sample->registers, sizeof walker.state.registers);
     walk->frames.count = 0;
-    walk->guessed = false;
+    walk->guessed = walk->skips_caller = false;
     walk->stop = STOP_NO_RULE;
     const uint64_t pc = sample->registers[arch->pc];
     const struct code_site *site = code->find(code, pc, ADDRESS_EXACT);
@@ -209,10 +243,10 @@ void walk_stack(const struct arch *arch, const struct sample_event *sample, stru
         return;
     }
     struct step step;
-    if (!site->rule && sample->flags & (SAMPLE_RETURN_AT_SP | SAMPLE_RETURN_ABOVE_SP) &&
+    if (!site->rule && sample->flags & (SAMPLE_RETURN_AS_CALLED | SAMPLE_RETURN_ABOVE_SP) &&
         plan_step(&walker,
-                  sample->flags & SAMPLE_RETURN_AT_SP ? walker.cpu->bare_rule
-                                                      : walker.cpu->half_built_rule,
+                  sample->flags & SAMPLE_RETURN_AS_CALLED ? walker.cpu->entry_rule
+                                                          : walker.cpu->half_built_rule,
                   &step))
         take_step(&walker, &step);
     if (plan_step_to_cfa(&walker, site, sample->leaf_cfa, &step))

@@ -23,5 +23,6 @@ enum walk_stop {
 struct walk {
     VEC(struct walk_frame) frames; /* innermost first; reused by the next walk */
     enum walk_stop stop;
-    bool guessed; /* some step had no unwind data behind it */
+    bool guessed;      /* some step had no unwind data behind it */
+    bool skips_caller; /* a frame is missing between the first two */
 };

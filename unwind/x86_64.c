@@ -35,7 +35,7 @@ static uint32_t unfinished_frame(struct cursor code)
         const bool opens_frame = instruction.effect == EFFECT_PUSH && instruction.reg == X86_RBP &&
                                  next.effect == EFFECT_FP_FROM_SP;
         if (opens_frame || instruction.effect == EFFECT_RETURN)
-            return SAMPLE_RETURN_AT_SP;
+            return SAMPLE_RETURN_AS_CALLED;
         if (instruction.effect == EFFECT_FP_FROM_SP && instruction.amount == 0)
             return SAMPLE_RETURN_ABOVE_SP;
         /* A store below the stack pointer tests for overflow. */
@@ -101,6 +101,7 @@ const struct unwind_cpu unwind_x86_64 = {
     .arch = &arch_x86_64,
     .frame_pointer_rule = &frame_pointer_rule,
     .bare_rule = &bare_rule,
+    .entry_rule = &bare_rule,
     .half_built_rule = &half_built_rule,
     .unfinished_frame = unfinished_frame,
     .signal_return_rule = signal_return_rule,

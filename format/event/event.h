@@ -126,10 +126,10 @@ enum sample_flag {
     SAMPLE_UNSAMPLED = 1 << 11, /* time that is known to have passed, but not where */
     /*
      * In JIT code that has yet to set its frame up, or has taken it down already. The frame pointer
-     * is then the caller's, and the return address is at the stack pointer.
+     * is then the caller's, and the return address is where the call left it.
      */
-    SAMPLE_RETURN_AT_SP = 1 << 12,
-    SAMPLE_RETURN_ABOVE_SP = 1 << 13, /* one word above */
+    SAMPLE_RETURN_AS_CALLED = 1 << 12,
+    SAMPLE_RETURN_ABOVE_SP = 1 << 13, /* or one word above the stack pointer */
     SAMPLE_HAS_SCRIPT = 1 << 14,      /* only in files: a script stack follows the native one */
     SAMPLE_SCRIPT_CUT = 1 << 15,      /* the outer script frames are missing */
     SAMPLE_SCRIPT_LATE = 1 << 16,     /* the script frames were read while the thread ran on */

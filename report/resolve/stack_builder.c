@@ -116,6 +116,8 @@ static void add_walked_frames(struct stack_builder *builder, const struct sample
         }
         if (depth == walk->frames.count)
             break;
+        if (walk->skips_caller && depth + 1 == walk->frames.count)
+            VEC_PUSH(&builder->locations, profile_marker(builder->sites->profile, UNKNOWN_FRAME));
         add_site(builder, site_of(walk->frames.items[walk->frames.count - 1 - depth].site), result);
     }
 }
