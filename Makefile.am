@@ -198,7 +198,9 @@ libsprof_a_SOURCES = \
 	record/capture/feed.c record/capture/feed.h \
 	record/capture/sampler.h \
 	record/capture/snapshot.c record/capture/snapshot.h \
+	record/host/aarch64.c \
 	record/host/host.h \
+	record/host/none.c \
 	record/host/scheduling.c record/host/scheduling.h \
 	record/host/x86_64.c \
 	record/perf/attributes.c record/perf/attributes.h \

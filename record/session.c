@@ -7,6 +7,7 @@
 #include "config.h"
 #include "format/base/clock.h"
 #include "format/base/file.h"
+#include "record/host/host.h"
 #include "record/steering.h"
 #include "record/stream/enricher.h"
 #include "record/target/signals.h"
@@ -69,6 +70,10 @@ void session_destroy(struct session *session)
 static struct error *start(struct session *session)
 {
     const struct session_options *options = session->options;
+    struct utsname system;
+    if (!host_can_record && uname(&system) == 0)
+        return error_new("this build cannot record on %s; it reads files recorded elsewhere",
+                         system.machine);
     if (options->control_path)
         TRY(control_open(&session->steering.control, options->control_path));
     TRY(target_open(&session->target, &session->notice_texts));

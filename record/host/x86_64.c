@@ -1,17 +1,32 @@
+#include "format/arch/native.h"
 #include "record/host/host.h"
 
-#ifdef __x86_64__
+#ifdef NATIVE_X86_64
+
+#include <errno.h>
 
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/user.h>
 
 #include "format/arch/x86_64.h"
+#include "record/proc/procfs.h"
 
 #define USER_CODE_SEGMENT_64 0x33
 
-const struct thread_descriptor_layout host_thread_descriptor = {
-    .glibc_self = 16, .glibc_tid = 720, .musl_tid = 48};
+/* The kernel's code for a call that restarts unless a signal handler runs. */
+#define ERESTARTNOHAND 514
+
+/* The same for a sleep or a timeout, of which the rest is then run by restart_syscall. */
+#define ERESTART_RESTARTBLOCK 516
+
+const bool host_can_record = true;
+
+/* glibc's points to itself in its third word. musl's may too, but then in the next as well. */
+size_t host_tid_offset(uint64_t pthread, const uint64_t words[4])
+{
+    return words[2] == pthread && words[3] != pthread ? 720 : 48;
+}
 
 bool host_read_stopped_thread(uint32_t tid, struct stopped_thread *thread)
 {
@@ -30,9 +45,25 @@ bool host_read_stopped_thread(uint32_t tid, struct stopped_thread *thread)
     return true;
 }
 
-void host_set_syscall_result(uint32_t tid, int64_t result)
+uint64_t host_first_argument(uint32_t tid __attribute__((unused)),
+                             const struct stopped_thread *thread)
 {
-    ptrace(PTRACE_POKEUSER, tid, offsetof(struct user_regs_struct, rax), (long)result);
+    return thread->arguments[0];
+}
+
+static bool must_begin_again(uint32_t tid, const struct stopped_thread *thread)
+{
+    struct thread_status status;
+    if (thread->syscall_result == -ERESTART_RESTARTBLOCK)
+        return procfs_status(tid, &status) && status.seccomp_filtered;
+    return thread->syscall_result == -EINTR && thread->syscall != SYS_close;
+}
+
+/* With this code the call is made again, and a real signal still gives EINTR. */
+void host_mend_system_call(uint32_t tid, const struct stopped_thread *thread)
+{
+    if (must_begin_again(tid, thread))
+        ptrace(PTRACE_POKEUSER, tid, offsetof(struct user_regs_struct, rax), (long)-ERESTARTNOHAND);
 }
 
 /*

@@ -76,7 +76,8 @@ void wait_places_add(struct wait_places *places, struct place_finder *finder,
         return;
     struct wait_place place = {.at = *at};
     for (size_t i = 0; i < stack->word_count; i++)
-        if (may_be_pointer(stack->words[i]) && is_code(code, stack->words[i]))
+        if (may_be_pointer(stack->words[i]) &&
+            is_code(code, stack->words[i] & arch_native()->code_address_mask))
             VEC_PUSH(&place.words, {stack->start + 8 * i, stack->words[i]});
     if (!place.words.count)
         return;

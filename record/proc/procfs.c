@@ -144,8 +144,19 @@ bool procfs_status(uint32_t tid, struct thread_status *status)
     status->inner_pid = innermost_id(field(text, "\nNStgid:"), status->pid);
     status->inner_tid = innermost_id(field(text, "\nNSpid:"), tid);
     status->seccomp_filtered = strtoul(field(text, "\nSeccomp:"), NULL, 10) != 0;
+    status->pending_signals = (strtoull(field(text, "\nSigPnd:"), NULL, 16) |
+                               strtoull(field(text, "\nShdPnd:"), NULL, 16)) &
+                              ~strtoull(field(text, "\nSigBlk:"), NULL, 16);
+    status->caught_signals = strtoull(field(text, "\nSigCgt:"), NULL, 16);
     status->owned_by_root = file.st_uid == 0;
     return status->pid != 0;
+}
+
+bool procfs_is_epoll(uint32_t tid, uint32_t fd)
+{
+    AUTO_FREE char *path = xasprintf("/proc/%u/fd/%u", tid, fd);
+    char name[32] = "";
+    return readlink(path, name, sizeof name - 1) > 0 && strcmp(name, "anon_inode:[eventpoll]") == 0;
 }
 
 enum {

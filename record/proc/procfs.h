@@ -51,6 +51,7 @@ struct thread_status {
     uint32_t pid, parent_pid, tracer_pid;
     uint32_t inner_pid, inner_tid; /* as it knows itself, in its own namespace */
     uid_t real_uid, effective_uid;
+    uint64_t pending_signals, caught_signals; /* from bit 0; those that it blocks are not pending */
     bool seccomp_filtered;
     bool owned_by_root; /* its files in /proc are, which they also are if it is not dumpable */
 };
@@ -60,6 +61,8 @@ bool procfs_status(uint32_t tid, struct thread_status *status);
 
 /* Given a descriptor of "stat": whether the thread lives, or with `whole_process` any of them. */
 bool procfs_is_alive(int stat_fd, bool whole_process);
+
+bool procfs_is_epoll(uint32_t tid, uint32_t fd);
 
 /* An address near the top of the stack that the process began on, or 0. */
 uint64_t procfs_first_stack(uint32_t tid);

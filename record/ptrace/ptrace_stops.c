@@ -2,18 +2,11 @@
 
 #include <errno.h>
 #include <sys/ptrace.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "format/base/clock.h"
 #include "record/proc/procfs.h"
-
-/* The kernel's code for a call that restarts unless a signal handler runs. */
-#define ERESTARTNOHAND 514
-
-/* The same for a sleep or a timeout, of which the rest is then run by restart_syscall. */
-#define ERESTART_RESTARTBLOCK 516
 
 /* An exec can take a seized leader away without a word, or lose the request to stop. So a stop this
  * late is checked on, and asked for again. */
@@ -112,26 +105,12 @@ bool ptrace_stops_take_stopped(struct ptrace_stops *stops, struct ptrace_stop *r
     return status == STOPPED;
 }
 
-/*
- * epoll_wait and a few others fail with EINTR if the thread entered them as it was interrupted. A
- * close that says EINTR has closed, and must not run again. A seccomp filter may kill a thread for
- * restart_syscall, which a program that gets no signals never calls.
- */
-static bool must_begin_again(uint32_t tid, const struct stopped_thread *thread)
-{
-    struct thread_status status;
-    if (thread->syscall_result == -ERESTART_RESTARTBLOCK)
-        return procfs_status(tid, &status) && status.seccomp_filtered;
-    return thread->syscall_result == -EINTR && thread->syscall != SYS_close;
-}
-
 bool ptrace_stop_read_registers(const struct ptrace_stop *request, struct stopped_thread *thread)
 {
     if (!host_read_stopped_thread(request->tid, thread))
         return false;
-    /* With this code the call is made again, and a real signal still gives EINTR. */
-    if (thread->syscall >= 0 && must_begin_again(request->tid, thread))
-        host_set_syscall_result(request->tid, -ERESTARTNOHAND);
+    if (thread->syscall >= 0)
+        host_mend_system_call(request->tid, thread);
     return true;
 }
 

@@ -98,7 +98,7 @@ bool transfer_guard_see_stop(struct transfer_guard *guard, uint32_t tid,
     const int64_t syscall = stopped->syscall;
     if (stopped->is_32_bit || stopped->syscall_result <= 0 ||
         (uint64_t)stopped->syscall_result >= promised_length(tid, syscall, stopped->arguments) ||
-        !can_be_cut(tid, syscall, (uint32_t)stopped->arguments[0]))
+        !can_be_cut(tid, syscall, (uint32_t)host_first_argument(tid, stopped)))
         return false;
     guard->cuts = MIN(guard->cuts + 1, MAX_CUTS_COUNTED);
     spare(guard, cpu_time);

@@ -31,10 +31,10 @@ static bool has_frames(const struct python_memory *memory, uint64_t state)
 /* The state's own copy of the ID is stale after a fork, and older versions have none. */
 static uint32_t tid_of(struct remote *remote, uint64_t pthread)
 {
-    const struct thread_descriptor_layout *layout = &host_thread_descriptor;
-    const bool is_glibc = remote_word(remote, pthread + layout->glibc_self) == pthread &&
-                          remote_word(remote, pthread + layout->glibc_self + 8) != pthread;
-    return remote_u32(remote, pthread + (is_glibc ? layout->glibc_tid : layout->musl_tid));
+    uint64_t words[4];
+    for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+        words[i] = remote_word(remote, pthread + 8 * i);
+    return remote_u32(remote, pthread + host_tid_offset(pthread, words));
 }
 
 /* A late reading may find loops that began after the sample, just beyond the end of its stack. */
