@@ -52,10 +52,11 @@ def parse():
     return options
 
 
-def command_for(options, sprof):
+def command_for(options, sprof, scratch):
     """What the guest's shell runs."""
-    path = "/usr/bin:/usr/sbin:/tools"
-    variables = {"SPROF_GUEST": options.guest, "HOME": "/tmp", "LANG": "C.UTF-8", "PATH": path}
+    path = "/forwarded:/usr/bin:/usr/sbin:/tools"
+    variables = {"SPROF_GUEST": options.guest, "HOME": scratch, "TMPDIR": scratch, "PATH": path,
+                 "LANG": "C.UTF-8"}
     if sprof:
         variables.update(SPROF=sprof, PATH=f"{sprof.parent}:{path}")
     folder = Path.cwd() if Path.cwd().is_relative_to(SOURCE) else SOURCE
@@ -85,9 +86,11 @@ def run(options):
     for folder in [SOURCE, *([sprof.parent] if sprof else [])]:
         if not any(folder.is_relative_to(share.host) for share in shares):
             shares.append(Share.read_only(folder))
-    with tempfile.TemporaryDirectory(prefix="sprof-guest-") as job:
+    with (tempfile.TemporaryDirectory(prefix="sprof-guest-") as private,
+          tempfile.TemporaryDirectory(prefix="g", dir="/tmp") as scratch):
         return run_guest(
-            guest, Path(job), command=command_for(options, sprof), shares=shares,
+            guest, Path(private), Path(scratch), shares=shares,
+            command=command_for(options, sprof, scratch),
             setup=[f"echo {options.paranoid} >/proc/sys/kernel/perf_event_paranoid"],
             cpus=options.cpus, icount=options.icount, timeout=options.timeout)
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from boot import initramfs, kernel
+from host_tools import HostTools
 from store import Failure, say
 from sysroot import sysroot
 
@@ -41,7 +42,8 @@ def qemu_command(guest, job, shares, cpus, icount):
                "-kernel", kernel(guest) / "image", "-initrd", job / "initramfs",
                "-append", f"{guest.cpu.kernel_options} {KERNEL_OPTIONS}"]
     if icount is not None:
-        command += ["-icount", f"shift={icount},sleep=off"]
+        # With sleep=off, each wait for a shared file would last until the guest's next timer.
+        command += ["-icount", f"shift={icount},sleep=on"]
     for tag, share in enumerate(shares):
         command += ["-virtfs", f"local,path={str(share.host).replace(',', ',,')},mount_tag=s{tag},"
                     "security_model=none,multidevs=remap"
@@ -49,7 +51,7 @@ def qemu_command(guest, job, shares, cpus, icount):
     return command
 
 
-def follow(qemu, job, timeout):
+def follow(qemu, job, tools, timeout):
     """Passes on the command's output until the guest ends. False if it does not in time."""
     deadline = time.monotonic() + timeout
     with open(job / "out", "rb") as out, open(job / "err", "rb") as err:
@@ -60,24 +62,36 @@ def follow(qemu, job, timeout):
                 sink.flush()
             if ended or time.monotonic() > deadline:
                 return ended
+            tools.serve()
             time.sleep(0.02)
 
 
-def run_guest(guest, job, *, setup, command, shares, cpus, icount, timeout):
-    """Runs the lines of `setup` and then `command` in busybox's shell, and returns the status."""
+def run_guest(guest, private, scratch, *, setup, command, shares, cpus, icount, timeout):
+    """Runs the lines of `setup` and then `command` in busybox's shell, and returns the status.
+
+    `private` and `scratch` are empty folders. The second is the guest's TMPDIR.
+    """
+    job = private / "job"
+    job.mkdir()
+    job.chmod(0o755)
+    tools = HostTools(guest.cpu, calls=job / "calls", programs=private / "bin", scratch=scratch,
+                      shared=[share.host for share in shares])
+    setup = [shlex.join(["forward_to_host", str(scratch), *tools.names]), *setup]
     shares = [*system_shares(guest.cpu), Share(job, Path("/job"), "cache=none"),
               *sorted(shares, key=lambda share: share.guest)]
     mounts = [shlex.join(["share", f"s{tag}", str(share.guest), share.options])
               for tag, share in enumerate(shares)]
     arguments = qemu_command(guest, job, shares, cpus, icount)
     (job / "initramfs").write_bytes(initramfs(guest, {
-        "init": Path(__file__).with_name("init.sh").read_bytes(), "command": command.encode(),
+        **{name: Path(__file__).with_name(f"{name}.sh").read_bytes()
+           for name in ("init", "forward")},
+        "command": command.encode(),
         "setup": "\n".join([f"date -s @{int(time.time()) + 1}", *mounts, *setup]).encode()}))
     for name in "out", "err", "console", "status":
         (job / name).touch()
     with subprocess.Popen(arguments, stdin=subprocess.DEVNULL) as qemu:
         try:
-            ended = follow(qemu, job, timeout)
+            ended = follow(qemu, job, tools, timeout)
         finally:
             qemu.kill()
     if status := (job / "status").read_text():

@@ -31,6 +31,15 @@ share() {
     mkdir -p "$2"
     mount -t 9p -o "trans=virtio,version=9p2000.L,msize=512000,$3" "$1" "$2"
 }
+# SCRATCH TOOL...
+forward_to_host() {
+    mkdir -p -m 1777 "$1"
+    ln -s "$1" /scratch
+    shift
+    mkdir /forwarded
+    for tool; do ln -s /forward "/forwarded/$tool"; done
+    mkfifo -m 666 /run/silent
+}
 # shellcheck source=/dev/null
 . /setup
 
