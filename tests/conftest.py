@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import TESTS, Sprof, require
+from harness import GUEST, PERF_IS_DENIED, TESTS, Sprof, require
 from terminal import Terminal
 
 # A shell starts background jobs with SIGINT ignored, which every program here would inherit.
@@ -103,7 +103,7 @@ def terminal(sprof):
     terminal.tmux("kill-server")
 
 
-@pytest.fixture(params=["perf", "ptrace"])
+@pytest.fixture(params=["ptrace"] if PERF_IS_DENIED else ["perf", "ptrace"])
 def sampler(request, sprof):
     """Runs the test under each sampler."""
     sprof.record_flags += ["--sampler", request.param]
@@ -132,11 +132,19 @@ def pytest_runtest_makereport():
         report.longrepr = f"no test may be skipped here: {report.longrepr}"
 
 
-def pytest_collection_modifyitems(items):
+def lacks_interpreters(item):
     """A test of other interpreters has nothing to run on unless SPROF_INTERPRETERS names some."""
-    def has_no_parameters(item):
-        return any("empty parameter set" in mark.kwargs.get("reason", "")
-                   for mark in item.iter_markers("skip"))
+    return not os.environ.get("SPROF_INTERPRETERS") and any(
+        "empty parameter set" in mark.kwargs.get("reason", "")
+        for mark in item.iter_markers("skip"))
 
-    if not os.environ.get("SPROF_INTERPRETERS"):
-        items[:] = [item for item in items if not has_no_parameters(item)]
+
+def is_for_another_machine(item):
+    return any(not GUEST or mark.args and GUEST not in mark.args
+               for mark in item.iter_markers("guest"))
+
+
+def pytest_collection_modifyitems(config, items):
+    config.hook.pytest_deselected(items=list(filter(is_for_another_machine, items)))
+    items[:] = [item for item in items
+                if not lacks_interpreters(item) and not is_for_another_machine(item)]

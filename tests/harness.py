@@ -24,6 +24,11 @@ LEAF = r"^_start;.*main;outer;inlined;leaf$"  # where spin works
 KERNEL_FRAME = r"_\[k\]$"
 HANG = int(os.environ.get("SPROF_TEST_HANG", 240))  # seconds; only a hang gets this far
 
+GUEST = os.environ.get("SPROF_GUEST")  # its name, under tests/guests/run
+# A guest's kernel is Debian's, where level 3 leaves perf_event to root.
+PERF_IS_DENIED = bool(GUEST) and os.geteuid() != 0 and int(
+    Path("/proc/sys/kernel/perf_event_paranoid").read_text()) >= 3
+
 # As they are shown, and as a file of folded stacks has them.
 AWKWARD_NAMES = ["</script><img src=x onerror=alert(1)>", "]]><!-- &amp", "operator[](a&b)",
                  "\"'`${x}\\", "日本語 😀", "bad\ufffdbyte", "esc\\x1b[31m", "@DATA@"]

@@ -1,5 +1,6 @@
 """Runs tests, or a shell command, in an emulated machine with no network."""
 import argparse
+import os
 import shlex
 import signal
 import subprocess
@@ -15,6 +16,7 @@ from sysroot import sysroot
 
 BROKEN = 125
 NOBODY = 65534
+PASSED_ON = "SPROF_TESTS_MUST_RUN", "SPROF_TEST_HANG"
 
 
 def existing(text):
@@ -56,7 +58,8 @@ def command_for(options, sprof, scratch):
     """What the guest's shell runs."""
     path = "/forwarded:/usr/bin:/usr/sbin:/tools"
     variables = {"SPROF_GUEST": options.guest, "HOME": scratch, "TMPDIR": scratch, "PATH": path,
-                 "LANG": "C.UTF-8"}
+                 "LANG": "C.UTF-8", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": 1}
+    variables.update((name, os.environ[name]) for name in PASSED_ON if name in os.environ)
     if sprof:
         variables.update(SPROF=sprof, PATH=f"{sprof.parent}:{path}")
     folder = Path.cwd() if Path.cwd().is_relative_to(SOURCE) else SOURCE
@@ -72,6 +75,12 @@ def command_for(options, sprof, scratch):
         *(user if options.user else []), *command])
 
 
+def compile_tests():
+    """pytest keeps the tests' bytecode beside them, which the guest would take long to make."""
+    subprocess.run([sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "--collect-only",
+                    SOURCE / "tests/cli"], capture_output=True)
+
+
 def run(options):
     guest = GUESTS[options.guest]
     if options.sysroot:
@@ -82,6 +91,8 @@ def run(options):
         return 0
     install_tools(f"qemu-system-{guest.cpu.name}:{guest.cpu.qemu_package}")
     sprof = None if options.no_sprof else options.sprof or build_sprof(guest.cpu, ["sprof"])
+    if options.shell is None:
+        compile_tests()
     shares = list(map(Share.writable, options.share))
     for folder in [SOURCE, *([sprof.parent] if sprof else [])]:
         if not any(folder.is_relative_to(share.host) for share in shares):

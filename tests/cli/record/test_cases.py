@@ -3,7 +3,7 @@ import errno
 
 import pytest
 
-from harness import matrix
+from harness import PERF_IS_DENIED, matrix
 from known_stacks import CASES, applies, build_case, check_case, options_of, uses_compiler
 from machine import MACHINE, denials
 
@@ -22,7 +22,9 @@ def test_case(sprof, program, name, compiler_flag):
     build_case(sprof, name, compiler_flag)
     sprof.record_flags = options_of(name)
     check_case(name, sprof.profile("./run"))
-    assert sprof.info()["sampler"] == "perf"
+    assert sprof.info()["sampler"] == ("ptrace" if PERF_IS_DENIED else "perf")
+    if PERF_IS_DENIED:
+        return
 
     sprof.forget_cache()
     denied = sprof.under(program("deny"), denials(perf_event_open=errno.EPERM))
