@@ -232,6 +232,7 @@ libsprof_a_SOURCES = \
 	record/proc/procfs.c record/proc/procfs.h \
 	record/proc/queue_watch.c record/proc/queue_watch.h \
 	record/proc/time_namespace.c record/proc/time_namespace.h \
+	record/ptrace/code_area.c record/ptrace/code_area.h \
 	record/ptrace/discovery.c record/ptrace/discovery.h \
 	record/ptrace/followed_tasks.c record/ptrace/followed_tasks.h \
 	record/ptrace/map_watch.c record/ptrace/map_watch.h \

@@ -45,6 +45,8 @@ static bool read_stack(struct wait_recorder *recorder, const struct watched_thre
     host_infer_blocked_registers(at->syscall, at->arguments, sample->registers);
     capture_begin_stack(sample);
     capture_complete(recorder->capture, event);
+    if (recorder->stack_was_read)
+        recorder->stack_was_read(recorder, thread, event);
 
     struct thread_clocks clocks;
     if (!probe_clocks(&thread->probe, &clocks) || clocks.slices != look->clocks.slices)

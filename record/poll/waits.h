@@ -9,6 +9,9 @@ struct wait_recorder {
     uint32_t source;
     bool looks_into_queues; /* there are no stops to show where a thread waits for a CPU */
     struct place_finder finder;
+    /* May be NULL. The thread is then checked to have stood still for this too. */
+    void (*stack_was_read)(struct wait_recorder *recorder, const struct watched_thread *thread,
+                           const struct event *sample);
     uint64_t doubtful_time; /* atomic */
 };
 

@@ -14,8 +14,6 @@
 #include "symbol/find/locate.h"
 #include "symbol/module/address_spaces.h"
 
-#define DELETED_SUFFIX " (deleted)"
-
 struct binaries {
     pthread_mutex_t lock;
     struct strtab paths, earlier_paths; /* since the last sweep, and before it */

@@ -4,6 +4,8 @@
 #include "format/base/buf.h"
 #include "format/event/event.h"
 
+#define DELETED_SUFFIX " (deleted)"
+
 struct memory_area {
     uint64_t start, end, file_offset, inode;
     bool accessible, executable;

@@ -1,6 +1,5 @@
 #include "record/ptrace/map_watch.h"
 
-#include <errno.h>
 #include <limits.h>
 
 #include "format/base/clock.h"
@@ -34,6 +33,9 @@ void map_watch_init(struct map_watch *watch, uint32_t pid, const struct map_watc
         return;
     }
     memcpy(watch->program_name, parent->program_name, sizeof watch->program_name);
+    watch->libraries = parent->libraries;
+    watch->vacated = parent->vacated;
+    watch->check_count = parent->check_count;
     VEC_FOR (area, &parent->areas)
         VEC_PUSH(&watch->areas, *area);
 }
@@ -60,7 +62,7 @@ static uint64_t read_signature(const struct map_watch *watch)
     return fields[0] - fields[DATA_FIELD];
 }
 
-static const struct code_area *known_area(const struct map_watch *watch, uint64_t address)
+static struct code_area *known_area(const struct map_watch *watch, uint64_t address)
 {
     const size_t number = VEC_COUNT_UP_TO(&watch->areas, start, address);
     return number && address < watch->areas.items[number - 1].end ? &watch->areas.items[number - 1]
@@ -70,8 +72,7 @@ static const struct code_area *known_area(const struct map_watch *watch, uint64_
 static bool is_known(const struct map_watch *watch, const struct memory_area *area)
 {
     const struct code_area *known = known_area(watch, area->start);
-    return known && known->start == area->start && known->end == area->end &&
-           known->file_offset == area->file_offset && known->inode == area->inode;
+    return known && code_area_matches(known, area);
 }
 
 /* A new program has its vDSO elsewhere or, without address randomisation, is another file. */
@@ -96,6 +97,57 @@ static bool has_code(const struct memory_map *map)
     return false;
 }
 
+static bool span_holds(struct address_span span, uint64_t address)
+{
+    return address >= span.start && address < span.end;
+}
+
+static void span_widen(struct address_span *span, const struct code_area *area)
+{
+    span->start = span->end ? MIN(span->start, area->start) : area->start;
+    span->end = MAX(span->end, area->end);
+}
+
+static bool is_library(const struct map_watch *watch, const struct code_area *area)
+{
+    return area->inode && area->inode != watch->program;
+}
+
+static struct code_area send_area(struct map_watch *watch, const struct map_check *check,
+                                  const struct memory_map *map, const struct memory_area *area,
+                                  uint64_t time)
+{
+    const struct code_area sent = code_area_of(check->tid, map, area);
+    if (is_library(watch, &sent))
+        span_widen(&watch->libraries, &sent);
+    const struct event common = {.pid = check->pid, .tid = check->tid, .time = time};
+    error_destroy(snapshot_area(check->feed->binaries, common, map, area, &check->feed->sink));
+    return sent;
+}
+
+static void send_changes(struct map_watch *watch, const struct map_check *check,
+                         const struct memory_map *map, uint64_t time)
+{
+    code_area_vec areas = {0};
+    VEC_FOR (area, &map->areas) {
+        if (!area->executable)
+            continue;
+        const struct code_area *known = known_area(watch, area->start);
+        const struct code_area next =
+            known && !known->is_provisional && code_area_matches(known, area)
+                ? *known
+                : send_area(watch, check, map, area, time);
+        VEC_PUSH(&areas, next);
+    }
+    AUTO_VEC code_area_vec earlier = watch->areas;
+    watch->areas = areas;
+    VEC_FOR (area, &earlier) {
+        const struct code_area *now = known_area(watch, area->start);
+        if (is_library(watch, area) && (!now || now->end < area->end))
+            span_widen(&watch->vacated, area);
+    }
+}
+
 static void scan(struct map_watch *watch, const struct map_check *check, uint64_t time)
 {
     const uint64_t began = clock_now();
@@ -115,6 +167,7 @@ static void scan(struct map_watch *watch, const struct map_check *check, uint64_
     char name[THREAD_NAME_SIZE];
     if (procfs_name(check->pid, name) && is_new_program(watch, &map, program, name)) {
         watch->areas.count = 0;
+        watch->libraries = watch->vacated = (struct address_span){0};
         memcpy(watch->program_name, name, sizeof name);
         feed_add(check->feed, &(struct event){.kind = EVENT_EXEC,
                                               .pid = check->pid,
@@ -122,28 +175,8 @@ static void scan(struct map_watch *watch, const struct map_check *check, uint64_
                                               .time = time,
                                               .text = name});
     }
-    const struct event common = {.pid = check->pid, .tid = check->tid, .time = time};
-    VEC_FOR (area, &map.areas)
-        if (area->executable && !is_known(watch, area))
-            error_destroy(
-                snapshot_area(check->feed->binaries, common, &map, area, &check->feed->sink));
     watch->program = program;
-    watch->latest_single = (struct code_area){0};
-    watch->areas.count = 0;
-    VEC_FOR (area, &map.areas)
-        if (area->executable)
-            VEC_PUSH(&watch->areas, {area->start, area->end, area->file_offset, area->inode});
-}
-
-/* One library may have taken another's place. Linux 6.11 can be asked about that cheaply. */
-static bool pc_is_in_known_code(struct map_watch *watch, uint64_t pc)
-{
-    struct memory_area area;
-    if (!known_area(watch, pc) || watch->maps_fd < 0)
-        return false;
-    const int code = memory_area_query(watch->maps_fd, pc, &area, NULL, 0);
-    watch->can_query = code != ENOTTY;
-    return code == ENOTTY || (code == 0 && is_known(watch, &area));
+    send_changes(watch, check, &map, time);
 }
 
 /* Sends only the area that holds the pc, until the next scan. False if that will not do. */
@@ -158,24 +191,66 @@ static bool send_single_area(struct map_watch *watch, const struct map_check *ch
     const size_t below = VEC_COUNT_UP_TO(&watch->areas, start, area.end - 1);
     if (below && watch->areas.items[below - 1].end > area.start)
         return false;
-    const struct code_area single = {area.start, area.end, area.file_offset, area.inode};
-    if (memcmp(&single, &watch->latest_single, sizeof single) == 0)
-        return true;
-    watch->latest_single = single;
-    const struct event common = {.pid = check->pid, .tid = check->tid, .time = check->time};
-    error_destroy(snapshot_area(check->feed->binaries, common,
-                                &(struct memory_map){.areas = {&area, 1, 1}}, &area,
-                                &check->feed->sink));
+    const struct memory_map alone = {.areas = {&area, 1, 1}};
+    VEC_SPLICE(&watch->areas, below, 0, 1);
+    watch->areas.items[below] = send_area(watch, check, &alone, &area, check->time);
+    watch->areas.items[below].is_provisional = true;
     return true;
+}
+
+/* One library may have taken another's place. */
+static bool is_current(struct map_watch *watch, uint32_t tid, struct code_area *area)
+{
+    if (area->verified_for == watch->check_count)
+        return true;
+    area->verified_for = watch->check_count;
+    if (is_library(watch, area) && !code_area_has_same_header(area, tid)) {
+        area->is_provisional = true;
+        return false;
+    }
+    return code_area_is_mapped(area, tid, watch->maps_fd, &watch->can_query);
 }
 
 void map_watch_check(struct map_watch *watch, const struct map_check *check)
 {
     const bool affordable =
         excess(check->time, watch->last_scan) >= PROMPTED_SCAN_FACTOR * watch->scan_cost;
-    if (pc_is_in_known_code(watch, check->pc)
-            ? affordable && read_signature(watch) != watch->signature
-            : affordable || !send_single_area(watch, check))
+    struct code_area *area = known_area(watch, check->pc);
+    watch->check_count++;
+    if (area ? watch->maps_fd < 0 || !is_current(watch, check->tid, area) ||
+                   (affordable && read_signature(watch) != watch->signature)
+             : affordable || !send_single_area(watch, check))
+        scan(watch, check, check->time);
+}
+
+/* Any word may be a return address. */
+static bool meets_stale_code(struct map_watch *watch, uint32_t tid, const uint64_t *words,
+                             size_t count, bool *meets_vacated)
+{
+    const uint64_t mask = arch_native()->code_address_mask;
+    const struct address_span libraries = watch->libraries;
+    for (size_t i = 0; i < count; i++) {
+        const uint64_t address = words[i] & mask;
+        if (!span_holds(libraries, address))
+            continue;
+        struct code_area *area = known_area(watch, address);
+        if (area && is_library(watch, area) && !is_current(watch, tid, area))
+            return true;
+        *meets_vacated |= !area && span_holds(watch->vacated, address);
+    }
+    return false;
+}
+
+void map_watch_check_callers(struct map_watch *watch, const struct map_check *check,
+                             const struct sample_event *sample)
+{
+    bool meets_vacated = false;
+    bool is_stale = meets_stale_code(watch, check->tid, sample->registers,
+                                     arch_native()->register_count, &meets_vacated);
+    for (size_t i = 0; i < sample->region_count && !is_stale; i++)
+        is_stale = meets_stale_code(watch, check->tid, sample->regions[i].words,
+                                    sample->regions[i].word_count, &meets_vacated);
+    if (is_stale || (meets_vacated && read_signature(watch) != watch->signature))
         scan(watch, check, check->time);
 }
 

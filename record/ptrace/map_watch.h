@@ -3,16 +3,19 @@
 
 #include "record/capture/feed.h"
 #include "record/proc/procfs.h"
+#include "record/ptrace/code_area.h"
 
-struct code_area {
-    uint64_t start, end, file_offset, inode;
+struct address_span {
+    uint64_t start, end;
 };
 
 struct map_watch {
-    VEC(struct code_area) areas;    /* as last sent */
-    struct code_area latest_single; /* sent since, on its own */
+    code_area_vec areas; /* as last sent */
+    /* All that there have been, and those that have gone: a report still takes them for mapped. */
+    struct address_span libraries, vacated;
     int maps_fd, statm_fd;
     uint64_t signature;
+    uint64_t check_count;
     bool can_query;
     char program_name[THREAD_NAME_SIZE]; /* as last sent, or inherited */
     uint64_t program;                    /* its inode */
@@ -30,8 +33,12 @@ struct map_check {
     uint64_t pc;
 };
 
-/* Call it before queueing a sample, while the thread stands still. Queues mappings and execs. */
+/* Call it before reading a stack, while the thread stands still. Queues mappings and execs. */
 void map_watch_check(struct map_watch *watch, const struct map_check *check);
+
+/* Call it next, with the stack, so that no caller is taken for a library that has gone. */
+void map_watch_check_callers(struct map_watch *watch, const struct map_check *check,
+                             const struct sample_event *sample);
 
 /* Call it afterwards. Now and then it looks for changes that left no sign. */
 void map_watch_recheck(struct map_watch *watch, const struct map_check *check);

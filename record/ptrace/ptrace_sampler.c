@@ -65,6 +65,15 @@ static void prepare_for_stack(struct poller *poller, struct watched_thread *thre
         followed_check_name(&sampler->followed, thread, now);
 }
 
+static void check_callers(struct wait_recorder *recorder, const struct watched_thread *thread,
+                          const struct event *sample)
+{
+    struct ptrace_sampler *sampler = CONTAINER_OF(recorder, struct ptrace_sampler, poller.waits);
+    const struct map_check check =
+        map_check_for(sampler, thread, sample->sample.registers[arch_native()->pc], sample->time);
+    map_watch_check_callers(followed_maps(&sampler->followed, thread), &check, &sample->sample);
+}
+
 /*
  * A thread that shares the poller's CPU is always in the queue at a look. It was running until then
  * if it was preempted, and has queued for no longer than the poller has wanted the CPU.
@@ -200,6 +209,7 @@ static bool take_sample(struct ptrace_sampler *sampler, struct watched_thread *t
     prepare_for_stack(&sampler->poller, thread, stopped->registers[arch_native()->pc], event->time);
     capture_begin_stack(&event->sample);
     capture_complete(&sampler->poller.capture, event);
+    check_callers(&poller->waits, thread, event);
     return true;
 }
 
@@ -403,6 +413,7 @@ struct error *ptrace_sampler_create(const struct sampler_context *context, struc
                                  .frequency = options->frequency,
                                  .period = created->poller.period};
     created->poller.clock_source = source_list_add(context->sources, clock);
+    created->poller.waits.stack_was_read = check_callers;
     if (options->wall)
         poller_add_wait_source(&created->poller, context->sources);
     *sampler = &created->base;

@@ -3,6 +3,7 @@ import ctypes
 import errno
 import os
 import random
+import shutil
 import signal
 import threading
 import time
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import FOREVER, require, stat_fields, wait_for, wait_for_cpu
+from harness import FOREVER, matrix, require, stat_fields, wait_for, wait_for_cpu
 from known_stacks import build_case, check_case
 from machine import denials
 
@@ -49,6 +50,25 @@ def test_libraries_come_and_go_on_a_kernel_that_cannot_be_queried(sprof, program
     build_case(sprof, "dlopen-reuse")
     stacks = sprof.under(program("deny"), denials(ioctl=errno.ENOTTY)).profile("./run")
     check_case("dlopen-reuse", stacks)
+
+
+@pytest.mark.parametrize("can_query, work, files", [
+    (False, "callback", "apart"), matrix(False, "own", "apart"), matrix(False, "wait", "apart"),
+    matrix(True, "callback", "apart"), matrix(True, "wait", "apart"),
+    matrix(False, "callback", "rewritten"), matrix(True, "own", "rewritten")])
+def test_no_frame_is_named_from_the_library_that_was_there_before(sprof, program, can_query, work,
+                                                                  files):
+    for name in ("apple", "berry"):
+        shutil.copy(program("plugins", "-shared", "-fPIC", f"-DENTRY={name}"),
+                    sprof.dir / f"lib{name}.so")
+    recorder = sprof.unprivileged()
+    if not can_query:
+        recorder = recorder.under(program("deny"), denials(ioctl=errno.ENOTTY))
+    stacks = recorder.profile(program("plugins"), work, files, flags=["--wall"] * (work == "wait"))
+    assert stacks.count("with_apple;use;berry|with_berry;use;apple") == 0, stacks
+    # Of a file that is rewritten, only the last contents are left to give names.
+    assert stacks.count("with_berry;use;berry") > 0, stacks
+    assert stacks.count("with_apple;use;apple") > 0 or files == "rewritten", stacks
 
 
 def test_vfork_and_exec_from_any_thread(sprof, program):
