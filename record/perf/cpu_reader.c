@@ -1,7 +1,9 @@
 #include "record/perf/cpu_reader.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/eventfd.h>
 
 #include "format/base/clock.h"
@@ -9,6 +11,7 @@
 #include "format/base/pool.h"
 #include "record/capture/capture.h"
 #include "record/host/scheduling.h"
+#include "record/proc/queue_watch.h"
 
 /* How far beyond a sample the ring is searched for what its thread did next. */
 #define MAX_RECORDS_AHEAD 64
@@ -25,6 +28,9 @@ struct cpu_reader {
     struct capture capture;
     struct buf current;
     switch_in_vec unpublished;
+    int schedstat_fd;
+    struct reader_waking waking; /* zeroed once a sample has been taken since */
+    struct delivery_gauge gauge;
     /* Atomic. */
     bool stopping;
     bool batching;
@@ -40,7 +46,7 @@ static void hold_until(struct reader_commons *commons, uint64_t time)
 }
 
 static void look_ahead(struct cpu_reader *reader, struct event *sample, uint64_t position,
-                       struct event_notes *notes)
+                       uint64_t deadline, struct event_notes *notes)
 {
     /* Reading on reuses the ring's buffer for a wrapped record, which may be this sample. */
     const struct buf spare = reader->current;
@@ -52,7 +58,7 @@ static void look_ahead(struct cpu_reader *reader, struct event *sample, uint64_t
          i++) {
         struct ring_record later;
         if (ring_read(reader->ring, &reader->commons->layout, &position, &later))
-            late_read_look_ahead(sample, notes, &later, i == 0);
+            late_read_look_ahead(sample, notes, &later, i == 0 ? deadline : 0);
     }
 }
 
@@ -63,6 +69,11 @@ static void take_sample(struct cpu_reader *reader, struct ring_record *record, u
     struct event *event = &record->event;
     struct event_notes notes = {.counter_id = record->id};
     event->sample.source = commons->source;
+    /* Each sample takes a whole window in the ring. */
+    const bool is_last = ring_head(reader->ring) - position < commons->window;
+    const uint64_t deadline =
+        displacement_deadline(&reader->gauge, is_last ? &reader->waking : NULL, event->time);
+    reader->waking = (struct reader_waking){0};
     if (commons->completes_stacks) {
         notes.late_read = capture_complete(&reader->capture, event);
         hold_until(commons,
@@ -70,7 +81,7 @@ static void take_sample(struct cpu_reader *reader, struct ring_record *record, u
                                      8 * event->sample.regions[0].word_count, commons->window));
     }
     if (notes.late_read.end_time)
-        look_ahead(reader, event, position, &notes);
+        look_ahead(reader, event, position, deadline, &notes);
     capture_push(&reader->capture, event, notes);
 }
 
@@ -122,6 +133,27 @@ static bool drain(struct cpu_reader *reader)
     return sampled;
 }
 
+/* Until the ring has a sample to tell of, or with `batching` for a while. */
+static void sleep_once(struct cpu_reader *reader, bool batching)
+{
+    struct pollfd watched[] = {{.fd = reader->wake_fd, .events = POLLIN},
+                               {.fd = reader->ring->fd, .events = POLLIN}};
+    const struct timespec interval = clock_timespec(reader->commons->batch_interval);
+    struct queue_reading before, after;
+    const bool may_hold = !batching && queue_reading_take(reader->schedstat_fd, &before);
+    const uint64_t slept_at = clock_now();
+    ppoll(watched, batching ? 1 : 2, batching ? &interval : NULL, NULL);
+    const uint64_t resumed_at = clock_now();
+    reader->waking = (struct reader_waking){0};
+    eventfd_t ignored;
+    if (watched[0].revents)
+        eventfd_read(reader->wake_fd, &ignored);
+    else if (may_hold && watched[1].revents && sched_getcpu() == (int)reader->cpu &&
+             queue_reading_take(reader->schedstat_fd, &after))
+        reader->waking =
+            (struct reader_waking){slept_at, resumed_at, after.queued_time - before.queued_time};
+}
+
 static void *run(void *argument)
 {
     struct cpu_reader *reader = argument;
@@ -129,9 +161,8 @@ static void *run(void *argument)
     pthread_setname_np(pthread_self(), "sprof-reader");
     pin_to_cpu(reader->cpu);
     schedule_promptly();
-    struct pollfd watched[] = {{.fd = reader->wake_fd, .events = POLLIN},
-                               {.fd = reader->ring->fd, .events = POLLIN}};
-    const struct timespec interval = clock_timespec(commons->batch_interval);
+    reader->schedstat_fd =
+        commons->completes_stacks ? open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC) : -1;
     while (!__atomic_load_n(&reader->stopping, __ATOMIC_ACQUIRE)) {
         const bool sampled = drain(reader);
         const uint64_t held_until = __atomic_load_n(&commons->hold_until, __ATOMIC_RELAXED);
@@ -139,12 +170,10 @@ static void *run(void *argument)
         if (sampled)
             wakeup_mode_want(&commons->wakeup_mode, reader->drained_until, held_until);
         __atomic_store_n(&reader->batching, batching, __ATOMIC_RELAXED);
-        eventfd_t ignored;
-        if (ppoll(watched, batching ? 1 : 2, batching ? &interval : NULL, NULL) > 0 &&
-            watched[0].revents)
-            eventfd_read(reader->wake_fd, &ignored);
+        sleep_once(reader, batching);
     }
     drain(reader);
+    fd_close(&reader->schedstat_fd);
     return NULL;
 }
 

@@ -1,17 +1,32 @@
 #include "record/perf/late_reads.h"
 
-#include "format/base/clock.h"
+/* A host may stall a virtual CPU during any one delivery, the first included. */
+static void gauge_add(struct delivery_gauge *gauge, uint64_t delivery)
+{
+    const uint64_t usual = gauge->usual, lesser = MIN(delivery, gauge->last);
+    gauge->usual = usual ? MIN((7 * usual + MIN(delivery, 2 * usual)) / 8, 2 * delivery) : lesser;
+    gauge->last = delivery;
+}
 
-/* A thread that leaves its CPU this soon after a sample has run next to none of its own code. */
-#define MAX_DISPLACEMENT_DELAY (100 * MICROSECOND)
+uint64_t displacement_deadline(struct delivery_gauge *gauge, const struct reader_waking *waking,
+                               uint64_t sample_time)
+{
+    if (waking && waking->slept_at < sample_time &&
+        sample_time + waking->queued < waking->resumed_at) {
+        gauge_add(gauge, waking->resumed_at - sample_time - waking->queued);
+        if (!waking->queued)
+            return waking->resumed_at;
+    }
+    return sample_time + gauge->usual + gauge->usual / 2;
+}
 
 void late_read_look_ahead(struct event *sample, struct event_notes *notes,
-                          const struct ring_record *later, bool is_next)
+                          const struct ring_record *later, uint64_t deadline)
 {
     if (later->event.tid != sample->tid)
         return;
-    if (is_next && later->kind == PERF_SWITCH_OUT)
-        notes->displaced = later->event.time - sample->time <= MAX_DISPLACEMENT_DELAY;
+    if (later->kind == PERF_SWITCH_OUT && later->event.time <= deadline)
+        notes->displaced = true;
     if (later->kind != PERF_EVENT || !notes->late_read.extended_stack)
         return;
     /* Frames that have returned stay in memory, so the overlap would agree and prove nothing. */

@@ -21,12 +21,33 @@ struct switch_in {
 };
 typedef VEC(struct switch_in) switch_in_vec;
 
+/* A reader's sleep that its ring has ended. */
+struct reader_waking {
+    uint64_t slept_at, resumed_at;
+    uint64_t queued; /* of that time, how long the scheduler says that it waited for the CPU */
+};
+
+/* How long this machine's kernel takes from a sample to its reader. A zeroed one has yet to learn.
+ */
+struct delivery_gauge {
+    uint64_t usual, last;
+};
+
 /*
- * Takes in a record that follows the sample in its ring, `is_next` if right after it. It may set
- * `displaced`, or take the late read of the stack back.
+ * By when a thread must have left its CPU, to have left "right after" the sample. `waking` is NULL
+ * unless the sample is the only one that the reader woke to. A reader that never queued took the
+ * CPU within the sample's own interrupt, however long that lasted. Otherwise the thread may have
+ * had no more time than the kernel needs for such work.
+ */
+uint64_t displacement_deadline(struct delivery_gauge *gauge, const struct reader_waking *waking,
+                               uint64_t sample_time);
+
+/*
+ * Takes in a record that follows the sample in its ring. `deadline` is 0 unless it is the very
+ * next. It may set `displaced`, or take the late read of the stack back.
  */
 void late_read_look_ahead(struct event *sample, struct event_notes *notes,
-                          const struct ring_record *later, bool is_next);
+                          const struct ring_record *later, uint64_t deadline);
 
 /* `switches` are of all CPUs, in time order, and cover the time until the read's end. */
 void late_read_judge(struct event *sample, const struct event_notes *notes,

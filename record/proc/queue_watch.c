@@ -3,13 +3,11 @@
 #include "format/base/file.h"
 #include "record/proc/procfs.h"
 
-static bool read_thread(uint32_t tid, struct queue_reading *reading)
+bool queue_reading_take(int fd, struct queue_reading *reading)
 {
-    AUTO_CLOSE int fd = procfs_open(tid, "schedstat");
     char text[96], *at = text;
     if (fd < 0 || !procfs_reread(fd, text, sizeof text))
         return false;
-    reading->tid = tid;
     reading->cpu_time = strtoull(at, &at, 10);
     reading->queued_time = strtoull(at, &at, 10);
     return strtoull(at, NULL, 10) != 0; /* a kernel that keeps no such times counts no slices */
@@ -19,8 +17,9 @@ void queue_watch_look(struct queue_watch *watch)
 {
     const uint32_t tid = watch->next_tid;
     watch->next_tid = 0;
-    struct queue_reading now;
-    if (!tid || !read_thread(tid, &now))
+    struct queue_reading now = {.tid = tid};
+    AUTO_CLOSE int fd = tid ? procfs_open(tid, "schedstat") : -1;
+    if (!queue_reading_take(fd, &now))
         return;
     struct queue_reading *last = &watch->last[tid % QUEUE_WATCH_SLOTS];
     const bool is_known = last->tid == tid;

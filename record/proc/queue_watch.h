@@ -21,3 +21,6 @@ struct queue_watch {
 };
 
 void queue_watch_look(struct queue_watch *watch);
+
+/* Fills in the times from a descriptor of "schedstat", which may be -1. False if there are none. */
+bool queue_reading_take(int fd, struct queue_reading *reading);

@@ -5,6 +5,7 @@
 #include "tests/unit/unit.h"
 
 #define NOW (1000 * SECOND)
+#define DEADLINE (NOW + 100 * MICROSECOND)
 #define STACK UINT64_C(0x7000000)
 #define MARKS (SAMPLE_JOINED | SAMPLE_CUT_MOVED | SAMPLE_SCRIPT_LATE)
 
@@ -61,6 +62,54 @@ TEST(a_change_is_repeated_for_threads_born_around_it)
     assert_false(wakeups_may_be_missed(&wakeups, NOW));
 }
 
+/* How long a thread may take to leave, if the reader needed `delivery` besides its time queueing.
+ */
+static uint64_t allowance(struct delivery_gauge *gauge, uint64_t delivery, uint64_t queued)
+{
+    const struct reader_waking waking = {NOW - 1, NOW + delivery + queued, queued};
+    return displacement_deadline(gauge, &waking, NOW) - NOW;
+}
+
+TEST(a_reader_that_never_queued_has_displaced_the_thread_however_slowly)
+{
+    struct delivery_gauge gauge = {.usual = 20 * MICROSECOND};
+    assert_int_equal(allowance(&gauge, 5 * MILLISECOND, 0), 5 * MILLISECOND);
+}
+
+TEST(time_that_a_reader_queued_is_no_excuse_for_the_thread)
+{
+    for (uint64_t delivery = 8 * MICROSECOND; delivery < 10 * MILLISECOND; delivery *= 10) {
+        struct delivery_gauge gauge = {.last = delivery};
+        assert_int_equal(allowance(&gauge, delivery, 1), delivery * 3 / 2);
+        assert_int_equal(allowance(&gauge, delivery, SECOND), delivery * 3 / 2);
+    }
+}
+
+TEST(a_stalled_delivery_does_not_widen_the_allowance_for_others)
+{
+    struct delivery_gauge gauge = {0};
+    assert_int_equal(allowance(&gauge, SECOND, 1), 0);
+    assert_int_equal(allowance(&gauge, 16 * MICROSECOND, 1), 24 * MICROSECOND);
+    assert_int_equal(allowance(&gauge, SECOND, 1), 27 * MICROSECOND);
+    gauge.usual = SECOND;
+    assert_int_equal(allowance(&gauge, 16 * MICROSECOND, 1), 48 * MICROSECOND);
+}
+
+TEST(a_sample_that_did_not_wake_the_reader_proves_and_teaches_nothing)
+{
+    const struct reader_waking wakings[] = {
+        {0},
+        {NOW + 1, NOW + SECOND, 0},      /* it was taken before the reader slept */
+        {NOW - SECOND, NOW - 1, 0},      /* or after it woke */
+        {NOW - 1, NOW + SECOND, SECOND}, /* or while it queued */
+    };
+    struct delivery_gauge gauge = {0};
+    for (size_t i = 0; i < ARRAY_SIZE(wakings); i++)
+        assert_int_equal(displacement_deadline(&gauge, &wakings[i], NOW), NOW);
+    gauge.usual = 10;
+    assert_int_equal(displacement_deadline(&gauge, NULL, NOW), NOW + 15);
+}
+
 /* A sample at NOW, whose stack and script frames had been read a millisecond later. */
 struct reading {
     struct event sample;
@@ -87,14 +136,14 @@ static void switch_out(struct reading *reading, uint32_t tid, uint64_t delay, bo
 {
     const struct ring_record record = {.kind = PERF_SWITCH_OUT,
                                        .event = {.tid = tid, .time = NOW + delay}};
-    late_read_look_ahead(&reading->sample, &reading->notes, &record, is_next);
+    late_read_look_ahead(&reading->sample, &reading->notes, &record, is_next ? DEADLINE : 0);
 }
 
 static void sample_again(struct reading *reading, uint32_t tid, uint64_t word)
 {
     struct ring_record record = {.kind = PERF_EVENT, .event = {.tid = tid, .time = NOW + 1}};
     record.event.sample.registers[arch_native()->sp] = STACK + 8 * word;
-    late_read_look_ahead(&reading->sample, &reading->notes, &record, false);
+    late_read_look_ahead(&reading->sample, &reading->notes, &record, 0);
 }
 
 static void assert_judged(struct reading reading, struct switch_in only_switch, uint32_t marks)
