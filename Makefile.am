@@ -392,6 +392,7 @@ check_PROGRAMS += unit-tests
 endif
 unit_tests_LDADD = $(LDADD) $(CMOCKA_LIBS)
 unit_tests_SOURCES = \
+	tests/unit/aarch64_test.c \
 	tests/unit/base_test.c \
 	tests/unit/cfi_test.c \
 	tests/unit/counters_test.c \

@@ -135,11 +135,12 @@ static void explain_guesses(struct quality_text *text, const struct quality_shar
     const char *of = shares->guessed_is_whole ? "of the whole recording " : "";
     const uint32_t flags = shares->profile->origin.flags;
     if (shares->inferred >= NOTABLE_SHARE)
-        add_finding(text,
-                    "%s %sguessed: they pass through code without unwind data%s, where callers "
-                    "were inferred.",
-                    percent(shares->inferred).text, of,
-                    shares->counts_waiting ? " or wait under alloca" : "");
+        add_finding(
+            text,
+            "%s %sguessed: they pass through code without unwind data%s, where callers "
+            "were inferred.",
+            percent(shares->inferred).text, of,
+            shares->counts_waiting ? " or wait under alloca or in a function that calls none" : "");
     if (shares->joined >= NOTABLE_SHARE)
         add_finding(text,
                     "%s %sguessed: a deep stack's outer part was read late, and joined where the "

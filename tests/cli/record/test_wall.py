@@ -1,5 +1,6 @@
 """Wall-clock profiles, under both samplers and without privileges."""
 import os
+import platform
 import re
 import signal
 import time
@@ -45,6 +46,17 @@ def test_short_waits_and_awkward_frames(sprof, program, flags):
         assert seen == pytest.approx(float(truth), rel=0.1)
     assert seconds(stacks, r"short_naps;.*\[blocked\]") > 0.5
     assert stacks.count(r"litter.*\[blocked\]") == 0
+
+
+def test_the_caller_of_a_waiting_leaf_is_right_or_said_to_be_unknown(sprof, program):
+    sprof.record(program("leaf_waits"), flags=["--wall"])
+    stacks = sprof.folded()
+    sure = ["direct", "same_shape", "by_tail_call"]
+    hidden = ["by_pointer", "twins;first_twin", "twins;second_twin"]
+    if platform.machine() == "aarch64":
+        hidden = [r"\[unknown\]", r"twins;\[unknown\]"]
+    counts = [stacks.count(rf"{ROOTED}{way};syscall;.*\[blocked\]$") for way in sure + hidden]
+    assert min(counts) > 100 and sum(counts) == stacks.count(r";syscall;.*\[blocked\]$")
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "musl-gcc"])
