@@ -1,4 +1,5 @@
-AM_CPPFLAGS = -D_GNU_SOURCE -DDOCDIR='"$(docdir)"' \
+DEFINES = -D_GNU_SOURCE -DDOCDIR='"$(docdir)"'
+AM_CPPFLAGS = $(DEFINES) \
 	$(REQUIRED_CFLAGS) $(LZMA_CFLAGS) $(ZSTD_CFLAGS) $(DEBUGINFOD_CFLAGS) \
 	$(LIBDEFLATE_CFLAGS) $(CAPSTONE_CFLAGS) $(CURL_CFLAGS) $(MICROHTTPD_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
@@ -424,19 +425,42 @@ dist_doc_DATA = docs/architecture.md docs/contributing.md docs/figures.md docs/f
 	docs/formats.md docs/from-perf.md docs/guide.md docs/limits.md docs/live.md docs/permissions.md \
 	docs/recording.md docs/reporting.md docs/scripts.md docs/sprof-agent.service docs/ui.md
 
-man1_MANS = share/sprof.1 share/sprof-agent.1 share/sprof-annotate.1 share/sprof-convert.1 \
+if CROSS
+DESCRIBER = native/sprof
+CLEANFILES += $(NATIVE_OBJECTS) native/config.h native/sprof
+else
+DESCRIBER = sprof$(EXEEXT)
+endif
+
+PAGES = share/sprof.1 share/sprof-agent.1 share/sprof-annotate.1 share/sprof-convert.1 \
 	share/sprof-diff.1 share/sprof-info.1 share/sprof-record.1 share/sprof-report.1 \
 	share/sprof-serve.1 share/sprof-top.1
 bashdir = $(datadir)/bash-completion/completions
-bash_DATA = share/sprof
 zshdir = $(datadir)/zsh/site-functions
-zsh_DATA = share/_sprof
 fishdir = $(datadir)/fish/vendor_completions.d
+if CAN_DESCRIBE
+man1_MANS = $(PAGES)
+bash_DATA = share/sprof
+zsh_DATA = share/_sprof
 fish_DATA = share/sprof.fish
-DESCRIPTIONS = $(man1_MANS) $(bash_DATA) $(zsh_DATA) $(fish_DATA)
+endif
+DESCRIPTIONS = $(PAGES) share/sprof share/_sprof share/sprof.fish
 
-$(DESCRIPTIONS): sprof$(EXEEXT)
-	$(AM_V_at)$(MKDIR_P) $(@D) && ./sprof --describe $(@F) >$@.new && mv $@.new $@
+$(DESCRIPTIONS): $(DESCRIBER)
+	$(AM_V_at)$(MKDIR_P) $(@D) && ./$(DESCRIBER) --describe $(@F) >$@.new && mv $@.new $@
+
+# The sprof that a cross build runs has no optional libraries. Each of its objects follows the
+# ordinary one, whose headers are tracked.
+NATIVE_OBJECTS = $(sprof_OBJECTS:.o=.native) $(libsprof_a_OBJECTS:.o=.native)
+SUFFIXES = .native
+.o.native:
+	$(AM_V_GEN)$(CC_FOR_BUILD) -std=gnu11 -Inative -I. -I$(srcdir) $(DEFINES) \
+		$(REQUIRED_CFLAGS_FOR_BUILD) -c $(srcdir)/$*.c -o $@
+$(NATIVE_OBJECTS): native/config.h
+native/config.h: config.h
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && { cat config.h; printf '#undef %s\n' $(OPTIONAL_MACROS); } >$@
+native/sprof: $(NATIVE_OBJECTS)
+	$(AM_V_GEN)$(CC_FOR_BUILD) -pthread $(NATIVE_OBJECTS) $(LIBS_FOR_BUILD) -o $@
 
 EXTRA_DIST = $(ASSETS) README.md bootstrap record/runtime/layouts
 

@@ -11,7 +11,8 @@ AM_PROG_AR
 AC_PROG_RANLIB
 PKG_PROG_PKG_CONFIG
 
-PKG_CHECK_MODULES([REQUIRED], [libdw >= 0.178 libelf zlib ncursesw])
+m4_define([sprof_required], [libdw >= 0.178 libelf zlib ncursesw])
+PKG_CHECK_MODULES([REQUIRED], [sprof_required])
 AC_CHECK_HEADERS([libiberty/demangle.h demangle.h], [have_demangle=yes; break], [],
                  [#define HAVE_DECL_BASENAME 1])
 AC_SEARCH_LIBS([rust_demangle_callback], [iberty], [], [have_demangle=no])
@@ -25,12 +26,13 @@ AC_SEARCH_LIBS([dlopen], [dl])
 # SPROF_OPTIONAL(name, PREFIX, pkg-config module, what it is for)
 AC_DEFUN([SPROF_OPTIONAL], [
   AC_ARG_WITH([$1], [AS_HELP_STRING([--with-$1=yes|no|auto], [$4 @<:@auto@:>@])], [], [with_$1=auto])
+  OPTIONAL_MACROS="$OPTIONAL_MACROS HAVE_$2"
   AS_IF([test "$with_$1" != no],
     [PKG_CHECK_MODULES([$2], [$3],
       [with_$1=yes; AC_DEFINE([HAVE_$2], [1], [$4])],
       [AS_IF([test "$with_$1" = yes], [AC_MSG_ERROR([--with-$1 needs $3])], [with_$1=no])])])
   AS_IF([test "$with_$1" = yes], [built="$built $1"], [missing="$missing $1"])])
-built= missing=
+built= missing= OPTIONAL_MACROS=
 SPROF_OPTIONAL([libdeflate], [LIBDEFLATE], [libdeflate >= 1.9], [inflate and deflate faster])
 SPROF_OPTIONAL([lzma], [LZMA], [liblzma], [read MiniDebugInfo])
 SPROF_OPTIONAL([zstd], [ZSTD], [libzstd], [read zstd-compressed debug sections])
@@ -51,6 +53,32 @@ AC_CACHE_CHECK([for a Python with pytest], [ac_cv_path_PYTHON],
            [ac_cv_path_PYTHON=$ac_path_PYTHON ac_path_PYTHON_found=:])],
     [ac_cv_path_PYTHON=python3])])
 AC_SUBST([PYTHON], [$ac_cv_path_PYTHON])
+
+# sprof writes its own manual pages and completions, so a cross build makes a second one to run.
+AC_ARG_VAR([CC_FOR_BUILD], [C compiler for this machine, in a cross build])
+AC_ARG_VAR([PKG_CONFIG_FOR_BUILD], [pkg-config for this machine, in a cross build])
+can_describe=yes
+AS_IF([test "$cross_compiling" = yes], [
+  : "${CC_FOR_BUILD:=cc}" "${PKG_CONFIG_FOR_BUILD:=pkg-config}"
+  sprof_ask_for_build() (
+    unset PKG_CONFIG_PATH PKG_CONFIG_LIBDIR PKG_CONFIG_SYSROOT_DIR
+    $PKG_CONFIG_FOR_BUILD "$[1]" "sprof_required" 2>&AS_MESSAGE_LOG_FD
+  )
+  AC_MSG_CHECKING([whether sprof can be built for this machine too])
+  echo 'int main(void) { return 0; }' >conftest.c
+  AS_IF([REQUIRED_CFLAGS_FOR_BUILD=$(sprof_ask_for_build --cflags) &&
+         LIBS_FOR_BUILD="$(sprof_ask_for_build --libs) -liberty -lrt -ldl" &&
+         $CC_FOR_BUILD conftest.c $LIBS_FOR_BUILD -o conftest 2>&AS_MESSAGE_LOG_FD && ./conftest],
+        [], [can_describe=no])
+  AC_MSG_RESULT([$can_describe])
+  AS_IF([test "$can_describe" = no],
+    [AC_MSG_WARN([no manual pages or completions will be made: they need $CC_FOR_BUILD, and this
+machine's own libdw, libelf, libiberty, zlib and ncurses])])])
+AC_SUBST([REQUIRED_CFLAGS_FOR_BUILD])
+AC_SUBST([LIBS_FOR_BUILD])
+AC_SUBST([OPTIONAL_MACROS])
+AM_CONDITIONAL([CROSS], [test "$cross_compiling" = yes])
+AM_CONDITIONAL([CAN_DESCRIBE], [test "$can_describe" = yes])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])],
               [], [enable_werror=no])
@@ -79,4 +107,5 @@ AC_MSG_NOTICE([sprof $PACKAGE_VERSION
   debuginfod:  $with_debuginfod
   curl:        $with_curl
   microhttpd:  $with_microhttpd
+  manuals:     $can_describe
   unit tests:  $have_cmocka])
