@@ -25,6 +25,8 @@
 /* What `syscall_result` says of a call that the kernel will make again. */
 #define RESTARTS (-512)
 
+#define PC_TAG (UINT64_C(1) << 56)
+
 #define SIGNAL_BIT(number) (UINT64_C(1) << ((number)-1))
 
 /* Faults, and the C library's own two. None of them ends a wait with EINTR. */
@@ -81,6 +83,7 @@ bool host_read_stopped_thread(uint32_t tid, struct stopped_thread *thread)
         return true;
     }
     memcpy(thread->registers, &from, 8 * (A64_PC + 1));
+    thread->registers[A64_PC] &= ~PC_TAG; /* it may not have run since the last stop */
     find_system_call(tid, thread);
     return true;
 }
@@ -123,27 +126,18 @@ static void resume_at(uint32_t tid, const struct stopped_thread *thread, uint64_
     ptrace(PTRACE_SETREGSET, tid, (long)NT_PRSTATUS, &set);
 }
 
-/* Whether it is a move into a register that has that value already. */
-static bool changes_nothing(uint32_t word, const uint64_t *registers)
-{
-    const uint32_t to = a64_field(word, 0, 5), from = a64_field(word, 16, 5);
-    const uint64_t width = word >> 31 ? UINT64_MAX : UINT32_MAX;
-    if ((word & 0x7fe00000) == 0x52800000)
-        return registers[to] == a64_field(word, 5, 16);
-    return (word & 0x7fe0ffe0) == 0x2a0003e0 && from < A64_SP &&
-           registers[to] == (registers[from] & width);
-}
-
-/* The kernel turns to restart_syscall only if it finds the pc where it put it. */
+/*
+ * The kernel turns to restart_syscall only if it finds the pc as it left it. A tag in the top byte
+ * makes it another number, and the CPU drops that on the way back to the program.
+ */
 static void avoid_restart_syscall(uint32_t tid, const struct stopped_thread *thread)
 {
-    const uint64_t before = thread->registers[A64_PC] - A64_INSTRUCTION_SIZE;
     const int64_t call = thread->syscall;
     struct thread_status status;
     if ((call == SYS_nanosleep || call == SYS_clock_nanosleep || call == SYS_futex) &&
-        procfs_status(tid, &status) && status.seccomp_filtered && !status.pending_signals &&
-        changes_nothing(instruction_at(tid, before), thread->registers))
-        resume_at(tid, thread, before, thread->registers[0]);
+        procfs_status(tid, &status) && status.seccomp_filtered &&
+        !(status.pending_signals & status.caught_signals))
+        resume_at(tid, thread, thread->registers[A64_PC] | PC_TAG, thread->registers[0]);
 }
 
 /* A handler that has just returned to this place has left its frame below the stack pointer. */

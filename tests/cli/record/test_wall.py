@@ -49,7 +49,7 @@ def test_short_waits_and_awkward_frames(sprof, program, flags):
 
 
 def test_the_caller_of_a_waiting_leaf_is_right_or_said_to_be_unknown(sprof, program):
-    sprof.record(program("leaf_waits"), flags=["--wall"])
+    sprof.record(program("leaf_waits", "-foptimize-sibling-calls"), flags=["--wall"])
     stacks = sprof.folded()
     sure = ["direct", "same_shape", "by_tail_call"]
     hidden = ["by_pointer", "twins;first_twin", "twins;second_twin"]
