@@ -122,6 +122,7 @@ libsprof_a_SOURCES = \
 	format/profile/packed_read.c \
 	format/profile/packed_records.h \
 	format/profile/packed_write.c \
+	format/profile/processes.c format/profile/processes.h \
 	format/profile/profile.c format/profile/profile.h \
 	format/profile/quality.h \
 	format/profile/source_values.c format/profile/source_values.h \

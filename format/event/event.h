@@ -27,6 +27,7 @@ enum event_kind {
     EVENT_KERNEL_SYMBOL = 11,
     EVENT_NOTE = 12,
     EVENT_JIT_SYMBOL = 13,
+    EVENT_PROCESS = 14,
 };
 
 enum recording_flag {
@@ -199,6 +200,17 @@ struct symbol_event {
     uint64_t since; /* when a JIT put the code there, which may be long before the event */
 };
 
+/* What a process was found to be. Whatever is empty or 0 is unknown, or as it was. */
+struct process_event {
+    uint32_t parent_pid;
+    uint64_t age;             /* at least so long before the event, it was forked */
+    const char *command_line; /* with spaces between its words; or the title that it has set */
+    const char *cgroup;       /* a path from the root of the hierarchy */
+    /* For the recorder; not stored. */
+    uint64_t read_since;  /* the reading lasted from then until the event's time */
+    uint64_t first_stack; /* an address that differs from one exec to the next; 0 if unknown */
+};
+
 /* A stretch of the file that could not be read. */
 struct gap_event {
     uint64_t bytes;
@@ -224,6 +236,7 @@ struct event {
             size_t size;
         } vdso;
         struct symbol_event symbol;
+        struct process_event process;
         struct gap_event gap;
     };
 };

@@ -56,6 +56,10 @@ static void copy_borrowed(struct copier *copier, struct event *event)
     case EVENT_JIT_SYMBOL:
         copy_text(copier, &event->symbol.name);
         break;
+    case EVENT_PROCESS:
+        copy_text(copier, &event->process.command_line);
+        copy_text(copier, &event->process.cgroup);
+        break;
     default:
         break;
     }

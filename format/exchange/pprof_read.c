@@ -7,6 +7,7 @@
 #include "format/exchange/pprof_fields.h"
 #include "format/profile/attributes.h"
 #include "format/profile/frame_name.h"
+#include "format/profile/processes.h"
 #include "format/profile/values.h"
 
 /* The numbers in a message, by field. No message that is read so has a higher field. */
@@ -260,8 +261,9 @@ static void read_sample(struct decoder *decoder, struct cursor message)
     for (size_t i = 0; i < profile->value_count; i++)
         values[i] = MAX((int64_t)decoder->values.items[i], -INT64_MAX);
     stack = stack ? stack : profile_stack(profile, 0, profile_marker(profile, UNKNOWN_FRAME));
+    const uint32_t process = profile_process(profile, thread.process);
     const struct profile_sample sample = {
-        .thread = profile_thread(profile, thread.process, thread.tid, thread.name), .stack = stack};
+        .thread = profile_thread(profile, process, thread.tid, thread.name), .stack = stack};
     profile_add_attributed_sample(profile, sample,
                                   profile_attribute_set(profile, &decoder->attributes), values);
 }

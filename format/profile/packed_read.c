@@ -126,6 +126,23 @@ static void read_attribute_set(struct unpacker *unpacker, struct cursor *in)
     VEC_PUSH(&unpacker->attribute_sets, profile_attribute_set(profile, &items));
 }
 
+static void read_process_details(struct unpacker *unpacker, struct cursor *in)
+{
+    struct profile *profile = unpacker->profile;
+    struct profile_process *process =
+        &profile->processes.items[read_real_index(in, profile->processes.count)];
+    struct cursor details = cursor_sized(in);
+    process->parent_pid = cursor_varint32(&details);
+    process->command_line = read_string(unpacker, &details);
+    process->cgroup = read_string(unpacker, &details);
+    process->has_ended = cursor_varint(&details) & 1;
+    process->birth = cursor_zigzag(&details);
+    process->start = process->birth + cursor_zigzag(&details);
+    process->end = process->start + cursor_zigzag(&details);
+    if (details.failed)
+        cursor_fail(in);
+}
+
 static void read_entry(struct unpacker *unpacker, enum packed_record table, struct cursor *in)
 {
     struct profile *profile = unpacker->profile;
@@ -148,6 +165,8 @@ static void read_entry(struct unpacker *unpacker, enum packed_record table, stru
     } else if (table == PACKED_PROCESSES) {
         const uint32_t pid = cursor_varint32(in);
         profile_add_process(profile, pid, read_string(unpacker, in));
+    } else if (table == PACKED_PROCESS_DETAILS) {
+        read_process_details(unpacker, in);
     } else if (table == PACKED_ATTRIBUTE_SETS) {
         read_attribute_set(unpacker, in);
     } else {

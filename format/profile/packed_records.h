@@ -16,12 +16,14 @@ enum packed_record {
     PACKED_ATTRIBUTE_SETS,      /* a table, like the first seven */
     PACKED_DECLARATIONS,        /* likewise */
     PACKED_MODULE_DIGESTS = 16, /* further fields of the modules */
+    PACKED_PROCESS_DETAILS,     /* and of the processes */
 };
 
 static inline bool packed_is_table(unsigned kind)
 {
     return (kind >= PACKED_STRINGS && kind < PACKED_SUMMARY) || kind == PACKED_ATTRIBUTE_SETS ||
-           kind == PACKED_MODULE_DIGESTS || kind == PACKED_DECLARATIONS;
+           kind == PACKED_MODULE_DIGESTS || kind == PACKED_DECLARATIONS ||
+           kind == PACKED_PROCESS_DETAILS;
 }
 
 /* How a value merges. */

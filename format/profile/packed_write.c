@@ -56,6 +56,23 @@ static void add_attribute_set(const struct profile *profile, uint32_t set, struc
     }
 }
 
+/* Each time is a difference from the one before, which keeps it short. */
+static void add_process_details(const struct profile *profile, uint32_t id, struct buf *out)
+{
+    const struct profile_process *process = &profile->processes.items[id];
+    const uint64_t times[] = {process->birth, process->start, process->end};
+    AUTO_BUF struct buf details = {0};
+    ADD_NUMBERS(&details, process->parent_pid, process->command_line, process->cgroup,
+                process->has_ended);
+    uint64_t before = 0;
+    for (size_t i = 0; i < ARRAY_SIZE(times); i++) {
+        buf_add_zigzag(&details, times[i] - before);
+        before = times[i];
+    }
+    ADD_NUMBERS(out, id);
+    buf_add_sized(out, details.bytes, details.size);
+}
+
 static void add_entry(const struct profile *profile, enum packed_record table, uint32_t i,
                       struct buf *out)
 {
@@ -87,6 +104,9 @@ static void add_entry(const struct profile *profile, enum packed_record table, u
         ADD_NUMBERS(out, i - profile->stacks.items[i].parent, profile->stacks.items[i].location);
     } else if (table == PACKED_PROCESSES) {
         ADD_NUMBERS(out, profile->processes.items[i].pid, profile->processes.items[i].name);
+    } else if (table == PACKED_PROCESS_DETAILS) {
+        if (profile->processes.items[i].end)
+            add_process_details(profile, i, out);
     } else if (table == PACKED_ATTRIBUTE_SETS) {
         add_attribute_set(profile, i, out);
     } else {
@@ -218,6 +238,7 @@ void packed_write(const struct profile *profile, enum packing packing, struct ou
     write_table(&packer, PACKED_LOCATIONS, profile->locations.count);
     write_table(&packer, PACKED_STACKS, profile->stacks.count);
     write_table(&packer, PACKED_PROCESSES, profile->processes.count);
+    write_table(&packer, PACKED_PROCESS_DETAILS, profile->processes.count);
     write_table(&packer, PACKED_THREADS, profile->threads.count);
     write_table(&packer, PACKED_ATTRIBUTE_SETS, profile->attribute_sets.count);
     write_summary(&packer);

@@ -56,6 +56,7 @@ void profile_deinit(struct profile *profile)
     VEC_FREE(&profile->keyed_locations);
     profile_drop_stack_index(profile);
     idmap_deinit(&profile->process_ids);
+    VEC_FREE(&profile->earlier_processes);
     strtab_deinit(&profile->thread_keys);
     strtab_deinit(&profile->attribute_set_keys);
     VEC_FREE(&profile->keyed_threads);
@@ -183,7 +184,7 @@ uint32_t profile_stack(struct profile *profile, uint32_t parent, uint32_t locati
 
 uint32_t profile_add_process(struct profile *profile, uint32_t pid, uint32_t name)
 {
-    VEC_PUSH(&profile->processes, {pid, name});
+    VEC_PUSH(&profile->processes, {.pid = pid, .name = name});
     return last_index(profile->processes.count);
 }
 
@@ -193,18 +194,12 @@ uint32_t profile_add_thread(struct profile *profile, uint32_t process, uint32_t 
     return last_index(profile->threads.count);
 }
 
-uint32_t profile_thread(struct profile *profile, struct profile_process process, uint32_t tid,
-                        uint32_t name)
+uint32_t profile_thread(struct profile *profile, uint32_t process, uint32_t tid, uint32_t name)
 {
-    const uint64_t process_key = idmap_pair(process.pid, process.name);
-    if (!idmap_get(&profile->process_ids, process_key))
-        idmap_put(&profile->process_ids, process_key,
-                  profile_add_process(profile, process.pid, process.name));
-    const struct profile_thread thread = {(uint32_t)idmap_get(&profile->process_ids, process_key),
-                                          tid, name};
+    const struct profile_thread thread = {process, tid, name};
     const uint32_t index = strtab_intern_bytes(&profile->thread_keys, &thread, sizeof thread) - 1;
     if (index == profile->keyed_threads.count)
-        VEC_PUSH(&profile->keyed_threads, profile_add_thread(profile, thread.process, tid, name));
+        VEC_PUSH(&profile->keyed_threads, profile_add_thread(profile, process, tid, name));
     return profile->keyed_threads.items[index];
 }
 

@@ -96,10 +96,18 @@ struct profile_stack {
     uint32_t location;
 };
 
-/* One program run by one process: an exec begins another. */
+/* One program run by one process: an exec begins another. All that is unknown is 0. */
 struct profile_process {
     uint32_t pid;
     uint32_t name;
+    uint32_t parent_pid;
+    uint32_t command_line; /* or the last title that it set. It may hold secrets. */
+    uint32_t cgroup;       /* a path; a move to another begins another entry too */
+    bool has_ended;
+    /* By the clock of the origin's `unix_time`. */
+    uint64_t birth; /* of the process */
+    uint64_t start; /* of this program */
+    uint64_t end;   /* unless it has ended, when it was last known to be there */
 };
 
 struct profile_thread {
@@ -188,6 +196,7 @@ struct profile {
     u32_vec keyed_locations;
     u32_vec first_children, first_samples; /* by stack */
     struct idmap stack_ids, sample_ids, process_ids;
+    u32_vec earlier_processes; /* by process: the one before it with the same key */
     struct idmap context_ids, attributed_sample_ids; /* a context is a thread with attributes */
     struct strtab thread_keys, attribute_set_keys;
     u32_vec keyed_threads;
@@ -247,8 +256,7 @@ uint32_t profile_location(struct profile *profile, uint32_t module, uint64_t fil
 uint32_t profile_marker(struct profile *profile, const char *name);     /* a location */
 uint32_t profile_gap(struct profile *profile, enum function_role role); /* [truncated], likewise */
 uint32_t profile_stack(struct profile *profile, uint32_t parent, uint32_t location);
-uint32_t profile_thread(struct profile *profile, struct profile_process process, uint32_t tid,
-                        uint32_t name);
+uint32_t profile_thread(struct profile *profile, uint32_t process, uint32_t tid, uint32_t name);
 
 /* Frees what finds stacks and samples again. Those added later are not merged with the earlier. */
 void profile_drop_stack_index(struct profile *profile);

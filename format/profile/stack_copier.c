@@ -1,6 +1,7 @@
 #include "format/profile/stack_copier.h"
 
 #include "format/profile/attributes.h"
+#include "format/profile/processes.h"
 
 void stack_copier_init(struct stack_copier *copier, struct profile *to, const struct profile *from)
 {
@@ -9,6 +10,7 @@ void stack_copier_init(struct stack_copier *copier, struct profile *to, const st
                               .from = from,
                               .modules = NEW_ARRAY(uint32_t, from->modules.count),
                               .locations = NEW_ARRAY(uint32_t, from->locations.count),
+                              .processes = NEW_ARRAY(uint32_t, from->processes.count),
                               .attribute_sets = NEW_ARRAY(uint32_t, from->attribute_sets.count)};
 }
 
@@ -16,6 +18,7 @@ void stack_copier_deinit(struct stack_copier *copier)
 {
     free(copier->modules);
     free(copier->locations);
+    free(copier->processes);
     free(copier->attribute_sets);
     idmap_deinit(&copier->stacks);
     VEC_FREE(&copier->pending);
@@ -92,13 +95,27 @@ uint32_t copy_stack(struct stack_copier *copier, uint32_t root, uint32_t id)
     return stack;
 }
 
+uint32_t copy_process(struct stack_copier *copier, uint32_t id)
+{
+    if (copier->processes[id])
+        return copier->processes[id];
+    struct profile_process process = copier->from->processes.items[id];
+    process.name = copy_string(copier, process.name);
+    process.command_line = copy_string(copier, process.command_line);
+    process.cgroup = copy_string(copier, process.cgroup);
+    /* A profile without a date is taken to begin when the other does. */
+    const uint64_t to = copier->to->origin.unix_time, from = copier->from->origin.unix_time;
+    uint64_t *const times[] = {&process.birth, &process.start, &process.end};
+    for (size_t i = 0; i < ARRAY_SIZE(times) && (!to || !from); i++)
+        *times[i] += *times[i] ? to - from : 0;
+    return copier->processes[id] = profile_process(copier->to, process);
+}
+
 uint32_t copy_thread(struct stack_copier *copier, uint32_t id)
 {
     const struct profile_thread *thread = &copier->from->threads.items[id];
-    const struct profile_process *process = &copier->from->processes.items[thread->process];
-    return profile_thread(
-        copier->to, (struct profile_process){process->pid, copy_string(copier, process->name)},
-        thread->tid, copy_string(copier, thread->name));
+    const uint32_t process = copy_process(copier, thread->process);
+    return profile_thread(copier->to, process, thread->tid, copy_string(copier, thread->name));
 }
 
 uint32_t copy_attribute_set(struct stack_copier *copier, uint32_t id)

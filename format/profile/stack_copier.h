@@ -13,7 +13,7 @@ struct stack_copier {
     bool drops_addresses;     /* locations with the same frames then become one */
 
     /* Private. By index in `from`, the index in `to`, or 0 until that is needed. */
-    uint32_t *modules, *locations, *attribute_sets;
+    uint32_t *modules, *locations, *processes, *attribute_sets;
     struct idmap stacks; /* by the root that it hangs from, and the stack */
     u32_vec pending;
 };
@@ -29,6 +29,7 @@ uint32_t copy_location(struct stack_copier *copier, uint32_t id);
 /* Hangs it from `root`, a stack of `to` or 0. */
 uint32_t copy_stack(struct stack_copier *copier, uint32_t root, uint32_t id);
 
+uint32_t copy_process(struct stack_copier *copier, uint32_t id);
 uint32_t copy_thread(struct stack_copier *copier, uint32_t id);
 uint32_t copy_attribute_set(struct stack_copier *copier, uint32_t id);
 

@@ -11,6 +11,7 @@
 #include "format/base/text.h"
 #include "format/event/event.h"
 #include "format/exchange/pprof.h"
+#include "format/profile/processes.h"
 #include "format/profile/stack_copier.h"
 #include "format/profile/values.h"
 
@@ -130,7 +131,8 @@ static void copy_part(struct profile *part, const struct profile *from, size_t f
     copier.drops_addresses = true;
     copy_description(&copier);
     part->quality.figures[QUALITY_WALL_TIME] = from->quality.figures[QUALITY_WALL_TIME];
-    const uint32_t thread = profile_thread(part, (struct profile_process){0}, 0, 0);
+    const uint32_t thread =
+        profile_thread(part, profile_process(part, (struct profile_process){0}), 0, 0);
     for (size_t i = first; i < first + count; i++)
         if (has_cost(from, i))
             profile_add_sample(

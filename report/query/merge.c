@@ -4,6 +4,7 @@
 #include "format/base/clock.h"
 #include "format/event/event.h"
 #include "format/profile/attributes.h"
+#include "format/profile/processes.h"
 #include "format/profile/stack_copier.h"
 #include "format/profile/values.h"
 #include "report/query/identity/namesakes.h"
@@ -97,6 +98,19 @@ static void copy_samples(struct merger *merger)
     }
 }
 
+/* Those without samples of their own still tell whose the others are. */
+static void copy_ancestors(struct merger *merger)
+{
+    const struct profile *from = merger->from;
+    AUTO_FREE bool *is_wanted = NEW_ARRAY(bool, from->processes.count);
+    for (size_t i = 1; i < from->threads.count; i++)
+        is_wanted[from->threads.items[i].process] |= merger->threads[i] != 0;
+    processes_mark_ancestors(from, is_wanted);
+    for (uint32_t i = 1; i < from->processes.count; i++)
+        if (is_wanted[i])
+            copy_process(&merger->copier, i);
+}
+
 static struct error *match_value_types(struct merger *merger)
 {
     const struct profile *to = merger->to, *from = merger->from;
@@ -184,6 +198,7 @@ struct error *profile_merge(struct profile *to, const struct profile *from,
     align_times(&merger);
     copy_modules(&merger);
     copy_samples(&merger);
+    copy_ancestors(&merger);
     if (!selection_takes_all(selection))
         profile_add_namesakes(to, from);
     if (profile_knows_quality(to) && !profile_knows_quality(from))

@@ -1,4 +1,5 @@
 /* Merging values that are levels. */
+#include "format/profile/processes.h"
 #include "format/profile/values.h"
 #include "report/query/merge.h"
 #include "tests/unit/unit.h"
@@ -18,7 +19,8 @@ static void add_reading(struct profile *merged, uint32_t pid, uint64_t time, int
     profile_assume_usual_values(&heap);
     heap.origin.unix_time = time;
     const struct profile_sample sample = {
-        .thread = profile_thread(&heap, (struct profile_process){pid, 0}, pid, 0),
+        .thread = profile_thread(
+            &heap, profile_process(&heap, (struct profile_process){.pid = pid}), pid, 0),
         .stack = profile_stack(&heap, 0, profile_marker(&heap, "[heap]"))};
     profile_add_sample(&heap, sample, (const int64_t[]){bytes, bytes});
     assert_succeeds(profile_merge(merged, &heap, &(struct selection){0}));

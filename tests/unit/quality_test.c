@@ -1,6 +1,7 @@
 /* The quality header of made-up profiles: one test for each cause. */
 #include "format/base/clock.h"
 #include "format/profile/advice.h"
+#include "format/profile/processes.h"
 #include "report/query/merge.h"
 #include "report/text/quality/comparability.h"
 #include "report/text/quality_text.h"
@@ -58,7 +59,8 @@ static void add(struct profile *profile, struct work work)
     stack = call(profile, stack, path, work.function);
     if (work.waits)
         stack = profile_stack(profile, stack, profile_marker(profile, BLOCKED_FRAME));
-    const struct profile_process process = {1, profile_string(profile, work.process)};
+    const uint32_t process = profile_process(
+        profile, (struct profile_process){.pid = 1, .name = profile_string(profile, work.process)});
     const int64_t time = (int64_t)(work.count * MILLISECOND);
     profile_add_sample(
         profile,

@@ -42,6 +42,22 @@ static void decode_map(struct cursor *in, struct map_event *map)
     map->identity.stamp = cursor_varint32(in);
 }
 
+static void encode_process(const struct process_event *process, struct buf *out)
+{
+    buf_add_varint(out, process->parent_pid);
+    buf_add_varint(out, process->age);
+    buf_add_string(out, process->command_line);
+    buf_add_string(out, process->cgroup);
+}
+
+static void decode_process(struct cursor *in, struct process_event *process)
+{
+    *process = (struct process_event){.parent_pid = cursor_varint32(in)};
+    process->age = cursor_varint(in);
+    process->command_line = cursor_string(in);
+    process->cgroup = cursor_string(in);
+}
+
 static void encode_body(struct event_codec *codec, const struct event *event,
                         struct code_filter *filter, struct buf *out)
 {
@@ -78,6 +94,9 @@ static void encode_body(struct event_codec *codec, const struct event *event,
         buf_add_string(out, event->symbol.name);
         if (event->kind == EVENT_JIT_SYMBOL)
             buf_add_zigzag(out, event->symbol.since - event->time);
+        break;
+    case EVENT_PROCESS:
+        encode_process(&event->process, out);
         break;
     case EVENT_END:
     case EVENT_EXIT:
@@ -125,6 +144,9 @@ static bool decode_body(struct event_codec *codec, struct cursor *in, struct eve
         event->symbol.size = cursor_varint_up_to(in, UINT64_MAX - event->symbol.start);
         event->symbol.name = cursor_string(in);
         event->symbol.since = event->kind == EVENT_JIT_SYMBOL ? event->time + cursor_zigzag(in) : 0;
+        return true;
+    case EVENT_PROCESS:
+        decode_process(in, &event->process);
         return true;
     case EVENT_END:
     case EVENT_EXIT:
