@@ -227,6 +227,7 @@ libsprof_a_SOURCES = \
 	record/poll/watched.h \
 	record/proc/archive.c record/proc/archive.h \
 	record/proc/binaries.c record/proc/binaries.h \
+	record/proc/cpu_times.c record/proc/cpu_times.h \
 	record/proc/file_versions.c record/proc/file_versions.h \
 	record/proc/memory.c record/proc/memory.h \
 	record/proc/memory_map.c record/proc/memory_map.h \
@@ -273,6 +274,7 @@ libsprof_a_SOURCES = \
 	record/stream/kernel_names.c record/stream/kernel_names.h \
 	record/stream/move_watch.c record/stream/move_watch.h \
 	record/stream/store_copier.c record/stream/store_copier.h \
+	record/target/cgroup.c record/target/cgroup.h \
 	record/target/command.c record/target/command.h \
 	record/target/control.c record/target/control.h \
 	record/target/denial.c record/target/denial.h \

@@ -31,17 +31,40 @@ long procfs_setting(const char *path, long otherwise)
     return procfs_reread(fd, text, sizeof text) ? strtol(text, NULL, 10) : otherwise;
 }
 
-static int list_numbers(uint32_t pid, const char *name, u32_vec *numbers)
+static int list_folder(const char *path, u32_vec *numbers)
 {
-    AUTO_FREE char *path = xasprintf("/proc/%u/%s", pid, name);
     DIR *directory = opendir(path);
     if (!directory)
         return errno;
     for (const struct dirent *entry; (entry = readdir(directory));)
-        if (entry->d_name[0] != '.')
+        if (entry->d_name[0] >= '0' && entry->d_name[0] <= '9')
             VEC_PUSH(numbers, (uint32_t)strtoul(entry->d_name, NULL, 10));
     closedir(directory);
     return 0;
+}
+
+static int list_numbers(uint32_t pid, const char *name, u32_vec *numbers)
+{
+    AUTO_FREE char *path = xasprintf("/proc/%u/%s", pid, name);
+    return list_folder(path, numbers);
+}
+
+void procfs_processes(u32_vec *pids)
+{
+    list_folder("/proc", pids);
+}
+
+uint32_t procfs_last_id(void)
+{
+    AUTO_CLOSE int fd = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
+    return procfs_reread_last_id(fd);
+}
+
+uint32_t procfs_reread_last_id(int loadavg_fd)
+{
+    char text[128];
+    const char *last = procfs_reread(loadavg_fd, text, sizeof text) ? strrchr(text, ' ') : NULL;
+    return last ? (uint32_t)strtoul(last, NULL, 10) : 0;
 }
 
 int procfs_threads(uint32_t pid, u32_vec *tids)
@@ -161,10 +184,12 @@ bool procfs_is_epoll(uint32_t tid, uint32_t fd)
 
 enum {
     STAT_STATE = 3,
+    STAT_FLAGS = 9,
     STAT_KERNEL_TIME = 15,
     STAT_THREAD_COUNT = 20,
     STAT_START_TIME = 22,
     STAT_START_STACK = 28,
+    STAT_CPU = 39,
 };
 
 /* Where a field of "stat" begins, or "". The name before them may hold anything, even ")". */
@@ -183,6 +208,25 @@ bool procfs_is_alive(int stat_fd, bool whole_process)
     const char state = *stat_field(text, STAT_STATE);
     return state && ((state != 'Z' && state != 'X') ||
                      (whole_process && strtoul(stat_field(text, STAT_THREAD_COUNT), NULL, 10) > 1));
+}
+
+bool procfs_is_kernel_thread(uint32_t tid)
+{
+    enum {
+        PF_KTHREAD = 0x200000
+    };
+    AUTO_CLOSE int fd = procfs_open(tid, "stat");
+    char text[256];
+    procfs_reread(fd, text, sizeof text);
+    return strtoul(stat_field(text, STAT_FLAGS), NULL, 10) & PF_KTHREAD;
+}
+
+int procfs_last_cpu(uint32_t tid)
+{
+    AUTO_CLOSE int fd = procfs_open(tid, "stat");
+    char text[1024];
+    return procfs_reread(fd, text, sizeof text) ? (int)strtol(stat_field(text, STAT_CPU), NULL, 10)
+                                                : -1;
 }
 
 uint64_t procfs_first_stack(uint32_t tid)

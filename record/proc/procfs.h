@@ -15,6 +15,13 @@ bool procfs_reread(int fd, char *text, size_t size);
 /* The number in a file under /proc/sys or /sys, or `otherwise`. */
 long procfs_setting(const char *path, long otherwise);
 
+/* Appends the IDs of all processes. */
+void procfs_processes(u32_vec *pids);
+
+/* The ID that was given out last, or 0. */
+uint32_t procfs_last_id(void);
+uint32_t procfs_reread_last_id(int loadavg_fd);
+
 /* Appends the IDs of the process's threads. Returns 0 or an errno value. */
 int procfs_threads(uint32_t pid, u32_vec *tids);
 
@@ -63,6 +70,11 @@ bool procfs_status(uint32_t tid, struct thread_status *status);
 bool procfs_is_alive(int stat_fd, bool whole_process);
 
 bool procfs_is_epoll(uint32_t tid, uint32_t fd);
+
+bool procfs_is_kernel_thread(uint32_t tid);
+
+/* The CPU that the thread runs on, waits for or last left; -1 if it has gone. */
+int procfs_last_cpu(uint32_t tid);
 
 /* An address near the top of the stack that the process began on, or 0. */
 uint64_t procfs_first_stack(uint32_t tid);

@@ -16,15 +16,6 @@
 #define ROUTINE_SCAN_FACTOR 500
 #define ROUTINE_SCAN_INTERVAL (20 * MILLISECOND)
 
-/* The last field of /proc/loadavg is the ID that was given out last. */
-static uint32_t read_last_id(const struct discovery *discovery)
-{
-    char text[128];
-    const char *field =
-        procfs_reread(discovery->loadavg_fd, text, sizeof text) ? strrchr(text, ' ') : NULL;
-    return field ? (uint32_t)strtoul(field, NULL, 10) : 0;
-}
-
 static void list_threads_and_children(uint32_t pid, u32_vec *tids, u32_vec *children)
 {
     procfs_threads(pid, tids);
@@ -44,7 +35,7 @@ void discovery_leave_children_of(struct discovery *discovery, uint32_t pid)
 void discovery_begin(struct discovery *discovery)
 {
     discovery->loadavg_fd = open("/proc/loadavg", O_RDONLY | O_CLOEXEC);
-    discovery->last_id = read_last_id(discovery);
+    discovery->last_id = procfs_reread_last_id(discovery->loadavg_fd);
     discovery->began = discovery->last_poll = clock_now();
 }
 
@@ -79,7 +70,7 @@ static bool consider(struct discovery *discovery, uint32_t tid, uint64_t birth)
 
 bool discovery_poll(struct discovery *discovery, uint64_t now)
 {
-    const uint32_t last_id = read_last_id(discovery);
+    const uint32_t last_id = procfs_reread_last_id(discovery->loadavg_fd);
     const uint32_t new_ids = last_id - discovery->last_id;
     if (new_ids + (uint64_t)discovery->unborn.count > MAX_NEW_IDS && new_ids)
         discovery->next_scan = discovery->earliest_scan;
