@@ -278,9 +278,11 @@ libsprof_a_SOURCES = \
 	record/target/command.c record/target/command.h \
 	record/target/control.c record/target/control.h \
 	record/target/denial.c record/target/denial.h \
+	record/target/family.c record/target/family.h \
 	record/target/jit_flags.c record/target/jit_flags.h \
 	record/target/job_control.c record/target/job_control.h \
 	record/target/orphans.c record/target/orphans.h \
+	record/target/roster.c record/target/roster.h \
 	record/target/run_as.c record/target/run_as.h \
 	record/target/scope.h \
 	record/target/signal_witness.c record/target/signal_witness.h \

@@ -7,6 +7,9 @@
 enum scope_kind {
     SCOPE_COMMAND, /* that sprof runs */
     SCOPE_TASKS,   /* running processes, and single threads of others */
+    SCOPE_NAME,    /* the processes whose name or command line matches, now and later */
+    SCOPE_CGROUP,  /* all in a cgroup and below it */
+    SCOPE_SYSTEM,  /* all that this user may see */
 };
 
 /* Its strings are borrowed. */
@@ -14,7 +17,9 @@ struct scope {
     enum scope_kind kind;
     bool inherit; /* follow the processes that it starts */
 
-    /* SCOPE_COMMAND */
+    u32_vec cpus; /* the only ones to sample on; empty for all */
+
+    /* SCOPE_COMMAND. With any other kind, a command only says how long to go on. */
     char *const *command;
     enum command_streams command_streams;
     const char *user; /* to run it as, or NULL */
@@ -22,4 +27,7 @@ struct scope {
 
     /* SCOPE_TASKS */
     u32_vec pids, tids;
+
+    const char *name;   /* SCOPE_NAME: an extended regular expression */
+    const char *cgroup; /* SCOPE_CGROUP: a path, a systemd unit or a container's ID */
 };
