@@ -278,6 +278,7 @@ libsprof_a_SOURCES = \
 	record/target/command.c record/target/command.h \
 	record/target/control.c record/target/control.h \
 	record/target/denial.c record/target/denial.h \
+	record/target/description.c record/target/description.h \
 	record/target/family.c record/target/family.h \
 	record/target/jit_flags.c record/target/jit_flags.h \
 	record/target/job_control.c record/target/job_control.h \

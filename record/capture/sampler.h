@@ -27,7 +27,7 @@ struct sampler_context {
     struct source_list *sources; /* it adds its own, once its creation cannot fail */
 };
 
-/* `set_mark`, `attend`, `notice`, `settle` and `count` may be NULL. */
+/* `set_mark`, `adopt`, `attend`, `notice`, `settle` and `count` may be NULL. */
 struct sampler_ops {
     /* Once a launched command runs, or right away after attaching. */
     void (*begin)(struct sampler *sampler);
@@ -35,6 +35,8 @@ struct sampler_ops {
     void (*set_paused)(struct sampler *sampler, bool paused);
     /* The stream will be cut at this time, so nothing from before it may be sent as later. */
     void (*set_mark)(struct sampler *sampler, uint64_t time);
+    /* These processes have come to belong to the target. It may be sampling some already. */
+    void (*adopt)(struct sampler *sampler, const u32_vec *pids, uint64_t drained_until);
     /* Does what cannot wait: when a descriptor that the feed watches is readable. */
     void (*attend)(struct sampler *sampler);
     /* Is shown every event but samples as soon as any sampler has it, on that one's thread. */

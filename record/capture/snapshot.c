@@ -27,7 +27,7 @@ struct error *snapshot_area(struct binaries *binaries, struct event common,
                : event_send(sink, &event);
 }
 
-void snapshot_process(struct feed *feed, uint32_t pid, uint64_t time)
+bool snapshot_process(struct feed *feed, uint32_t pid, uint64_t time)
 {
     AUTO_VEC u32_vec tids = {0};
     procfs_threads(pid, &tids);
@@ -47,4 +47,5 @@ void snapshot_process(struct feed *feed, uint32_t pid, uint64_t time)
             if (area->executable)
                 error_destroy(snapshot_area(feed->binaries, event, &map, area, &feed->sink));
     }
+    return tids.count > 0;
 }

@@ -13,5 +13,5 @@ MUST_CHECK struct error *snapshot_area(struct binaries *binaries, struct event c
 MUST_CHECK struct error *send_moved_code(const struct event *mapping, const struct event *moved,
                                          struct event_sink *sink);
 
-/* Queues the process's threads, their names and its executable mappings. */
-void snapshot_process(struct feed *feed, uint32_t pid, uint64_t time);
+/* Queues the process's threads, their names and its executable mappings. False if it has gone. */
+bool snapshot_process(struct feed *feed, uint32_t pid, uint64_t time);

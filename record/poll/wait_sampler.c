@@ -1,7 +1,10 @@
 #include "record/poll/wait_sampler.h"
 
+#include <unistd.h>
+
 #include "format/base/clock.h"
 #include "record/poll/poller.h"
+#include "record/proc/procfs.h"
 #include "record/target/denial.h"
 
 /* The map cannot hold 0, and a balance may be negative. */
@@ -33,7 +36,9 @@ static void watch_newcomers(struct poller *poller, uint64_t now __attribute__((u
     struct wait_sampler *sampler = CONTAINER_OF(poller, struct wait_sampler, poller);
     pthread_mutex_lock(&sampler->lock);
     VEC_FOR (newcomer, &sampler->newcomers)
-        poller_watch(poller, newcomer->pid, newcomer->tid, newcomer->birth);
+        if (!sampler->target->is_cpu_wide ||
+            (newcomer->pid != (uint32_t)getpid() && !procfs_is_kernel_thread(newcomer->tid)))
+            poller_watch(poller, newcomer->pid, newcomer->tid, newcomer->birth);
     sampler->newcomers.count = 0;
     pthread_mutex_unlock(&sampler->lock);
 }
@@ -84,7 +89,8 @@ static void notice(struct sampler *base, const struct event *event)
     if (event->kind == EVENT_EXIT)
         idmap_remove(&sampler->followed, event->tid);
     else if (is_sampled(sampler, event))
-        add_newcomer(sampler, (struct newcomer){event->pid, event->tid, event->time});
+        add_newcomer(sampler, (struct newcomer){event->pid, event->tid,
+                                                event->parent.tid ? event->time : 0});
     pthread_mutex_unlock(&sampler->lock);
 }
 

@@ -22,6 +22,8 @@ void followed_deinit(struct followed_tasks *followed)
         destroy_process(entry->pointer);
     idmap_deinit(&followed->processes);
     discovery_deinit(&followed->discovery);
+    VEC_FREE(&followed->newcomers);
+    pthread_mutex_destroy(&followed->lock);
 }
 
 static void push(struct followed_tasks *followed, const struct event *event)
@@ -45,7 +47,7 @@ void followed_check_name(struct followed_tasks *followed, struct watched_thread 
 
 /* `birth` is 0 for a thread that was there from the start. `parent_pid` is for a new process. */
 static void add(struct followed_tasks *followed, uint32_t pid, uint32_t tid, uint32_t parent_pid,
-                uint64_t birth)
+                uint64_t birth, bool is_whole)
 {
     struct watched_thread *thread = poller_watch(followed->poller, pid, tid, birth);
     if (!thread)
@@ -54,7 +56,7 @@ static void add(struct followed_tasks *followed, uint32_t pid, uint32_t tid, uin
     if (!process) {
         const struct followed_process *parent = idmap_get_pointer(&followed->processes, parent_pid);
         process = NEW(struct followed_process);
-        process->is_whole = birth || target_has_whole_process(followed->context.target, pid);
+        process->is_whole = is_whole;
         followed->has_whole_processes |= process->is_whole;
         map_watch_init(&process->maps, pid, parent ? &parent->maps : NULL);
         if (clock_getcpuclockid((pid_t)pid, &process->clock))
@@ -100,19 +102,23 @@ static void offer(struct discovery *discovery, const struct candidate *candidate
 {
     struct followed_tasks *followed = CONTAINER_OF(discovery, struct followed_tasks, discovery);
     const struct thread_status *status = &candidate->status;
+    if (status->pid == (uint32_t)getpid()) /* the target may be the shell that ran sprof */
+        return;
     if (follows_whole(followed, status->pid))
-        add(followed, status->pid, candidate->tid, 0, candidate->birth);
+        add(followed, status->pid, candidate->tid, 0, candidate->birth, true);
     else if (target_inherits(followed->context.target) && candidate->tid == status->pid &&
              (follows_whole(followed, status->parent_pid) ||
               (followed->adopts_orphans && status->parent_pid == (uint32_t)getpid())))
-        add(followed, status->pid, candidate->tid, status->parent_pid, candidate->birth);
+        add(followed, status->pid, candidate->tid, status->parent_pid, candidate->birth, true);
 }
 
 void followed_init(struct followed_tasks *followed, const struct sampler_context *context,
                    struct poller *poller)
 {
-    *followed = (struct followed_tasks){
-        .discovery = {.knows = knows, .offer = offer}, .context = *context, .poller = poller};
+    *followed = (struct followed_tasks){.discovery = {.knows = knows, .offer = offer},
+                                        .context = *context,
+                                        .poller = poller,
+                                        .lock = PTHREAD_MUTEX_INITIALIZER};
     /* A child whose parent exits at once would otherwise leave no trace of whose it was. */
     followed->adopts_orphans = target_is_launched(context->target) &&
                                target_inherits(context->target) &&
@@ -123,26 +129,49 @@ void followed_init(struct followed_tasks *followed, const struct sampler_context
 }
 
 /* An orphan whose parent ended before any scan saw it is known to no other list. */
-static void offer_orphans(struct followed_tasks *followed)
+void followed_find_orphans(struct followed_tasks *followed)
 {
+    if (!followed->adopts_orphans)
+        return;
     AUTO_VEC u32_vec children = {0};
     procfs_children((uint32_t)getpid(), &children);
     VEC_FOR (child, &children)
         discovery_take_child(&followed->discovery, *child);
 }
 
+static void add_threads(struct followed_tasks *followed, const target_thread_vec *threads)
+{
+    VEC_FOR (thread, threads)
+        if (thread->is_sampled)
+            add(followed, thread->pid, thread->tid, 0, 0, thread->in_whole_process);
+}
+
 static void add_target(struct followed_tasks *followed)
 {
-    const struct target *target = followed->context.target;
     discovery_begin(&followed->discovery);
-    if (!target_is_launched(target))
-        VEC_FOR (process, &target->processes)
-            discovery_leave_children_of(&followed->discovery, process->pid);
     AUTO_VEC target_thread_vec threads = {0};
-    target_list_threads(target, &threads);
-    VEC_FOR (thread, &threads)
-        if (thread->is_sampled)
-            add(followed, thread->pid, thread->tid, 0, 0);
+    target_list_threads(followed->context.target, &threads);
+    add_threads(followed, &threads);
+}
+
+void followed_adopt(struct followed_tasks *followed, const u32_vec *pids)
+{
+    pthread_mutex_lock(&followed->lock);
+    VEC_FOR (pid, pids)
+        VEC_PUSH(&followed->newcomers, *pid);
+    pthread_mutex_unlock(&followed->lock);
+}
+
+static void add_newcomers(struct followed_tasks *followed)
+{
+    pthread_mutex_lock(&followed->lock);
+    AUTO_VEC u32_vec pids = followed->newcomers;
+    followed->newcomers = (u32_vec){0};
+    pthread_mutex_unlock(&followed->lock);
+    AUTO_VEC target_thread_vec threads = {0};
+    if (pids.count)
+        target_list_threads_of(followed->context.target, &pids, &threads);
+    add_threads(followed, &threads);
 }
 
 void followed_read_clocks(struct followed_tasks *followed)
@@ -163,11 +192,11 @@ void followed_update(struct followed_tasks *followed, uint64_t now)
 {
     if (!followed->next_reading)
         add_target(followed);
+    add_newcomers(followed);
     if (now >= followed->next_reading || followed->was_paused != followed->poller->is_paused) {
         followed->next_reading = now + CLOCK_READING_INTERVAL;
         followed_read_clocks(followed);
-        if (followed->adopts_orphans)
-            offer_orphans(followed);
+        followed_find_orphans(followed);
     }
     if (!followed->has_whole_processes || !discovery_poll(&followed->discovery, now))
         return;

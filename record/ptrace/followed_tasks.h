@@ -37,6 +37,8 @@ struct followed_tasks {
     struct poller *poller;
     struct idmap processes;
     bool has_whole_processes, adopts_orphans;
+    pthread_mutex_t lock;
+    u32_vec newcomers; /* under the lock */
     uint64_t next_reading;
     bool was_paused;
     uint64_t cpu_time; /* atomic; it includes threads that were gone before they were found */
@@ -48,6 +50,12 @@ void followed_deinit(struct followed_tasks *followed);
 
 /* Adds the target on the first call, and later what it has started. Queues their events. */
 void followed_update(struct followed_tasks *followed, uint64_t now);
+
+/* Has the next update add these processes. Any thread may call it. */
+void followed_adopt(struct followed_tasks *followed, const u32_vec *pids);
+
+/* For the end: adds the orphans that have fallen to sprof since the last look. */
+void followed_find_orphans(struct followed_tasks *followed);
 
 void followed_read_clocks(struct followed_tasks *followed);
 void followed_remove(struct followed_tasks *followed, const struct watched_thread *thread);

@@ -291,6 +291,7 @@ static void attend_to_stops(struct poller *poller, bool finally)
         poller_sleep(poller, clock_now() + MILLISECOND);
         serve_stopped(sampler);
     }
+    followed_find_orphans(&sampler->followed);
     followed_read_clocks(&sampler->followed);
 }
 
@@ -320,6 +321,12 @@ static void set_paused(struct sampler *base, bool paused)
 static void set_mark(struct sampler *base, uint64_t time)
 {
     poller_set_mark(&from_base(base)->poller, time);
+}
+
+static void adopt(struct sampler *base, const u32_vec *pids,
+                  uint64_t drained_until __attribute__((unused)))
+{
+    followed_adopt(&from_base(base)->followed, pids);
 }
 
 static uint64_t progress(struct sampler *base, uint64_t drained_until __attribute__((unused)))
@@ -375,6 +382,7 @@ struct error *ptrace_sampler_create(const struct sampler_context *context, struc
     static const struct sampler_ops ops = {.begin = begin,
                                            .set_paused = set_paused,
                                            .set_mark = set_mark,
+                                           .adopt = adopt,
                                            .progress = progress,
                                            .count = count,
                                            .stop = stop,

@@ -3,10 +3,16 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "format/base/clock.h"
 #include "format/base/file.h"
 #include "record/proc/procfs.h"
+#include "record/target/description.h"
+#include "record/target/family.h"
 #include "record/target/orphans.h"
 #include "record/target/signal_witness.h"
+
+/* systemd removes a service's cgroup when it restarts it, and then makes it again. */
+#define LONGEST_RESTART (3 * SECOND)
 
 void target_init(struct target *target, const struct scope *scope)
 {
@@ -24,6 +30,7 @@ void target_deinit(struct target *target)
     }
     VEC_FREE(&target->processes);
     buf_deinit(&target->description);
+    roster_deinit(&target->roster);
     jit_launch_deinit(&target->jit_launch);
     fd_close(&target->witness_fd);
 }
@@ -50,10 +57,6 @@ static struct error *add_task(struct target *target, uint32_t id, bool one_threa
 {
     const char *noun = one_thread ? "thread" : "process";
     struct thread_status status;
-    char self[16] = "";
-    if (readlink("/proc/self", self, sizeof self - 1) < 0 || strtol(self, NULL, 10) != getpid())
-        return error_new("sprof needs the /proc of its own PID namespace: run 'mount -t proc proc "
-                         "/proc', or give unshare --mount-proc");
     if (!procfs_status(id, &status))
         return error_new("there is no %s %u", noun, id);
     if (!one_thread && status.pid != id)
@@ -73,6 +76,14 @@ static struct error *add_task(struct target *target, uint32_t id, bool one_threa
     return NULL;
 }
 
+static struct error *prepare_command(struct target *target, char *const *arguments)
+{
+    const struct scope *scope = target->scope;
+    TRY(command_prepare(&target->command, arguments, scope->command_streams, scope->user));
+    target->witness_fd = signal_witness_start(target->command.pid);
+    return NULL;
+}
+
 static struct error *open_command(struct target *target, struct strtab *notices)
 {
     const struct scope *scope = target->scope;
@@ -82,34 +93,61 @@ static struct error *open_command(struct target *target, struct strtab *notices)
     if (!scope->no_jit_flags)
         jit_launch_init(launch, scope->command);
     strtab_intern(notices, launch->notice);
-    TRY(command_prepare(&target->command,
-                        launch->arguments.count ? launch->arguments.items : scope->command,
-                        scope->command_streams, scope->user));
-    target->witness_fd = signal_witness_start(target->command.pid);
+    TRY(prepare_command(target,
+                        launch->arguments.count ? launch->arguments.items : scope->command));
     return add_task(target, (uint32_t)target->command.pid, false);
 }
 
-static bool command_is_alive(struct target *target)
-{
-    return command_is_running(&target->command);
-}
-
-static struct error *open_tasks(struct target *target, struct strtab *notices)
+static struct error *open_tasks(struct target *target)
 {
     VEC_FOR (pid, &target->scope->pids)
         TRY(add_task(target, *pid, false));
     VEC_FOR (tid, &target->scope->tids)
         TRY(add_task(target, *tid, true));
-    VEC_FOR (process, &target->processes) {
-        AUTO_FREE char *advice = jit_attach_advice(process->pid);
-        strtab_intern(notices, advice);
-        buf_add_text(&target->description, process == target->processes.items ? "" : ", ");
-        procfs_command(process->pid, &target->description);
-    }
     return NULL;
 }
 
-static bool some_task_is_alive(struct target *target)
+static struct error *open_roster(struct target *target, cpu_wide_test *may_be_cpu_wide)
+{
+    const struct scope *scope = target->scope;
+    TRY(roster_open(&target->roster, scope));
+    target->is_cpu_wide = scope->kind != SCOPE_NAME && may_be_cpu_wide &&
+                          may_be_cpu_wide(target->roster.cgroup_folder);
+    if (target->is_cpu_wide)
+        roster_take_all(&target->roster);
+    if (scope->command)
+        TRY(prepare_command(target, scope->command));
+    AUTO_VEC u32_vec pids = {0};
+    roster_look(&target->roster, &pids);
+    VEC_FOR (pid, &pids) {
+        VEC_PUSH(&target->processes, {.pid = *pid});
+        VEC_PUSH(&VEC_LAST(&target->processes).tasks, {.stat_fd = -1});
+    }
+    target->cgroup_last_seen = clock_now();
+    return NULL;
+}
+
+struct error *target_open(struct target *target, cpu_wide_test *may_be_cpu_wide,
+                          struct strtab *notices)
+{
+    const enum scope_kind kind = target->scope->kind;
+    char self[16] = "";
+    if (readlink("/proc/self", self, sizeof self - 1) < 0 || strtol(self, NULL, 10) != getpid())
+        return error_new("sprof needs the /proc of its own PID namespace: run 'mount -t proc proc "
+                         "/proc', or give unshare --mount-proc");
+    if (kind == SCOPE_COMMAND)
+        return open_command(target, notices);
+    TRY(kind == SCOPE_TASKS ? open_tasks(target) : open_roster(target, may_be_cpu_wide));
+    describe_target(target, notices);
+    if (kind == SCOPE_TASKS || kind == SCOPE_NAME)
+        VEC_FOR (process, &target->processes) {
+            AUTO_FREE char *advice = jit_attach_advice(process->pid);
+            strtab_intern(notices, advice);
+        }
+    return NULL;
+}
+
+static bool some_task_is_alive(const struct target *target)
 {
     VEC_FOR (process, &target->processes)
         VEC_FOR (task, &process->tasks)
@@ -118,28 +156,29 @@ static bool some_task_is_alive(struct target *target)
     return false;
 }
 
-static const struct {
-    struct error *(*open)(struct target *target, struct strtab *notices);
-    bool (*is_alive)(struct target *target);
-} scope_kinds[] = {
-    [SCOPE_COMMAND] = {open_command, command_is_alive},
-    [SCOPE_TASKS] = {open_tasks, some_task_is_alive},
-};
-
-struct error *target_open(struct target *target, struct strtab *notices)
-{
-    return scope_kinds[target->scope->kind].open(target, notices);
-}
-
 bool target_is_alive(struct target *target)
 {
-    return scope_kinds[target->scope->kind].is_alive(target);
+    if (target->scope->command)
+        return command_is_running(&target->command);
+    if (!target->roster.cgroup_folder)
+        return target_grows(target) || some_task_is_alive(target);
+    const uint64_t now = clock_now();
+    if (access(target->roster.cgroup_folder, F_OK) == 0)
+        target->cgroup_last_seen = now;
+    return now - target->cgroup_last_seen < LONGEST_RESTART;
+}
+
+/* On each CPU, the kernel tells of all births itself. */
+void target_find_newcomers(struct target *target, u32_vec *pids)
+{
+    if (!target->is_cpu_wide || target->roster.cgroup_folder)
+        roster_look(&target->roster, pids);
 }
 
 struct error *target_release(struct target *target)
 {
     target->reaper = orphan_reaper_create(target->command.pid);
-    return target_is_launched(target) ? command_release(&target->command) : NULL;
+    return target->command.pid ? command_release(&target->command) : NULL;
 }
 
 void target_adopt(struct target *target, pid_t pid)
@@ -168,19 +207,59 @@ bool target_has_only_whole_processes(const struct target *target)
     return true;
 }
 
-int target_list_threads(const struct target *target, target_thread_vec *threads)
+/* `named` is NULL for a process that was found. */
+static int list_threads(uint32_t pid, const struct target_process *named,
+                        target_thread_vec *threads)
 {
-    VEC_FOR (process, &target->processes) {
-        AUTO_VEC u32_vec tids = {0};
-        if (procfs_threads(process->pid, &tids) == EMFILE)
+    AUTO_VEC u32_vec tids = {0};
+    if (procfs_threads(pid, &tids) == EMFILE)
+        return EMFILE;
+    VEC_FOR (tid, &tids)
+        VEC_PUSH(threads, {.pid = pid,
+                           .tid = *tid,
+                           .is_sampled = !named || has_thread(named, *tid),
+                           .in_whole_process = !named || has_thread(named, 0),
+                           .is_named = named != NULL});
+    return 0;
+}
+
+int target_list_threads_of(const struct target *target, const u32_vec *pids,
+                           target_thread_vec *threads)
+{
+    const enum scope_kind kind = target->scope->kind;
+    AUTO_VEC u32_vec family = {0};
+    VEC_FOR (pid, pids)
+        VEC_PUSH(&family, *pid);
+    if (target_inherits(target) && (kind == SCOPE_TASKS || kind == SCOPE_NAME))
+        family_add_descendants(&family);
+    for (size_t i = 0; i < family.count; i++) {
+        const bool is_named = i < pids->count && !target_grows(target);
+        if (list_threads(family.items[i], is_named ? find_process(target, family.items[i]) : NULL,
+                         threads))
             return EMFILE;
-        VEC_FOR (tid, &tids)
-            VEC_PUSH(threads, {.pid = process->pid,
-                               .tid = *tid,
-                               .is_sampled = has_thread(process, *tid),
-                               .in_whole_process = has_thread(process, 0)});
     }
     return 0;
+}
+
+static bool is_listed(const target_thread_vec *threads, uint32_t pid)
+{
+    VEC_FOR (thread, threads)
+        if (thread->pid == pid)
+            return true;
+    return false;
+}
+
+int target_list_threads(const struct target *target, target_thread_vec *threads)
+{
+    AUTO_VEC u32_vec whole = {0};
+    VEC_FOR (process, &target->processes)
+        if (has_thread(process, 0))
+            VEC_PUSH(&whole, process->pid);
+    int code = target_list_threads_of(target, &whole, threads);
+    VEC_FOR (process, &target->processes)
+        if (!code && !has_thread(process, 0) && !is_listed(threads, process->pid))
+            code = list_threads(process->pid, process, threads);
+    return code;
 }
 
 /* A process's leader may have exited. */
@@ -195,8 +274,17 @@ static uint32_t live_thread(uint32_t pid, const struct target_task *task)
 
 struct error *target_check_each(const struct target *target, struct error *(*check)(uint32_t tid))
 {
+    struct error *first = NULL;
     VEC_FOR (process, &target->processes)
-        VEC_FOR (task, &process->tasks)
-            TRY(check(live_thread(process->pid, task)));
-    return NULL;
+        VEC_FOR (task, &process->tasks) {
+            struct error *error = check(live_thread(process->pid, task));
+            if (error && !target_grows(target))
+                return error;
+            if (!error && target_grows(target)) {
+                error_destroy(first);
+                return NULL;
+            }
+            first = error_first(first, error);
+        }
+    return first;
 }
