@@ -73,6 +73,13 @@ int perf_open(const struct perf_event_attr *attributes, uint32_t tid, int cpu)
     return (int)syscall(SYS_perf_event_open, &writable, tid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
+int perf_open_on_cpu(const struct perf_event_attr *attributes, int cgroup_fd, unsigned cpu)
+{
+    struct perf_event_attr writable = *attributes;
+    return (int)syscall(SYS_perf_event_open, &writable, cgroup_fd, cpu, -1,
+                        PERF_FLAG_FD_CLOEXEC | (cgroup_fd < 0 ? 0 : PERF_FLAG_PID_CGROUP));
+}
+
 struct perf_event_attr perf_dummy_attributes(void)
 {
     return (struct perf_event_attr){
@@ -86,6 +93,13 @@ struct perf_event_attr perf_dummy_attributes(void)
         .use_clockid = true,
         .clockid = CLOCK_MONOTONIC,
     };
+}
+
+struct perf_event_attr perf_stopwatch_attributes(void)
+{
+    struct perf_event_attr attributes = perf_dummy_attributes();
+    attributes.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
+    return attributes;
 }
 
 /* Tries the attributes on ourselves. Returns 0 or an errno value. */

@@ -33,8 +33,14 @@ bool perf_build_ids_are_harmless(const char *kernel_release);
 /* An event that counts nothing, and that anyone with any access may open. */
 struct perf_event_attr perf_dummy_attributes(void);
 
+/* One of those, which tells how long it has run. */
+struct perf_event_attr perf_stopwatch_attributes(void);
+
 /* Returns a descriptor, or -1 with errno set. `tid` 0 is the calling thread. */
 int perf_open(const struct perf_event_attr *attributes, uint32_t tid, int cpu);
+
+/* The same for all that runs on the CPU, or that of a cgroup unless its descriptor is -1. */
+int perf_open_on_cpu(const struct perf_event_attr *attributes, int cgroup_fd, unsigned cpu);
 
 /* PERF_FORMAT_LOST, from Linux 6.0. */
 #define READ_LOST_COUNT (1U << 4)
