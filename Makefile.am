@@ -208,6 +208,7 @@ libsprof_a_SOURCES = \
 	record/perf/attributes.c record/perf/attributes.h \
 	record/perf/counters.c record/perf/counters.h \
 	record/perf/coverage.c record/perf/coverage.h \
+	record/perf/covering.c \
 	record/perf/cpu_counters.c record/perf/cpu_counters.h \
 	record/perf/cpu_list.c record/perf/cpu_list.h \
 	record/perf/cpu_reader.c record/perf/cpu_reader.h \
@@ -216,7 +217,9 @@ libsprof_a_SOURCES = \
 	record/perf/late_reads.c record/perf/late_reads.h \
 	record/perf/newborns.c record/perf/newborns.h \
 	record/perf/perf_sampler.c record/perf/perf_sampler.h \
+	record/perf/perf_state.h \
 	record/perf/ring.c record/perf/ring.h \
+	record/perf/sideband.c \
 	record/perf/thread_counters.c record/perf/thread_counters.h \
 	record/perf/wakeup_mode.c record/perf/wakeup_mode.h \
 	record/poll/look.h \

@@ -40,6 +40,7 @@ void samplers_deinit(struct samplers *samplers)
     for (size_t i = 0; i < samplers->count; i++)
         samplers->all[i]->ops->destroy(samplers->all[i]);
     mirror_receiver_deinit(&samplers->mirror);
+    cpu_times_deinit(&samplers->cpu_times);
     feed_deinit(&samplers->feed);
 }
 
@@ -59,6 +60,8 @@ static struct error *add(struct samplers *samplers, sampler_creator *create,
         samplers->name = sampler->name;
         samplers->start_time = sampler->start_time;
         samplers->flags |= geteuid() == 0 ? RECORDED_BY_ROOT : RECORDED_BY_USER;
+        samplers->flags |= target->scope->kind == SCOPE_SYSTEM ? RECORDED_SYSTEM : 0;
+        samplers->target = target;
         samplers->queue_watch.sees_births = target_is_launched(target);
         samplers->first_pid = target->processes.count ? target->processes.items[0].pid : 0;
     }
@@ -77,8 +80,8 @@ struct error *samplers_open(struct samplers *samplers, enum sampler_choice choic
     struct error *denial = add(samplers, perf_sampler_create, target);
     if (!denial)
         return samplers->options->wall ? add(samplers, wait_sampler_create, target) : NULL;
-    if (denial->code != EACCES || choice == SAMPLER_PERF ||
-        !ptrace_can_sample(samplers->options->event_name))
+    if (denial->code != EACCES || choice == SAMPLER_PERF || target->is_cpu_wide ||
+        target->scope->cpus.count || !ptrace_can_sample(samplers->options->event_name))
         return denial;
     struct error *error = error_context(add(samplers, ptrace_sampler_create, target),
                                         "%s. Nor can sprof use ptrace", denial->message);
@@ -88,14 +91,28 @@ struct error *samplers_open(struct samplers *samplers, enum sampler_choice choic
     return error;
 }
 
+static void read_cpu_times(struct samplers *samplers)
+{
+    if (samplers->flags & RECORDED_SYSTEM)
+        cpu_times_read(&samplers->cpu_times, &samplers->target->scope->cpus);
+}
+
+static void pause_cpu_times(struct samplers *samplers, bool paused)
+{
+    read_cpu_times(samplers);
+    samplers->cpu_times.is_paused = paused;
+}
+
 void samplers_begin(struct samplers *samplers)
 {
+    pause_cpu_times(samplers, samplers->options->start_paused);
     for (size_t i = 0; i < samplers->count; i++)
         samplers->all[i]->ops->begin(samplers->all[i]);
 }
 
 void samplers_set_paused(struct samplers *samplers, bool paused)
 {
+    pause_cpu_times(samplers, paused);
     for (size_t i = 0; i < samplers->count; i++)
         samplers->all[i]->ops->set_paused(samplers->all[i], paused);
 }
@@ -105,6 +122,13 @@ void samplers_set_mark(struct samplers *samplers, uint64_t time)
     for (size_t i = 0; i < samplers->count; i++)
         if (samplers->all[i]->ops->set_mark)
             samplers->all[i]->ops->set_mark(samplers->all[i], time);
+}
+
+void samplers_adopt(struct samplers *samplers, const u32_vec *pids)
+{
+    for (size_t i = 0; i < samplers->count; i++)
+        if (samplers->all[i]->ops->adopt)
+            samplers->all[i]->ops->adopt(samplers->all[i], pids, samplers->drained_until);
 }
 
 void samplers_attend(struct samplers *samplers)
@@ -121,6 +145,11 @@ void samplers_count(struct samplers *samplers, struct totals *totals)
         if (samplers->all[i]->ops->count)
             samplers->all[i]->ops->count(samplers->all[i], totals);
     totals->values[TOTAL_LOST_SAMPLES] += event_queue_dropped(&samplers->feed.queue);
+    read_cpu_times(samplers);
+    totals->values[TOTAL_IDLE_TIME] = samplers->cpu_times.idle;
+    totals->values[TOTAL_ONLINE_TIME] = samplers->cpu_times.online;
+    if (samplers->flags & RECORDED_SYSTEM && samplers->target->is_cpu_wide)
+        totals->values[TOTAL_CPU_TIME] = cpu_times_least_busy(&samplers->cpu_times);
     struct queue_watch *watch = &samplers->queue_watch;
     watch->next_tid = samplers->first_pid;
     queue_watch_look(watch);
@@ -134,6 +163,7 @@ void samplers_stop(struct samplers *samplers)
         return;
     for (size_t i = 0; i < samplers->count; i++)
         samplers->all[i]->ops->stop(samplers->all[i]);
+    pause_cpu_times(samplers, true);
     samplers->stopped = true;
 }
 

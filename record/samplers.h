@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/capture/sampler.h"
+#include "record/proc/cpu_times.h"
 #include "record/proc/queue_watch.h"
 
 enum sampler_choice {
@@ -27,6 +28,8 @@ struct samplers {
     struct event_sink listener;
     struct mirror_receiver mirror;
     struct queue_watch queue_watch;
+    struct cpu_times cpu_times;
+    const struct target *target;
     uint32_t first_pid; /* stands for the target while no thread is sampled */
     uint64_t drained_until;
     bool stopped;
@@ -47,6 +50,7 @@ MUST_CHECK struct error *samplers_open(struct samplers *samplers, enum sampler_c
 void samplers_begin(struct samplers *samplers);
 void samplers_set_paused(struct samplers *samplers, bool paused);
 void samplers_set_mark(struct samplers *samplers, uint64_t time);
+void samplers_adopt(struct samplers *samplers, const u32_vec *pids);
 void samplers_attend(struct samplers *samplers);
 void samplers_count(struct samplers *samplers, struct totals *totals);
 void samplers_stop(struct samplers *samplers);

@@ -8,8 +8,10 @@
 #include "format/base/clock.h"
 #include "format/base/file.h"
 #include "record/host/host.h"
+#include "record/perf/cpu_counters.h"
 #include "record/steering.h"
 #include "record/stream/enricher.h"
+#include "record/target/description.h"
 #include "record/target/signals.h"
 
 #define STEP_TIME (50 * MILLISECOND)
@@ -76,7 +78,8 @@ static struct error *start(struct session *session)
                          system.machine);
     if (options->control_path)
         TRY(control_open(&session->steering.control, options->control_path));
-    TRY(target_open(&session->target, &session->notice_texts));
+    TRY(target_open(&session->target, options->sampler == SAMPLER_PTRACE ? NULL : may_watch_cpus,
+                    &session->notice_texts));
     session->enricher.jit.removes_maps = session->target.jit_launch.maps_are_ours;
     raise_descriptor_limit();
     TRY(signals_open(&session->steering.signal_fd));
@@ -224,7 +227,13 @@ struct error *session_step(struct session *session, enum session_state *state)
         *state = SESSION_TARGET_ENDED;
     else if (*state == SESSION_RUNNING && clock_now() >= end)
         *state = SESSION_TIME_UP;
-    return *state == SESSION_RUNNING ? send_events(session, state) : NULL;
+    if (*state != SESSION_RUNNING)
+        return NULL;
+    AUTO_VEC u32_vec newcomers = {0};
+    target_find_newcomers(&session->target, &newcomers);
+    if (newcomers.count)
+        samplers_adopt(&session->samplers, &newcomers);
+    return send_events(session, state);
 }
 
 void session_tidy(struct session *session)
@@ -261,6 +270,21 @@ static void wait_for_command(struct session *session, uint64_t deadline)
     }
 }
 
+static struct error *note_leftovers(struct session *session)
+{
+    if (!target_is_launched(&session->target) || session->steering.was_interrupted ||
+        session_command_runs(session))
+        return NULL;
+    AUTO_VEC u32_vec pids = {0};
+    IDMAP_FOR (entry, &session->enricher.spaces.by_pid) {
+        const struct address_space *space = entry->pointer;
+        if (space->threads.count)
+            VEC_PUSH(&pids, (uint32_t)entry->key);
+    }
+    AUTO_FREE char *note = describe_leftovers(&pids);
+    return note ? event_send_note(&session->enricher.sink, session->end_time, "%s", note) : NULL;
+}
+
 struct error *session_stop(struct session *session, bool send_rest)
 {
     session->end_time = clock_now();
@@ -272,6 +296,7 @@ struct error *session_stop(struct session *session, bool send_rest)
     if (session->steering.was_interrupted && session->target.jit_launch.lists_at_exit)
         wait_for_command(session, session->end_time + LONGEST_WAIT_FOR_NAMES);
     TRY(send_events(session, NULL));
+    TRY(note_leftovers(session));
     return event_send(&session->enricher.sink,
                       &(struct event){.kind = EVENT_END, .time = session->end_time});
 }

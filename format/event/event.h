@@ -44,6 +44,7 @@ enum recording_flag {
     /* A file that has neither does not say who made it. */
     RECORDED_BY_ROOT = 1 << 9,
     RECORDED_BY_USER = 1 << 10,
+    RECORDED_SYSTEM = 1 << 11, /* whatever ran, of all that the user may see */
 };
 
 struct start_event {
@@ -66,6 +67,7 @@ struct map_event {
     /* For the recorder; not stored. */
     uint64_t inode;
     uint64_t generation;    /* tells apart files that had the inode in turn; 0 if unknown */
+    uint32_t relative;      /* a process that may have the same root, and outlive this one; or 0 */
     bool may_be_moved_code; /* it shows no whole binary, so it may hold a copy of one's code */
 };
 
@@ -185,6 +187,8 @@ enum total {
     TOTAL_SPARED_TIME,           /* CPU time of threads that ptrace left alone, in long transfers */
     TOTAL_DOUBTFUL_CPU_TIME,     /* charged to a stack that may not have been its own */
     TOTAL_DOUBTFUL_WAIT_TIME,
+    TOTAL_IDLE_TIME,   /* of the CPUs, where the scope is the system */
+    TOTAL_ONLINE_TIME, /* of the same CPUs, idle or not */
     TOTAL_COUNT,
 };
 

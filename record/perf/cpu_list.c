@@ -19,10 +19,10 @@ struct cpu_mask {
 };
 
 /* The file holds ranges, as in "0-3,8". */
-static void add_listed(struct cpu_mask *mask)
+static void add_listed(struct cpu_mask *mask, const char *path)
 {
     AUTO_BUF struct buf list = {0};
-    if (file_read_all("/sys/devices/system/cpu/online", 64 * KIB, &list))
+    if (file_read_all(path, 64 * KIB, &list))
         buf_printf(&list, "0-%ld", sysconf(_SC_NPROCESSORS_ONLN) - 1);
     for (char *at = buf_text(&list); *at >= '0' && *at <= '9'; at += *at == ',') {
         const unsigned long first = strtoul(at, &at, 10);
@@ -81,7 +81,9 @@ static bool lacks_some(const struct cpu_mask *mask)
 bool cpu_list_find(const struct target *target, u32_vec *numbers)
 {
     struct cpu_mask mask = {0};
-    add_listed(&mask);
+    add_listed(&mask, "/sys/devices/system/cpu/online");
+    if (target_grows(target)) /* it may go on for long enough to see more come online */
+        add_listed(&mask, "/sys/devices/system/cpu/present");
     const bool is_partial = lacks_some(&mask);
     if (is_partial)
         add_unlisted(&mask, target);

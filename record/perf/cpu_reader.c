@@ -5,12 +5,15 @@
 #include <poll.h>
 #include <sched.h>
 #include <sys/eventfd.h>
+#include <sys/resource.h>
 
 #include "format/base/clock.h"
 #include "format/base/file.h"
 #include "format/base/pool.h"
 #include "record/capture/capture.h"
 #include "record/host/scheduling.h"
+#include "record/perf/cpu_counters.h"
+#include "record/proc/procfs.h"
 #include "record/proc/queue_watch.h"
 
 /* How far beyond a sample the ring is searched for what its thread did next. */
@@ -30,6 +33,7 @@ struct cpu_reader {
     switch_in_vec unpublished;
     int schedstat_fd;
     struct reader_waking waking; /* zeroed once a sample has been taken since */
+    long switches_at_waking;
     struct delivery_gauge gauge;
     /* Atomic. */
     bool stopping;
@@ -62,6 +66,23 @@ static void look_ahead(struct cpu_reader *reader, struct event *sample, uint64_t
     }
 }
 
+static long own_switch_count(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_nvcsw + usage.ru_nivcsw;
+}
+
+/*
+ * Records of every switch on the machine would cost more than the samples do. But a thread that the
+ * reader displaced cannot have run if the reader has kept the CPU, and the thread is still its.
+ */
+static bool has_stayed_displaced(const struct cpu_reader *reader, uint32_t tid)
+{
+    return procfs_last_cpu(tid) == (int)reader->cpu &&
+           own_switch_count() == reader->switches_at_waking;
+}
+
 /* `position` is that of the record after the sample. */
 static void take_sample(struct cpu_reader *reader, struct ring_record *record, uint64_t position)
 {
@@ -73,6 +94,9 @@ static void take_sample(struct cpu_reader *reader, struct ring_record *record, u
     const bool is_last = ring_head(reader->ring) - position < commons->window;
     const uint64_t deadline =
         displacement_deadline(&reader->gauge, is_last ? &reader->waking : NULL, event->time);
+    const bool woke_in_time = is_last && reader->waking.slept_at < event->time &&
+                              event->time < reader->waking.resumed_at &&
+                              reader->waking.resumed_at <= deadline;
     reader->waking = (struct reader_waking){0};
     if (commons->completes_stacks) {
         notes.late_read = capture_complete(&reader->capture, event);
@@ -80,6 +104,8 @@ static void take_sample(struct cpu_reader *reader, struct ring_record *record, u
                    hold_after_sample(event->time, notes.late_read.end_time,
                                      8 * event->sample.regions[0].word_count, commons->window));
     }
+    if (notes.late_read.end_time && commons->is_cpu_wide)
+        notes.displaced = woke_in_time && has_stayed_displaced(reader, event->tid);
     if (notes.late_read.end_time)
         look_ahead(reader, event, position, deadline, &notes);
     capture_push(&reader->capture, event, notes);
@@ -90,7 +116,8 @@ static void handle(struct cpu_reader *reader, struct ring_record *record, uint64
     struct reader_commons *commons = reader->commons;
     const struct event *event = &record->event;
     if (record->kind == PERF_EVENT && event->kind == EVENT_SAMPLE) {
-        if (capture_has_room(&reader->capture))
+        if ((!commons->is_cpu_wide || cpu_sample_adapt(&record->event)) &&
+            capture_has_room(&reader->capture))
             take_sample(reader, record, position);
     } else if (record->kind == PERF_SWITCH_IN) {
         VEC_PUSH(&reader->unpublished, {event->time, event->tid});
@@ -145,6 +172,13 @@ static void sleep_once(struct cpu_reader *reader, bool batching)
     ppoll(watched, batching ? 1 : 2, batching ? &interval : NULL, NULL);
     const uint64_t resumed_at = clock_now();
     reader->waking = (struct reader_waking){0};
+    if (reader->commons->is_cpu_wide)
+        reader->switches_at_waking = own_switch_count();
+    /* A CPU that goes offline sends its threads away for good. */
+    if (watched[1].revents && sched_getcpu() != (int)reader->cpu) {
+        pin_to_cpu(reader->cpu);
+        watched[1].revents = 0;
+    }
     eventfd_t ignored;
     if (watched[0].revents)
         eventfd_read(reader->wake_fd, &ignored);

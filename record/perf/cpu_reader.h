@@ -10,7 +10,7 @@
 #include "record/perf/ring.h"
 #include "record/perf/wakeup_mode.h"
 
-/* What all readers share. */
+/* What the readers of one set of counters share. */
 struct reader_commons {
     struct feed *feed;
     const struct sampler *sampler;
@@ -19,6 +19,7 @@ struct reader_commons {
     size_t window;        /* the size of the kernel's copy */
     size_t mirror_budget; /* for each */
     bool completes_stacks;
+    bool is_cpu_wide; /* so its ring has no switch records */
     uint64_t batch_interval;
     struct wakeup_mode wakeup_mode;
     /* Atomic. */

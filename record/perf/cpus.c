@@ -31,15 +31,29 @@ static int open_rings(perf_cpu_vec *cpus, size_t size, size_t sideband_size)
     return 0;
 }
 
+static struct error *choose_sampled(perf_cpu_vec *cpus, const u32_vec *sampled)
+{
+    VEC_FOR (number, sampled) {
+        const size_t up_to = VEC_COUNT_UP_TO(cpus, number, *number);
+        if (!up_to || cpus->items[up_to - 1].number != *number)
+            return error_new("there is no CPU %u to sample on; the last is %u", *number,
+                             VEC_LAST(cpus).number);
+        cpus->items[up_to - 1].is_sampled = true;
+    }
+    return NULL;
+}
+
 /* Other recorders share the user's allowance, so the only way to learn what is left is to try. */
-struct error *perf_cpus_open(perf_cpu_vec *cpus, const u32_vec *numbers)
+struct error *perf_cpus_open(perf_cpu_vec *cpus, const u32_vec *numbers, const u32_vec *sampled,
+                             size_t enough)
 {
     VEC_FOR (number, numbers)
-        VEC_PUSH(cpus, {.number = *number});
+        VEC_PUSH(cpus, {.number = *number, .is_sampled = !sampled->count});
     if (!cpus->count)
         return error_new("cannot tell which CPUs this machine has");
+    TRY(choose_sampled(cpus, sampled));
     size_t size = LARGEST_RING;
-    while (size > SMALLEST_RING && size * cpus->count > LARGEST_TOTAL)
+    while (size > SMALLEST_RING && (size * cpus->count > LARGEST_TOTAL || size / 2 >= enough))
         size /= 2;
     int code = EPERM;
     for (; size >= SMALLEST_RING && (code == EPERM || code == ENOMEM); size /= 2)

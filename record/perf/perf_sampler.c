@@ -4,12 +4,9 @@
 #include <inttypes.h>
 
 #include "format/base/clock.h"
-#include "record/capture/snapshot.h"
-#include "record/perf/counters.h"
-#include "record/perf/coverage.h"
+#include "format/base/file.h"
 #include "record/perf/cpu_list.h"
-#include "record/perf/cpu_reader.h"
-#include "record/perf/newborns.h"
+#include "record/perf/perf_state.h"
 
 #define LARGEST_WINDOW 65528
 #define SMALLEST_WINDOW (8 * KIB)
@@ -21,75 +18,38 @@
 #define RING_ENDURANCE (25 * MILLISECOND)
 #define LONGEST_BATCH (12 * MILLISECOND)
 
+/* A ring need hold no more than this long's samples, and no fewer than so many. */
+#define AMPLE_ENDURANCE (200 * MILLISECOND)
+#define AMPLE_SAMPLES 8
+
+/* Below this rate on a CPU, waking for every sample costs less than deciding when to. */
+#define LEAST_QUIET_FREQUENCY 200
+
 /* A record may be published a little after the time that it bears. */
 #define PUBLISHING_DELAY (2 * MILLISECOND)
 
 /* Reading a counter's times gets at most this fraction of the recorder's. */
 #define READING_COST_FACTOR 100
 
-struct perf_sampler {
-    struct sampler base;
-    struct sampler_context context;
-    struct perf_attributes attributes;
-    perf_cpu_vec cpus;
-    struct perf_counters counters;
-    struct reader_commons commons;
-    switch_in_vec switches;
-    struct idmap counting_ids; /* by thread and stream: the one counter whose samples count */
-    struct newborns newborns;
-    struct coverage coverage;
-    uint64_t next_reading;
-    uint64_t sampled_weight, duplicate_weight, lost_records;
-};
-
 static struct perf_sampler *from_base(struct sampler *base)
 {
     return CONTAINER_OF(base, struct perf_sampler, base);
 }
 
-/* Kernels before 5.13 cannot inherit into threads alone. */
-static bool is_followed(const struct perf_sampler *sampler, uint32_t pid)
-{
-    return target_inherits(sampler->context.target) ||
-           target_has_process(sampler->context.target, pid);
-}
-
-static void drain_sideband(struct perf_sampler *sampler, struct ring *ring)
-{
-    const struct perf_layout layout = perf_layout_of(&sampler->attributes.sideband, arch_native());
-    uint64_t position = ring_tail(ring), first_birth = UINT64_MAX;
-    for (const uint64_t head = ring_head(ring); position < head; ring_release(ring, position)) {
-        struct ring_record record;
-        if (!ring_read(ring, &layout, &position, &record))
-            continue;
-        sampler->lost_records += record.lost;
-        if (record.kind != PERF_EVENT || !is_followed(sampler, record.event.pid))
-            continue;
-        if (sampler->commons.completes_stacks &&
-            (record.event.kind == EVENT_THREAD || record.event.kind == EVENT_EXEC))
-            VEC_FOR (cpu, &sampler->cpus)
-                cpu_reader_hold(cpu->reader, hold_after_birth(record.event.time));
-        if (record.event.kind == EVENT_THREAD)
-            first_birth = MIN(first_birth, record.event.time);
-        if (record.event.kind == EVENT_MAP)
-            binaries_identify(sampler->context.feed->binaries, &record.event);
-        feed_add(sampler->context.feed, &record.event);
-    }
-    if (first_birth != UINT64_MAX)
-        wakeup_mode_note_births(&sampler->commons.wakeup_mode, first_birth);
-}
-
 static void attend(struct sampler *base)
 {
-    struct perf_sampler *sampler = from_base(base);
-    VEC_FOR (cpu, &sampler->cpus)
-        drain_sideband(sampler, &cpu->sideband);
+    sideband_drain(from_base(base));
+}
+
+static void adopt(struct sampler *base, const u32_vec *pids, uint64_t drained_until)
+{
+    covering_adopt(from_base(base), pids, MAX(drained_until, base->start_time));
 }
 
 /* A thread that was born while attaching may have inherited a counter, and been given another. */
 static bool is_duplicate(struct perf_sampler *sampler, const struct queued_event *queued)
 {
-    if (!sampler->counters.may_overlap)
+    if (!sampler->groups->counters.may_overlap)
         return false;
     const uint64_t key = idmap_pair(queued->event.tid, (uint32_t)queued->notes.stream);
     const uint64_t counting_id = idmap_get(&sampler->counting_ids, key);
@@ -106,7 +66,10 @@ static bool settle(struct sampler *base, struct queued_event *queued)
         VEC_FOR (cpu, &sampler->cpus)
             idmap_remove(&sampler->counting_ids,
                          idmap_pair(event->tid, (uint32_t)cpu_reader_stream(cpu->reader)));
-    if (event->kind != EVENT_SAMPLE)
+    if (event->kind == EVENT_EXIT && event->tid == event->pid)
+        idmap_remove(&sampler->known, event->pid);
+    /* A CPU's timer runs on, whichever thread it finds. */
+    if (event->kind != EVENT_SAMPLE && !sampler->context.target->is_cpu_wide)
         newborns_see(&sampler->newborns, event);
     if (queued->notes.sampler != base)
         return true;
@@ -124,16 +87,15 @@ static bool settle(struct sampler *base, struct queued_event *queued)
     return true;
 }
 
-/* Of both sets of events. */
-static struct counter_sums read_samples(struct perf_sampler *sampler)
+static struct counter_totals read_totals(struct perf_sampler *sampler)
 {
     const uint64_t began = clock_now();
-    const uint64_t enabled = perf_counters_read(&sampler->counters.stopwatches).cpu_time;
-    const struct counter_sums prompt = perf_counters_read(&sampler->counters.samples);
-    const struct counter_sums quiet = perf_counters_read(&sampler->counters.quiet_samples);
-    coverage_update(&sampler->coverage, enabled, prompt.cpu_time + quiet.cpu_time);
+    struct counter_totals totals = {0};
+    GROUPS_FOR (group, sampler)
+        perf_counters_add_totals(&group->counters, &totals);
+    coverage_update(&sampler->coverage, totals.stopwatches.cpu_time, totals.samples.cpu_time);
     sampler->next_reading = clock_after_rest(began, READING_COST_FACTOR);
-    return (struct counter_sums){prompt.cpu_time + quiet.cpu_time, prompt.lost + quiet.lost};
+    return totals;
 }
 
 static uint64_t progress(struct sampler *base, uint64_t drained_until)
@@ -144,13 +106,14 @@ static uint64_t progress(struct sampler *base, uint64_t drained_until)
     const uint64_t now = clock_now();
     if (sampler->attributes.may_miss_time && sampler->attributes.source.kind != SOURCE_CLOCK &&
         now >= sampler->next_reading)
-        read_samples(sampler);
+        read_totals(sampler);
+    covering_keep_up(sampler);
     uint64_t horizon = now;
     VEC_FOR (cpu, &sampler->cpus) {
         const uint64_t reached = cpu_reader_progress(cpu->reader, now, &sampler->switches);
         horizon = MIN(horizon, reached);
-        drain_sideband(sampler, &cpu->sideband);
     }
+    sideband_drain(sampler);
     VEC_SORT_BY(&sampler->switches, time);
     return excess(horizon, PUBLISHING_DELAY);
 }
@@ -158,16 +121,21 @@ static uint64_t progress(struct sampler *base, uint64_t drained_until)
 static void count(struct sampler *base, struct totals *totals)
 {
     struct perf_sampler *sampler = from_base(base);
-    const struct counter_sums samples = read_samples(sampler);
-    const struct counter_sums sideband = perf_counters_read(&sampler->counters.sideband);
-    uint64_t cpu_time = samples.cpu_time;
+    const struct counter_totals counted = read_totals(sampler);
+    uint64_t cpu_time = counted.samples.cpu_time, lost = 0;
+    bool ring_was_full = false;
+    GROUPS_FOR (group, sampler) {
+        lost += __atomic_load_n(&group->commons.lost, __ATOMIC_RELAXED);
+        ring_was_full |= __atomic_load_n(&group->commons.ring_was_full, __ATOMIC_RELAXED);
+        totals->values[TOTAL_THROTTLES] +=
+            __atomic_load_n(&group->commons.throttles, __ATOMIC_RELAXED);
+    }
     /*
      * A ring tells of losses only with its next record, so the events' own count is later. But some
      * kernels add the periods that a late timer skipped, which count as not sampled.
      */
-    uint64_t lost = __atomic_load_n(&sampler->commons.lost, __ATOMIC_RELAXED);
-    if (__atomic_load_n(&sampler->commons.ring_was_full, __ATOMIC_RELAXED))
-        lost = MAX(lost, samples.lost);
+    if (ring_was_full)
+        lost = MAX(lost, counted.samples.lost);
     if (sampler->attributes.source.kind == SOURCE_CLOCK) {
         cpu_time = excess(cpu_time, sampler->duplicate_weight);
         /* The kernel's count includes switch records, which stand for no time. */
@@ -180,30 +148,32 @@ static void count(struct sampler *base, struct totals *totals)
     totals->values[TOTAL_FIRST_PERIODS] = sampler->newborns.count * period;
     totals->values[TOTAL_SAMPLED_FIRST_PERIODS] = sampler->newborns.sampled_count * period;
     totals->values[TOTAL_LOST_SAMPLES] = lost;
-    totals->values[TOTAL_LOST_RECORDS] = MAX(sideband.lost, sampler->lost_records);
-    totals->values[TOTAL_THROTTLES] =
-        __atomic_load_n(&sampler->commons.throttles, __ATOMIC_RELAXED);
+    totals->values[TOTAL_LOST_RECORDS] = MAX(counted.sideband.lost, sampler->lost_records);
 }
 
 static void begin(struct sampler *base)
 {
     struct perf_sampler *sampler = from_base(base);
-    if (sampler->commons.completes_stacks)
+    if (sampler->groups->commons.completes_stacks)
         cpu_reader_hold(sampler->cpus.items[0].reader, hold_after_birth(clock_now()));
 }
 
 static void set_paused(struct sampler *base, bool paused)
 {
     struct perf_sampler *sampler = from_base(base);
-    sampler->newborns.is_paused = paused;
-    wakeup_mode_set_paused(&sampler->commons.wakeup_mode, paused);
+    sampler->is_paused = sampler->newborns.is_paused = paused;
+    GROUPS_FOR (group, sampler)
+        wakeup_mode_set_paused(&group->commons.wakeup_mode, paused);
 }
 
 static void stop(struct sampler *base)
 {
     struct perf_sampler *sampler = from_base(base);
-    wakeup_mode_set_paused(&sampler->commons.wakeup_mode, true);
-    perf_counters_enable(&sampler->counters.sideband, false);
+    sampler->has_stopped = true;
+    GROUPS_FOR (group, sampler)
+        wakeup_mode_set_paused(&group->commons.wakeup_mode, true);
+    GROUPS_FOR (group, sampler)
+        perf_counters_enable(&group->counters.sideband, false);
     VEC_FOR (cpu, &sampler->cpus)
         cpu_reader_stop(cpu->reader);
 }
@@ -213,8 +183,13 @@ static void destroy(struct sampler *base)
     struct perf_sampler *sampler = from_base(base);
     VEC_FOR (cpu, &sampler->cpus)
         cpu_reader_destroy(cpu->reader);
-    wakeup_mode_deinit(&sampler->commons.wakeup_mode);
-    perf_counters_close(&sampler->counters);
+    GROUPS_FOR (group, sampler) {
+        wakeup_mode_deinit(&group->commons.wakeup_mode);
+        perf_counters_close(&group->counters);
+    }
+    free(sampler->groups);
+    fd_close(&sampler->cgroup_fd);
+    idmap_deinit(&sampler->known);
     perf_cpus_close(&sampler->cpus);
     VEC_FREE(&sampler->switches);
     idmap_deinit(&sampler->counting_ids);
@@ -226,12 +201,13 @@ static void destroy(struct sampler *base)
  * The kernel copies only the stack that is in use, so a large window costs shallow stacks nothing,
  * and spares most others the hold. But each sample takes the whole window in the ring.
  */
-static void size_window(struct perf_sampler *sampler)
+static void size_window(struct perf_sampler *sampler, struct reader_commons *commons)
 {
     const size_t ring_size = sampler->cpus.items[0].samples.size;
     const uint64_t frequency = sampler->attributes.source.frequency;
     const size_t affordable = ring_size / MAX(frequency * RING_ENDURANCE / SECOND, UINT64_C(4));
-    struct reader_commons *commons = &sampler->commons;
+    const struct target *target = sampler->context.target;
+    commons->is_cpu_wide = target->is_cpu_wide;
     commons->completes_stacks = !sampler->context.options->frame_pointers;
     commons->window = commons->completes_stacks
                           ? CLAMP(affordable, SMALLEST_WINDOW, LARGEST_WINDOW) & ~(size_t)7
@@ -239,11 +215,14 @@ static void size_window(struct perf_sampler *sampler)
     commons->batch_interval =
         MIN(ring_size / commons->window * SECOND / frequency / 4, LONGEST_BATCH);
     /* Other events come in bursts, far above their average rate. */
-    commons->hold_until = sampler->attributes.source.kind == SOURCE_CLOCK ? 0 : UINT64_MAX;
+    const bool always_wakes = sampler->attributes.source.kind != SOURCE_CLOCK ||
+                              (target->is_cpu_wide && frequency < LEAST_QUIET_FREQUENCY);
+    commons->hold_until = always_wakes ? UINT64_MAX : 0;
     sampler->attributes.samples.sample_stack_user = (uint32_t)commons->window;
-    sampler->attributes.samples.context_switch = commons->completes_stacks;
+    sampler->attributes.samples.context_switch = commons->completes_stacks && !target->is_cpu_wide;
     sampler->attributes.samples.wakeup_events = commons->completes_stacks || commons->hold_until;
-    sampler->attributes.may_be_quiet = commons->completes_stacks && !commons->hold_until;
+    sampler->attributes.may_be_quiet = commons->completes_stacks && !always_wakes &&
+                                       (target->is_cpu_wide || !target_grows(target));
 }
 
 /* A command's events begin with its exec. Others are opened first, and enabled together. */
@@ -256,17 +235,31 @@ static void set_beginning(struct perf_sampler *sampler)
     attributes->samples.enable_on_exec = is_launched && !sampler->context.options->start_paused;
 }
 
+static void make_groups(struct perf_sampler *sampler)
+{
+    struct reader_commons commons = {
+        .feed = sampler->context.feed,
+        .sampler = &sampler->base,
+        .source = (uint32_t)sampler->context.sources->count,
+        .mirror_budget = MIN(ALL_MIRRORS_BYTES / sampler->cpus.count, MAX_MIRROR_BYTES)};
+    size_window(sampler, &commons);
+    commons.layout = perf_layout_of(&sampler->attributes.samples, arch_native());
+    sampler->group_count = sampler->context.target->is_cpu_wide ? sampler->cpus.count : 1;
+    sampler->groups = NEW_ARRAY(struct hold_group, sampler->group_count);
+    GROUPS_FOR (group, sampler) {
+        group->commons = commons;
+        wakeup_mode_init(&group->commons.wakeup_mode);
+    }
+}
+
 static struct error *start_readers(struct perf_sampler *sampler)
 {
-    sampler->commons.feed = sampler->context.feed;
-    sampler->commons.sampler = &sampler->base;
-    sampler->commons.source = (uint32_t)sampler->context.sources->count;
-    sampler->commons.mirror_budget = MIN(ALL_MIRRORS_BYTES / sampler->cpus.count, MAX_MIRROR_BYTES);
-    sampler->commons.layout = perf_layout_of(&sampler->attributes.samples, arch_native());
     VEC_FOR (cpu, &sampler->cpus) {
+        struct hold_group *group =
+            &sampler->groups[(size_t)(cpu - sampler->cpus.items) % sampler->group_count];
         int code = feed_watch(sampler->context.feed, cpu->sideband.fd);
         if (!code)
-            code = cpu_reader_start(&sampler->commons, &cpu->samples, cpu->number, &cpu->reader);
+            code = cpu_reader_start(&group->commons, &cpu->samples, cpu->number, &cpu->reader);
         if (code)
             return error_os(code, "cannot start a reader for CPU %u", cpu->number);
     }
@@ -287,29 +280,28 @@ static void describe(struct perf_sampler *sampler)
                   attributes->source.frequency);
 }
 
+static size_t ample_ring_size(const struct source *source)
+{
+    return source->kind == SOURCE_CLOCK
+               ? LARGEST_WINDOW * MAX(source->frequency * AMPLE_ENDURANCE / SECOND, AMPLE_SAMPLES)
+               : SIZE_MAX;
+}
+
 static struct error *start(struct perf_sampler *sampler)
 {
     const struct target *target = sampler->context.target;
     TRY(perf_attributes_choose(sampler->context.options, &sampler->attributes));
     AUTO_VEC u32_vec cpu_numbers = {0};
-    sampler->attributes.may_miss_time |= cpu_list_find(target, &cpu_numbers);
-    TRY(perf_cpus_open(&sampler->cpus, &cpu_numbers));
-    size_window(sampler);
+    sampler->attributes.may_miss_time |=
+        cpu_list_find(target, &cpu_numbers) && !target_grows(target);
+    TRY(perf_cpus_open(&sampler->cpus, &cpu_numbers, &target->scope->cpus,
+                       target->is_cpu_wide ? ample_ring_size(&sampler->attributes.source)
+                                           : SIZE_MAX));
+    make_groups(sampler);
     set_beginning(sampler);
     TRY(start_readers(sampler));
-
-    /* The snapshot is read last but dated first, so that the records since then correct it. */
-    const uint64_t before = clock_now();
-    TRY(perf_counters_open(&sampler->counters, &sampler->attributes, target, &sampler->cpus));
+    TRY(covering_begin(sampler));
     describe(sampler);
-    if (!target_is_launched(target))
-        VEC_FOR (process, &target->processes)
-            snapshot_process(sampler->context.feed, process->pid, before);
-    sampler->base.start_time = clock_now();
-    if (!target_is_launched(target) && !sampler->context.options->start_paused)
-        perf_counters_set_paused(&sampler->counters, false);
-    wakeup_mode_begin(&sampler->commons.wakeup_mode, &sampler->counters,
-                      sampler->context.options->start_paused);
     return NULL;
 }
 
@@ -317,6 +309,7 @@ struct error *perf_sampler_create(const struct sampler_context *context, struct 
 {
     static const struct sampler_ops ops = {.begin = begin,
                                            .set_paused = set_paused,
+                                           .adopt = adopt,
                                            .attend = attend,
                                            .progress = progress,
                                            .settle = settle,
@@ -326,8 +319,8 @@ struct error *perf_sampler_create(const struct sampler_context *context, struct 
     struct perf_sampler *created = NEW(struct perf_sampler);
     created->base = (struct sampler){.ops = &ops, .name = "perf"};
     created->context = *context;
-    created->newborns.is_paused = context->options->start_paused;
-    wakeup_mode_init(&created->commons.wakeup_mode);
+    created->is_paused = created->newborns.is_paused = context->options->start_paused;
+    created->cgroup_fd = -1;
     struct error *error = start(created);
     if (error)
         destroy(&created->base);

@@ -22,8 +22,9 @@ void wakeup_mode_begin(struct wakeup_mode *mode, const struct perf_counters *cou
 {
     pthread_mutex_lock(&mode->lock);
     mode->counters = counters;
-    mode->state = (struct wakeup_state){.can_be_quiet = counters->quiet_samples.count > 0,
-                                        .is_paused = paused};
+    __atomic_store_n(&mode->is_quiet, false, __ATOMIC_RELAXED);
+    mode->state = (struct wakeup_state){
+        .can_be_quiet = counters && counters->quiet_samples.count > 0, .is_paused = paused};
     pthread_mutex_unlock(&mode->lock);
 }
 

@@ -21,7 +21,10 @@ struct wakeup_mode {
 void wakeup_mode_init(struct wakeup_mode *mode);
 void wakeup_mode_deinit(struct wakeup_mode *mode);
 
-/* The counters must outlive the last use. Unless paused, their prompt set runs or is about to. */
+/*
+ * The counters must stay as they are until the next call, which may give NULL while they are
+ * changed. Unless paused, their prompt set runs or is about to.
+ */
 void wakeup_mode_begin(struct wakeup_mode *mode, const struct perf_counters *counters, bool paused);
 
 void wakeup_mode_set_paused(struct wakeup_mode *mode, bool paused);

@@ -112,7 +112,7 @@ static bool unchanged_since(const struct stat *status, uint64_t time)
 /* How a path is known to lead to a mapped file. */
 enum route {
     ROUTE_NAME,       /* it leads to whatever has the file's name now, where the target looks */
-    ROUTE_OWN_NAME,   /* the same where sprof looks */
+    ROUTE_OWN_NAME,   /* the same where sprof or another process looks */
     ROUTE_PROCESS,    /* it leads to what the process has there now */
     ROUTE_LAST_RESORT /* by name, and the build ID is all that there is to go by */
 };
@@ -164,10 +164,15 @@ static uint32_t find_by_name(struct binaries *binaries, const struct event *mapp
     const uint32_t version =
         try_path(binaries, mapping, xasprintf("/proc/%u/root%s", mapping->tid, path),
                  is_last_resort ? ROUTE_LAST_RESORT : ROUTE_NAME);
+    if (version)
+        return version;
     /* The target may have ended, or have called chroot: the path is then relative to our root. */
-    return version ? version
-                   : try_path(binaries, mapping, xstrdup(path),
-                              is_last_resort ? ROUTE_LAST_RESORT : ROUTE_OWN_NAME);
+    const enum route route = is_last_resort ? ROUTE_LAST_RESORT : ROUTE_OWN_NAME;
+    const uint32_t own = try_path(binaries, mapping, xstrdup(path), route);
+    const uint32_t relative = mapping->map.relative;
+    return own || !relative
+               ? own
+               : try_path(binaries, mapping, xasprintf("/proc/%u/root%s", relative, path), route);
 }
 
 /* Several nameless files may share a name and a build ID, so only the inode will do. */

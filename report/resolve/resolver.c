@@ -216,6 +216,8 @@ static void take_totals(struct resolver *resolver)
         {QUALITY_SPARED_TIME, TOTAL_SPARED_TIME},
         {QUALITY_DOUBTFUL_CPU_TIME, TOTAL_DOUBTFUL_CPU_TIME},
         {QUALITY_DOUBTFUL_WAIT_TIME, TOTAL_DOUBTFUL_WAIT_TIME},
+        {QUALITY_IDLE_TIME, TOTAL_IDLE_TIME},
+        {QUALITY_ONLINE_TIME, TOTAL_ONLINE_TIME},
     };
     for (size_t i = 0; i < ARRAY_SIZE(pairs); i++)
         resolver->profile->quality.figures[pairs[i].figure] =

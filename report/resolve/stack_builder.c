@@ -130,8 +130,9 @@ static void add_user_frames(struct stack_builder *builder, struct live_thread *t
     walk->stop = STOP_NO_RULE;
     if (sample->flags & SAMPLE_HAS_REGISTERS)
         walk_stack(builder->sites->arch, sample, &builder->sites->code_map, walk);
-    /* Between two programs, the kernel's frames are the whole stack. */
-    if (!walk->frames.count && (thread->in_exec || sample->flags & SAMPLE_KERNEL_ONLY) &&
+    /* Between two programs, and after the last, the kernel's frames are the whole stack. */
+    if (!walk->frames.count &&
+        (thread->in_exec || thread->has_exited || sample->flags & SAMPLE_KERNEL_ONLY) &&
         sample->kernel_chain.count)
         return;
     thread->in_exec = false;

@@ -52,7 +52,8 @@ static void begin(struct live_threads *threads, struct profile *profile, const s
     const struct live_thread *known = idmap_get_pointer(&threads->by_tid, event->tid);
     if (known && !known->has_exited)
         return;
-    const struct live_thread *parent = idmap_get_pointer(&threads->by_tid, event->parent.tid);
+    const struct live_thread *parent =
+        event->parent.tid ? idmap_get_pointer(&threads->by_tid, event->parent.tid) : NULL;
     add(threads, profile, event, parent ? profile->threads.items[parent->id].name : 0,
         event->parent.pid && event->parent.pid != event->pid);
 }

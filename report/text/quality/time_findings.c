@@ -23,10 +23,25 @@ static bool estimate_queued_time(const uint64_t *figures, double *time)
     return true;
 }
 
+static void explain_idle_time(struct quality_text *text, const struct quality_shares *shares)
+{
+    const uint64_t *figures = shares->profile->quality.figures;
+    const uint64_t online = figures[QUALITY_ONLINE_TIME];
+    const uint64_t idle = MIN(figures[QUALITY_IDLE_TIME], online);
+    if (online)
+        add_finding(text, "The CPUs were idle for %s of the %s (%s), which is left out.",
+                    percent(fraction(idle, online)).text,
+                    shares->is_part ? "whole recording" : "time", format_duration(idle).text);
+}
+
 void explain_time_off_cpu(struct quality_text *text, const struct quality_shares *shares)
 {
     const struct profile *profile = shares->profile;
     const uint64_t *figures = profile->quality.figures;
+    if (profile->origin.flags & RECORDED_SYSTEM) {
+        explain_idle_time(text, shares);
+        return;
+    }
     if (profile_has_waits(profile) || profile->origin.flags & RECORDED_ELSEWHERE ||
         figures[QUALITY_UNFINISHED] || shares->is_filtered ||
         figures[QUALITY_CPU_TIME] >= figures[QUALITY_WALL_TIME] / 2)
@@ -82,6 +97,9 @@ static char *cause_of_unsampled_time(const struct quality_shares *shares)
     if (!(flags & RECORDED_KERNEL)) /* so it was sampled by polling */
         return xstrdup("threads blocked or ended before sprof could stop them, as when they run "
                        "briefly or sprof itself waits for a CPU");
+    if (flags & RECORDED_SYSTEM && !profile->quality.figures[QUALITY_FIRST_PERIODS])
+        return xstrdup("interrupts that idle CPUs served, or a timer that fired late, as in a busy "
+                       "virtual machine");
     if (short_threads_suffice(shares))
         return xstrdup("threads that run for less than one period escape, so raise -F");
     return xstrdup("the cause is not known; the timer may have fired late, as in a busy virtual "
