@@ -288,7 +288,8 @@ static int run(char **arguments)
 const struct command_spec agent_command = {
     .name = "agent",
     .summary = "Profile a service all the time, into a folder or to Pyroscope",
-    .usage = "[OPTIONS] -p PID[,PID...] | [--] COMMAND [ARG...]",
+    .usage =
+        "[OPTIONS] -p PID[,PID...] | --name PATTERN | --cgroup NAME | -a | [--] COMMAND [ARG...]",
     .groups = (const struct option_group *const[]){&window_options, &push_options, &target_options,
                                                    &sampling_options, &timing_options,
                                                    &search_options, &selection_options, NULL},

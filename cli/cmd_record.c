@@ -214,7 +214,8 @@ static int run(char **arguments)
 const struct command_spec record_command = {
     .name = "record",
     .summary = "Run or attach to a program, and write its samples to a file",
-    .usage = "[OPTIONS] [--] COMMAND [ARG...]\n[OPTIONS] -p PID[,PID...] | -t TID[,TID...]",
+    .usage = "[OPTIONS] [--] COMMAND [ARG...]\n[OPTIONS] -p PID[,PID...] | -t TID[,TID...]\n"
+             "[OPTIONS] --name PATTERN | --cgroup NAME | -a [-- COMMAND [ARG...]]",
     .groups = (const struct option_group *const[]){&target_options, &sampling_options,
                                                    &timing_options, &output_options, NULL},
     .operands = OPERANDS_COMMAND,

@@ -195,8 +195,7 @@ static int serve(struct settings *settings)
         settings->reading.selection.pids = settings->session.scope.pids;
         settings->session.scope.pids = (u32_vec){0};
     }
-    const bool is_live = settings->sink.command || settings->session.scope.pids.count ||
-                         settings->session.scope.tids.count;
+    const bool is_live = settings->sink.command || sampling_names_scope(&settings->session);
     struct error *error = routes_init(&settings->routes, settings->token);
     if (!error && is_live && (settings->reading.time.from.kind || settings->reading.time.to.kind))
         error = error_new("--time is for a file; a live target has --window");
@@ -230,7 +229,8 @@ static int run(char **arguments)
 const struct command_spec serve_command = {
     .name = "serve",
     .summary = "Serve a file or a running program to browsers and 'go tool pprof'",
-    .usage = "[OPTIONS] [FILE...]\n[OPTIONS] -p PID[,PID...] | -- COMMAND [ARG...]",
+    .usage = "[OPTIONS] [FILE...]\n[OPTIONS] -p PID[,PID...] | --name PATTERN | --cgroup NAME | -a "
+             "| -- COMMAND [ARG...]",
     .groups = (const struct option_group *const[]){&server_options, &target_options,
                                                    &sampling_options, &timing_options,
                                                    &search_options, &selection_options, NULL},

@@ -235,6 +235,8 @@ static struct error *watch(struct top *top)
 
 static int run_top(struct top *top)
 {
+    if (!top->sink.command && !sampling_names_scope(&top->session))
+        top->session.scope.kind = SCOPE_SYSTEM;
     struct error *error = live_finish(&top->session, &top->reading, top->sink.command);
     if (!error && !terminal_is_usable())
         error = error_new("top needs a terminal; for scripts there are record, agent and serve");
@@ -275,8 +277,8 @@ static int run(char **arguments)
 
 const struct command_spec top_command = {
     .name = "top",
-    .summary = "Watch a running program in the terminal UI",
-    .usage = "[OPTIONS] -p PID[,PID...] | [--] COMMAND [ARG...]",
+    .summary = "Watch a running program, or the whole system, in the terminal UI",
+    .usage = "[OPTIONS] [-p PID[,PID...] | --name PATTERN | --cgroup NAME | [--] COMMAND [ARG...]]",
     .groups = (const struct option_group *const[]){&top_options, &target_options, &sampling_options,
                                                    &timing_options, &search_options,
                                                    &selection_options, NULL},

@@ -7,10 +7,15 @@
 
 #define DEFAULT_FREQUENCY 999
 #define MAX_FREQUENCY 100000
+#define MAX_CPU_NUMBER 8191
 
 enum {
     OPTION_PID,
     OPTION_TID,
+    OPTION_NAME,
+    OPTION_ALL,
+    OPTION_CPU,
+    OPTION_CGROUP,
     OPTION_NO_INHERIT,
     OPTION_DURATION,
     OPTION_FREQUENCY,
@@ -31,15 +36,21 @@ enum {
 };
 
 const struct option_group target_options = {
-    "Target", (const struct option_spec[]){
-                  {OPTION_PID, 'p', "pid", "PID[,PID...]", "attach to these processes"},
-                  {OPTION_TID, 't', "tid", "TID[,TID...]", "attach to these threads"},
-                  {OPTION_USER, 0, "user", "USER", "run the command as this user"},
-                  {OPTION_NO_INHERIT, 0, "no-inherit", NULL, "do not follow child processes"},
-                  {OPTION_NO_JIT_FLAGS, 0, "no-jit-flags", NULL,
-                   "run node and java without adding flags for names"},
-                  {0},
-              }};
+    "Target",
+    (const struct option_spec[]){
+        {OPTION_PID, 'p', "pid", "PID[,PID...]", "attach to these processes and their descendants"},
+        {OPTION_TID, 't', "tid", "TID[,TID...]", "attach to these threads"},
+        {OPTION_NAME, 0, "name", "PATTERN", "attach to what 'pgrep -f' finds, now and later"},
+        {OPTION_ALL, 'a', "all", NULL, "the whole system, or all of this user's processes"},
+        {OPTION_ALL, 0, "all-cpus", NULL, NULL},
+        {OPTION_CPU, 'C', "cpu", "LIST", "only what runs on these CPUs, as in 0,2-3"},
+        {OPTION_CGROUP, 0, "cgroup", "PATH|UNIT|ID", "a cgroup, systemd unit or container"},
+        {OPTION_USER, 0, "user", "USER", "run the command as this user"},
+        {OPTION_NO_INHERIT, 0, "no-inherit", NULL, "do not follow child processes"},
+        {OPTION_NO_JIT_FLAGS, 0, "no-jit-flags", NULL,
+         "run node and java without adding flags for names"},
+        {0},
+    }};
 
 const struct option_group timing_options = {
     "When",
@@ -93,6 +104,7 @@ void sampling_deinit(struct session_options *options)
 {
     VEC_FREE(&options->scope.pids);
     VEC_FREE(&options->scope.tids);
+    VEC_FREE(&options->scope.cpus);
 }
 
 /* perf's form may end in a stack size, which sprof has no need of. */
@@ -106,6 +118,35 @@ static struct error *take_unwind(struct sampler_options *sampling, const char *t
     return NULL;
 }
 
+/* Adds to a list that is sorted, and has each CPU once. */
+static struct error *take_cpus(u32_vec *cpus, const char *text)
+{
+    AUTO_FREE char *copy = xstrdup(text);
+    for (char *rest = copy, *range; (range = strsep(&rest, ","));) {
+        const char *start = strsep(&range, "-");
+        uint64_t first, last;
+        TRY(parse_count(start, 0, MAX_CPU_NUMBER, &first));
+        TRY(parse_count(range ? range : start, first, MAX_CPU_NUMBER, &last));
+        size_t at = 0;
+        for (uint32_t number = (uint32_t)first; number <= last; number++) {
+            while (at < cpus->count && cpus->items[at] < number)
+                at++;
+            if (at == cpus->count || cpus->items[at] != number)
+                VEC_SPLICE(cpus, at, 0, 1);
+            cpus->items[at] = number;
+        }
+    }
+    return NULL;
+}
+
+static struct error *take_once(const char **setting, const char *value)
+{
+    if (*setting)
+        return error_new("it can be given only once");
+    *setting = value;
+    return *value ? NULL : error_new("it is empty");
+}
+
 struct error *sampling_take(struct session_options *options, const struct option *option)
 {
     struct sampler_options *sampling = &options->sampling;
@@ -115,6 +156,15 @@ struct error *sampling_take(struct session_options *options, const struct option
         return parse_ids(option->value, &options->scope.pids);
     case OPTION_TID:
         return parse_ids(option->value, &options->scope.tids);
+    case OPTION_NAME:
+        return take_once(&options->scope.name, option->value);
+    case OPTION_CGROUP:
+        return take_once(&options->scope.cgroup, option->value);
+    case OPTION_ALL:
+        options->scope.kind = SCOPE_SYSTEM;
+        break;
+    case OPTION_CPU:
+        return take_cpus(&options->scope.cpus, option->value);
     case OPTION_NO_INHERIT:
         options->scope.inherit = false;
         break;
@@ -164,10 +214,46 @@ struct error *sampling_take(struct session_options *options, const struct option
     return NULL;
 }
 
+bool sampling_names_scope(const struct session_options *options)
+{
+    const struct scope *scope = &options->scope;
+    return scope->pids.count || scope->tids.count || scope->name || scope->cgroup ||
+           scope->cpus.count || scope->kind == SCOPE_SYSTEM;
+}
+
+static struct error *finish_scope(struct session_options *options)
+{
+    struct scope *scope = &options->scope;
+    const bool attaches = scope->pids.count || scope->tids.count;
+    if (!sampling_names_scope(options))
+        return scope->command ? NULL
+                              : error_new("give a command to run, or a process to attach to with "
+                                          "-p; or --name, --cgroup or -a");
+    /* perf needs -a beside a cgroup. */
+    if (attaches + (scope->name != NULL) + (scope->cgroup || scope->kind == SCOPE_SYSTEM) > 1)
+        return error_new("give only one of -p/-t, --name, --cgroup and -a");
+    scope->kind = attaches        ? SCOPE_TASKS
+                  : scope->name   ? SCOPE_NAME
+                  : scope->cgroup ? SCOPE_CGROUP
+                                  : SCOPE_SYSTEM;
+    if (scope->command && attaches)
+        return error_new(
+            "give either a command or -p/-t; to attach for a while, use -d, as in -d 10s");
+    if (scope->user && !scope->command)
+        return error_new("--user is for a command that sprof runs, and not for %s",
+                         attaches ? "-p or -t" : "choosing processes");
+    if (!scope->inherit && !attaches && !scope->name)
+        return error_new(
+            "--no-inherit is for a command, -p or --name: -a, -C and --cgroup take all");
+    if (scope->cpus.count && (options->sampling.wall || options->sampler == SAMPLER_PTRACE))
+        return error_new("-C cannot go with %s", options->sampling.wall
+                                                     ? "--wall: a thread that waits is on no CPU"
+                                                     : "the ptrace sampler, which follows threads");
+    return NULL;
+}
+
 struct error *sampling_finish(struct session_options *options, char *const *command)
 {
-    const bool attaches = options->scope.pids.count || options->scope.tids.count;
-    options->scope.kind = attaches ? SCOPE_TASKS : SCOPE_COMMAND;
     options->scope.command = command;
     if (options->delay && options->sampling.start_paused)
         return error_new(
@@ -181,12 +267,5 @@ struct error *sampling_finish(struct session_options *options, char *const *comm
     if (options->sampler == SAMPLER_PTRACE && options->sampling.frame_pointers)
         return error_new(
             "--unwind fp is done by perf_event; the ptrace sampler always gives whole stacks");
-    if (command && attaches)
-        return error_new(
-            "give either a command or -p/-t; to attach for a while, use -d, as in -d 10s");
-    if (options->scope.user && attaches)
-        return error_new("--user is for a command that sprof runs, and not for -p or -t");
-    if (!command && !attaches)
-        return error_new("give a command to run, or a process to attach to with -p");
-    return NULL;
+    return finish_scope(options);
 }

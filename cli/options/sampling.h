@@ -14,5 +14,8 @@ void sampling_deinit(struct session_options *options);
 MUST_CHECK struct error *sampling_take(struct session_options *options,
                                        const struct option *option);
 
+/* Whether the options say what to profile, a command aside. */
+bool sampling_names_scope(const struct session_options *options);
+
 /* After the last option: takes the command, which may be NULL, and checks that all agree. */
 MUST_CHECK struct error *sampling_finish(struct session_options *options, char *const *command);
