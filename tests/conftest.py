@@ -140,6 +140,8 @@ def lacks_interpreters(item):
 
 
 def is_for_another_machine(item):
+    if item.get_closest_marker("two_cpus") and os.cpu_count() < 2:
+        return True
     return any(not GUEST or mark.args and GUEST not in mark.args
                for mark in item.iter_markers("guest"))
 
