@@ -434,7 +434,8 @@ CLEANFILES = $(EXTRA_PROGRAMS) $(BUILT_SOURCES) $(DESCRIPTIONS)
 
 dist_doc_DATA = docs/architecture.md docs/contributing.md docs/figures.md docs/file-format.md \
 	docs/formats.md docs/from-perf.md docs/guide.md docs/limits.md docs/live.md docs/permissions.md \
-	docs/recording.md docs/reporting.md docs/scripts.md docs/sprof-agent.service docs/ui.md
+	docs/recording.md docs/reporting.md docs/scopes.md \
+	docs/scripts.md docs/sprof-agent.service docs/ui.md
 
 if CROSS
 DESCRIBER = native/sprof
