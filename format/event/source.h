@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define MAX_SOURCES 12
+#define MAX_SOURCES 28
 #define UNIT_OF_TIME "nanoseconds"
 #define UNIT_OF_EVENTS "count"
 

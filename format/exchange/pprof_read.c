@@ -173,7 +173,7 @@ static void read_description(struct decoder *decoder, const struct protobuf_fiel
         read_location(decoder, field->bytes);
     } else if (field->number == PPROF_SAMPLE_TYPE) {
         require(decoder, profile->value_count < MAX_VALUE_TYPES,
-                "it has more than 16 sample types");
+                "it has more than 32 sample types");
         if (!decoder->problem)
             profile->value_types[profile->value_count++] = read_value_type(decoder, field->bytes);
         profile->default_value = profile->value_count - 1;

@@ -8,6 +8,9 @@
 
 #define BATCH_BYTES MIB
 #define BATCH_SAMPLES 65536
+#define MAX_USUAL_VALUES 16 /* release 0.1.0 would take more for damage */
+
+_Static_assert(2 * MAX_VALUE_TYPES <= 64, "a sample's form has two bits for each value");
 
 struct packer {
     const struct profile *profile;
@@ -135,6 +138,8 @@ static bool has_digests(const struct profile *profile)
 /* Whether their names tell all about them, and waiting is where release 0.1.0 looks for it. */
 static bool values_are_usual(const struct profile *profile)
 {
+    if (profile->value_count > MAX_USUAL_VALUES)
+        return false;
     for (size_t i = 0; i < profile->value_count; i++) {
         const struct value_type *type = &profile->value_types[i],
                                 usual = profile_usual_value_type(profile, i);

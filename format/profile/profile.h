@@ -13,7 +13,7 @@
 #include "format/profile/linkage.h"
 #include "format/profile/quality.h"
 
-#define MAX_VALUE_TYPES 16
+#define MAX_VALUE_TYPES 32
 #define TRUNCATED_FRAME "[truncated]"
 #define UNKNOWN_FRAME "[unknown]"
 #define KERNEL_MODULE "[kernel]"

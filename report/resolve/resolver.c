@@ -175,7 +175,8 @@ static void add_sample(struct resolver *resolver, const struct event *event)
     const int64_t weight = (int64_t)MIN(event->sample.weight, (uint64_t)INT64_MAX);
     const uint64_t periods =
         count_periods(source->period, (uint64_t)weight, &thread->spare_weight[index]);
-    int64_t values[MAX_VALUE_TYPES] = {0};
+    int64_t values[MAX_VALUE_TYPES];
+    memset(values, 0, profile->value_count * sizeof *values);
     values[resolver->sources.periods] = (int64_t)(periods & INT64_MAX);
     if (source->own != NO_VALUE)
         values[source->own] = weight;

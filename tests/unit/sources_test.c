@@ -1,4 +1,5 @@
 /* Sources, attributes and languages, from events through a file to a profile and a packed file. */
+#include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -111,6 +112,25 @@ TEST(what_the_first_release_could_record_needs_no_feature)
         assert_int_equal(repack(&profile), 0);
         assert_int_equal(profile_total(&profile, profile_sampled_value(&profile)), 10);
         assert_int_equal(profile_has_waits(&profile), usual[i].count == 2);
+    }
+}
+
+TEST(the_most_sources_keep_their_values_apart)
+{
+    struct source_list sources = {0};
+    struct sample_event samples[MAX_SOURCES];
+    char names[MAX_SOURCES][16];
+    for (uint32_t i = 0; i < MAX_SOURCES; i++) {
+        snprintf(names[i], sizeof names[i], "event%u", i);
+        source_list_add(&sources, (struct source){SOURCE_COUNTER, names[i], UNIT_OF_EVENTS, 0, 1});
+        samples[i] = (struct sample_event){.weight = 100 + i, .source = i};
+    }
+    AUTO_PROFILE struct profile profile;
+    load(write_recording(&sources, samples, MAX_SOURCES), &profile);
+    assert_int_equal(repack(&profile), FEATURE_VALUE_ROLES);
+    for (size_t i = 0, value; i < MAX_SOURCES; i++) {
+        assert_true(profile_find_value(&profile, names[i], &value));
+        assert_int_equal(profile_total(&profile, value), 100 + i);
     }
 }
 
