@@ -11,6 +11,7 @@ struct unpacker {
     struct chunk chunk;
     u32_vec strings, attribute_sets; /* the profile's numbers, by the file's */
     bool is_unknown_value[MAX_VALUE_TYPES];
+    uint64_t frequencies[MAX_VALUE_TYPES];
     size_t declarations_read;
     bool has_summary;
     uint64_t samples_expected, samples_read;
@@ -143,6 +144,17 @@ static void read_process_details(struct unpacker *unpacker, struct cursor *in)
         cursor_fail(in);
 }
 
+static void read_event_details(struct unpacker *unpacker, struct cursor *in)
+{
+    const uint32_t value = read_index(in, MAX_VALUE_TYPES);
+    struct cursor details = cursor_sized(in);
+    unpacker->frequencies[value] = cursor_varint(&details);
+    for (size_t i = 0; i < PER_EVENT_FIGURE_COUNT; i++)
+        unpacker->profile->quality.events[value][i] = cursor_varint(&details);
+    if (details.failed)
+        cursor_fail(in);
+}
+
 static void read_entry(struct unpacker *unpacker, enum packed_record table, struct cursor *in)
 {
     struct profile *profile = unpacker->profile;
@@ -167,6 +179,8 @@ static void read_entry(struct unpacker *unpacker, enum packed_record table, stru
         profile_add_process(profile, pid, read_string(unpacker, in));
     } else if (table == PACKED_PROCESS_DETAILS) {
         read_process_details(unpacker, in);
+    } else if (table == PACKED_EVENT_DETAILS) {
+        read_event_details(unpacker, in);
     } else if (table == PACKED_ATTRIBUTE_SETS) {
         read_attribute_set(unpacker, in);
     } else {
@@ -190,6 +204,7 @@ static void read_value_roles(struct unpacker *unpacker, struct cursor *in)
         type->role = role < VALUE_ROLE_COUNT ? (enum value_role)role : VALUE_OTHER;
         type->is_level = kind == PACKED_LEVEL;
         type->period = (int64_t)cursor_varint_up_to(in, INT64_MAX);
+        type->frequency = unpacker->frequencies[i];
         unpacker->is_unknown_value[i] = kind >= PACKED_VALUE_KIND_COUNT;
     }
 }

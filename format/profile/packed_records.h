@@ -17,13 +17,14 @@ enum packed_record {
     PACKED_DECLARATIONS,        /* likewise */
     PACKED_MODULE_DIGESTS = 16, /* further fields of the modules */
     PACKED_PROCESS_DETAILS,     /* and of the processes */
+    PACKED_EVENT_DETAILS,       /* and of the values that are events */
 };
 
 static inline bool packed_is_table(unsigned kind)
 {
     return (kind >= PACKED_STRINGS && kind < PACKED_SUMMARY) || kind == PACKED_ATTRIBUTE_SETS ||
            kind == PACKED_MODULE_DIGESTS || kind == PACKED_DECLARATIONS ||
-           kind == PACKED_PROCESS_DETAILS;
+           kind == PACKED_PROCESS_DETAILS || kind == PACKED_EVENT_DETAILS;
 }
 
 /* How a value merges. */

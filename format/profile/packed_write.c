@@ -3,8 +3,8 @@
 #include "format/base/clock.h"
 #include "format/event/event.h"
 #include "format/profile/attributes.h"
+#include "format/profile/events.h"
 #include "format/profile/packed_records.h"
-#include "format/profile/values.h"
 
 #define BATCH_BYTES MIB
 #define BATCH_SAMPLES 65536
@@ -76,6 +76,15 @@ static void add_process_details(const struct profile *profile, uint32_t id, stru
     buf_add_sized(out, details.bytes, details.size);
 }
 
+static void add_event_details(const struct profile *profile, uint32_t value, struct buf *out)
+{
+    AUTO_BUF struct buf details = {0};
+    ADD_NUMBERS(&details, profile->value_types[value].frequency);
+    add_numbers(&details, profile->quality.events[value], PER_EVENT_FIGURE_COUNT);
+    ADD_NUMBERS(out, value);
+    buf_add_sized(out, details.bytes, details.size);
+}
+
 static void add_entry(const struct profile *profile, enum packed_record table, uint32_t i,
                       struct buf *out)
 {
@@ -110,6 +119,9 @@ static void add_entry(const struct profile *profile, enum packed_record table, u
     } else if (table == PACKED_PROCESS_DETAILS) {
         if (profile->processes.items[i].end)
             add_process_details(profile, i, out);
+    } else if (table == PACKED_EVENT_DETAILS) {
+        if (profile_value_is_event(profile, i))
+            add_event_details(profile, i, out);
     } else if (table == PACKED_ATTRIBUTE_SETS) {
         add_attribute_set(profile, i, out);
     } else {
@@ -246,6 +258,8 @@ void packed_write(const struct profile *profile, enum packing packing, struct ou
     write_table(&packer, PACKED_PROCESS_DETAILS, profile->processes.count);
     write_table(&packer, PACKED_THREADS, profile->threads.count);
     write_table(&packer, PACKED_ATTRIBUTE_SETS, profile->attribute_sets.count);
+    if (profile_value_with_role(profile, VALUE_EVENT) != NO_VALUE)
+        write_table(&packer, PACKED_EVENT_DETAILS, profile->value_count);
     write_summary(&packer);
     for (size_t first = 0; first < profile->samples.count; first += BATCH_SAMPLES)
         write_samples(&packer, first, MIN(profile->samples.count - first, (size_t)BATCH_SAMPLES));

@@ -13,7 +13,6 @@
 #include "format/profile/linkage.h"
 #include "format/profile/quality.h"
 
-#define MAX_VALUE_TYPES 32
 #define TRUNCATED_FRAME "[truncated]"
 #define UNKNOWN_FRAME "[unknown]"
 #define KERNEL_MODULE "[kernel]"
@@ -125,7 +124,7 @@ struct profile_sample {
 /* The numbers are part of the packed format. */
 enum value_role {
     VALUE_OTHER,
-    VALUE_PERIODS, /* how many sampling periods the sample stands for */
+    VALUE_PERIODS, /* how many periods of the first event, or of waiting, it stands for */
     VALUE_CPU,
     VALUE_EVENT, /* of any other source than the CPU's clock and waiting */
     VALUE_WAIT,
@@ -136,8 +135,9 @@ enum value_role {
 struct value_type {
     uint32_t name, unit; /* as in pprof: "cpu", "nanoseconds" */
     enum value_role role;
-    bool is_level;  /* a reading at one moment, such as bytes in use; if not, a sum over time */
-    int64_t period; /* 0 if it goes by the profile's */
+    bool is_level;      /* a reading at one moment, such as bytes in use; if not, a sum over time */
+    int64_t period;     /* 0 if it goes by the profile's, or has a frequency */
+    uint64_t frequency; /* of an event that is not the first */
 };
 
 struct profile_attribute {

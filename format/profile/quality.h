@@ -3,6 +3,8 @@
 
 #include <stdint.h>
 
+#define MAX_VALUE_TYPES 32
+
 enum quality_figure {
     QUALITY_WALL_TIME,        /* pauses aside */
     QUALITY_CPU_TIME,         /* that the target used */
@@ -60,8 +62,24 @@ enum quality_figure {
 #define FIRST_TRUNCATION QUALITY_TRUNCATED_MOVED
 #define LAST_TRUNCATION QUALITY_TRUNCATED_SCRIPT
 
+/* What is counted for each event. The numbers are part of the packed format. */
+enum event_figure {
+    /* Its part of the figures of these names. */
+    PER_EVENT_SAMPLES,
+    PER_EVENT_PERIODS,
+    PER_EVENT_GUESSED,
+    PER_EVENT_JOINED,
+    PER_EVENT_SCRIPT_LATE,
+    /* In its own unit. */
+    PER_EVENT_SAMPLED,
+    PER_EVENT_UNSAMPLED, /* counted, but not known where */
+    PER_EVENT_FIGURE_COUNT,
+};
+
 struct quality {
-    uint64_t figures[QUALITY_FIGURE_COUNT];
+    uint64_t figures[QUALITY_FIGURE_COUNT]; /* of all sources together */
+    uint64_t events[MAX_VALUE_TYPES]
+                   [PER_EVENT_FIGURE_COUNT]; /* by value; a file of CPU time has none */
 };
 
 static inline uint64_t quality_truncated(const struct quality *quality)

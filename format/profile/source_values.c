@@ -1,7 +1,20 @@
 #include "format/profile/source_values.h"
 
+#include "format/profile/events.h"
+
 _Static_assert(MAX_SOURCES + 2 <= MAX_VALUE_TYPES,
                "each source has a value, beside samples and wall");
+
+/* An event may be given twice, and a value is chosen by its name. For the caller to free. */
+static char *unused_name(const struct profile *profile, const char *wanted)
+{
+    char *name = xstrdup(wanted);
+    for (size_t number = 2, found; profile_find_value(profile, name, &found); number++) {
+        free(name);
+        name = xasprintf("%s#%zu", wanted, number);
+    }
+    return name;
+}
 
 static size_t add_own_value(struct profile *profile, const struct source *source)
 {
@@ -14,9 +27,12 @@ static size_t add_own_value(struct profile *profile, const struct source *source
     const bool is_first = profile_sampled_value(profile) == NO_VALUE;
     if (is_first && source->kind == SOURCE_CLOCK)
         return profile_add_value_type(profile, "cpu", UNIT_OF_TIME, VALUE_CPU);
-    const size_t value = profile_add_value_type(profile, source->name, source->unit, VALUE_EVENT);
-    if (!is_first)
+    AUTO_FREE char *name = unused_name(profile, source->name);
+    const size_t value = profile_add_value_type(profile, name, source->unit, VALUE_EVENT);
+    if (!is_first) {
         profile->value_types[value].period = (int64_t)source->period;
+        profile->value_types[value].frequency = source->frequency;
+    }
     return value;
 }
 
@@ -43,6 +59,7 @@ struct source_values profile_add_sources(struct profile *profile, const struct s
         struct source_columns *columns = &values.by_source[i];
         *columns = (struct source_columns){.is_known = true,
                                            .is_waits = source->kind == SOURCE_WAITS,
+                                           .is_counter = source->kind == SOURCE_COUNTER,
                                            .period = source->period,
                                            .own = add_own_value(profile, source)};
         if (columns->is_waits && wall == NO_VALUE)
@@ -53,8 +70,13 @@ struct source_values profile_add_sources(struct profile *profile, const struct s
     const size_t sampled = profile_sampled_value(profile),
                  cpu = profile_value_with_role(profile, VALUE_CPU);
     for (struct source_columns *each = values.by_source; each < values.by_source + sources->count;
-         each++)
+         each++) {
         each->wall = each->is_waits || each->own == cpu ? wall : NO_VALUE;
+        each->is_further = !each->is_waits && each->own != sampled;
+    }
+    /* This tells it from a mean, which the profile's own period may be. */
+    if (profile_has_several_events(profile) && !sources->items[0].frequency)
+        profile->value_types[sampled].period = profile->period;
     profile->default_value = wall != NO_VALUE      ? wall
                              : sampled != NO_VALUE ? sampled
                                                    : values.periods;

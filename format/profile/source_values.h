@@ -6,13 +6,14 @@
 
 struct source_columns {
     bool is_known; /* if not, its samples are skipped */
-    bool is_waits;
+    bool is_waits, is_counter;
+    bool is_further; /* an event, but not the first */
     uint64_t period;
     size_t own, wall; /* the values that its weights go to; either may be NO_VALUE */
 };
 
 struct source_values {
-    size_t periods; /* the value that counts those of every source */
+    size_t periods; /* the value that counts those of the first event, and of waiting */
     size_t count;
     struct source_columns by_source[MAX_SOURCES];
 };

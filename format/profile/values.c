@@ -115,6 +115,8 @@ void profile_drop_value(struct profile *profile, size_t value)
     profile->value_count--;
     memmove(&profile->value_types[value], &profile->value_types[value + 1],
             (profile->value_count - value) * sizeof *profile->value_types);
+    memmove(&profile->quality.events[value], &profile->quality.events[value + 1],
+            (profile->value_count - value) * sizeof *profile->quality.events);
     if (profile->default_value >= value && profile->default_value > 0)
         profile->default_value--;
 }
@@ -141,6 +143,11 @@ int64_t profile_period_of(const struct profile *profile, size_t value)
     const struct value_type *type = &profile->value_types[value];
     if (type->period > 0)
         return type->period;
+    const uint64_t *counted = profile->quality.events[value];
+    if (value != profile_sampled_value(profile) && type->role == VALUE_EVENT &&
+        counted[PER_EVENT_SAMPLES])
+        return (int64_t)CLAMP(counted[PER_EVENT_SAMPLED] / counted[PER_EVENT_SAMPLES], UINT64_C(1),
+                              (uint64_t)INT64_MAX);
     const bool in_periods =
         type->unit == profile->period_type.unit &&
         (profile_value_is_time(profile, value) || type->name == profile->period_type.name);

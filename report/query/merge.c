@@ -136,6 +136,21 @@ static struct error *match_value_types(struct merger *merger)
                      profile_text(to, to->value_types[to->default_value].name));
 }
 
+static void note_other_paces(const struct merger *merger)
+{
+    for (size_t i = 0; i < merger->to->value_count; i++) {
+        const struct value_type *to = &merger->to->value_types[i],
+                                *from = &merger->from->value_types[merger->values_from[i]];
+        if (to->role != VALUE_EVENT ||
+            (to->frequency == from->frequency && to->period == from->period))
+            continue;
+        AUTO_FREE char *note = xasprintf("the files sampled %s at different rates; its counts are "
+                                         "right, and the rate shown is the first one's",
+                                         profile_text(merger->to, to->name));
+        profile_add_note(merger->to, note);
+    }
+}
+
 /* Merged samples share one timeline, which begins with the earliest profile. */
 static void align_times(struct merger *merger)
 {
@@ -168,15 +183,20 @@ static struct error *merger_init(struct merger *merger, struct profile *to,
     return NULL;
 }
 
-static void add_quality(struct profile *to, const struct profile *from,
-                        const struct selection *selection)
+static void add_quality(const struct merger *merger)
 {
+    struct profile *to = merger->to;
+    const struct profile *from = merger->from;
+    const struct selection *selection = merger->selection;
     struct quality added = from->quality;
     added.figures[QUALITY_UNSELECTED_WALL_TIME] =
         added.figures[QUALITY_WALL_TIME] - selection_wall_time(selection, from);
     added.figures[QUALITY_FILTERS] += selection_filters(selection);
     for (size_t i = 0; i < QUALITY_FIGURE_COUNT; i++)
         to->quality.figures[i] += added.figures[i];
+    for (size_t value = 0; value < to->value_count; value++)
+        for (size_t i = 0; i < PER_EVENT_FIGURE_COUNT; i++)
+            to->quality.events[value][i] += added.events[merger->values_from[value]][i];
 }
 
 struct error *profile_merge(struct profile *to, const struct profile *from,
@@ -190,6 +210,8 @@ struct error *profile_merge(struct profile *to, const struct profile *from,
     if (from->origin.frequency != to->origin.frequency && from->period != to->period)
         profile_add_note(to, "the files were sampled at different rates; times are right, and "
                              "folded counts of time are in the first one's periods");
+    if (profile_knows_quality(to) && profile_knows_quality(from))
+        note_other_paces(&merger);
     if (profile_knows_quality(to) && profile_knows_quality(from) &&
         profile_has_kernel_time(to) != profile_has_kernel_time(from))
         profile_add_note(to, "only some of the files sampled the kernel, so its share is too low");
@@ -205,7 +227,7 @@ struct error *profile_merge(struct profile *to, const struct profile *from,
         profile_add_note(to, "the figures above leave out the files in pprof or folded form, which "
                              "do not give them");
     else
-        add_quality(to, from, selection);
+        add_quality(&merger);
     VEC_FOR (note, &from->notes)
         profile_add_note(to, profile_text(from, *note));
     return NULL;

@@ -149,6 +149,20 @@ static void count_quality(struct profile *profile, const struct resolved_stack *
         figures[QUALITY_UNNAMED] += periods;
 }
 
+static void count_event(uint64_t *figures, const struct resolved_stack *stack, uint64_t periods,
+                        uint64_t weight)
+{
+    figures[PER_EVENT_SAMPLES]++;
+    figures[PER_EVENT_PERIODS] += periods;
+    figures[PER_EVENT_SAMPLED] += weight;
+    if (stack->is_script_late)
+        figures[PER_EVENT_SCRIPT_LATE] += periods;
+    else if (stack->is_guessed)
+        figures[PER_EVENT_GUESSED] += periods;
+    else if (stack->is_joined)
+        figures[PER_EVENT_JOINED] += periods;
+}
+
 static void add_sample(struct resolver *resolver, const struct event *event)
 {
     struct profile *profile = resolver->profile;
@@ -173,18 +187,26 @@ static void add_sample(struct resolver *resolver, const struct event *event)
             profile_marker(profile, flags & SAMPLE_BLOCKED ? BLOCKED_FRAME : RUNNABLE_FRAME));
 
     const int64_t weight = (int64_t)MIN(event->sample.weight, (uint64_t)INT64_MAX);
+    /* What a counter counted beyond its samples is no sample of its own. */
+    const bool is_rest = flags & SAMPLE_UNSAMPLED && (source->is_counter || source->is_further);
     const uint64_t periods =
-        count_periods(source->period, (uint64_t)weight, &thread->spare_weight[index]);
+        is_rest ? 0 : count_periods(source->period, (uint64_t)weight, &thread->spare_weight[index]);
     int64_t values[MAX_VALUE_TYPES];
     memset(values, 0, profile->value_count * sizeof *values);
-    values[resolver->sources.periods] = (int64_t)(periods & INT64_MAX);
+    values[resolver->sources.periods] = source->is_further ? 0 : (int64_t)(periods & INT64_MAX);
     if (source->own != NO_VALUE)
         values[source->own] = weight;
     if (source->wall != NO_VALUE)
         values[source->wall] = weight;
     profile_add_attributed_sample(profile, sample,
                                   attribute_set_for(resolver, event->sample.attributes), values);
+    if (is_rest) {
+        profile->quality.events[source->own][PER_EVENT_UNSAMPLED] += (uint64_t)weight;
+        return;
+    }
     count_quality(profile, &found, periods, source->is_waits);
+    if (!source->is_waits)
+        count_event(profile->quality.events[source->own], &found, periods, (uint64_t)weight);
     profile->quality.figures[QUALITY_SAMPLES]++;
     if (source->own == profile_sampled_value(profile) && !source->is_waits &&
         !(flags & SAMPLE_UNSAMPLED))
@@ -341,9 +363,11 @@ void resolver_finish(struct resolver *resolver)
         figures[QUALITY_CPU_TIME] = MAX(figures[QUALITY_CPU_TIME], resolver->sampled_weight);
     }
     /* Where the kernel adapts the period to the event's rate, the mean stands for it. */
-    if (!profile->period && figures[QUALITY_SAMPLES])
-        profile->period =
-            (int64_t)(resolver->sampled_weight / figures[QUALITY_SAMPLES] & INT64_MAX);
+    const size_t first = profile_sampled_value(profile);
+    const uint64_t samples =
+        first == NO_VALUE ? 0 : profile->quality.events[first][PER_EVENT_SAMPLES];
+    if (!profile->period && samples)
+        profile->period = (int64_t)(resolver->sampled_weight / samples & INT64_MAX);
 }
 
 static size_t cached_size(const struct resolver *resolver)

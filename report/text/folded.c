@@ -2,8 +2,9 @@
 
 #include "format/base/text.h"
 #include "format/base/units.h"
+#include "format/event/event.h"
 #include "format/exchange/folded_read.h"
-#include "format/profile/values.h"
+#include "format/profile/events.h"
 #include "report/query/calltree.h"
 
 /*
@@ -50,6 +51,15 @@ static void push_children(struct calltree *tree, uint32_t parent, size_t prefix_
                 compare_items_reversed, tree);
 }
 
+/* Release 0.1.0 counted periods of all that it knew: one event at a frequency, and perf.data. */
+static bool counts_events(const struct profile *profile, size_t value)
+{
+    return profile->value_types[value].role == VALUE_EVENT &&
+           !profile_value_is_time(profile, value) &&
+           !(profile->origin.flags & RECORDED_ELSEWHERE) &&
+           (profile_has_several_events(profile) || !profile->origin.frequency);
+}
+
 void folded_write(const struct profile *profile, size_t value, bool with_lines, struct output *out)
 {
     AUTO_CALLTREE struct calltree tree;
@@ -63,7 +73,8 @@ void folded_write(const struct profile *profile, size_t value, bool with_lines, 
 
     /* Fractions of a period are carried to the next line, so that every subtree keeps its sum. */
     const int64_t scale = profile_value_scale(profile, value);
-    const int64_t period = profile_period_of(profile, value) / scale;
+    const int64_t period =
+        counts_events(profile, value) ? 1 : profile_period_of(profile, value) / scale;
     int64_t carried = period / 2;
     AUTO_BUF struct buf line = {0};
     while (pending.count && !out->write_error) {

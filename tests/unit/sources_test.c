@@ -90,7 +90,7 @@ TEST(each_source_has_its_own_value_and_period)
         assert_int_equal(total_of(&profile, VALUE_EVENT), 40);
         assert_int_equal(total_of(&profile, VALUE_WAIT), 5000000);
         assert_int_equal(total_of(&profile, VALUE_WALL), 7000000);
-        assert_int_equal(total_of(&profile, VALUE_PERIODS), 2 + 4 + 5);
+        assert_int_equal(total_of(&profile, VALUE_PERIODS), 2 + 5);
         assert_int_equal(
             profile_period_of(&profile, profile_value_with_role(&profile, VALUE_EVENT)), 10);
         assert_int_equal(profile.quality.figures[QUALITY_SAMPLED_CPU_TIME], 2000000);

@@ -2,8 +2,8 @@
 import pytest
 
 from recordings import (ATTRIBUTES, BY_NAME, CLOCK, COUNTER, FEATURE_SOURCES, FEATURE_VALUE_ROLES,
-                        HAS_SCRIPT, PACKED, SCRIPT, SOURCE, UNKNOWN, file_of, record, recording,
-                        script, sized, strings, varints)
+                        HAS_SCRIPT, PACKED, PERIOD, SCRIPT, SOURCE, UNKNOWN, file_of, record,
+                        recording, script, sized, strings, varints)
 
 
 def read(sprof, data):
@@ -30,7 +30,8 @@ def test_an_unknown_source(sprof):
                (COUNTER, "page-faults", "count")]
     samples = [(0, record(SOURCE, varints(index))) for index in (0, 0, 1, 2, 2, 2, 50)]
     stacks, notes = read(sprof, recording(samples, sources, FEATURE_SOURCES))
-    assert stacks.count() == 2 and sprof.folded("later", "--value", "page-faults").count() == 3
+    assert stacks.count() == 2
+    assert sprof.folded("later", "--value", "page-faults").count() == 3 * PERIOD
     assert "'heat'" in notes[0] and "not declared" in notes[1]
 
 
