@@ -2,6 +2,7 @@
 
 #include "cli/options/values.h"
 #include "format/base/clock.h"
+#include "format/profile/events.h"
 #include "format/profile/source_values.h"
 
 struct error *parse_window(const char *text, uint64_t *window)
@@ -19,9 +20,11 @@ static struct error *check_value(const struct session_options *session, const ch
     AUTO_PROFILE struct profile model;
     profile_init(&model, false);
     profile_add_sources(&model, &sources);
-    if (profile_find_value(&model, value, &model.default_value) ||
-        strcmp(value, session->sampling.event_name) == 0)
+    model.origin.event_name = profile_string(&model, sources.items[0].name);
+    if (profile_find_event(&model, value, &model.default_value))
         return NULL;
+    if (profile_has_several_events(&model))
+        return choose_value(&model, value);
     return profile_times_cpu(&model)
                ? error_new("--value takes cpu, or with --wall also wait or wall")
                : error_new("with this event, --value takes %s or samples", sources.items[0].name);

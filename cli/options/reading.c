@@ -8,8 +8,7 @@
 #include "cli/output/destination.h"
 #include "cli/output/progress.h"
 #include "format/base/file.h"
-#include "format/profile/values.h"
-#include "report/load/perf_choice.h"
+#include "format/profile/events.h"
 #include "report/load/window_folder.h"
 #include "report/query/merge.h"
 #include "report/query/pattern.h"
@@ -162,10 +161,11 @@ struct error *reading_take(struct reading *reading, const struct option *option)
 
 struct error *choose_value(struct profile *profile, const char *name)
 {
-    if (!name || profile_find_value(profile, name, &profile->default_value))
+    if (!name || profile_find_event(profile, name, &profile->default_value))
         return NULL;
+    /* Of a perf.data's events, the one that fits best was put first. */
     if (profile->origin.flags & RECORDED_ELSEWHERE &&
-        perf_event_has_name(profile_text(profile, profile->origin.event_name), name))
+        event_has_name(profile_text(profile, profile->origin.event_name), name))
         return NULL;
     if (strcmp(name, "wall") == 0 || strcmp(name, "wait") == 0)
         return error_new("the profile has no %s time: record with --wall", name);

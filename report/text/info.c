@@ -4,24 +4,27 @@
 #include "format/base/text.h"
 #include "format/base/units.h"
 #include "format/event/event.h"
-#include "format/profile/values.h"
+#include "format/profile/events.h"
 #include "report/text/quality/findings.h"
 #include "report/text/quality_text.h"
 #include "report/text/value_text.h"
 
 struct census {
     uint64_t *thread_samples;
+    bool *has_further_events;  /* by thread */
     size_t processes, threads; /* with samples; an exec makes no new one */
 };
 
 static void census_deinit(struct census *census)
 {
     free(census->thread_samples);
+    free(census->has_further_events);
 }
 
 static struct census take_census(const struct profile *profile)
 {
-    struct census census = {.thread_samples = NEW_ARRAY(uint64_t, profile->threads.count)};
+    struct census census = {.thread_samples = NEW_ARRAY(uint64_t, profile->threads.count),
+                            .has_further_events = NEW_ARRAY(bool, profile->threads.count)};
     CLEANUP(idmap_deinit) struct idmap pids = {0};
     CLEANUP(idmap_deinit) struct idmap tids = {0};
     for (size_t i = 0; i < profile->samples.count; i++) {
@@ -29,6 +32,9 @@ static struct census take_census(const struct profile *profile)
         const struct profile_thread *thread = &profile->threads.items[id];
         census.thread_samples[id] +=
             (uint64_t)profile_values(profile, i)[profile_count_value(profile)];
+        for (size_t value = 0; value < profile->value_count; value++)
+            census.has_further_events[id] |=
+                profile_values(profile, i)[value] && profile_is_further_event(profile, value);
         idmap_put(&pids, profile->processes.items[thread->process].pid, true);
         idmap_put(&tids, thread->tid, true);
     }
@@ -88,12 +94,17 @@ static void add_recording_rows(const struct profile *profile, const char *title,
     add_row(out, "Recorded", "%s by sprof %s, on Linux %s, %s", format_date(origin->unix_time).text,
             profile_text(profile, origin->sprof_version),
             profile_text(profile, origin->kernel_release), profile_text(profile, origin->cpu));
-    add_row(out, "Sampling", "%s%s at %s Hz by %s, %s, unwinding by %s",
+    add_row(out, "Sampling", "%s%s%s by %s, %s, unwinding by %s",
             profile_text(profile, origin->event_name),
-            profile_has_waits(profile) ? " and waiting" : "", format_count(origin->frequency).text,
+            profile_has_waits(profile) ? " and waiting" : "",
+            format_pace(profile, profile_count_value(profile)).text,
             profile_text(profile, origin->sampler),
             origin->flags & RECORDED_KERNEL ? "with kernel frames" : "without kernel frames",
             unwind_method(profile));
+    for (size_t value = 0; value < profile->value_count; value++)
+        if (profile_is_further_event(profile, value))
+            add_row(out, "", "%s%s", profile_pace_of(profile, value).name,
+                    format_pace(profile, value).text);
     add_row(out, "Time", "%s wall, %s CPU; the recorder used %s",
             format_duration(figures[QUALITY_WALL_TIME]).text,
             format_duration(figures[QUALITY_CPU_TIME]).text,
@@ -175,6 +186,28 @@ void info_add_quality_json(const struct profile *profile, struct json *json)
     json_end_object(json);
 }
 
+void info_add_events_json(const struct profile *profile, struct json *json)
+{
+    if (!profile_has_several_events(profile))
+        return;
+    json_begin_array(json, "events");
+    for (size_t value = 0; value < profile->value_count; value++) {
+        if (!profile_value_is_event(profile, value))
+            continue;
+        const struct event_pace pace = profile_pace_of(profile, value);
+        json_begin_object(json, NULL);
+        json_string(json, "value", profile_text(profile, profile->value_types[value].name));
+        json_string(json, "event", pace.name);
+        json_string(json, "unit", profile_text(profile, profile->value_types[value].unit));
+        json_integer(json, "total", profile_total(profile, value));
+        add_count(json, "samples", profile->quality.events[value][PER_EVENT_SAMPLES]);
+        add_count(json, "frequency", pace.frequency);
+        json_integer(json, "period", profile_period_of(profile, value));
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
 static void add_threads_json(const struct profile *profile, struct json *json)
 {
     CLEANUP(census_deinit) struct census census = take_census(profile);
@@ -182,7 +215,7 @@ static void add_threads_json(const struct profile *profile, struct json *json)
     for (size_t i = 1; i < profile->threads.count; i++) {
         const struct profile_thread *thread = &profile->threads.items[i];
         const struct profile_process *process = &profile->processes.items[thread->process];
-        if (!census.thread_samples[i])
+        if (!census.thread_samples[i] && !census.has_further_events[i])
             continue;
         json_begin_object(json, NULL);
         json_integer(json, "pid", process->pid);
@@ -214,6 +247,16 @@ static void add_modules_json(const struct profile *profile, struct json *json)
     json_end_array(json);
 }
 
+/* With its waits, as they go with the members that name its rate. */
+static uint64_t samples_of_first_event(const struct profile *profile)
+{
+    uint64_t samples = profile->quality.figures[QUALITY_SAMPLES];
+    for (size_t value = 0; value < profile->value_count; value++)
+        if (profile_is_further_event(profile, value))
+            samples = excess(samples, profile->quality.events[value][PER_EVENT_SAMPLES]);
+    return samples;
+}
+
 void info_add_json(const struct profile *profile, struct json *json)
 {
     const struct profile_origin *origin = &profile->origin;
@@ -231,13 +274,14 @@ void info_add_json(const struct profile *profile, struct json *json)
     json_string(json, "unwind", unwind_method(profile));
     json_bool(json, "wall", profile_has_waits(profile));
     json_bool(json, "kernel", origin->flags & RECORDED_KERNEL);
-    add_count(json, "samples", figures[QUALITY_SAMPLES]);
+    add_count(json, "samples", samples_of_first_event(profile));
     add_seconds(json, "wall_seconds", figures[QUALITY_WALL_TIME]);
     add_seconds(json, "cpu_seconds", figures[QUALITY_CPU_TIME]);
     add_seconds(json, "recorder_cpu_seconds", figures[QUALITY_RECORDER_CPU_TIME]);
     json_integer(json, "format_version", origin->format_version);
     add_count(json, "file_bytes", figures[QUALITY_FILE_BYTES]);
     info_add_quality_json(profile, json);
+    info_add_events_json(profile, json);
     add_threads_json(profile, json);
     add_modules_json(profile, json);
 }

@@ -11,3 +11,6 @@ void info_add_json(const struct profile *profile, struct json *json);
 
 /* Just the member "quality". */
 void info_add_quality_json(const struct profile *profile, struct json *json);
+
+/* The member "events", if there are several. */
+void info_add_events_json(const struct profile *profile, struct json *json);

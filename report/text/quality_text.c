@@ -4,8 +4,8 @@
 #include "format/base/text.h"
 #include "format/base/units.h"
 #include "format/event/event.h"
+#include "format/profile/events.h"
 #include "format/profile/frame_name.h"
-#include "format/profile/values.h"
 #include "report/text/quality/findings.h"
 #include "report/text/value_text.h"
 
@@ -62,13 +62,33 @@ static char *overview_of(const struct quality_shares *shares)
     if (!(origin->flags & RECORDED_ELSEWHERE) || profile_times_cpu(profile))
         buf_printf(&line, "%s of CPU time in ", format_duration(shares->cpu_time).text);
     buf_printf(&line, "%s of wall time; ", format_duration(shares->wall_time).text);
-    buf_printf(&line, "%s samples of %s", format_count(shares->samples).text,
-               profile_has_waits(profile) ? "wall time"
-                                          : profile_text(profile, origin->event_name));
-    if (origin->frequency)
-        buf_printf(&line, " at %s Hz", format_count(origin->frequency).text);
+    const struct event_pace pace = profile_pace_of(profile, shares->value);
+    const bool is_wall =
+        profile_has_waits(profile) && !profile_is_further_event(profile, shares->value);
+    buf_printf(&line, "%s samples of %s%s", format_count(shares->samples).text,
+               is_wall ? "wall time" : pace.name, format_pace(profile, shares->value).text);
     buf_printf(&line, " (%s)", profile_text(profile, origin->sampler));
     return printable(buf_text(&line));
+}
+
+static void list_events(struct quality_text *text, const struct quality_shares *shares)
+{
+    const struct profile *profile = shares->profile;
+    if (!profile_has_several_events(profile))
+        return;
+    AUTO_BUF struct buf list = {0};
+    for (size_t value = 0; value < profile->value_count; value++)
+        if (profile_value_is_event(profile, value))
+            buf_printf(&list, "%s%s %s", list.size ? ", " : "",
+                       profile_text(profile, profile->value_types[value].name),
+                       format_value(profile, value, shares->event_totals[value]).text);
+    const struct short_text ipc =
+        format_ipc(profile, profile_ipc_values(profile), shares->event_totals);
+    if (ipc.text[0])
+        buf_printf(&list, "; %s instructions per cycle", ipc.text);
+    add_finding(text, "Events: %s.", buf_text(&list));
+    if (shares->lost > 0)
+        add_finding(text, "Lost samples are counted for all events together.");
 }
 
 static void describe_foreign(struct quality_text *text, const struct quality_shares *shares)
@@ -123,6 +143,7 @@ static void describe_recording(struct quality_text *text, const struct quality_s
                             percent(shares->guessed).text, percent(shares->unnamed).text,
                             percent(shares->not_sampled).text),
     };
+    list_events(text, shares);
     explain_file(text, profile->quality.figures);
     explain_pause(text, profile->quality.figures);
     explain_pace(text, profile);

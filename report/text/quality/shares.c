@@ -1,5 +1,6 @@
 #include "report/text/quality/shares.h"
 
+#include "format/profile/events.h"
 #include "report/text/quality/stack_traits.h"
 
 struct module_weights {
@@ -84,6 +85,58 @@ static void weigh_stacks(struct quality_shares *shares, struct shown shown)
     mark_shown_modules(shares, is_stack_shown);
 }
 
+/* The figures of the event that the value comes from. NULL unless there are several. */
+static const uint64_t *own_figures(const struct quality_shares *shares)
+{
+    const struct profile *profile = shares->profile;
+    if (!profile_has_several_events(profile))
+        return NULL;
+    return profile->quality
+        .events[profile_value_is_event(profile, shares->value) ? shares->value
+                                                               : profile_sampled_value(profile)];
+}
+
+static uint64_t of_further_events(const struct profile *profile, enum event_figure figure)
+{
+    uint64_t sum = 0;
+    for (size_t value = 0; value < profile->value_count; value++)
+        sum +=
+            profile_is_further_event(profile, value) ? profile->quality.events[value][figure] : 0;
+    return sum;
+}
+
+static void sum_events(struct quality_shares *shares, struct shown shown)
+{
+    const struct profile *profile = shown.profile;
+    for (size_t value = 0; value < profile->value_count && own_figures(shares); value++) {
+        if (!profile_value_is_event(profile, value))
+            continue;
+        const uint64_t *figures = profile->quality.events[value];
+        shares->event_totals[value] = total_of(shown, value);
+        shares->is_part |= at_least_zero(shares->event_totals[value]) <
+                           figures[PER_EVENT_SAMPLED] + figures[PER_EVENT_UNSAMPLED];
+    }
+}
+
+/* Samples are summed as they are read, so only those of one period each can be told apart. */
+static void count_samples(struct quality_shares *shares, uint64_t shown_periods)
+{
+    const struct profile *profile = shares->profile;
+    const uint64_t *figures = profile->quality.figures;
+    if (profile_is_further_event(profile, shares->value)) {
+        const uint64_t *own = own_figures(shares);
+        shares->samples = own[PER_EVENT_SAMPLES];
+        shares->samples_are_whole = shares->is_part;
+        return;
+    }
+    const uint64_t samples = excess(figures[QUALITY_SAMPLES],
+                                    of_further_events(profile, PER_EVENT_SAMPLES)),
+                   periods = excess(figures[QUALITY_PERIODS],
+                                    of_further_events(profile, PER_EVENT_PERIODS));
+    shares->samples_are_whole = shares->is_part && samples != periods;
+    shares->samples = shares->is_part && !shares->samples_are_whole ? shown_periods : samples;
+}
+
 static void measure_extent(struct quality_shares *shares, struct shown shown)
 {
     const struct profile *profile = shown.profile;
@@ -93,25 +146,28 @@ static void measure_extent(struct quality_shares *shares, struct shown shown)
     const uint64_t dropped_waits = profile_has_waits(profile) ? 0 : figures[QUALITY_WAIT_PERIODS];
     shares->wall_time = selection_wall_time(selection, profile);
     const bool is_stretch = shares->wall_time < figures[QUALITY_WALL_TIME];
-    shares->is_part = is_stretch || periods < excess(figures[QUALITY_PERIODS], dropped_waits);
+    shares->is_part =
+        is_stretch ||
+        periods < excess(figures[QUALITY_PERIODS],
+                         dropped_waits + of_further_events(profile, PER_EVENT_PERIODS));
+    sum_events(shares, shown);
     shares->is_filtered = shares->is_part &&
                           (!is_stretch || figures[QUALITY_FILTERS] || selection_filters(selection));
     shares->cpu_time_is_whole = shares->is_part && !profile_times_cpu(profile);
     shares->cpu_time = shares->is_part && !shares->cpu_time_is_whole
                            ? at_least_zero(total_of(shown, profile_sampled_value(profile)))
                            : figures[QUALITY_CPU_TIME];
-    /* Samples are summed as they are read, so only those of one period each can be told apart. */
-    shares->samples_are_whole =
-        shares->is_part && figures[QUALITY_SAMPLES] != figures[QUALITY_PERIODS];
-    shares->samples =
-        shares->is_part && !shares->samples_are_whole ? periods : figures[QUALITY_SAMPLES];
+    count_samples(shares, periods);
 }
 
 /* How many of a figure's periods the value covers, as far as the file tells. */
 static uint64_t covered(const struct quality_shares *shares, enum quality_figure all,
-                        enum quality_figure waits)
+                        enum quality_figure waits, enum event_figure of_event)
 {
-    const uint64_t *figures = shares->profile->quality.figures;
+    const uint64_t *figures = shares->profile->quality.figures, *own = own_figures(shares);
+    if (own)
+        return (shares->counts_running ? own[of_event] : 0) +
+               (shares->counts_waiting ? figures[waits] : 0);
     if (!figures[QUALITY_WAIT_PERIODS] || (shares->counts_running && shares->counts_waiting))
         return figures[all];
     return shares->counts_waiting ? figures[waits] : excess(figures[all], figures[waits]);
@@ -121,10 +177,13 @@ static void take_counted_shares(struct quality_shares *shares)
 {
     const struct profile *profile = shares->profile;
     const uint64_t *figures = profile->quality.figures;
-    const uint64_t periods = covered(shares, QUALITY_PERIODS, QUALITY_WAIT_PERIODS),
-                   inferred = covered(shares, QUALITY_GUESSED, QUALITY_WAITS_GUESSED),
-                   joined = covered(shares, QUALITY_JOINED, QUALITY_WAITS_JOINED),
-                   late = covered(shares, QUALITY_SCRIPT_LATE, QUALITY_WAITS_SCRIPT_LATE);
+    const uint64_t periods =
+                       covered(shares, QUALITY_PERIODS, QUALITY_WAIT_PERIODS, PER_EVENT_PERIODS),
+                   inferred =
+                       covered(shares, QUALITY_GUESSED, QUALITY_WAITS_GUESSED, PER_EVENT_GUESSED),
+                   joined = covered(shares, QUALITY_JOINED, QUALITY_WAITS_JOINED, PER_EVENT_JOINED),
+                   late = covered(shares, QUALITY_SCRIPT_LATE, QUALITY_WAITS_SCRIPT_LATE,
+                                  PER_EVENT_SCRIPT_LATE);
     shares->inferred = fraction(inferred, periods);
     shares->joined = fraction(joined, periods);
     shares->script_late = fraction(late, periods);
@@ -134,10 +193,21 @@ static void take_counted_shares(struct quality_shares *shares)
                             shares->counts_running != shares->counts_waiting);
 
     const uint64_t lost = figures[QUALITY_LOST_SAMPLES] + figures[QUALITY_DAMAGED_SAMPLES];
-    shares->lost = fraction(lost, lost + periods);
-    if (profile_times_cpu(profile) && shares->counts_running) {
+    const uint64_t *own = own_figures(shares);
+    shares->lost = fraction(lost, lost + (own ? figures[QUALITY_PERIODS] : periods));
+    if (shares->counts_events) {
+        const uint64_t *counted = profile->quality.events[shares->value];
+        shares->not_sampled = fraction(counted[PER_EVENT_UNSAMPLED],
+                                       counted[PER_EVENT_SAMPLED] + counted[PER_EVENT_UNSAMPLED]);
+    } else if (profile_times_cpu(profile) && shares->counts_running) {
+        /* Nothing tells whose samples were lost, so each event is taken to have lost its share. */
+        const double own_part =
+            own ? fraction(own[PER_EVENT_SAMPLES],
+                           own[PER_EVENT_SAMPLES] + of_further_events(profile, PER_EVENT_SAMPLES))
+                : 1;
+        const uint64_t own_lost = own_part < 1 ? (uint64_t)((double)lost * own_part) : lost;
         const uint64_t explained =
-            figures[QUALITY_SAMPLED_CPU_TIME] + lost * (uint64_t)profile->period;
+            figures[QUALITY_SAMPLED_CPU_TIME] + own_lost * (uint64_t)profile->period;
         shares->not_sampled =
             fraction(excess(figures[QUALITY_CPU_TIME], explained), figures[QUALITY_CPU_TIME]);
     }
@@ -152,6 +222,7 @@ void quality_shares_init(struct quality_shares *shares, struct shown shown)
         .value = shown.value,
         .total = total_of(shown, shown.value),
         .modules = NEW_ARRAY(struct module_shares, profile->modules.count),
+        .counts_events = role == VALUE_EVENT,
         .counts_running = role != VALUE_WAIT,
         .counts_waiting = profile_value_has_waits(profile, shown.value) ||
                           (role == VALUE_PERIODS && profile_has_waits(profile)),

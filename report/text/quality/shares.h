@@ -29,7 +29,8 @@ struct module_shares {
 struct quality_shares {
     const struct profile *profile;
     size_t value;
-    int64_t total; /* of that value */
+    int64_t total;                         /* of that value */
+    int64_t event_totals[MAX_VALUE_TYPES]; /* by value, where there are several events */
     double lost, truncated, unnamed, guessed, not_sampled;
     double inferred, joined, script_late; /* the kinds of guess */
     double under_unnamed_jit;             /* with such a frame anywhere in the stack */
@@ -37,6 +38,7 @@ struct quality_shares {
     uint64_t cpu_time, wall_time, samples;
 
     bool counts_running, counts_waiting; /* what the value covers */
+    bool counts_events;                  /* and not time that the CPU's clock can vouch for */
     bool is_part;                        /* some samples, or some time, were left out */
     bool is_filtered;                    /* and not just by time */
     /* These could not be narrowed to what is shown. */

@@ -1,5 +1,6 @@
 /* Stacks that are truncated or guessed. */
 #include "format/profile/advice.h"
+#include "format/profile/events.h"
 #include "format/profile/frame_name.h"
 #include "report/text/quality/findings.h"
 #include "report/text/quality/jit_advice.h"
@@ -116,6 +117,7 @@ static void explain_truncation(struct quality_text *text, const struct quality_s
     if (shares->truncated < NOTABLE_SHARE / 2)
         return;
     const bool is_whole = !shares->is_part && shares->counts_running &&
+                          !profile_has_several_events(profile) &&
                           shares->counts_waiting == profile_has_waits(profile);
     for (int cause = FIRST_TRUNCATION; cause <= LAST_TRUNCATION; cause++) {
         const uint64_t periods = profile->quality.figures[cause];

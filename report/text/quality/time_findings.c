@@ -172,6 +172,20 @@ static void explain_doubt(struct quality_text *text, const struct quality_shares
                     : "CPUs were crowded, and many short waits were over before sprof could look");
 }
 
+static void explain_unsampled_events(struct quality_text *text, const struct quality_shares *shares)
+{
+    const struct profile *profile = shares->profile;
+    const uint64_t *figures = profile->quality.figures;
+    if (shares->not_sampled >= NOTABLE_UNSAMPLED_SHARE)
+        add_finding(text, "%s of %s%s was counted but not sampled%s.",
+                    percent(shares->not_sampled).text,
+                    shares->is_part ? "the whole recording's " : "",
+                    profile_text(profile, profile->value_types[shares->value].name),
+                    figures[QUALITY_LOST_SAMPLES] || figures[QUALITY_THROTTLES]
+                        ? ", which includes what was lost"
+                        : ", as is a thread's last part of a period: a smaller -c places more");
+}
+
 void explain_losses(struct quality_text *text, const struct quality_shares *shares)
 {
     const uint64_t *figures = shares->profile->quality.figures;
@@ -189,6 +203,12 @@ void explain_losses(struct quality_text *text, const struct quality_shares *shar
     if (figures[QUALITY_THROTTLES])
         add_finding(text, "The kernel throttled sampling %s times: lower -F.",
                     format_count(figures[QUALITY_THROTTLES]).text);
+    if (shares->counts_events) {
+        explain_unsampled_events(text, shares);
+        if (shares->value == profile_sampled_value(shares->profile))
+            explain_uncounted_time(text, shares->profile);
+        return;
+    }
     const double rest = shares->not_sampled -
                         fraction(figures[QUALITY_UNCOUNTED_TIME] + figures[QUALITY_SPARED_TIME],
                                  figures[QUALITY_CPU_TIME]);
