@@ -322,6 +322,7 @@ libsprof_a_SOURCES = \
 	report/query/levels.c report/query/levels.h \
 	report/query/line_costs.c report/query/line_costs.h \
 	report/query/merge.c report/query/merge.h \
+	report/query/other_events.c report/query/other_events.h \
 	report/query/pattern.c report/query/pattern.h \
 	report/query/selection.c report/query/selection.h \
 	report/query/short_name.c report/query/short_name.h \
