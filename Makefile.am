@@ -354,6 +354,7 @@ libsprof_a_SOURCES = \
 	report/resolve/script/script_locations.c report/resolve/script/script_locations.h \
 	report/text/annotate.c report/text/annotate.h \
 	report/text/diff_report.c report/text/diff_report.h \
+	report/text/event_columns.c report/text/event_columns.h \
 	report/text/folded.c report/text/folded.h \
 	report/text/info.c report/text/info.h \
 	report/text/json_report.c report/text/json_report.h \
