@@ -14,6 +14,8 @@ struct calls_view {
     struct view view;
     const struct tree_pair *pair;
     VEC(struct row) rows;
+    struct event_table events[2]; /* by direction */
+    struct event_costs own_events;
     size_t own_row;
     uint32_t subject;
     struct arena name_parts;
@@ -33,6 +35,8 @@ static void add_neighbours(struct calls_view *function, uint32_t frame_name,
     costs_of_neighbours(&function->pair->now, frame_name, direction, &now);
     if (function->view.workspace->diff)
         costs_of_neighbours(&function->pair->before, frame_name, direction, &before);
+    event_table_fill(&function->events[direction], &function->pair->others, frame_name, direction,
+                     &now);
     diff_join(&before, &now, &changes);
     static const char *const titles[2][2] = {{"No callers", "Called by"}, {"No callees", "Calls"}};
     VEC_PUSH(&function->rows, {.title = titles[direction][changes.count > 0]});
@@ -72,6 +76,7 @@ static void rebuild(struct view *view)
                          .after = cost_of_frame_name(&pair->now, frame_name)};
     if (view->workspace->diff)
         own.before = cost_of_frame_name(&pair->before, frame_name);
+    function->own_events = other_events_of_frame_name(&pair->others, frame_name);
     add_neighbours(function, frame_name, CALLERS);
     VEC_PUSH(&function->rows, {.title = "Function"});
     function->own_row = function->rows.count;
@@ -88,7 +93,7 @@ static void rebuild(struct view *view)
 
 static void paint_heading(struct view *view, struct pen pen)
 {
-    paint_change_heading(pen, view->workspace, "Function", -1);
+    paint_change_heading(pen, view->workspace, self(view)->pair, "Function", -1, true);
 }
 
 static void paint_row(struct view *view, size_t index, struct pen pen)
@@ -101,8 +106,14 @@ static void paint_row(struct view *view, size_t index, struct pen pen)
         return;
     }
     const int64_t whole = function->rows.items[function->own_row].change.after.total;
-    paint_change(pen, view->workspace, &function->pair->now, &row->change,
-                 whole ? (double)row->change.after.total / (double)whole : 0);
+    const struct event_costs events =
+        index == function->own_row
+            ? function->own_events
+            : event_table_row(&function->events[index < function->own_row ? CALLERS : CALLEES],
+                              row->change.after);
+    const double bar = whole ? (double)row->change.after.total / (double)whole : 0;
+    paint_change(pen, view->workspace, function->pair,
+                 (struct table_row){&row->change, &events, bar}, true);
     if (index == function->own_row)
         pen_restyle(pen, STYLE_HEADING);
 }
@@ -152,6 +163,8 @@ static uint64_t row_key(const struct view *view, size_t row)
 static void deinit(struct view *view)
 {
     VEC_FREE(&self(view)->rows);
+    event_table_deinit(&self(view)->events[CALLERS]);
+    event_table_deinit(&self(view)->events[CALLEES]);
     arena_deinit(&self(view)->name_parts);
 }
 

@@ -9,6 +9,7 @@ struct functions_view {
     struct tree_pair other; /* by anything but function */
     const struct tree_pair *pair;
     change_vec rows;
+    struct event_table events;
     int64_t most_self;
 };
 
@@ -38,6 +39,9 @@ static void rebuild(struct view *view)
         costs_by_frame_name(&pair->before, &before);
     else
         costs_sort(&pair->now, functions->order, &now);
+    event_table_fill(&functions->events, &pair->others, 0, CALLERS, &now);
+    if (pair->others.count && functions->order >= ORDER_NAME)
+        costs_sort(&pair->now, functions->order, &now);
     diff_join(&before, &now, &functions->rows);
     if (workspace->diff)
         diff_sort(&pair->now, functions->order, &functions->rows);
@@ -53,16 +57,19 @@ static void rebuild(struct view *view)
 
 static void paint_heading(struct view *view, struct pen pen)
 {
-    paint_change_heading(pen, view->workspace, key_heading(self(view)->key),
-                         (int)self(view)->order);
+    paint_change_heading(pen, view->workspace, self(view)->pair, key_heading(self(view)->key),
+                         (int)self(view)->order, self(view)->order == ORDER_TOTAL);
 }
 
 static void paint_row(struct view *view, size_t row, struct pen pen)
 {
     const struct functions_view *functions = self(view);
     const struct change *change = &functions->rows.items[row];
-    paint_change(pen, view->workspace, &functions->pair->now, change,
-                 (double)change->after.self / (double)functions->most_self);
+    const struct event_costs events = event_table_row(&functions->events, change->after);
+    paint_change(pen, view->workspace, functions->pair,
+                 (struct table_row){change, &events,
+                                    (double)change->after.self / (double)functions->most_self},
+                 functions->order == ORDER_TOTAL);
 }
 
 static bool act(struct view *view, enum action action)
@@ -104,6 +111,7 @@ static void deinit(struct view *view)
 {
     pair_deinit(&self(view)->other);
     VEC_FREE(&self(view)->rows);
+    event_table_deinit(&self(view)->events);
 }
 
 struct view *functions_view_create(void)

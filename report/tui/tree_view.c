@@ -42,9 +42,15 @@ static struct call_node node_before(const struct tree_view *tree, uint32_t node)
                                       : (struct call_node){0};
 }
 
+/* Top-down, they have columns, and so the calls that only they have are shown. */
+static bool has_other_events(const struct tree_view *tree, uint32_t node)
+{
+    return !tree->bottom_up && other_events_share(&tree->pair->others, node) > 0;
+}
+
 static void add_member(struct tree_view *tree, uint32_t node, int64_t before, int64_t now)
 {
-    if (node && (before || now))
+    if (node && (before || now || has_other_events(tree, node)))
         VEC_PUSH(&tree->members, {tree->pair->now.nodes.items[node].frame_name, node, before, now});
 }
 
@@ -71,6 +77,11 @@ static bool leads_on(const struct tree_view *tree, const struct member *member)
 {
     const struct call_node *node = &tree->pair->now.nodes.items[member->node],
                            before = node_before(tree, member->node);
+    for (size_t i = 0; i < tree->pair->others.count && !tree->bottom_up; i++) {
+        const struct call_node *twin = &tree->pair->others.twins[i].nodes.items[member->node];
+        if (twin->total != twin->self)
+            return true;
+    }
     return tree->bottom_up ? node->parent != 0
                            : node->total != node->self || before.total != before.self;
 }
@@ -163,6 +174,8 @@ static void paint_heading(struct view *view, struct pen pen)
 {
     const struct tree_view *tree = self(view);
     paint_cost_heading(&pen, view->workspace, tree->bottom_up ? "Self" : "Total", true);
+    if (!tree->bottom_up)
+        paint_events_heading(&pen, &tree->pair->others);
     if (!tree->bottom_up && !view->workspace->diff)
         paint_cost_heading(&pen, view->workspace, "Self", false);
     pen_printf(&pen, STYLE_HEADING, " %s%s, depth %u", tree->bottom_up ? "Bottom-up" : "Top-down",
@@ -181,6 +194,11 @@ static void paint_row(struct view *view, size_t index, struct pen pen)
     const struct row *row = &tree->rows.items[index];
     const int64_t whole = tree->pair->now.nodes.items[0].total;
     paint_cost(&pen, view->workspace, row->before, row->now, whole);
+    if (!tree->bottom_up) {
+        const struct event_costs events =
+            other_events_of_node(&tree->pair->others, tree->members.items[row->first_member].node);
+        paint_events(&pen, &tree->pair->others, events.total);
+    }
     if (!tree->bottom_up && !view->workspace->diff)
         paint_cost(&pen, view->workspace, 0, self_of(tree, row), whole);
     /* The tree slides left as the cursor goes deeper. */

@@ -12,6 +12,7 @@ void workspace_init(struct workspace *workspace, const struct profile *profile,
 
 void pair_deinit(struct tree_pair *pair)
 {
+    other_events_deinit(&pair->others);
     calltree_deinit(&pair->now);
     calltree_deinit(&pair->before);
 }
@@ -59,6 +60,8 @@ const struct tree_pair *workspace_grow(const struct workspace *workspace, struct
     if (pair->weights != workspace->weights) {
         pair->weights = workspace->weights;
         calltree_weigh(&pair->now, workspace->value, &workspace->selector);
+        other_events_deinit(&pair->others);
+        other_events_init(&pair->others, &pair->now, workspace->value, &workspace->selector);
         if (workspace->diff)
             calltree_weigh(&pair->before, VALUE_BEFORE, &workspace->selector);
     }

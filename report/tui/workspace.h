@@ -3,11 +3,13 @@
 
 #include "report/listing/listing.h"
 #include "report/query/diff.h"
+#include "report/query/other_events.h"
 #include "report/query/pattern.h"
 
 /* A call tree, and when comparing, its twin for the earlier profile. Zero it to begin. */
 struct tree_pair {
     struct calltree now, before;
+    struct other_events others; /* of `now` */
     struct calltree_options options;
     uint64_t shape, weights; /* the workspace's counts when it was made */
 };

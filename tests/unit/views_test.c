@@ -155,6 +155,54 @@ TEST(functions_view)
            "*100.0%    1.00 s █████100.0%    1.00 s  /gone/a.c\n");
 }
 
+/* Time and cycles are all in "hash", and faults all in "touch". */
+static void fill_with_events(struct profile *profile)
+{
+    profile_init(profile, false);
+    profile_add_value_type(profile, "cpu", "nanoseconds", VALUE_CPU);
+    profile_add_value_type(profile, "cycles", "count", VALUE_EVENT);
+    profile_add_value_type(profile, "instructions", "count", VALUE_EVENT);
+    profile_add_value_type(profile, "page-faults", "count", VALUE_EVENT);
+    const uint32_t root = profile_stack(profile, 0, profile_marker(profile, "main"));
+    const uint32_t hash = profile_stack(profile, root, profile_marker(profile, "hash")),
+                   touch = profile_stack(profile, root, profile_marker(profile, "touch"));
+    profile_add_sample(profile, (struct profile_sample){.stack = hash},
+                       (const int64_t[]){SECOND, 3000000000, 4500000000, 0});
+    profile_add_sample(profile, (struct profile_sample){.stack = touch},
+                       (const int64_t[]){0, 0, 0, 1234});
+}
+
+TEST(other_events_have_the_columns_that_fit)
+{
+    SCREEN(screen, false);
+    AUTO_PROFILE struct profile events;
+    fill_with_events(&events);
+    app_replace_profile(&screen.app, &events);
+    paint(&screen, 100, 12);
+    expect(&screen, 1,
+           "            Self▾   cycles instructions page-faults   IPC            Total  Function\n"
+           "*100.0%    1.00 s     3.0 G        4.5 G              1.50 100.0%    1.00 s  hash\n"
+           "                                                          100.0%    1.00 s  main\n"
+           "                                              1,234                         touch\n");
+    paint(&screen, 80, 12);
+    press(&screen, "vv");
+    expect(&screen, 1,
+           "            Self▾page-faults   IPC +           Total  Function\n"
+           "*100.0%     4.5 G              1.50  100.0%     4.5 G  hash\n");
+    paint(&screen, 56, 12);
+    expect(&screen, 1, "            Self▾+           Total  Function\n");
+    paint(&screen, 80, 12);
+    press(&screen, "3");
+    expect(&screen, 3,
+           "*100.0%     4.5 G              1.50  100.0%     4.5 G     hash\n"
+           "                       1,234                             touch\n");
+    press(&screen, "1j2");
+    expect(&screen, 5,
+           "Calls\n"
+           "100.0%     4.5 G 100.0%     4.5 G              1.50   hash\n"
+           "                                        1,234         touch\n");
+}
+
 TEST(function_view_goes_on_and_back)
 {
     SCREEN(screen, false);
