@@ -3,7 +3,7 @@ import re
 import struct
 import subprocess
 
-HARDWARE, SOFTWARE = 0, 1
+HARDWARE, SOFTWARE, TRACEPOINT = 0, 1, 2
 INHERIT, NO_USER_CHAINS, BUILD_IDS = 1 << 1, 1 << 22, 1 << 34
 TIMES, ID, GROUP = 3, 4, 8  # of what is read
 EXIT, READ, MMAP2, DEFERRED_CHAIN = 4, 8, 10, 22

@@ -31,7 +31,7 @@ struct record_reader {
     struct unzstd_stream *decompressor;
     struct buf inflated; /* ends in a part of a record, or is empty */
     u64_vec aligned;
-    struct counter_readings wanted_readings, other_readings;
+    struct counter_readings readings[UNWANTED_STREAM + 1]; /* by source */
     struct deferred_chains chains;
 };
 
@@ -41,8 +41,8 @@ static void record_reader_deinit(struct record_reader *reader)
         free(entry->queued);
     VEC_FREE(&reader->queue);
     VEC_FREE(&reader->aligned);
-    counter_readings_deinit(&reader->wanted_readings);
-    counter_readings_deinit(&reader->other_readings);
+    for (size_t i = 0; i < ARRAY_SIZE(reader->readings); i++)
+        counter_readings_deinit(&reader->readings[i]);
     deferred_chains_deinit(&reader->chains);
     unzstd_stream_destroy(reader->decompressor);
     buf_deinit(&reader->inflated);
@@ -77,9 +77,9 @@ static size_t index_of(const struct record_reader *reader, const struct perf_str
     return (size_t)(stream - reader->header->streams.items);
 }
 
-static bool is_wanted(const struct record_reader *reader, const struct perf_stream *stream)
+static size_t source_of(const struct record_reader *reader, const struct perf_stream *stream)
 {
-    return reader->consumer->wants(reader->consumer, index_of(reader, stream));
+    return reader->consumer->source_of(reader->consumer, index_of(reader, stream));
 }
 
 static void count_sample(const struct record_reader *reader, const struct perf_stream *stream)
@@ -110,15 +110,14 @@ static struct error *take_counts(struct record_reader *reader, const struct perf
         const struct perf_stream *member = perf_header_stream_with_id(reader->header, count.id);
         if (!member)
             continue;
-        const bool wanted = is_wanted(reader, member);
+        const size_t source = source_of(reader, member);
         const uint64_t since =
-            counter_readings_add(wanted ? &reader->wanted_readings : &reader->other_readings,
-                                 leader, record->event.tid, &count);
+            counter_readings_add(&reader->readings[source], leader, record->event.tid, &count);
         if (!samples_for_all || !since)
             continue;
         count_sample(reader, member);
         record->event.sample.weight = since;
-        if (wanted)
+        if (source != UNWANTED_STREAM)
             TRY(enqueue(reader, member, record));
     }
     return NULL;
@@ -137,7 +136,7 @@ static struct error *take_kernels(struct record_reader *reader, uint32_t type, s
     const bool is_of_group = is_sample && reads_group(&stream->layout);
     if (is_sample && !is_of_group) {
         count_sample(reader, stream);
-        if (!is_wanted(reader, stream))
+        if (source_of(reader, stream) == UNWANTED_STREAM)
             return NULL;
     }
     if ((uintptr_t)bytes.at % 8) { /* compressed records have any length */
@@ -237,7 +236,8 @@ struct error *perf_records_read(struct perf_header *header, struct input *input,
     if (input->read_error)
         return error_os(input->read_error, "cannot read the file");
     VEC_SORT_BY(&reader.queue, time);
-    summary->running_share = counter_readings_running_share(&reader.wanted_readings);
+    for (size_t i = 0; i < MAX_SOURCES; i++)
+        summary->running_shares[i] = counter_readings_running_share(&reader.readings[i]);
     TRY(send_oldest(&reader, reader.queue.count));
     return deferred_chains_finish(&reader.chains);
 }

@@ -7,8 +7,8 @@
 #include "format/exchange/pprof.h"
 #include "format/exchange/unread_formats.h"
 #include "format/perf/data_header.h"
+#include "format/profile/events.h"
 #include "format/profile/packed.h"
-#include "format/profile/values.h"
 #include "report/load/perf_import.h"
 #include "report/load/profile_cache.h"
 #include "report/query/identity/counterparts.h"
@@ -96,22 +96,30 @@ static int64_t scaled(int64_t value, double scale)
     return (int64_t)MIN((double)value * scale + 0.5, 0x1p62);
 }
 
-static void scale_sampled_value(struct profile *profile, double scale)
+static void scale_event(struct profile *profile, size_t value, double scale)
 {
-    for (size_t i = profile_sampled_value(profile); i < profile->values.count;
-         i += profile->value_count)
+    for (size_t i = value; i < profile->values.count; i += profile->value_count)
         profile->values.items[i] = scaled(profile->values.items[i], scale);
-    profile->period = scaled(profile->period, scale);
+    profile->quality.events[value][PER_EVENT_SAMPLED] = (uint64_t)profile_total(profile, value);
+    profile->value_types[value].period = scaled(profile->value_types[value].period, scale);
+    if (!profile_is_further_event(profile, value))
+        profile->period = scaled(profile->period, scale);
 }
 
 static struct error *load_perf_data(struct profile *profile, struct input *input,
                                     const struct load_options *options)
 {
     struct loading_sink loading = begin_loading(profile, input, arch_default(), options);
-    double scale = 1;
-    TRY(finish_loading(&loading, perf_import(input, options->value, &loading.sink, &scale)));
-    if (scale > 1)
-        scale_sampled_value(profile, scale);
+    double scales[MAX_SOURCES] = {0};
+    TRY(finish_loading(&loading, perf_import(input, options->value, &loading.sink, scales)));
+    const double *scale = scales; /* the values are in the order of their sources */
+    for (size_t value = 0; value < profile->value_count; value++) {
+        if (!profile_value_is_event(profile, value))
+            continue;
+        if (*scale > 1)
+            scale_event(profile, value, *scale);
+        scale++;
+    }
     return NULL;
 }
 
@@ -246,6 +254,19 @@ static struct error *load_file(struct profile *profile, const char *path,
     return error_context(error, "%s", shown_name(path));
 }
 
+/* A column that only some files add to could not be held against the others. */
+static void drop_unshared_events(struct profile *profile, const struct profile *other)
+{
+    for (size_t value = profile->value_count, found; value-- > 0;) {
+        const char *name = profile_text(profile, profile->value_types[value].name);
+        if (!profile_is_further_event(profile, value) || profile_find_value(other, name, &found))
+            continue;
+        AUTO_FREE char *note = xasprintf("%s is left out, as only some of the files have it", name);
+        profile_add_note(profile, note);
+        profile_drop_event(profile, value);
+    }
+}
+
 static struct error *merge_file(struct profile *profile, struct profile *file, const char *value)
 {
     if (profile->value_count == 1 && profile_value_scale(profile, 0) > 1)
@@ -256,6 +277,10 @@ static struct error *merge_file(struct profile *profile, struct profile *file, c
                              "--value cpu merges their CPU time");
         profile_drop_waiting(profile);
         profile_drop_waiting(file);
+    }
+    if (profile->value_count) {
+        drop_unshared_events(profile, file);
+        drop_unshared_events(file, profile);
     }
     adopt_declarations(file, profile, MAYBE_OTHER_PROGRAM);
     return profile_merge(profile, file, &(struct selection){0});

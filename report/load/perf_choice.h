@@ -1,25 +1,32 @@
-/* Which of a perf.data's events is read, and what is said of the others. */
+/* Which of a perf.data's streams make up each event, and what is said of them. */
 #pragma once
 
 #include "format/perf/data_records.h"
 
-/* A zeroed one is not made yet. */
-struct perf_choice {
+struct chosen_event {
     u32_vec streams; /* one, or on a hybrid CPU one for each kind of core */
     char *name;
 };
 
+/* Its events are the recording's sources. A zeroed one is not made yet. */
+struct perf_choice {
+    size_t count;
+    struct chosen_event events[MAX_SOURCES];
+    u32_vec sources; /* by stream */
+};
+
 void perf_choice_deinit(struct perf_choice *choice);
 
-/* Takes the event named `wanted`, which may be NULL, or else the first. There must be one. */
+/* The event named `wanted`, which may be NULL, is put first. There must be a stream. */
 void perf_choice_make(struct perf_choice *choice, const struct perf_header *header,
                       const char *wanted);
 
-bool perf_choice_has(const struct perf_choice *choice, size_t stream);
+/* UNWANTED_STREAM for one that there was no room for. */
+size_t perf_choice_source_of(const struct perf_choice *choice, size_t stream);
 
-/* What the chosen counts must be multiplied by, for the time in which they had no counter. */
-double perf_choice_scale(const struct perf_choice *choice, const struct perf_header *header,
-                         const struct perf_summary *summary);
+/* What a source's counts must be multiplied by, for the time in which they had no counter. */
+double perf_choice_scale(const struct perf_choice *choice, size_t source,
+                         const struct perf_header *header, const struct perf_summary *summary);
 
 MUST_CHECK struct error *perf_choice_send_notes(const struct perf_choice *choice,
                                                 const struct perf_header *header,
@@ -27,6 +34,3 @@ MUST_CHECK struct error *perf_choice_send_notes(const struct perf_choice *choice
                                                 struct event_sink *sink);
 
 bool perf_stream_is_clock(const struct perf_stream *stream);
-
-/* Whether `name` means the event, which perf may call "cycles:u" or "cpu_core/cycles/". */
-bool perf_event_has_name(const char *event, const char *name);

@@ -27,14 +27,32 @@ static void importer_deinit(struct importer *importer)
 /* A pipe has named all of its events by its first sample. There must be a stream. */
 static const struct perf_choice *choice_of(struct importer *importer)
 {
-    if (!importer->choice.name)
+    if (!importer->choice.count)
         perf_choice_make(&importer->choice, &importer->header, importer->wanted);
     return &importer->choice;
 }
 
-static bool wants(struct perf_consumer *consumer, size_t stream)
+static size_t source_of(struct perf_consumer *consumer, size_t stream)
 {
-    return perf_choice_has(choice_of(CONTAINER_OF(consumer, struct importer, consumer)), stream);
+    return perf_choice_source_of(choice_of(CONTAINER_OF(consumer, struct importer, consumer)),
+                                 stream);
+}
+
+/* A lone event goes by its mean period, and so does a group whose leader samples for all. */
+static struct source source_for(const struct perf_header *header, const struct chosen_event *event,
+                                bool is_alone)
+{
+    const struct perf_stream *stream = &header->streams.items[event->streams.items[0]];
+    const struct perf_event_attr *attributes = &stream->attributes;
+    const bool is_clock = perf_stream_is_clock(stream);
+    const bool has_period = !is_alone && !attributes->freq &&
+                            attributes->sample_period <= INT64_MAX &&
+                            !(attributes->sample_type & PERF_SAMPLE_READ);
+    return (struct source){.kind = is_clock ? SOURCE_CLOCK : SOURCE_COUNTER,
+                           .name = event->name,
+                           .unit = is_clock ? UNIT_OF_TIME : UNIT_OF_EVENTS,
+                           .frequency = attributes->freq ? attributes->sample_freq : 0,
+                           .period = has_period ? attributes->sample_period : 0};
 }
 
 static struct error *start(struct importer *importer)
@@ -43,20 +61,16 @@ static struct error *start(struct importer *importer)
     if (header->machine && !arch_by_uname(header->machine))
         return error_new("this perf.data is from an %.40s machine, and sprof reads those of %s",
                          header->machine, arch_default()->uname);
-    const struct perf_stream *stream =
-        &header->streams.items[choice_of(importer)->streams.items[0]];
-    const bool is_clock = perf_stream_is_clock(stream);
+    const struct perf_choice *choice = choice_of(importer);
+    const struct perf_stream *stream = &header->streams.items[choice->events[0].streams.items[0]];
     const struct perf_event_attr *attributes = &stream->attributes;
     const bool has_chains =
         (attributes->sample_type & (PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_STACK_USER)) ==
         PERF_SAMPLE_CALLCHAIN;
     importer->started = true;
     struct source_list sources = {0};
-    source_list_add(&sources,
-                    (struct source){.kind = is_clock ? SOURCE_CLOCK : SOURCE_COUNTER,
-                                    .name = importer->choice.name,
-                                    .unit = is_clock ? UNIT_OF_TIME : UNIT_OF_EVENTS,
-                                    .frequency = attributes->freq ? attributes->sample_freq : 0});
+    for (size_t i = 0; i < choice->count; i++)
+        source_list_add(&sources, source_for(header, &choice->events[i], choice->count == 1));
     const struct event event = {
         .kind = EVENT_START,
         .time = importer->first_time,
@@ -81,13 +95,15 @@ static bool asks_for_user_frames(const struct perf_event_attr *attributes)
 
 /* perf's samples may lack what sprof's own always have. */
 static struct error *send_sample(struct importer *importer, const struct ring_record *record,
-                                 const struct perf_stream *stream)
+                                 size_t index)
 {
     if (!importer->started)
         TRY(start(importer));
+    const struct perf_stream *stream = &importer->header.streams.items[index];
     const struct perf_event_attr *attributes = &stream->attributes;
     struct event event = record->event;
     struct sample_event *sample = &event.sample;
+    sample->source = (uint32_t)perf_choice_source_of(&importer->choice, index);
     if (!(attributes->sample_type & PERF_SAMPLE_PERIOD) && !sample->weight)
         sample->weight = attributes->freq ? 1 : attributes->sample_period;
     if (record->in_kernel && !sample->kernel_chain.count)
@@ -118,17 +134,17 @@ static struct error *accept(struct ring_record_sink *sink, const struct ring_rec
     if (record->kind != PERF_EVENT)
         return NULL;
     if (event->kind == EVENT_SAMPLE)
-        return send_sample(importer, record, &importer->header.streams.items[stream]);
+        return send_sample(importer, record, stream);
     if (event->kind == EVENT_MAP)
         return perf_host_send_mapping(&importer->host, record);
     return event_send(importer->sink, event);
 }
 
 struct error *perf_import(struct input *input, const char *wanted, struct event_sink *sink,
-                          double *scale)
+                          double scales[MAX_SOURCES])
 {
     CLEANUP(importer_deinit)
-    struct importer importer = {.consumer = {{accept}, wants}, .sink = sink, .wanted = wanted};
+    struct importer importer = {.consumer = {{accept}, source_of}, .sink = sink, .wanted = wanted};
     perf_host_init(&importer.host, &importer.header, input, sink);
     TRY(perf_header_read(&importer.header, input));
     TRY(perf_records_read(&importer.header, input, &importer.consumer, &importer.summary));
@@ -138,7 +154,8 @@ struct error *perf_import(struct input *input, const char *wanted, struct event_
     if (!importer.started)
         TRY(start(&importer));
     TRY(perf_host_send_kernel_symbols(&importer.host));
-    *scale = perf_choice_scale(&importer.choice, &importer.header, &importer.summary);
+    for (size_t i = 0; i < importer.choice.count; i++)
+        scales[i] = perf_choice_scale(&importer.choice, i, &importer.header, &importer.summary);
     TRY(perf_choice_send_notes(&importer.choice, &importer.header, &importer.summary, sink));
     TRY(event_send(sink, &gap));
     TRY(event_send(sink, &(struct event){.kind = EVENT_TOTALS, .totals = importer.totals}));

@@ -5,8 +5,9 @@
 #include "format/event/event.h"
 
 /*
- * Of several events it takes the one named `wanted`, which may be NULL, or else the first. Only the
- * end tells whether it was multiplexed: the weights that were sent must be multiplied by `scale`.
+ * Each event becomes a source, and the one named `wanted`, which may be NULL, the first. Only the
+ * end tells which were multiplexed: each source's weights must be multiplied by its entry in
+ * `scales`.
  */
 MUST_CHECK struct error *perf_import(struct input *input, const char *wanted,
-                                     struct event_sink *sink, double *scale);
+                                     struct event_sink *sink, double scales[MAX_SOURCES]);

@@ -61,9 +61,11 @@ def test_each_of_several_events(sprof, program, events):
     perf_record(sprof, f"-e {events} -g -o perf.data", f"{program('spin')} 100")
     assert own_counts(sprof) == perfs_counts(sprof, "cpu-clock")
     assert own_counts(sprof, "--value", "page-faults") == perfs_counts(sprof, "page-faults") != {}
-    assert re.search(
-        r"also has \d+ samples of page-faults", sprof.run("report", "perf.data").stdout
-    )
+    shown = json.loads(sprof.run("report", "--json", "perf.data").stdout)
+    for event, column in zip(["cpu-clock", "page-faults"], shown["events"], strict=True):
+        periods = sprof.shell(f"perf script -G -i perf.data -F event,period | grep {event}")
+        assert sum(row["events"][column["value"]]["self"] for row in shown["rows"]) == sum(
+            map(int, periods.split()[::2]))
 
 
 def test_a_group_sampled_by_its_leader(sprof, program):

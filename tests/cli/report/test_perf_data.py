@@ -8,7 +8,7 @@ import pytest
 
 from perf_data import (BUILD_IDS, DEFERRED, DEFERRED_CHAIN, EXIT, GROUP, HARDWARE, HAS_BUILD_ID, ID,
                        IN_KERNEL, INHERIT, KERNEL_PC, NO_USER_CHAINS, PERIOD, PID, PRIVATE, READ,
-                       SHARED, TIMES, PerfData, id_of, words)
+                       SHARED, TIMES, TRACEPOINT, PerfData, id_of, words)
 
 BUILD_ID = bytes(range(101, 121))
 
@@ -90,7 +90,7 @@ def test_an_event_is_added_up_over_the_kinds_of_core(sprof, spin):
             data.sample(["outer", "leaf"][event % 2], event)
     costs, text = report(sprof, data)
     assert costs == {"outer": PERIOD, "leaf": 9 * PERIOD}
-    assert "10 samples of cycles:P" in text and "also has 2 samples of cpu_atom/instr" in text
+    assert "10 samples of cycles:P" in text and "instructions:P 5,000,000; ~0.50 instr" in text
     assert "multiplexed" not in text
     for name in "instructions", "instructions:P":
         assert report(sprof, data, "--value", name)[0] == {"outer": 2 * PERIOD, "leaf": 3 * PERIOD}
@@ -121,6 +121,30 @@ def test_the_last_counts_of_a_thread_tell_of_multiplexing(sprof, spin):
     data.sample("leaf", counts=[PERIOD, 10, 10, id_of(0)])
     data.record(READ, struct.pack("<II", PID, PID) + words(PERIOD, 40, 20, id_of(0)))
     assert report(sprof, data)[0] == {"leaf": 2 * PERIOD}
+
+
+def test_each_event_is_scaled_by_its_own_running_time(sprof, spin):
+    data = started(spin, ID | TIMES)
+    data.event("sched:sched_switch", TRACEPOINT, 300)
+    data.event("cycles", HARDWARE)
+    data.event("dummy", config=9)
+    data.event("instructions", HARDWARE, 1)
+    for event, running in (0, 60), (1, 30), (3, 20):
+        data.sample("leaf", event, counts=[PERIOD, 60, running, id_of(event)])
+    text = report(sprof, data)[1]
+    assert "sched:sched_switch 1,000,000, cycles 2,000,000, instructions 3,000,000; ~1.50" in text
+    assert "cycles was multiplexed" in text and "instructions was multiplexed" in text
+
+
+def test_events_beyond_the_limit_can_still_be_chosen(sprof, spin):
+    data = started(spin)
+    for number in range(30):
+        data.event(f"syscalls:call{number}", TRACEPOINT, number)
+        data.sample("leaf" if number < 29 else "outer", number)
+    text = report(sprof, data)[1]
+    assert "1 samples of syscalls:call0 with a period of 1,000,000" in text
+    assert "call27 1,000,000. " in text and "also has 1 samples of syscalls:call28" in text
+    assert report(sprof, data, "--value", "syscalls:call29")[0] == {"outer": PERIOD}
 
 
 def test_many_hardware_events_without_times_are_marked(sprof, spin):
