@@ -6,7 +6,7 @@
 #include "format/base/clock.h"
 #include "format/base/text.h"
 #include "format/base/units.h"
-#include "format/profile/values.h"
+#include "format/profile/events.h"
 #include "report/load/window_folder.h"
 #include "report/net/pusher.h"
 #include "report/query/identity/namesakes.h"
@@ -165,7 +165,10 @@ static void take_window(struct window_sink *sink, struct profile *whole)
     VEC_FOR (note, &window.notes)
         if (strtab_add(&agent->notes_said, profile_text(&window, *note)))
             say("%s", profile_text(&window, *note));
-    const uint64_t periods = (uint64_t)profile_total(&window, profile_count_value(&window));
+    uint64_t periods = (uint64_t)profile_total(&window, profile_count_value(&window));
+    for (size_t value = 0; value < window.value_count; value++)
+        periods +=
+            profile_is_further_event(&window, value) ? profile_samples_of(&window, value) : 0;
     agent->window_count++;
     agent->periods += periods;
     if (agent->folder.path && fail(window_folder_add(&agent->folder, &window), EXIT_FAILURE)) {

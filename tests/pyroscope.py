@@ -54,7 +54,8 @@ class Push:
         strings = [text.decode() for text in profile["string_table"]]
         self.types = [strings[each["type"][0]] for each in profile["sample_type"]]
         self.period_type = strings[profile["period_type"][0]["type"][0]]
-        assert "-" not in "".join(self.types) and len(profile["sample"]) <= 16000
+        assert re.fullmatch(r"\w+", "".join(self.types), re.A)
+        assert len(profile["sample"]) <= 16000
         self.start, self.duration = profile["time_nanos"][0], profile["duration_nanos"][0]
         assert -600 < time.time() - self.start / 1e9 < 3600
         names = {each["id"][0]: strings[each["name"][0]] for each in profile["function"]}

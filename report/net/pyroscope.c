@@ -11,9 +11,9 @@
 #include "format/base/text.h"
 #include "format/event/event.h"
 #include "format/exchange/pprof.h"
+#include "format/profile/events.h"
 #include "format/profile/processes.h"
 #include "format/profile/stack_copier.h"
-#include "format/profile/values.h"
 
 #define MAX_SAMPLES 16000
 #define MAX_DEPTH 1000
@@ -227,11 +227,13 @@ static void encode_samples(const struct encoding *encoding, size_t first, size_t
     encode_samples(encoding, first + count / 2, count - count / 2);
 }
 
-static uint32_t without_hyphens(struct profile *profile, uint32_t string)
+/* A profile type's parts are joined by ':', and a query takes it as a name. */
+static uint32_t as_identifier(struct profile *profile, uint32_t string)
 {
     AUTO_FREE char *name = xstrdup(profile_text(profile, string));
-    for (char *at = name; (at = strchr(at, '-'));)
-        *at = '_';
+    for (char *at = name; *at; at++)
+        if (!isascii(*at) || !isalnum((unsigned char)*at))
+            *at = '_';
     return profile_string(profile, name);
 }
 
@@ -242,7 +244,8 @@ static void encode_metric(struct encoding encoding, const char *metric,
     AUTO_PROFILE struct profile merged;
     copy_part(&merged, profile, 0, profile->samples.count);
     struct value_type *type = &merged.value_types[value];
-    type->name = without_hyphens(&merged, type->name);
+    for (size_t i = 0; i < merged.value_count; i++)
+        merged.value_types[i].name = as_identifier(&merged, merged.value_types[i].name);
     merged.period_type = *type;
     encoding.metric = metric;
     encoding.merged = &merged;
@@ -251,16 +254,45 @@ static void encode_metric(struct encoding encoding, const char *metric,
         encode_samples(&encoding, 0, merged.samples.count);
 }
 
+/* It gets the profile type that it would have alone, so queries need not know what ran beside it.
+ */
+static void encode_further_event(struct encoding encoding, const struct profile *profile,
+                                 size_t value)
+{
+    AUTO_PROFILE struct profile alone;
+    copy_part(&alone, profile, 0, profile->samples.count);
+    alone.period = profile_period_of(profile, value);
+    const size_t periods = profile_count_value(&alone);
+    int64_t carried = alone.period / 2;
+    for (size_t i = 0; i < alone.values.count; i += alone.value_count) {
+        carried = value_add(carried, alone.values.items[i + value]);
+        alone.values.items[i + periods] = carried / alone.period;
+        carried %= alone.period;
+    }
+    for (size_t i = alone.value_count; i-- > 0;)
+        if (i != value && i != periods)
+            profile_drop_value(&alone, i);
+    encode_metric(encoding, "perf_event", &alone, profile_sampled_value(&alone));
+}
+
 void pyroscope_encode(const struct profile *profile, const struct pyroscope_labels *labels,
                       const text_vec *comments, pyroscope_request_vec *requests)
 {
     const struct encoding encoding = {.labels = labels, .comments = comments, .requests = requests};
+    AUTO_PROFILE struct profile first;
+    copy_part(&first, profile, 0, profile->samples.count);
+    for (size_t value = profile->value_count; value-- > 0;)
+        if (profile_is_further_event(profile, value))
+            profile_drop_value(&first, value);
     AUTO_PROFILE struct profile running;
-    copy_part(&running, profile, 0, profile->samples.count);
+    copy_part(&running, &first, 0, first.samples.count);
     profile_drop_waiting(&running);
     encode_metric(encoding, profile_times_cpu(profile) ? "process_cpu" : "perf_event", &running,
                   profile_sampled_value(&running));
-    const size_t wall = profile_value_with_role(profile, VALUE_WALL);
+    const size_t wall = profile_value_with_role(&first, VALUE_WALL);
     if (wall != NO_VALUE)
-        encode_metric(encoding, "wall", profile, wall);
+        encode_metric(encoding, "wall", &first, wall);
+    for (size_t value = 0; value < profile->value_count; value++)
+        if (profile_is_further_event(profile, value))
+            encode_further_event(encoding, profile, value);
 }
