@@ -1,4 +1,5 @@
 """Writes sprof's files byte by byte, as docs/file-format.md lays them out."""
+import collections
 import struct
 import zlib
 
@@ -6,7 +7,7 @@ RECORDING, PACKED = 1, 2
 X86_64 = 62
 FEATURE_SOURCES, FEATURE_VALUE_ROLES = 1, 2
 COUNTER, CLOCK, UNKNOWN = 0, 1, 99
-HAS_SCRIPT, BY_NAME = 1 << 14, 127
+UNSAMPLED, HAS_SCRIPT, BY_NAME = 1 << 11, 1 << 14, 127
 SOURCE, ATTRIBUTES, SCRIPT = 1, 2, 3  # extensions of a sample
 MAPPING = 7
 PERIOD = 1000
@@ -66,6 +67,44 @@ def recording(samples, sources=(), features=0):
     events = [event(8, varints(flags, 0 if number else 2 * PERIOD, 0) + rest)
               for number, (flags, rest) in enumerate(samples)]
     return file_of(start(*sources) + b"".join(events) + event(2), features=features)
+
+
+Sample = collections.namedtuple("Sample", "source weight stack attributes flags tid",
+                                defaults=["", {}, 0, 7])
+
+
+def zigzag(number):
+    return varint(2 * number if number >= 0 else -2 * number - 1)
+
+
+def attributes_of(items):
+    return varints(0, len(items)) + b"".join(
+        strings(key) + (record(0, strings(value)) if isinstance(value, str)
+                        else record(1, strings("") + zigzag(value)))
+        for key, value in items.items())
+
+
+def of_events(sources, samples):
+    """A source is its kind, name, frequency and period. Stacks are of Python, as in "a;b"."""
+    listed = b"".join(
+        sized(varints(kind) + strings(name, "nanoseconds" if kind == CLOCK else "count")
+              + varints(frequency, period)) for kind, name, frequency, period in sources)
+    records = event(1, varints(1, 0, 0, 0) + strings("run", "perf", "", "9", "9")
+                    + varints(len(sources)) + listed)
+    weights, depths = collections.Counter(), collections.Counter()
+    for each in samples:
+        names = each.stack.split(";") if each.stack else []
+        body = varints(each.flags | (HAS_SCRIPT if names else 0))
+        body += zigzag(each.weight - weights[each.tid]) + varints(0)
+        weights[each.tid] = each.weight
+        if names:
+            body += varints(depths[each.tid], len(names)) + b"".join(
+                script(varints(0), name)[2:] for name in names)
+            depths[each.tid] = len(names)
+        body += record(SOURCE, varints(each.source))
+        body += record(ATTRIBUTES, attributes_of(each.attributes)) if each.attributes else b""
+        records += record(8, varints(2, 7) + zigzag(each.tid - 7) + body)
+    return file_of(records + event(2), features=FEATURE_SOURCES)
 
 
 def with_every_extension():
