@@ -6,12 +6,11 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from pathlib import Path
 
+import continuous
 import growth
 import speed
-from measure import RUNS, SPROF, WORKLOADS, built, info, require, row
+from measure import RUNS, SPROF, WORKLOADS, built, require, row
 
 
 def bench_scripts():
@@ -50,30 +49,6 @@ def script_times(command):
     return wall / cpu, wall
 
 
-def bench_agent():
-    """Ten minutes over a shell that keeps one core busy with processes of 20 ms."""
-    seconds = 60 * float(os.environ.get("BENCH_MINUTES", 10))
-    subprocess.run(["gcc", "-O2", "-g", f"-I{WORKLOADS.parents[1] / 'cases'}",
-                    WORKLOADS.parent / "programs/spin.c", "-o", "spin"], check=True)
-    agent = subprocess.Popen([SPROF, "agent", "-q", "sh", "-c", "while ./spin 20; do :; done"],
-                             stdout=subprocess.DEVNULL)
-    readings = []
-    for _ in range(20):
-        time.sleep(seconds / 20)
-        status = Path(f"/proc/{agent.pid}/status").read_text()
-        fields = Path(f"/proc/{agent.pid}/stat").read_text().rsplit(")", 1)[1].split()
-        readings.append((int(re.search(r"VmRSS:\s*(\d+)", status)[1]) / 1000,
-                         len(os.listdir(f"/proc/{agent.pid}/fd")),
-                         sum(map(int, fields[11:13])) / os.sysconf("SC_CLK_TCK")))
-    agent.terminate()
-    agent.wait()
-    early, last = readings[1], readings[-1]
-    row("agent: memory, after a tenth and at the end", f"{early[0]:.1f} MB; {last[0]:.1f} MB",
-        "flat, under 100 MB")
-    row("agent: descriptors, likewise", f"{early[1]}; {last[1]}", "flat")
-    row("agent: CPU, of the target's", f"{last[2] / info('sprof.d')['cpu_seconds']:.2%}", "1%")
-
-
 def bench_views():
     """The UI's slowest answers, on a million samples of 100,000 distinct stacks."""
     program = built("bench-views")
@@ -87,7 +62,8 @@ def bench_views():
 
 
 BENCHMARKS = {name.removeprefix("bench_"): function
-              for name, function in {**vars(speed), **globals(), **vars(growth)}.items()
+              for name, function in {**vars(speed), **globals(), **vars(continuous),
+                                     **vars(growth)}.items()
               if name.startswith("bench_")}
 
 
