@@ -90,6 +90,7 @@ static struct error *accept(struct event_sink *sink, const struct event *event)
         TRY(find_unannounced_code(enricher, &amended));
         amended.sample.flags |= inspect_jit_code(enricher, event);
     }
+    TRY(jit_watch_precede(&enricher->jit, &amended, enricher->consumer));
     TRY(pass_on(&enricher->outlet, &amended));
     return event->kind == EVENT_THREAD ? move_watch_inherit(&enricher->moves, enricher->binaries,
                                                             &amended, &enricher->outlet)
@@ -118,7 +119,7 @@ struct error *enricher_catch_up(struct enricher *enricher, bool finally)
 {
     TRY(move_watch_recheck(&enricher->moves, enricher->binaries, enricher->time,
                            &enricher->outlet));
-    TRY(jit_watch_read(&enricher->jit, enricher->time, enricher->consumer));
+    TRY(jit_watch_catch_up(&enricher->jit, enricher->time, finally, enricher->consumer));
     return kernel_names_send(enricher->kernel_names, enricher->time, finally, enricher->consumer);
 }
 

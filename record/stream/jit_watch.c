@@ -15,10 +15,14 @@
 #define MAX_READS_AT_ONCE 256
 #define TAIL_SIZE 64
 
+/* Of a process that has no samples. Its exit may also have been lost. */
+#define CHECK_INTERVAL (10 * SECOND)
+
 /* One file, which need not exist yet. */
 struct jit_file {
     struct jit_symbol_sink symbols;
     uint32_t pid;
+    struct jit_file *sibling; /* an earlier one of the same process */
     uid_t owner;
     uint64_t process_start; /* Unix time */
     int stat_fd;
@@ -29,7 +33,9 @@ struct jit_file {
     int64_t clock_offset; /* from the process's clock to ours */
     uint64_t offset, inode;
     uint64_t tail_hash; /* of the bytes before the offset, to notice a rewrite */
-    uint64_t last_read;
+    uint64_t last_read, next_check;
+    uint64_t next_round; /* the first in which a sample has it read again */
+    bool is_ending;      /* its process's leader has exited */
     /* During a read. */
     struct event_sink *sink;
     struct error *error;
@@ -67,7 +73,7 @@ void jit_watch_deinit(struct jit_watch *watch)
     VEC_FOR (file, &watch->files)
         retire(watch, *file);
     VEC_FREE(&watch->files);
-    idmap_deinit(&watch->perf_maps);
+    idmap_deinit(&watch->by_pid);
 }
 
 static void send_symbol(struct jit_symbol_sink *symbols, const struct symbol_event *symbol)
@@ -87,8 +93,8 @@ static void send_symbol(struct jit_symbol_sink *symbols, const struct symbol_eve
         file->error = event_send(file->sink, &event);
 }
 
-static struct jit_file *add_file(struct jit_watch *watch, const struct event *event,
-                                 const char *directory, const char *name)
+static void add_file(struct jit_watch *watch, const struct event *event, const char *directory,
+                     const char *name)
 {
     struct thread_status status = {.effective_uid = geteuid(), .inner_pid = event->pid};
     const bool alive = procfs_status(event->pid, &status);
@@ -97,6 +103,7 @@ static struct jit_file *add_file(struct jit_watch *watch, const struct event *ev
     *file = (struct jit_file){
         .symbols.add = send_symbol,
         .pid = event->pid,
+        .sibling = idmap_get_pointer(&watch->by_pid, event->pid),
         .owner = status.effective_uid,
         .stat_fd = procfs_open(event->pid, "stat"),
         .directory_fd = path ? open(path, O_PATH | O_DIRECTORY | O_CLOEXEC) : -1,
@@ -111,21 +118,29 @@ static struct jit_file *add_file(struct jit_watch *watch, const struct event *ev
         alive ? procfs_age(file->stat_fd) : excess(clock_now(), event->time) + SECOND;
     file->process_start = excess(clock_read(CLOCK_REALTIME), age);
     VEC_PUSH(&watch->files, file);
-    return file;
+    idmap_put_pointer(&watch->by_pid, event->pid, file);
+}
+
+/* With no name, whether it has a perf map. */
+static bool has_file(const struct jit_watch *watch, uint32_t pid, const char *dump_name)
+{
+    for (const struct jit_file *file = idmap_get_pointer(&watch->by_pid, pid); file;
+         file = file->sibling)
+        if (dump_name ? strcmp(file->name, dump_name) == 0 : !file->is_dump)
+            return true;
+    return false;
 }
 
 void jit_watch_notice(struct jit_watch *watch, const struct event *event)
 {
     const char *name = path_base(event->map.path);
     if (text_starts_with(name, "jit-") && text_ends_with(name, ".dump")) {
-        VEC_FOR (file, &watch->files)
-            if ((*file)->pid == event->pid && strcmp((*file)->name, name) == 0)
-                return;
         AUTO_FREE char *directory = path_directory(event->map.path);
-        add_file(watch, event, directory, name);
+        if (!has_file(watch, event->pid, name))
+            add_file(watch, event, directory, name);
     } else if (!event->map.path[0] && event->map.start < UINT64_C(1) << 63 &&
-               !idmap_get(&watch->perf_maps, event->pid)) {
-        idmap_put_pointer(&watch->perf_maps, event->pid, add_file(watch, event, "/tmp", NULL));
+               !has_file(watch, event->pid, NULL)) {
+        add_file(watch, event, "/tmp", NULL);
     }
 }
 
@@ -183,19 +198,62 @@ static struct error *read_file(struct jit_file *file, uint64_t time, struct even
     return TAKE(file->error);
 }
 
-struct error *jit_watch_read(struct jit_watch *watch, uint64_t time, struct event_sink *sink)
+static struct error *read_files_of(const struct jit_watch *watch, uint32_t pid, uint64_t time,
+                                   struct event_sink *sink)
 {
-    for (size_t i = 0; i < watch->files.count;) {
-        /* A runtime may write its names as it exits, so the last read comes after that. */
+    for (struct jit_file *file = idmap_get_pointer(&watch->by_pid, pid); file; file = file->sibling)
+        if (file->next_round <= watch->round) {
+            file->next_round = watch->round + 1;
+            TRY(read_file(file, time, sink));
+        }
+    return NULL;
+}
+
+struct error *jit_watch_precede(struct jit_watch *watch, const struct event *event,
+                                struct event_sink *sink)
+{
+    if (event->kind == EVENT_SAMPLE)
+        return read_files_of(watch, event->pid, event->time, sink);
+    /* A forked process has its parent's code. */
+    if (event->kind == EVENT_THREAD && event->parent.pid != event->pid)
+        return read_files_of(watch, event->parent.pid, event->time, sink);
+    if (event->kind == EVENT_EXIT && event->tid == event->pid)
+        for (struct jit_file *file = idmap_get_pointer(&watch->by_pid, event->pid); file;
+             file = file->sibling)
+            file->is_ending = true;
+    return NULL;
+}
+
+static void unlist(struct jit_watch *watch, const struct jit_file *file)
+{
+    struct jit_file *other = idmap_get_pointer(&watch->by_pid, file->pid);
+    if (other != file) {
+        while (other->sibling != file)
+            other = other->sibling;
+        other->sibling = file->sibling;
+    } else if (file->sibling) {
+        idmap_put_pointer(&watch->by_pid, file->pid, file->sibling);
+    } else {
+        idmap_remove(&watch->by_pid, file->pid);
+    }
+}
+
+struct error *jit_watch_catch_up(struct jit_watch *watch, uint64_t time, bool reads_all,
+                                 struct event_sink *sink)
+{
+    const uint64_t now = clock_now();
+    watch->round++;
+    for (size_t i = watch->files.count; i-- > 0;) {
         struct jit_file *file = watch->files.items[i];
+        if (!reads_all && !file->is_ending && now < file->next_check)
+            continue;
+        file->next_check = now + CHECK_INTERVAL;
+        /* A runtime may write its names as it exits, so the last read comes after that. */
         const bool is_alive = procfs_is_alive(file->stat_fd, true);
         TRY(read_file(file, time, sink));
-        if (is_alive) {
-            i++;
+        if (is_alive)
             continue;
-        }
-        if (!file->is_dump)
-            idmap_remove(&watch->perf_maps, file->pid);
+        unlist(watch, file);
         retire(watch, file);
         watch->files.items[i] = watch->files.items[--watch->files.count];
     }
