@@ -15,12 +15,15 @@
 #include "record/target/signals.h"
 
 #define STEP_TIME (50 * MILLISECOND)
+#define LONGEST_STEP (250 * MILLISECOND)
+#define PERIODS_IN_LONG_STEP 5
 #define STEP_TIME_AT_MARK (4 * MILLISECOND)
 #define LONGEST_REST (5 * MILLISECOND)
-#define TOTALS_INTERVAL (500 * MILLISECOND)
+#define STEPS_BETWEEN_TOTALS 10
 #define LONGEST_WAIT_FOR_NAMES (30 * SECOND)
 
-/* With thousands of threads on many CPUs, counting is dear. It gets this part of the time. */
+/* With thousands of threads on many CPUs, counting is dear. It gets this part of the time, or less.
+ */
 #define TOTALS_COST_FACTOR 200
 
 /* What is known of files is swept when it has doubled, and grown by this many entries. */
@@ -36,7 +39,7 @@ struct session {
     text_vec notices;
     struct strtab notice_texts;
     bool start_sent;
-    uint64_t next_totals;
+    uint64_t step_time, next_totals;
     uint64_t mark, rest_until;
     uint64_t end_time;
     uint64_t lost_records;
@@ -48,6 +51,7 @@ struct session *session_create(const struct session_options *options, struct eve
     struct session *session = NEW(struct session);
     session->options = options;
     session->mark = UINT64_MAX;
+    session->step_time = STEP_TIME;
     session->binaries = binaries_create();
     target_init(&session->target, &options->scope);
     samplers_init(&session->samplers, &options->sampling, session->binaries);
@@ -141,8 +145,9 @@ static struct error *send_totals(struct session *session)
     event.totals.values[TOTAL_RECORDER_CPU_TIME] = clock_read(CLOCK_PROCESS_CPUTIME_ID);
     event.totals.values[TOTAL_PAUSED_TIME] = steering_time_paused(
         &session->steering, session->end_time ? session->end_time : event.time);
-    const uint64_t affordable = clock_after_rest(began, TOTALS_COST_FACTOR);
-    session->next_totals = MAX(began + TOTALS_INTERVAL, affordable);
+    const uint64_t affordable =
+        clock_after_rest(began, TOTALS_COST_FACTOR * session->step_time / STEP_TIME);
+    session->next_totals = MAX(began + STEPS_BETWEEN_TOTALS * session->step_time, affordable);
     if (event.totals.values[TOTAL_LOST_RECORDS] > session->lost_records)
         TRY(enricher_rescan(&session->enricher));
     session->lost_records = event.totals.values[TOTAL_LOST_RECORDS];
@@ -208,6 +213,14 @@ static enum session_state wait_until(struct session *session, uint64_t deadline)
     return state;
 }
 
+void session_allow_long_steps(struct session *session)
+{
+    if (session->samplers.all[0]->bears_long_steps)
+        session->step_time =
+            CLAMP(PERIODS_IN_LONG_STEP * SECOND / session->options->sampling.frequency, STEP_TIME,
+                  LONGEST_STEP);
+}
+
 struct error *session_step(struct session *session, enum session_state *state)
 {
     const struct session_options *options = session->options;
@@ -216,7 +229,8 @@ struct error *session_step(struct session *session, enum session_state *state)
                              : UINT64_MAX;
     const uint64_t now = clock_now();
     const uint64_t step_end =
-        now + STEP_TIME_AT_MARK + MIN(excess(session->mark, now), STEP_TIME - STEP_TIME_AT_MARK);
+        now + STEP_TIME_AT_MARK +
+        MIN(excess(session->mark, now), session->step_time - STEP_TIME_AT_MARK);
     *state = SESSION_RUNNING;
     if (!session->start_sent)
         TRY(send_start(session));

@@ -35,6 +35,9 @@ MUST_CHECK struct error *session_start(struct session *session);
 /* What the user should know about how the session started, a line each. */
 const text_vec *session_notices(const struct session *session);
 
+/* Once it has started: lets steps be longer where samples are few, since each has its cost. */
+void session_allow_long_steps(struct session *session);
+
 /* Waits for about 50 ms, and sends the events that have come. */
 MUST_CHECK struct error *session_step(struct session *session, enum session_state *state);
 

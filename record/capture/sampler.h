@@ -56,6 +56,7 @@ struct sampler_ops {
 struct sampler {
     const struct sampler_ops *ops;
     const char *name;
-    uint32_t flags; /* enum recording_flag */
+    uint32_t flags;        /* enum recording_flag */
+    bool bears_long_steps; /* it misses nothing if it is seldom asked for its progress */
     uint64_t start_time;
 };

@@ -215,8 +215,8 @@ static void size_window(struct perf_sampler *sampler, struct reader_commons *com
     commons->batch_interval =
         MIN(ring_size / commons->window * SECOND / frequency / 4, LONGEST_BATCH);
     /* Other events come in bursts, far above their average rate. */
-    const bool always_wakes = sampler->attributes.source.kind != SOURCE_CLOCK ||
-                              (target->is_cpu_wide && frequency < LEAST_QUIET_FREQUENCY);
+    const bool always_wakes =
+        sampler->attributes.source.kind != SOURCE_CLOCK || frequency < LEAST_QUIET_FREQUENCY;
     commons->hold_until = always_wakes ? UINT64_MAX : 0;
     sampler->attributes.samples.sample_stack_user = (uint32_t)commons->window;
     sampler->attributes.samples.context_switch = commons->completes_stacks && !target->is_cpu_wide;
@@ -269,7 +269,11 @@ static struct error *start_readers(struct perf_sampler *sampler)
 static void describe(struct perf_sampler *sampler)
 {
     const struct perf_attributes *attributes = &sampler->attributes;
+    const struct target *target = sampler->context.target;
     source_list_add(sampler->context.sources, attributes->source);
+    /* Other events come in bursts, and a newcomer has no counters until a step has found it. */
+    sampler->base.bears_long_steps =
+        attributes->source.kind == SOURCE_CLOCK && (target->is_cpu_wide || !target_grows(target));
     sampler->base.flags = (attributes->samples.exclude_kernel ? 0 : RECORDED_KERNEL) |
                           (attributes->kernel_denied ? RECORDED_KERNEL_DENIED : 0) |
                           (sampler->context.options->frame_pointers ? RECORDED_FRAME_POINTERS : 0);
