@@ -115,6 +115,7 @@ libsprof_a_SOURCES = \
 	format/perf/ring_record.c format/perf/ring_record.h \
 	format/profile/advice.h \
 	format/profile/attributes.c format/profile/attributes.h \
+	format/profile/cgroup_path.c format/profile/cgroup_path.h \
 	format/profile/frame_category.c format/profile/frame_category.h \
 	format/profile/frame_name.c format/profile/frame_name.h \
 	format/profile/linkage.h \

@@ -9,9 +9,8 @@
 #include "format/base/file.h"
 #include "format/base/strtab.h"
 #include "format/base/text.h"
+#include "format/profile/cgroup_path.h"
 
-#define HEX_DIGITS "0123456789abcdef"
-#define CONTAINER_ID_LENGTH 64
 #define SHORTEST_ID 4
 #define MAX_LISTED 4
 
@@ -61,12 +60,10 @@ static bool is_unit(const char *folder_name, const char *name)
            text_is_among(folder_name + strlen(name), suffixes, ARRAY_SIZE(suffixes));
 }
 
-/* Runtimes call it ID or RUNTIME-ID.scope. Some give its monitor a scope with the same ID. */
 static bool is_container(const char *folder_name, const char *id)
 {
-    const char *dash = strrchr(folder_name, '-'), *start = dash ? dash + 1 : folder_name;
-    return strlen(id) >= SHORTEST_ID && strspn(start, HEX_DIGITS) == CONTAINER_ID_LENGTH &&
-           text_starts_with(start, id) && !strstr(folder_name, "conmon");
+    const char *found = cgroup_container_id(folder_name);
+    return found && strlen(id) >= SHORTEST_ID && text_starts_with(found, id);
 }
 
 /* Names alone are listed, which spares a stat of each of a cgroup's many files. */
