@@ -126,6 +126,7 @@ libsprof_a_SOURCES = \
 	format/profile/processes.c format/profile/processes.h \
 	format/profile/profile.c format/profile/profile.h \
 	format/profile/quality.h \
+	format/profile/service_labels.c format/profile/service_labels.h \
 	format/profile/source_values.c format/profile/source_values.h \
 	format/profile/stack_copier.c format/profile/stack_copier.h \
 	format/profile/timeline.c format/profile/timeline.h \

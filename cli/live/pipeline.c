@@ -4,6 +4,7 @@
 #include "cli/output/messages.h"
 #include "format/base/clock.h"
 #include "format/event/reader.h"
+#include "format/profile/service_labels.h"
 #include "record/stream/encoder.h"
 #include "report/resolve/resolver.h"
 
@@ -53,6 +54,8 @@ static void resolve_parcel(struct job *job)
         pipeline->window = profile_create(true);
         resolver_cut(pipeline->resolver, parcel->cut_time, pipeline->window);
         pipeline->window->origin.unix_time = parcel->cut_unix_time;
+        if (scope_spans_services(&pipeline->options.session->scope))
+            profile_label_services(done);
         pipeline->options.sink->take(pipeline->options.sink, done);
     }
     __atomic_sub_fetch(&pipeline->backlog, parcel->records.size, __ATOMIC_RELAXED);
@@ -149,6 +152,7 @@ static struct parcel next_cut(uint64_t start, uint64_t window, bool is_first)
 static struct error *sample_until_over(struct pipeline *pipeline, enum session_state *state)
 {
     struct session *session = pipeline_session(pipeline);
+    session_allow_long_steps(session);
     struct parcel cut = next_cut(session_start_time(session), pipeline->options.window, true);
     for (uint64_t next_relay = 0; *state == SESSION_RUNNING || *state == SESSION_AT_MARK;) {
         session_set_mark(session, cut.cut_time);

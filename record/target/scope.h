@@ -31,3 +31,9 @@ struct scope {
     const char *name;   /* SCOPE_NAME: an extended regular expression */
     const char *cgroup; /* SCOPE_CGROUP: a path, a systemd unit or a container's ID */
 };
+
+/* Whether its processes may be of any number of services, and not one that the user pointed at. */
+static inline bool scope_spans_services(const struct scope *scope)
+{
+    return scope->kind != SCOPE_COMMAND && scope->kind != SCOPE_TASKS;
+}
