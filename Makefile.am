@@ -313,8 +313,10 @@ libsprof_a_SOURCES = \
 	report/load/window_folder.c report/load/window_folder.h \
 	report/net/http_client.c report/net/http_client.h \
 	report/net/http_server.c report/net/http_server.h \
+	report/net/labels.c report/net/labels.h \
 	report/net/pusher.c report/net/pusher.h \
 	report/net/pyroscope.c report/net/pyroscope.h \
+	report/net/series.c report/net/series.h \
 	report/query/calltree.c report/query/calltree.h \
 	report/query/costs.c report/query/costs.h \
 	report/query/diff.c report/query/diff.h \

@@ -45,7 +45,8 @@ static const struct option_group push_options = {
     "Pushing",
     (const struct option_spec[]){
         {OPTION_PYROSCOPE, 0, "pyroscope", "URL", "push to this Grafana Pyroscope server"},
-        {OPTION_SERVICE, 0, "service", "NAME", "the name of the service there"},
+        {OPTION_SERVICE, 0, "service", "NAME",
+         "the name of the service there; with -a, --cgroup or --name, each has its own"},
         {OPTION_LABEL, 0, "label", "KEY=VALUE",
          "add a label, or set host or instance; SPROF_LABEL has commas between several"},
         {OPTION_TENANT, 0, "tenant", "ID", "the tenant, for a server that has several"},
@@ -122,7 +123,7 @@ static struct error *take(struct option_sink *sink, const struct option *option)
         return NULL;
     case OPTION_SERVICE:
         agent->has_service = true;
-        return pyroscope_labels_add(&push->labels, "service_name", option->value);
+        return pyroscope_labels_add(&push->labels, SERVICE_LABEL, option->value);
     case OPTION_LABEL:
         return take_labels(&push->labels, option);
     case OPTION_TIMEOUT:
@@ -241,7 +242,8 @@ static struct error *start_and_run(struct agent *agent, struct pipeline **pipeli
 static int run_agent(struct agent *agent)
 {
     struct error *error = live_finish(&agent->session, &agent->reading, agent->sink.command);
-    if (!error && agent->push.url && !agent->has_service)
+    if (!error && agent->push.url && !agent->has_service &&
+        !scope_spans_services(&agent->session.scope))
         error = error_new("--pyroscope needs --service NAME");
     if (!error && !agent->push.url && agent->push.labels.all.count)
         error = error_new("--service and --label need --pyroscope URL");

@@ -34,6 +34,8 @@ struct pusher {
     bool has_thread;
     uint64_t deadline; /* atomic; UINT64_MAX until it is finishing */
 
+    struct series_leases leases; /* of the thread that adds */
+
     pthread_mutex_t lock;
     pthread_cond_t changed;
     VEC(struct queued_request) queue; /* the one being sent is not in it */
@@ -254,7 +256,13 @@ struct error *pusher_create(const struct pusher_options *options, struct pusher 
 void pusher_add(struct pusher *pusher, const struct profile *window, const text_vec *comments)
 {
     AUTO_VEC pyroscope_request_vec requests = {0};
-    pyroscope_encode(window, &pusher->options->labels, comments, &requests);
+    CLEANUP(series_vec_deinit) series_vec series = {0};
+    const bool had_run_out = pusher->leases.ran_out;
+    series_divide(&pusher->leases, clock_now(), window, &pusher->options->labels, &series);
+    if (pusher->leases.ran_out && !had_run_out)
+        tell(pusher, "there are too many services and cgroups for a series each, so some are "
+                     "pushed with fewer labels");
+    pyroscope_encode(window, &pusher->options->labels, &series, comments, &requests);
     pthread_mutex_lock(&pusher->lock);
     VEC_FOR (request, &requests) {
         VEC_PUSH(&pusher->queue,
@@ -283,6 +291,7 @@ struct push_counts pusher_finish(struct pusher *pusher)
     http_client_destroy(pusher->client);
     pthread_cond_destroy(&pusher->changed);
     VEC_FREE(&pusher->queue);
+    series_leases_deinit(&pusher->leases);
     free(pusher->last_trouble);
     free(pusher->url);
     free(pusher);

@@ -1,14 +1,10 @@
 #include "report/net/pyroscope.h"
 
-#include <ctype.h>
 #include <sys/random.h>
-#include <sys/utsname.h>
-#include <unistd.h>
 
 #include "format/base/clock.h"
 #include "format/base/compress.h"
 #include "format/base/protobuf.h"
-#include "format/base/text.h"
 #include "format/event/event.h"
 #include "format/exchange/pprof.h"
 #include "format/profile/processes.h"
@@ -19,10 +15,6 @@
 #define MAX_DEPTH 1000
 /* The burst that the limit on rate allows is 2 MB, before compression. */
 #define MAX_PROFILE_SIZE (1500 * KIB)
-/* Of the user's. The server allows 30, with sprof's and some of its own. */
-#define MAX_LABELS 20
-#define MAX_NAME_LENGTH 1024
-#define MAX_VALUE_LENGTH 2048
 
 enum {
     REQUEST_SERIES = 1,
@@ -33,66 +25,6 @@ enum {
     SAMPLE_PROFILE = 1,
     SAMPLE_ID = 2,
 };
-
-void pyroscope_labels_deinit(struct pyroscope_labels *labels)
-{
-    VEC_FOR (label, &labels->all) {
-        free(label->name);
-        free(label->value);
-    }
-    VEC_FREE(&labels->all);
-}
-
-static bool has_label(const struct pyroscope_labels *labels, const char *name)
-{
-    VEC_FOR (label, &labels->all)
-        if (strcmp(label->name, name) == 0)
-            return true;
-    return false;
-}
-
-struct error *pyroscope_labels_add(struct pyroscope_labels *labels, const char *name,
-                                   const char *value)
-{
-    bool is_valid = name[0] && !isdigit((unsigned char)name[0]) && !text_starts_with(name, "__");
-    for (const char *at = name; *at; at++)
-        is_valid &= isalnum((unsigned char)*at) || *at == '_' || *at == '.';
-    if (!is_valid || strlen(name) > MAX_NAME_LENGTH)
-        return error_new("'%.60s' is no label name: use letters, digits, _ and ., and begin with "
-                         "neither a digit nor __",
-                         name);
-    AUTO_BUF struct buf repaired = {0};
-    text_add_valid(&repaired, value);
-    if (!*value || repaired.size > MAX_VALUE_LENGTH)
-        return error_new("the label %s needs a value, of at most %d bytes", name, MAX_VALUE_LENGTH);
-    if (has_label(labels, name))
-        return error_new("the label %s is given twice", name);
-    if (labels->all.count == MAX_LABELS)
-        return error_new("Pyroscope takes at most %d labels", MAX_LABELS);
-    VEC_PUSH(&labels->all, {xstrdup(name), buf_take_text(&repaired)});
-    return NULL;
-}
-
-static void add_default(struct pyroscope_labels *labels, const char *name, const char *value)
-{
-    struct buf repaired = {0};
-    if (!*value || has_label(labels, name))
-        return;
-    text_add_valid(&repaired, value);
-    VEC_PUSH(&labels->all, {xstrdup(name), buf_take_text(&repaired)});
-}
-
-void pyroscope_labels_add_identity(struct pyroscope_labels *labels)
-{
-    struct utsname system;
-    add_default(labels, "host", uname(&system) == 0 ? system.nodename : "");
-    /* Containers may share both the host's name and the process's ID. */
-    uint32_t chance;
-    if (getrandom(&chance, sizeof chance, GRND_NONBLOCK) != sizeof chance)
-        chance = (uint32_t)clock_now();
-    AUTO_FREE char *instance = xasprintf("%d-%08x", getpid(), chance);
-    add_default(labels, "instance", instance);
-}
 
 /* The server would cut off the innermost frames, which matter most. */
 static uint32_t copy_within_depth(struct stack_copier *copier, uint32_t stack)
@@ -122,8 +54,12 @@ static bool has_cost(const struct profile *profile, size_t sample)
     return false;
 }
 
-/* Threads and attributes are merged, since each of their labels would make a series of its own. */
-static void copy_part(struct profile *part, const struct profile *from, size_t first, size_t count)
+/*
+ * Threads and attributes are merged, since each of their labels would make a series of its own.
+ * The range is of `chosen`, or without that of all samples.
+ */
+static void copy_part(struct profile *part, const struct profile *from, const uint32_t *chosen,
+                      size_t first, size_t count)
 {
     CLEANUP(stack_copier_deinit) struct stack_copier copier;
     profile_init(part, false);
@@ -133,13 +69,15 @@ static void copy_part(struct profile *part, const struct profile *from, size_t f
     part->quality.figures[QUALITY_WALL_TIME] = from->quality.figures[QUALITY_WALL_TIME];
     const uint32_t thread =
         profile_thread(part, profile_process(part, (struct profile_process){0}), 0, 0);
-    for (size_t i = first; i < first + count; i++)
+    for (size_t at = first; at < first + count; at++) {
+        const size_t i = chosen ? chosen[at] : at;
         if (has_cost(from, i))
             profile_add_sample(
                 part,
                 (struct profile_sample){0, thread,
                                         copy_within_depth(&copier, from->samples.items[i].stack)},
                 profile_values(from, i));
+    }
 }
 
 static void add_text(struct buf *out, unsigned field, const char *text)
@@ -173,11 +111,23 @@ static void add_uuid(struct buf *sample)
 struct encoding {
     const char *metric;
     const struct profile *merged;
-    const struct pyroscope_labels *labels;
+    const struct pyroscope_labels *common;
+    const struct series *series;
     const text_vec *comments;
     pyroscope_request_vec *requests;
     size_t first_request; /* of this metric */
+    size_t part_count;    /* of this series, so far */
 };
+
+/* Series share requests, or a host's would fill the queue and take a round trip each. */
+static struct pyroscope_request *request_with_room(const struct encoding *encoding, size_t size)
+{
+    pyroscope_request_vec *requests = encoding->requests;
+    if (encoding->part_count || requests->count == encoding->first_request ||
+        VEC_LAST(requests).counted_size + size > MAX_PROFILE_SIZE)
+        VEC_PUSH(requests, {0});
+    return &VEC_LAST(requests);
+}
 
 static void wrap(const struct encoding *encoding, const struct buf *raw, uint64_t periods)
 {
@@ -185,15 +135,19 @@ static void wrap(const struct encoding *encoding, const struct buf *raw, uint64_
     AUTO_BUF struct buf sample = {0};
     AUTO_BUF struct buf zipped = {0};
     add_label(&series, "__name__", encoding->metric);
-    VEC_FOR (label, &encoding->labels->all)
+    VEC_FOR (label, &encoding->common->all)
         add_label(&series, label->name, label->value);
+    VEC_FOR (label, &encoding->series->labels.all)
+        add_label(&series, label->name, label->value);
+    const size_t size = series.size + raw->size; /* the server counts labels too */
     deflate_all(raw, WRAP_GZIP, 4, &zipped);
     protobuf_move(&sample, SAMPLE_PROFILE, &zipped);
     add_uuid(&sample);
     protobuf_move(&series, SERIES_SAMPLE, &sample);
-    struct pyroscope_request request = {.counted_size = raw->size, .periods = periods};
-    protobuf_move(&request.body, REQUEST_SERIES, &series);
-    VEC_PUSH(encoding->requests, request);
+    struct pyroscope_request *request = request_with_room(encoding, size);
+    protobuf_move(&request->body, REQUEST_SERIES, &series);
+    request->counted_size += size;
+    request->periods += periods;
 }
 
 /* Running time is in the requests of both metrics, and counts for that of the CPU. */
@@ -208,18 +162,18 @@ static uint64_t periods_of(const struct profile *part)
     return periods;
 }
 
-static void encode_samples(const struct encoding *encoding, size_t first, size_t count)
+static void encode_samples(struct encoding *encoding, size_t first, size_t count)
 {
     if (count <= MAX_SAMPLES) {
         AUTO_PROFILE struct profile part;
         AUTO_BUF struct buf raw = {0};
-        copy_part(&part, encoding->merged, first, count);
+        copy_part(&part, encoding->merged, NULL, first, count);
         /* Two profiles of one series and time could pass for copies of each other. */
-        part.origin.unix_time +=
-            (encoding->requests->count - encoding->first_request) * MILLISECOND;
+        part.origin.unix_time += encoding->part_count * MILLISECOND;
         pprof_encode_raw(&part, encoding->comments, &raw);
         if (raw.size <= MAX_PROFILE_SIZE || count == 1) {
             wrap(encoding, &raw, periods_of(&part));
+            encoding->part_count++;
             return;
         }
     }
@@ -235,32 +189,51 @@ static uint32_t without_hyphens(struct profile *profile, uint32_t string)
     return profile_string(profile, name);
 }
 
-/* `value` is the one that the period is of, which a query names. */
-static void encode_metric(struct encoding encoding, const char *metric,
-                          const struct profile *profile, size_t value)
+/* Makes `merged` the series' profile for a metric, whose period is of the value that a query names.
+ */
+static void merge_series(struct profile *merged, const struct profile *profile,
+                         const struct series *series, bool is_wall)
 {
-    AUTO_PROFILE struct profile merged;
-    copy_part(&merged, profile, 0, profile->samples.count);
-    struct value_type *type = &merged.value_types[value];
-    type->name = without_hyphens(&merged, type->name);
-    merged.period_type = *type;
-    encoding.metric = metric;
-    encoding.merged = &merged;
-    encoding.first_request = encoding.requests->count;
-    if (merged.samples.count)
-        encode_samples(&encoding, 0, merged.samples.count);
+    if (is_wall) {
+        copy_part(merged, profile, series->samples.items, 0, series->samples.count);
+    } else {
+        AUTO_PROFILE struct profile running;
+        copy_part(&running, profile, series->samples.items, 0, series->samples.count);
+        profile_drop_waiting(&running);
+        copy_part(merged, &running, NULL, 0, running.samples.count);
+    }
+    struct value_type *type =
+        &merged->value_types[is_wall ? profile_value_with_role(merged, VALUE_WALL)
+                                     : profile_sampled_value(merged)];
+    type->name = without_hyphens(merged, type->name);
+    merged->period_type = *type;
 }
 
-void pyroscope_encode(const struct profile *profile, const struct pyroscope_labels *labels,
-                      const text_vec *comments, pyroscope_request_vec *requests)
+static void encode_metric(struct encoding encoding, const struct profile *profile,
+                          const series_vec *all, bool is_wall)
 {
-    const struct encoding encoding = {.labels = labels, .comments = comments, .requests = requests};
-    AUTO_PROFILE struct profile running;
-    copy_part(&running, profile, 0, profile->samples.count);
-    profile_drop_waiting(&running);
-    encode_metric(encoding, profile_times_cpu(profile) ? "process_cpu" : "perf_event", &running,
-                  profile_sampled_value(&running));
-    const size_t wall = profile_value_with_role(profile, VALUE_WALL);
-    if (wall != NO_VALUE)
-        encode_metric(encoding, "wall", profile, wall);
+    static const text_vec no_comments;
+    encoding.metric = is_wall ? "wall" : profile_times_cpu(profile) ? "process_cpu" : "perf_event";
+    encoding.first_request = encoding.requests->count;
+    VEC_FOR (series, all) {
+        AUTO_PROFILE struct profile merged;
+        merge_series(&merged, profile, series, is_wall);
+        if (!merged.samples.count)
+            continue;
+        struct encoding own = encoding;
+        own.series = series;
+        own.merged = &merged;
+        encode_samples(&own, 0, merged.samples.count);
+        encoding.comments = &no_comments;
+    }
+}
+
+void pyroscope_encode(const struct profile *profile, const struct pyroscope_labels *common,
+                      const series_vec *all, const text_vec *comments,
+                      pyroscope_request_vec *requests)
+{
+    const struct encoding encoding = {.common = common, .comments = comments, .requests = requests};
+    encode_metric(encoding, profile, all, false);
+    if (profile_value_with_role(profile, VALUE_WALL) != NO_VALUE)
+        encode_metric(encoding, profile, all, true);
 }
