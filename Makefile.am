@@ -419,6 +419,7 @@ unit_tests_SOURCES = \
 	tests/unit/quality_test.c \
 	tests/unit/recording_test.c \
 	tests/unit/script_test.c \
+	tests/unit/services_test.c \
 	tests/unit/sources_test.c \
 	tests/unit/stop_weight_test.c \
 	tests/unit/symbol_test.c \
