@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import GUEST, PERF_IS_DENIED, TESTS, Sprof, require
+from harness import CGROUPS, GUEST, PERF_IS_DENIED, TESTS, Sprof, require, wait_for
 from terminal import Terminal
 
 # A shell starts background jobs with SIGINT ignored, which every program here would inherit.
@@ -101,6 +101,25 @@ def terminal(sprof):
     terminal = Terminal(sprof)
     yield terminal
     terminal.tmux("kill-server")
+
+
+@pytest.fixture
+def cgroup(sprof):
+    """Makes cgroups, which are removed after the test."""
+    assert GUEST, "only a guest's cgroups are ours"
+    (CGROUPS / "cgroup.subtree_control").write_text("+cpu")
+    made = []
+
+    def make(path):
+        made.append(CGROUPS / path)
+        made[-1].mkdir()
+        return made[-1]
+
+    yield make
+    sprof.end_processes()
+    for folder in reversed(made):
+        wait_for(lambda: not (folder / "cgroup.procs").read_text(), "an empty cgroup")
+        folder.rmdir()
 
 
 @pytest.fixture(params=["ptrace"] if PERF_IS_DENIED else ["perf", "ptrace"])

@@ -19,6 +19,7 @@ PROGRAMS = TESTS / "targets/programs"
 WORKLOADS = TESTS / "targets/workloads"
 SYMBOLIZE = Path(os.environ.get("SPROF", TESTS.parent / "build/sprof")).parent / "symbolize"
 NOBODY = 65534
+CGROUPS = Path("/sys/fs/cgroup")
 FOREVER = 600_000  # milliseconds, for a target that the test ends
 LEAF = r"^_start;.*main;outer;inlined;leaf$"  # where spin works
 KERNEL_FRAME = r"_\[k\]$"

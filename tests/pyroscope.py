@@ -36,9 +36,10 @@ def decode(message, data):
 
 
 class Push:
-    def __init__(self, headers, body):
+    """One series of a request."""
+
+    def __init__(self, headers, series):
         self.headers = headers
-        series, = decode("PushRequest", body)["series"]
         pairs = [(pair["name"][0].decode(), pair["value"][0].decode()) for pair in series["labels"]]
         self.labels = dict(pairs)
         assert len(self.labels) == len(pairs) <= 30 and {"__name__", "service_name"} <= set(
@@ -49,9 +50,9 @@ class Push:
         sample, = series["samples"]
         self.id = sample["id"][0]
         raw = gzip.decompress(sample["raw_profile"][0])
-        assert len(raw) <= 2_000_000, "larger than the burst"
+        self.size = len(raw)
         profile = decode("Profile", raw)
-        strings = [text.decode() for text in profile["string_table"]]
+        strings = self.strings = [text.decode() for text in profile["string_table"]]
         self.types = [strings[each["type"][0]] for each in profile["sample_type"]]
         self.period_type = strings[profile["period_type"][0]["type"][0]]
         assert "-" not in "".join(self.types) and len(profile["sample"]) <= 16000
@@ -84,7 +85,10 @@ class Handler(http.server.BaseHTTPRequestHandler):
             assert self.path.endswith("/push.v1.PusherService/Push")
             assert self.headers["Content-Type"] == "application/proto"
             if status == 200:
-                server.pushes.append(Push(self.headers, body))
+                pushes = [Push(self.headers, series)
+                          for series in decode("PushRequest", body)["series"]]
+                assert sum(push.size for push in pushes) <= 2_000_000, "larger than the burst"
+                server.pushes += pushes
         except (AssertionError, subprocess.CalledProcessError) as error:
             status, text = 400, repr(error)
         text = text.replace("CREDENTIAL", self.headers.get("Authorization", "")).encode()
@@ -125,6 +129,17 @@ class Pyroscope(http.server.ThreadingHTTPServer):
             self.handle_request()
         self.server_close()
 
-    def stacks(self):
-        assert len({push.id for push in self.pushes}) == len(self.pushes)
-        return sum((push.stacks for push in self.pushes), collections.Counter())
+    def stacks(self, **labels):
+        """Of the series that have these labels."""
+        assert len({push.id for push in self.pushes}) == len(self.pushes) == len(
+            {(push.start, *push.labels.items()) for push in self.pushes})
+        return sum((push.stacks for push in self.pushes if labels.items() <= push.labels.items()),
+                   collections.Counter())
+
+
+def counts(said):
+    """From the agent's last line: samples taken, pushed, refused and dropped."""
+    found = re.search(
+        r"took ([\d,]+) samples.*pushed ([\d,]+), ([\d,]+) refused, ([\d,]+) dropped", said
+    )
+    return [int(number.replace(",", "")) for number in found.groups()]

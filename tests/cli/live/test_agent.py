@@ -9,30 +9,14 @@ import signal
 import pytest
 
 from harness import Folded, json_report, require, wait_for, wait_for_cpu, wait_for_line
-from pyroscope import Pyroscope
+from pyroscope import counts
 
 TOKYO = datetime.timedelta(hours=9)
 QUICK = ["--window", "200ms", "-F", 999]
 
 
-@pytest.fixture
-def server(sprof):
-    require("protoc")
-    sprof.env = {name: value for name, value in sprof.env.items() if "proxy" not in name.lower()}
-    server = Pyroscope()
-    yield server
-    server.closing.set()
-
-
 def push_to(server):
     return ["agent", *QUICK, "--pyroscope", server.url, "--service", "shop"]
-
-
-def counts(said):
-    found = re.search(
-        r"took ([\d,]+) samples.*pushed ([\d,]+), ([\d,]+) refused, ([\d,]+) dropped", said
-    )
-    return [int(number.replace(",", "")) for number in found.groups()]
 
 
 def windows(sprof, folder="sprof.d"):

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from harness import FOREVER, KERNEL_FRAME, require_root, wait_for, wait_for_cpu, wait_for_line
+from harness import (CGROUPS, FOREVER, KERNEL_FRAME, require_root, wait_for, wait_for_cpu,
+                     wait_for_line)
 
 pytestmark = pytest.mark.guest
 
-CGROUPS = Path("/sys/fs/cgroup")
 CONTAINER = "4f1c" + "0123456789ab" * 5
 WORKERS = ["first", "second", "third"]
 RATE = ["-F", 499]
@@ -28,24 +28,6 @@ def who(request, sprof):
 
 
 as_root = pytest.mark.parametrize("who", ["root"], indirect=True)
-
-
-@pytest.fixture
-def cgroup(sprof):
-    """Makes cgroups, which are removed after the test."""
-    (CGROUPS / "cgroup.subtree_control").write_text("+cpu")
-    made = []
-
-    def make(path):
-        made.append(CGROUPS / path)
-        made[-1].mkdir()
-        return made[-1]
-
-    yield make
-    sprof.end_processes()
-    for folder in reversed(made):
-        wait_for(lambda: not (folder / "cgroup.procs").read_text(), "an empty cgroup")
-        folder.rmdir()
 
 
 def move(pid, folder):
