@@ -155,8 +155,9 @@ struct resume_point {
 struct sample_event {
     uint64_t weight; /* for a wait, its length up to the event's time */
     uint32_t flags;
-    uint32_t source;                   /* its index in the start's list; a reader must check it */
-    uint32_t syscall;                  /* its number, with SAMPLE_IN_SYSCALL */
+    uint32_t source;  /* its index in the start's list; a reader must check it */
+    uint32_t on_cpu;  /* one more than the number of the CPU that it ran on; 0 if unknown */
+    uint32_t syscall; /* its number, with SAMPLE_IN_SYSCALL */
     uint64_t registers[MAX_REGISTERS]; /* of user space; 0 stands for "not a pointer" */
     size_t region_count;
     struct stack_region regions[MAX_STACK_REGIONS]; /* the first begins at the stack pointer */

@@ -180,7 +180,9 @@ static void read_sample(struct cursor *in, const struct perf_layout *layout,
     read_thread_and_time(in, layout, &record->event);
     optional_u64(in, layout, PERF_SAMPLE_ADDR);
     record->id = optional_u64(in, layout, PERF_SAMPLE_ID);
-    cursor_take(in, size_of(layout->sample_type, PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU));
+    optional_u64(in, layout, PERF_SAMPLE_STREAM_ID);
+    if (layout->sample_type & PERF_SAMPLE_CPU)
+        sample->on_cpu = (uint32_t)cursor_u64(in) + 1;
     sample->weight = optional_u64(in, layout, PERF_SAMPLE_PERIOD);
     if (layout->sample_type & PERF_SAMPLE_READ)
         read_counts(in, layout->read_format, record);

@@ -245,6 +245,14 @@ static void read_summary(struct unpacker *unpacker, struct cursor *in)
     unpacker->has_summary = true;
 }
 
+static void read_cpu(struct profile *profile, struct cursor *column, struct idmap *last,
+                     uint32_t thread)
+{
+    const uint16_t on_cpu = (uint16_t)(excess(idmap_get(last, thread), 1) + cursor_zigzag(column));
+    idmap_put(last, thread, (uintptr_t)on_cpu + 1);
+    profile_set_cpu(profile, on_cpu);
+}
+
 static void read_samples(struct unpacker *unpacker, struct cursor *in)
 {
     struct profile *profile = unpacker->profile;
@@ -252,6 +260,8 @@ static void read_samples(struct unpacker *unpacker, struct cursor *in)
     struct cursor times = cursor_sized(in), threads = cursor_sized(in), stacks = cursor_sized(in);
     struct cursor forms = cursor_sized(in), literals = cursor_sized(in);
     struct cursor attributes = in->left ? cursor_sized(in) : (struct cursor){0};
+    struct cursor cpus = in->left && profile->timed ? cursor_sized(in) : (struct cursor){0};
+    CLEANUP(idmap_deinit) struct idmap last_cpus = {0}; /* by thread, one more than each */
     uint64_t time = 0;
     int64_t before[MAX_VALUE_TYPES] = {0}, values[MAX_VALUE_TYPES];
     for (uint64_t i = 0; i < count; i++) {
@@ -277,6 +287,8 @@ static void read_samples(struct unpacker *unpacker, struct cursor *in)
             return;
         }
         profile_add_attributed_sample(profile, sample, unpacker->attribute_sets.items[set], values);
+        if (cpus.left)
+            read_cpu(profile, &cpus, &last_cpus, sample.thread);
         unpacker->samples_read++;
     }
 }

@@ -181,6 +181,20 @@ static void write_summary(struct packer *packer)
     end_batch(packer, PACKED_SUMMARY);
 }
 
+/* A thread mostly stays where it is, so each is a difference from the thread's last. */
+static void add_cpus(const struct profile *profile, size_t first, size_t count, struct buf *out)
+{
+    CLEANUP(idmap_deinit) struct idmap last = {0}; /* one more than each */
+    AUTO_BUF struct buf column = {0};
+    for (size_t i = first; i < first + count; i++) {
+        const uint32_t thread = profile->samples.items[i].thread,
+                       on_cpu = profile_cpu_of(profile, i);
+        buf_add_zigzag(&column, on_cpu - excess(idmap_get(&last, thread), 1));
+        idmap_put(&last, thread, (uintptr_t)on_cpu + 1);
+    }
+    buf_add_sized(out, column.bytes, column.size);
+}
+
 /* Each field has a column of its own, which compresses far better than rows do. */
 static void write_samples(struct packer *packer, size_t first, size_t count)
 {
@@ -217,10 +231,12 @@ static void write_samples(struct packer *packer, size_t first, size_t count)
     buf_add_varint(&packer->batch, count);
     struct buf *const columns[] = {&times, &threads, &stacks, &forms, &values, &attributes};
     for (size_t i = 0; i < ARRAY_SIZE(columns); i++) {
-        if (columns[i] != &attributes || attributes.size)
+        if (columns[i] != &attributes || attributes.size || profile->sample_cpus.count)
             buf_add_sized(&packer->batch, columns[i]->bytes, columns[i]->size);
         buf_deinit(columns[i]);
     }
+    if (profile->sample_cpus.count)
+        add_cpus(profile, first, count, &packer->batch);
     end_batch(packer, PACKED_SAMPLES);
 }
 

@@ -154,6 +154,7 @@ struct profile_attribute_set {
 /* What was recorded, and how. */
 struct profile_origin {
     uint32_t command, sampler, event_name, cpu, kernel_release, sprof_version;
+    uint32_t title; /* to show in place of the command, or 0; derived, so in no file */
     uint32_t flags; /* enum recording_flag */
     uint32_t format_version;
     uint64_t frequency;
@@ -180,6 +181,7 @@ struct profile {
     bool merges_threads; /* sums are by stack alone, with the first thread and no attributes */
     VEC(struct profile_sample) samples;
     u32_vec sample_attributes; /* a set for each sample, up to the last that has any */
+    VEC(uint16_t) sample_cpus; /* likewise `on_cpu`, as in an event; only if it is timed */
     VEC(int64_t) values;       /* `value_count` for each sample */
     size_t value_count;
     struct value_type value_types[MAX_VALUE_TYPES];
@@ -278,6 +280,20 @@ static inline void profile_add_sample(struct profile *profile, struct profile_sa
                                       const int64_t *values)
 {
     profile_add_attributed_sample(profile, sample, 0, values);
+}
+
+/* Of the sample that was added last. */
+static inline void profile_set_cpu(struct profile *profile, uint32_t on_cpu)
+{
+    if (!profile->timed || !on_cpu || on_cpu > UINT16_MAX)
+        return;
+    VEC_EXTEND_TO(&profile->sample_cpus, profile->samples.count);
+    VEC_LAST(&profile->sample_cpus) = (uint16_t)on_cpu;
+}
+
+static inline uint32_t profile_cpu_of(const struct profile *profile, size_t sample)
+{
+    return sample < profile->sample_cpus.count ? profile->sample_cpus.items[sample] : 0;
 }
 
 void profile_add_note(struct profile *profile, const char *note);

@@ -152,7 +152,8 @@ void copy_description(struct stack_copier *copier)
     to->origin = from->origin;
     uint32_t *const strings[] = {&to->origin.command,        &to->origin.sampler,
                                  &to->origin.event_name,     &to->origin.cpu,
-                                 &to->origin.kernel_release, &to->origin.sprof_version};
+                                 &to->origin.kernel_release, &to->origin.sprof_version,
+                                 &to->origin.title};
     for (size_t i = 0; i < ARRAY_SIZE(strings); i++)
         *strings[i] = copy_string(copier, *strings[i]);
 }

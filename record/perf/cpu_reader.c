@@ -90,6 +90,7 @@ static void take_sample(struct cpu_reader *reader, struct ring_record *record, u
     struct event *event = &record->event;
     struct event_notes notes = {.counter_id = record->id};
     event->sample.source = commons->source;
+    event->sample.on_cpu = reader->cpu + 1;
     /* Each sample takes a whole window in the ring. */
     const bool is_last = ring_head(reader->ring) - position < commons->window;
     const uint64_t deadline =

@@ -7,6 +7,7 @@ enum extension_tag {
     EXTENSION_SCRIPT = 3,
     EXTENSION_TASK = 4,
     EXTENSION_LEAF_CFA = 5,
+    EXTENSION_CPU = 6,
 };
 
 void sample_codec_restart(struct sample_codec *codec)
@@ -15,6 +16,7 @@ void sample_codec_restart(struct sample_codec *codec)
     script_delta_restart(&codec->first_scripts);
     script_delta_restart(&codec->further_scripts);
     attribute_codec_restart(&codec->attributes);
+    idmap_deinit(&codec->cpus);
     buf_deinit(&codec->extension);
     strtab_deinit(&codec->notes);
 }
@@ -53,6 +55,25 @@ static void encode_frame_clues(struct sample_codec *codec, const struct sample_e
     }
 }
 
+static void note_cpu(struct sample_codec *codec, uint32_t tid, uint32_t on_cpu)
+{
+    if (on_cpu)
+        idmap_put(&codec->cpus, tid, on_cpu);
+    else
+        idmap_remove(&codec->cpus, tid);
+}
+
+/* A thread mostly stays where it is, so only a change is stored. */
+static void encode_cpu(struct sample_codec *codec, uint32_t tid, const struct sample_event *sample,
+                       struct buf *out)
+{
+    if (sample->flags & SAMPLE_WAITS || sample->on_cpu == idmap_get(&codec->cpus, tid))
+        return;
+    note_cpu(codec, tid, sample->on_cpu);
+    buf_add_varint(&codec->extension, sample->on_cpu);
+    end_extension(codec, EXTENSION_CPU, out);
+}
+
 void sample_encode(struct sample_codec *codec, uint32_t tid, const struct sample_event *sample,
                    struct code_filter *filter, struct buf *out)
 {
@@ -77,6 +98,7 @@ void sample_encode(struct sample_codec *codec, uint32_t tid, const struct sample
         end_extension(codec, EXTENSION_SCRIPT, out);
     }
     encode_frame_clues(codec, sample, out);
+    encode_cpu(codec, tid, sample, out);
 }
 
 static void add_script(struct sample_codec *codec, struct sample_event *sample,
@@ -116,9 +138,13 @@ void sample_decode(struct sample_codec *codec, uint32_t tid, struct cursor *in,
             sample->task.pc = cursor_varint(&body);
         } else if (tag == EXTENSION_LEAF_CFA)
             sample->leaf_cfa = sample->regions[0].start + cursor_varint(&body);
+        else if (tag == EXTENSION_CPU)
+            note_cpu(codec, tid, cursor_varint32(&body));
         if (body.failed)
             cursor_fail(in);
     }
+    if (!(sample->flags & SAMPLE_WAITS))
+        sample->on_cpu = (uint32_t)idmap_get(&codec->cpus, tid);
     if (!sample->script_count)
         sample->flags &= ~(uint32_t)(SAMPLE_SCRIPT_CUT | SAMPLE_SCRIPT_LATE);
 }

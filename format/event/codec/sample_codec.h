@@ -14,6 +14,7 @@ struct sample_codec {
     struct stack_delta stacks;
     struct script_delta first_scripts, further_scripts;
     struct attribute_codec attributes;
+    struct idmap cpus; /* by tid: `on_cpu` of its last sample that was no wait */
     struct buf extension;
     struct strtab notes; /* a decoder's lines about what it has skipped */
 };
