@@ -340,6 +340,7 @@ libsprof_a_SOURCES = \
 	report/resolve/advice.c report/resolve/advice.h \
 	report/resolve/interleave.c report/resolve/interleave.h \
 	report/resolve/jit_table.c report/resolve/jit_table.h \
+	report/resolve/live_processes.c report/resolve/live_processes.h \
 	report/resolve/naming.c report/resolve/naming.h \
 	report/resolve/resolver.c report/resolve/resolver.h \
 	report/resolve/sites.c report/resolve/sites.h \

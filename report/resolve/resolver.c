@@ -43,6 +43,7 @@ static void begin(struct resolver *resolver, uint64_t time, const struct start_e
     if (start->arch)
         resolver->arch = resolver->sites.arch = start->arch;
     resolver->start_time = time;
+    live_processes_set_clock(&resolver->threads.processes, profile, start->unix_time - time);
     resolver->sources = profile_add_sources(profile, start->sources);
     profile->origin = (struct profile_origin){
         .command = profile_string(profile, start->command),
@@ -183,6 +184,7 @@ static void add_sample(struct resolver *resolver, const struct event *event)
         values[source->wall] = weight;
     profile_add_attributed_sample(profile, sample,
                                   attribute_set_for(resolver, event->sample.attributes), values);
+    profile_set_cpu(profile, event->sample.on_cpu);
     count_quality(profile, &found, periods, source->is_waits);
     profile->quality.figures[QUALITY_SAMPLES]++;
     if (source->own == profile_sampled_value(profile) && !source->is_waits &&
@@ -330,6 +332,7 @@ void resolver_finish(struct resolver *resolver)
         file_trail_add(resolver->spaces.modules.search.trail,
                        profile_text(profile, (uint32_t)source->key));
     name_sites(&resolver->sites, &resolver->threads, &resolver->kernel_symbols);
+    live_processes_finish(&resolver->threads.processes, profile, resolver->latest_time);
     take_totals(resolver);
     figures[QUALITY_WALL_TIME] =
         excess(resolver->latest_time,

@@ -16,32 +16,47 @@ void live_threads_deinit(struct live_threads *threads)
     IDMAP_FOR (entry, &threads->by_tid)
         destroy(entry->pointer);
     idmap_deinit(&threads->by_tid);
-    idmap_deinit(&threads->processes);
+    live_processes_deinit(&threads->processes);
 }
 
 static struct live_thread *add(struct live_threads *threads, struct profile *profile,
-                               const struct event *event, uint32_t name, bool new_program)
+                               const struct event *event, uint32_t name, uint32_t process)
 {
-    uint32_t process = new_program ? 0 : (uint32_t)idmap_get(&threads->processes, event->pid);
-    if (!process) {
-        process = profile_add_process(profile, event->pid, name);
-        idmap_put(&threads->processes, event->pid, process);
-    }
     destroy(idmap_get_pointer(&threads->by_tid, event->tid));
     struct live_thread *thread = NEW(struct live_thread);
     thread->id = profile_add_thread(profile, process, event->tid, name);
     idmap_put_pointer(&threads->by_tid, event->tid, thread);
+    live_process_add_thread(&threads->processes, process);
     return thread;
+}
+
+static uint32_t process_now(const struct live_threads *threads, const struct profile *profile,
+                            const struct live_thread *thread)
+{
+    return live_process_now(&threads->processes, profile,
+                            profile->threads.items[thread->id].process);
+}
+
+static void follow_move(struct live_threads *threads, struct profile *profile,
+                        struct live_thread *thread)
+{
+    const struct profile_thread listed = profile->threads.items[thread->id];
+    const uint32_t process = process_now(threads, profile, thread);
+    if (process != listed.process)
+        thread->id = profile_add_thread(profile, process, listed.tid, listed.name);
 }
 
 struct live_thread *live_thread_of(struct live_threads *threads, struct profile *profile,
                                    const struct event *event)
 {
     struct live_thread *thread = idmap_get_pointer(&threads->by_tid, event->tid);
+    if (thread && threads->processes.has_moves)
+        follow_move(threads, profile, thread);
     if (thread)
         return thread;
     /* No event will end one that none began, as when samples follow an exit. */
-    thread = add(threads, profile, event, 0, false);
+    thread =
+        add(threads, profile, event, 0, live_process_of(&threads->processes, profile, event, 0));
     thread->is_unannounced = true;
     return thread;
 }
@@ -54,17 +69,30 @@ static void begin(struct live_threads *threads, struct profile *profile, const s
         return;
     const struct live_thread *parent =
         event->parent.tid ? idmap_get_pointer(&threads->by_tid, event->parent.tid) : NULL;
-    add(threads, profile, event, parent ? profile->threads.items[parent->id].name : 0,
-        event->parent.pid && event->parent.pid != event->pid);
+    const uint32_t name = parent ? profile->threads.items[parent->id].name : 0;
+    const bool is_fork = event->parent.pid && event->parent.pid != event->pid;
+    add(threads, profile, event, name,
+        (is_fork ? live_process_fork : live_process_of)(&threads->processes, profile, event, name));
+}
+
+static void begin_program(struct live_threads *threads, struct profile *profile,
+                          const struct event *event)
+{
+    const uint32_t name = profile_string(profile, event->text);
+    add(threads, profile, event, name, live_process_exec(&threads->processes, profile, event, name))
+        ->in_exec = true;
 }
 
 /* The rest of its last wait may be told after its exit, so its last stacks are kept. */
-static void end(struct live_thread *thread)
+static void end(struct live_threads *threads, struct profile *profile, const struct event *event)
 {
-    if (thread) {
-        thread->has_exited = true;
-        VEC_FREE(&thread->path);
-    }
+    struct live_thread *thread = idmap_get_pointer(&threads->by_tid, event->tid);
+    if (!thread || thread->has_exited)
+        return;
+    thread->has_exited = true;
+    VEC_FREE(&thread->path);
+    live_process_end_thread(&threads->processes, profile, process_now(threads, profile, thread),
+                            event->time);
 }
 
 static void rename_thread(struct live_threads *threads, struct profile *profile,
@@ -91,9 +119,11 @@ void live_threads_apply(struct live_threads *threads, struct profile *profile,
     else if (event->kind == EVENT_NAME)
         rename_thread(threads, profile, event);
     else if (event->kind == EVENT_EXEC)
-        add(threads, profile, event, profile_string(profile, event->text), true)->in_exec = true;
+        begin_program(threads, profile, event);
     else if (event->kind == EVENT_EXIT)
-        end(idmap_get_pointer(&threads->by_tid, event->tid));
+        end(threads, profile, event);
+    else if (event->kind == EVENT_PROCESS)
+        live_process_describe(&threads->processes, profile, event);
 }
 
 uint32_t live_thread_stack(struct live_thread *thread, struct profile *profile,
@@ -151,21 +181,18 @@ void live_threads_move(struct live_threads *threads, struct stack_copier *copier
     const struct profile *from = copier->from;
     struct live_threads old = *threads;
     AUTO_FREE uint32_t *processes = NEW_ARRAY(uint32_t, from->processes.count);
-    *threads = (struct live_threads){0};
+    *threads = (struct live_threads){.processes.clock_offset = old.processes.clock_offset};
     IDMAP_FOR (entry, &old.by_tid) {
         struct live_thread *thread = entry->pointer;
         const struct profile_thread *listed = &from->threads.items[thread->id];
-        const struct profile_process *process = &from->processes.items[listed->process];
+        const uint32_t process = process_now(&old, from, thread);
         if (thread->exited_before_move) {
             destroy(thread);
             continue;
         }
-        uint32_t *copy = &processes[listed->process];
+        uint32_t *copy = &processes[process];
         *copy = *copy ? *copy
-                      : profile_add_process(copier->to, process->pid,
-                                            copy_string(copier, process->name));
-        if (idmap_get(&old.processes, process->pid) == listed->process)
-            idmap_put(&threads->processes, process->pid, *copy);
+                      : live_process_carry(&threads->processes, &old.processes, copier, process);
         thread->id =
             profile_add_thread(copier->to, *copy, listed->tid, copy_string(copier, listed->name));
         thread->exited_before_move =
@@ -176,5 +203,5 @@ void live_threads_move(struct live_threads *threads, struct stack_copier *copier
         idmap_put_pointer(&threads->by_tid, entry->key, thread);
     }
     idmap_deinit(&old.by_tid);
-    idmap_deinit(&old.processes);
+    live_processes_deinit(&old.processes);
 }

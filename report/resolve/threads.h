@@ -1,8 +1,7 @@
 /* The threads that are alive at the resolver's point in a recording. A zeroed table is empty. */
 #pragma once
 
-#include "format/event/event.h"
-#include "format/profile/stack_copier.h"
+#include "report/resolve/live_processes.h"
 
 /* A sample's stack, and what it adds to the profile's quality each time that it counts. */
 struct resolved_stack {
@@ -26,12 +25,12 @@ struct live_thread {
 
 struct live_threads {
     struct idmap by_tid;
-    struct idmap processes; /* the profile's, by pid */
+    struct live_processes processes;
 };
 
 void live_threads_deinit(struct live_threads *threads);
 
-/* Ignores the events that are not about threads. */
+/* Ignores the events that are not about threads or processes. */
 void live_threads_apply(struct live_threads *threads, struct profile *profile,
                         const struct event *event);
 
