@@ -239,6 +239,7 @@ libsprof_a_SOURCES = \
 	record/proc/memory.c record/proc/memory.h \
 	record/proc/memory_map.c record/proc/memory_map.h \
 	record/proc/moved_code.c record/proc/moved_code.h \
+	record/proc/process_facts.c record/proc/process_facts.h \
 	record/proc/procfs.c record/proc/procfs.h \
 	record/proc/queue_watch.c record/proc/queue_watch.h \
 	record/proc/time_namespace.c record/proc/time_namespace.h \

@@ -184,12 +184,20 @@ bool procfs_is_epoll(uint32_t tid, uint32_t fd)
 
 enum {
     STAT_STATE = 3,
+    STAT_PARENT = 4,
     STAT_FLAGS = 9,
     STAT_KERNEL_TIME = 15,
     STAT_THREAD_COUNT = 20,
     STAT_START_TIME = 22,
+    STAT_END_OF_CODE = 27,
     STAT_START_STACK = 28,
     STAT_CPU = 39,
+};
+
+/* The kernel's flags of a task. */
+enum {
+    PF_EXITING = 0x4,
+    PF_KTHREAD = 0x200000,
 };
 
 /* Where a field of "stat" begins, or "". The name before them may hold anything, even ")". */
@@ -212,9 +220,6 @@ bool procfs_is_alive(int stat_fd, bool whole_process)
 
 bool procfs_is_kernel_thread(uint32_t tid)
 {
-    enum {
-        PF_KTHREAD = 0x200000
-    };
     AUTO_CLOSE int fd = procfs_open(tid, "stat");
     char text[256];
     procfs_reread(fd, text, sizeof text);
@@ -251,9 +256,35 @@ uint64_t procfs_kernel_time(uint32_t tid)
     return stat_time(fd, STAT_KERNEL_TIME);
 }
 
-uint64_t procfs_age(int stat_fd)
+static uint64_t age_of(uint64_t start_time)
 {
     /* A start from before the zero of our time namespace wraps round, and so must this. */
-    const uint64_t age = clock_read(CLOCK_BOOTTIME) - stat_time(stat_fd, STAT_START_TIME);
+    const uint64_t age = clock_read(CLOCK_BOOTTIME) - start_time;
     return age <= INT64_MAX ? age : 0;
+}
+
+uint64_t procfs_age(int stat_fd)
+{
+    return age_of(stat_time(stat_fd, STAT_START_TIME));
+}
+
+bool procfs_origin(uint32_t pid, struct process_origin *origin)
+{
+    AUTO_CLOSE int fd = procfs_open(pid, "stat");
+    char text[1024];
+    if (!procfs_reread(fd, text, sizeof text))
+        return false;
+    const uint64_t tick = SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+    const uint64_t flags = strtoull(stat_field(text, STAT_FLAGS), NULL, 10),
+                   start = strtoull(stat_field(text, STAT_START_TIME), NULL, 10);
+    /* Until an exec has loaded the program, its stack may still move. */
+    const bool is_loaded = strtoull(stat_field(text, STAT_END_OF_CODE), NULL, 10) > 1;
+    *origin = (struct process_origin){
+        .parent_pid = (uint32_t)strtoul(stat_field(text, STAT_PARENT), NULL, 10),
+        .least_age = MAX(age_of((start + 1) * tick), UINT64_C(1)),
+        .first_stack = is_loaded ? strtoull(stat_field(text, STAT_START_STACK), NULL, 10) : 0,
+        .is_ending = flags & PF_EXITING,
+        .is_kernels = flags & PF_KTHREAD,
+    };
+    return true;
 }

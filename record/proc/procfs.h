@@ -84,3 +84,13 @@ uint64_t procfs_kernel_time(uint32_t tid);
 
 /* Given a descriptor of "stat": how long ago it was started. */
 uint64_t procfs_age(int stat_fd);
+
+struct process_origin {
+    uint32_t parent_pid;
+    uint64_t least_age;   /* its start is known only to a tick */
+    uint64_t first_stack; /* as procfs_first_stack gives it */
+    bool is_ending, is_kernels;
+};
+
+/* False if there is no such process. */
+bool procfs_origin(uint32_t pid, struct process_origin *origin);
