@@ -200,6 +200,7 @@ libsprof_a_SOURCES = \
 	record/capture/capture.c record/capture/capture.h \
 	record/capture/event_queue.c record/capture/event_queue.h \
 	record/capture/feed.c record/capture/feed.h \
+	record/capture/process_watch.c record/capture/process_watch.h \
 	record/capture/sampler.h \
 	record/capture/snapshot.c record/capture/snapshot.h \
 	record/host/aarch64.c \

@@ -19,7 +19,8 @@ struct source_list sources_wanted(const struct sampler_options *options)
 
 static struct error *tell_all(struct event_sink *sink, const struct event *event)
 {
-    const struct samplers *samplers = CONTAINER_OF(sink, struct samplers, listener);
+    struct samplers *samplers = CONTAINER_OF(sink, struct samplers, listener);
+    process_watch_notice(&samplers->processes, event);
     for (size_t i = 0; i < __atomic_load_n(&samplers->count, __ATOMIC_ACQUIRE); i++)
         if (samplers->all[i]->ops->notice)
             samplers->all[i]->ops->notice(samplers->all[i], event);
@@ -32,6 +33,7 @@ void samplers_init(struct samplers *samplers, const struct sampler_options *opti
     *samplers = (struct samplers){.options = options, .listener.accept = tell_all};
     feed_init(&samplers->feed, binaries, options->scripts && !options->frame_pointers,
               &samplers->listener);
+    process_watch_init(&samplers->processes, &samplers->feed, !options->no_command_lines);
 }
 
 void samplers_deinit(struct samplers *samplers)
@@ -42,6 +44,7 @@ void samplers_deinit(struct samplers *samplers)
     mirror_receiver_deinit(&samplers->mirror);
     cpu_times_deinit(&samplers->cpu_times);
     feed_deinit(&samplers->feed);
+    process_watch_deinit(&samplers->processes);
 }
 
 typedef struct error *sampler_creator(const struct sampler_context *context,
@@ -137,6 +140,7 @@ void samplers_attend(struct samplers *samplers)
     for (size_t i = 0; i < samplers->count; i++)
         if (samplers->all[i]->ops->attend)
             samplers->all[i]->ops->attend(samplers->all[i]);
+    process_watch_retry(&samplers->processes);
 }
 
 void samplers_count(struct samplers *samplers, struct totals *totals)
@@ -161,6 +165,7 @@ void samplers_stop(struct samplers *samplers)
 {
     if (samplers->stopped)
         return;
+    process_watch_stop(&samplers->processes);
     for (size_t i = 0; i < samplers->count; i++)
         samplers->all[i]->ops->stop(samplers->all[i]);
     pause_cpu_times(samplers, true);
@@ -183,7 +188,7 @@ static bool settle(struct samplers *samplers, struct queued_event *queued)
             mirror_skip(&samplers->mirror, queued->event.tid);
         return false;
     }
-    return true;
+    return process_watch_settle(&samplers->processes, &queued->event);
 }
 
 struct error *samplers_drain(struct samplers *samplers, uint64_t *until, struct event_sink *sink)
@@ -197,6 +202,7 @@ struct error *samplers_drain(struct samplers *samplers, uint64_t *until, struct 
             horizon = MIN(horizon, progress);
     }
     *until = MIN(*until, horizon);
+    process_watch_retry(&samplers->processes);
     event_queue_sort(queue);
     for (struct queued_event *queued; (queued = event_queue_pop(queue, *until, horizon));)
         if (settle(samplers, queued))

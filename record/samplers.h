@@ -1,6 +1,7 @@
 /* A session's samplers: chooses them, drives them together, and drains their feed in time order. */
 #pragma once
 
+#include "record/capture/process_watch.h"
 #include "record/capture/sampler.h"
 #include "record/proc/cpu_times.h"
 #include "record/proc/queue_watch.h"
@@ -26,6 +27,7 @@ struct samplers {
     struct sampler *all[MAX_SAMPLERS];
     size_t count; /* atomic, since the first one's threads run while the others are added */
     struct event_sink listener;
+    struct process_watch processes;
     struct mirror_receiver mirror;
     struct queue_watch queue_watch;
     struct cpu_times cpu_times;

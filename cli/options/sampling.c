@@ -33,6 +33,7 @@ enum {
     OPTION_NO_SCRIPTS,
     OPTION_USER,
     OPTION_ALLOW_SHORT_IO,
+    OPTION_NO_COMMAND_LINES,
 };
 
 const struct option_group target_options = {
@@ -76,6 +77,8 @@ const struct option_group sampling_options = {
          "let ptrace stop threads in long reads and writes"},
         {OPTION_NO_KERNEL, 0, "no-kernel", NULL, "sample user space only"},
         {OPTION_NO_SCRIPTS, 0, "no-scripts", NULL, "do not read Python and Ruby frames"},
+        {OPTION_NO_COMMAND_LINES, 0, "no-command-lines", NULL,
+         "keep no arguments of processes, which may hold secrets"},
         {OPTION_UNWIND, 0, "unwind", "dwarf|fp",
          "fp is cheaper, but needs frame pointers (default: dwarf)"},
         {OPTION_CALL_GRAPH, 0, "call-graph", "MODE", NULL},
@@ -188,6 +191,9 @@ struct error *sampling_take(struct session_options *options, const struct option
         break;
     case OPTION_NO_SCRIPTS:
         sampling->scripts = false;
+        break;
+    case OPTION_NO_COMMAND_LINES:
+        sampling->no_command_lines = options->scope.hides_arguments = true;
         break;
     case OPTION_ALLOW_SHORT_IO:
         sampling->cuts_transfers = true;

@@ -17,6 +17,7 @@ struct sampler_options {
     bool scripts;        /* read the frames of interpreted code */
     bool cuts_transfers; /* stop threads even if their long reads and writes then come back short */
     bool start_paused;
+    bool no_command_lines;
 };
 
 /* These outlive the sampler. */

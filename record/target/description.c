@@ -26,7 +26,11 @@ static void add_notice(struct strtab *notices, const char *format, ...)
 static void add_command(const struct target *target, uint32_t pid, struct buf *out)
 {
     AUTO_BUF struct buf command = {0};
-    procfs_command(pid, &command);
+    char name[THREAD_NAME_SIZE];
+    if (!target->scope->hides_arguments)
+        procfs_command(pid, &command);
+    else if (procfs_name(pid, name))
+        buf_add_text(&command, name);
     const char *text = buf_text(&command), *end = text;
     for (int i = 0; *end && (i < WIDTH_AMONG_OTHERS || target->processes.count == 1); i++)
         utf8_next(&end);

@@ -15,7 +15,8 @@ enum scope_kind {
 /* Its strings are borrowed. */
 struct scope {
     enum scope_kind kind;
-    bool inherit; /* follow the processes that it starts */
+    bool inherit;         /* follow the processes that it starts */
+    bool hides_arguments; /* its description has only the names of programs */
 
     u32_vec cpus; /* the only ones to sample on; empty for all */
 

@@ -89,7 +89,8 @@ static struct error *open_command(struct target *target, struct strtab *notices)
     const struct scope *scope = target->scope;
     struct jit_launch *launch = &target->jit_launch;
     for (char *const *word = scope->command; *word; word++)
-        buf_printf(&target->description, word == scope->command ? "%s" : " %s", *word);
+        if (word == scope->command || !scope->hides_arguments)
+            buf_printf(&target->description, word == scope->command ? "%s" : " %s", *word);
     if (!scope->no_jit_flags)
         jit_launch_init(launch, scope->command);
     strtab_intern(notices, launch->notice);
