@@ -70,8 +70,7 @@ const struct option_group selection_options = {
         {OPTION_FOCUS, 0, "focus", "REGEX", "keep the stacks that have a matching frame"},
         {OPTION_IGNORE, 0, "ignore", "REGEX", "drop the stacks that have a matching frame"},
         {OPTION_HIDE, 0, "hide", "REGEX", "leave matching frames out of their stacks"},
-        {OPTION_GROUP_BY, 0, "group-by", "process|thread",
-         "begin each stack with its process or thread"},
+        {OPTION_GROUP_BY, 0, "group-by", GROUPING_CHOICES, "begin each stack with its group"},
         {OPTION_LINES, 0, "lines", NULL, "tell frames apart by source line"},
         {OPTION_NO_INLINE, 0, "no-inline", NULL, "leave inlined calls out"},
         {OPTION_FRAMES, 0, "frames", "all|script|native",
@@ -140,8 +139,8 @@ struct error *reading_take(struct reading *reading, const struct option *option)
     case OPTION_HIDE:
         return take_pattern(&selection->hide, option->value);
     case OPTION_GROUP_BY:
-        TRY(parse_choice(option->value, "process|thread", &choice));
-        selection->grouping = choice ? GROUP_BY_THREAD : GROUP_BY_PROCESS;
+        TRY(parse_choice(option->value, GROUPING_CHOICES, &choice));
+        selection->grouping = GROUP_BY_PROCESS + choice;
         break;
     case OPTION_FRAMES:
         TRY(parse_choice(option->value, "all|script|native", &choice));
@@ -259,6 +258,13 @@ static void note_selection(struct profile *selected, const struct profile *whole
     profile_add_note(selected, note);
 }
 
+void note_missing_groups(struct profile *shown, const struct profile *whole, enum grouping grouping)
+{
+    const char *caveat = grouping_caveat(whole, grouping);
+    if (caveat)
+        profile_add_note(shown, caveat);
+}
+
 static struct error *select_time(struct reading *reading, const struct profile *whole)
 {
     struct time_range time = reading->time;
@@ -296,7 +302,7 @@ struct error *reading_load(struct reading *reading, struct needs needs, struct p
     if (selection_takes_all(selection) && !has_time)
         return load_all(reading, lines, profile);
     AUTO_PROFILE struct profile whole;
-    profile_init(&whole, needs.times || has_time);
+    profile_init(&whole, needs.times || has_time || selection->grouping == GROUP_BY_CPU);
     whole.merges_threads = needs.no_threads && !selection->pids.count && !selection->tids.count &&
                            !selection->thread_names.count && !selection->grouping;
     TRY(load_all(reading, lines, &whole));
@@ -304,5 +310,6 @@ struct error *reading_load(struct reading *reading, struct needs needs, struct p
         TRY(select_time(reading, &whole));
     TRY(profile_merge(profile, &whole, selection));
     note_selection(profile, &whole);
+    note_missing_groups(profile, &whole, selection->grouping);
     return NULL;
 }

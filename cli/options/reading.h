@@ -49,3 +49,7 @@ MUST_CHECK struct error *reading_load(struct reading *reading, struct needs need
 
 /* Whether the selection may leave samples out, and not only frames. */
 bool reading_drops_samples(const struct reading *reading);
+
+/* Has the header of `shown` say so, if `whole` does not tell its samples' groups. */
+void note_missing_groups(struct profile *shown, const struct profile *whole,
+                         enum grouping grouping);

@@ -16,7 +16,8 @@ struct merger {
     struct stack_copier copier;
     struct selector selector;
     const struct selection *selection;
-    uint32_t *threads, *thread_roots;    /* by thread in `from`; 0 until it is needed */
+    uint32_t *threads;                   /* by thread in `from`; 0 until it is needed */
+    u32_vec roots;                       /* likewise, or by CPU */
     size_t values_from[MAX_VALUE_TYPES]; /* by value in `to`: the one in `from`, or NO_VALUE */
     struct idmap stale_levels;           /* pids */
     uint64_t time_shift;
@@ -27,7 +28,7 @@ static void merger_deinit(struct merger *merger)
     stack_copier_deinit(&merger->copier);
     selector_deinit(&merger->selector);
     free(merger->threads);
-    free(merger->thread_roots);
+    VEC_FREE(&merger->roots);
     idmap_deinit(&merger->stale_levels);
 }
 
@@ -43,27 +44,27 @@ static void copy_modules(struct merger *merger)
     }
 }
 
-static uint32_t group_root(struct merger *merger, const struct profile_thread *thread)
+static uint32_t group_root(struct merger *merger, size_t sample)
 {
-    if (merger->selection->grouping == GROUP_NONE)
+    const struct selection *selection = merger->selection;
+    if (selection->grouping == GROUP_NONE)
         return 0;
-    const struct profile_process *process = &merger->from->processes.items[thread->process];
-    const bool by_thread = merger->selection->grouping == GROUP_BY_THREAD;
-    const uint32_t name = by_thread ? thread->name : process->name;
-    const char *text = name ? profile_text(merger->from, name) : "[unknown]";
-    AUTO_FREE char *title = merger->selection->groups_by_name
-                                ? xasprintf("%s (%s)", text, by_thread ? "thread" : "process")
-                                : xasprintf("%s (%s %u)", text, by_thread ? "tid" : "pid",
-                                            by_thread ? thread->tid : process->pid);
-    return profile_stack(merger->to, 0, profile_marker(merger->to, title));
+    const uint32_t key = selection->grouping == GROUP_BY_CPU
+                             ? profile_cpu_of(merger->from, sample)
+                             : merger->from->samples.items[sample].thread;
+    VEC_EXTEND_TO(&merger->roots, (size_t)key + 1);
+    if (!merger->roots.items[key]) {
+        AUTO_FREE char *title =
+            group_title(merger->from, sample, selection->grouping, selection->groups_by_name);
+        merger->roots.items[key] = profile_stack(merger->to, 0, profile_marker(merger->to, title));
+    }
+    return merger->roots.items[key];
 }
 
 static uint32_t merged_thread(struct merger *merger, uint32_t id)
 {
-    if (!merger->threads[id]) {
+    if (!merger->threads[id])
         merger->threads[id] = copy_thread(&merger->copier, id);
-        merger->thread_roots[id] = group_root(merger, &merger->from->threads.items[id]);
-    }
     return merger->threads[id];
 }
 
@@ -91,10 +92,11 @@ static void copy_samples(struct merger *merger)
         struct profile_sample sample = {.time = MIN(from->time, merger->selector.to) +
                                                 merger->time_shift,
                                         .thread = merged_thread(merger, from->thread)};
-        sample.stack = copy_stack(&merger->copier, merger->thread_roots[from->thread], from->stack);
+        sample.stack = copy_stack(&merger->copier, group_root(merger, i), from->stack);
         const uint32_t attributes =
             copy_attribute_set(&merger->copier, profile_attributes_of(merger->from, i));
         profile_add_attributed_sample(merger->to, sample, attributes, values);
+        profile_set_cpu(merger->to, profile_cpu_of(merger->from, i));
     }
 }
 
@@ -160,7 +162,6 @@ static struct error *merger_init(struct merger *merger, struct profile *to,
         .from = from,
         .selection = selection,
         .threads = NEW_ARRAY(uint32_t, from->threads.count),
-        .thread_roots = NEW_ARRAY(uint32_t, from->threads.count),
     };
     stack_copier_init(&merger->copier, to, from);
     TRY(selector_init(&merger->selector, from, selection));

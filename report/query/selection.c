@@ -60,12 +60,12 @@ bool selection_takes_all(const struct selection *selection)
            selection->grouping == GROUP_NONE;
 }
 
-static bool contains(const u32_vec *ids, uint32_t id)
+static struct idmap set_of(const u32_vec *ids)
 {
-    VEC_FOR (known, ids)
-        if (*known == id)
-            return true;
-    return false;
+    struct idmap set = {0};
+    VEC_FOR (id, ids)
+        idmap_put(&set, *id, true);
+    return set;
 }
 
 static void keep_threads_named(const struct profile *profile, const char *text, bool *kept)
@@ -84,12 +84,14 @@ static bool *choose_threads(const struct profile *profile, const struct selectio
     bool *kept = NEW_ARRAY(bool, profile->threads.count);
     VEC_FOR (name, &selection->thread_names)
         keep_threads_named(profile, *name, kept);
+    CLEANUP(idmap_deinit) struct idmap tids = set_of(&selection->tids);
+    CLEANUP(idmap_deinit) struct idmap pids = set_of(&selection->pids);
     const bool any_thread = !selection->tids.count && !selection->thread_names.count;
     for (size_t i = 0; i < profile->threads.count; i++) {
         const struct profile_thread *thread = &profile->threads.items[i];
-        kept[i] |= any_thread || contains(&selection->tids, thread->tid);
+        kept[i] |= any_thread || idmap_get(&tids, thread->tid);
         kept[i] &= !selection->pids.count ||
-                   contains(&selection->pids, profile->processes.items[thread->process].pid);
+                   idmap_get(&pids, profile->processes.items[thread->process].pid);
     }
     return kept;
 }

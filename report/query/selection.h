@@ -4,12 +4,7 @@
 #include "format/base/error.h"
 #include "format/profile/profile.h"
 #include "format/profile/values.h"
-
-enum grouping {
-    GROUP_NONE,
-    GROUP_BY_PROCESS,
-    GROUP_BY_THREAD,
-};
+#include "report/query/owners/grouping.h"
 
 /* What the user asked for. A zeroed selection takes everything; its strings are borrowed. */
 struct selection {
@@ -19,8 +14,8 @@ struct selection {
     /* As in pprof: each is matched against a frame's names, source file and module. */
     const char *focus, *ignore, *hide;
     bool no_inline;
-    enum grouping grouping;
-    bool groups_by_name; /* alone, without IDs */
+    enum grouping grouping; /* by CPU, it needs a timed profile too */
+    bool groups_by_name;    /* alone, without IDs */
 };
 
 void selection_deinit(struct selection *selection);
