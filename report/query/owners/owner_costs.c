@@ -1,0 +1,131 @@
+#include "report/query/owners/owner_costs.h"
+
+#include "format/profile/stack_copier.h"
+#include "format/profile/values.h"
+#include "report/query/owners/short_commands.h"
+#include "report/query/tally.h"
+
+#define COMMAND_WIDTH 56
+
+/* The name of each thread's owner; NULL for a thread without samples. For the caller to free. */
+static const char **name_threads(const struct profile *profile, enum grouping grouping,
+                                 struct strtab *names)
+{
+    const char **by_thread = NEW_ARRAY(const char *, profile->threads.count);
+    CLEANUP(short_commands_deinit) struct short_commands commands = {0};
+    if (grouping == GROUP_BY_PROCESS)
+        short_commands_init(&commands, profile, COMMAND_WIDTH);
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        const uint32_t id = profile->samples.items[i].thread;
+        const struct profile_thread *thread = &profile->threads.items[id];
+        if (by_thread[id])
+            continue;
+        AUTO_FREE char *name =
+            grouping == GROUP_BY_PROCESS ? xstrdup(short_command_of(&commands, thread->process))
+            : grouping == GROUP_BY_THREAD
+                ? xstrdup(thread->name ? profile_text(profile, thread->name) : UNKNOWN_FRAME)
+                : group_title(profile, i, grouping, true);
+        by_thread[id] = strtab_keep(names, name);
+    }
+    return by_thread;
+}
+
+/* A process that moves to another cgroup keeps its row. */
+static uint64_t key_of(const struct profile *profile, const struct profile_thread *thread,
+                       enum grouping grouping, const char *name)
+{
+    const struct profile_process *process = &profile->processes.items[thread->process];
+    if (grouping == GROUP_BY_PROCESS)
+        return TALLY_KEY(process->pid, process->name, process->start);
+    if (grouping == GROUP_BY_THREAD)
+        return TALLY_KEY(process->pid, process->birth, thread->tid, thread->name);
+    return hash_text(name);
+}
+
+/* The row of each thread, from 1. For the caller to free. */
+static size_t *add_rows(struct owners *owners, const struct profile *profile,
+                        enum grouping grouping)
+{
+    AUTO_FREE const char **names = name_threads(profile, grouping, &owners->names);
+    size_t *row_of_thread = NEW_ARRAY(size_t, profile->threads.count);
+    CLEANUP(idmap_deinit) struct idmap rows = {0};
+    CLEANUP(idmap_deinit) struct idmap members = {0};
+    for (uint32_t i = 0; i < profile->threads.count; i++) {
+        if (!names[i])
+            continue;
+        const struct profile_thread *thread = &profile->threads.items[i];
+        const struct profile_process *process = &profile->processes.items[thread->process];
+        const uint64_t key = key_of(profile, thread, grouping, names[i]);
+        if (!idmap_get(&rows, key)) {
+            VEC_EXTEND_TO(&owners->rows, owners->rows.count + 1);
+            idmap_put(&rows, key, owners->rows.count);
+        }
+        row_of_thread[i] = idmap_get(&rows, key);
+        struct owner *row = &owners->rows.items[row_of_thread[i] - 1];
+        const uint64_t member = TALLY_KEY(key, process->pid, process->birth);
+        row->process_count += !idmap_get(&members, member);
+        idmap_put(&members, member, true);
+        if (process->end < row->end)
+            continue;
+        row->name = names[i];
+        row->thread = i;
+        row->process = thread->process;
+        row->end = process->end;
+    }
+    return row_of_thread;
+}
+
+static int compare_owners(const void *a, const void *b, void *context __attribute__((unused)))
+{
+    const struct owner *left = a, *right = b;
+    int order = COMPARE(right->cost, left->cost);
+    order = order ? order : strcmp(left->name, right->name);
+    return order ? order : COMPARE(left->thread, right->thread);
+}
+
+void owners_init(struct owners *owners, const struct profile *profile, enum grouping grouping,
+                 size_t value)
+{
+    *owners = (struct owners){0};
+    AUTO_FREE size_t *row_of_thread = add_rows(owners, profile, grouping);
+    const size_t cpu = profile_value_with_role(profile, VALUE_CPU);
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        const int64_t *values = profile_values(profile, i);
+        struct owner *row =
+            &owners->rows.items[row_of_thread[profile->samples.items[i].thread] - 1];
+        row->cost = value_add(row->cost, values[value]);
+        row->cpu_time = value_add(row->cpu_time, cpu == NO_VALUE ? 0 : values[cpu]);
+        owners->total = value_add(owners->total, values[value]);
+    }
+    size_t kept = 0;
+    VEC_FOR (row, &owners->rows)
+        if (row->cost ||
+            grouping == GROUP_BY_PROCESS) /* one that only waits still has a lifetime */
+            owners->rows.items[kept++] = *row;
+    owners->rows.count = kept;
+    VEC_SORT(&owners->rows, compare_owners, NULL);
+}
+
+void owners_deinit(struct owners *owners)
+{
+    VEC_FREE(&owners->rows);
+    strtab_deinit(&owners->names);
+}
+
+void profile_of_owners(struct profile *to, const struct profile *from, enum grouping grouping)
+{
+    CLEANUP(stack_copier_deinit) struct stack_copier copier;
+    stack_copier_init(&copier, to, from);
+    copy_description(&copier);
+    to->quality = from->quality;
+    CLEANUP(strtab_deinit) struct strtab texts = {0};
+    AUTO_FREE const char **names = name_threads(from, grouping, &texts);
+    AUTO_FREE uint32_t *stacks = NEW_ARRAY(uint32_t, from->threads.count);
+    for (size_t i = 0; i < from->samples.count; i++) {
+        const uint32_t thread = from->samples.items[i].thread;
+        if (!stacks[thread])
+            stacks[thread] = profile_stack(to, 0, profile_marker(to, names[thread]));
+        profile_add_sample(to, (struct profile_sample){.stack = stacks[thread]},
+                           profile_values(from, i));
+    }
+}

@@ -1,0 +1,28 @@
+/* What each process, thread, command or cgroup costs. */
+#pragma once
+
+#include "report/query/owners/grouping.h"
+
+struct owner {
+    const char *name;         /* a process's is its command line, shortened; not yet safe to show */
+    uint32_t thread, process; /* one of those that it stands for */
+    size_t process_count;
+    int64_t cost, cpu_time;
+    uint64_t end; /* the latest of its processes' */
+};
+
+struct owners {
+    VEC(struct owner) rows; /* the dearest first */
+    int64_t total;
+    struct strtab names;
+};
+
+void owners_init(struct owners *owners, const struct profile *profile, enum grouping grouping,
+                 size_t value);
+void owners_deinit(struct owners *owners);
+
+/*
+ * Fills an empty profile with the samples of another, each with its owner for its only frame. The
+ * names have no IDs, which differ from run to run.
+ */
+void profile_of_owners(struct profile *to, const struct profile *from, enum grouping grouping);
