@@ -14,6 +14,7 @@
 #include "report/query/identity/counterparts.h"
 #include "report/query/identity/namesakes.h"
 #include "report/query/merge.h"
+#include "report/query/owners/titles.h"
 #include "symbol/elf/demangle.h"
 
 /* Of a pprof profile, and of anything that comes gzipped. */
@@ -228,6 +229,7 @@ static struct error *load_input(struct profile *profile, struct input *input,
     __atomic_store_n(&options->progress->bytes_total, input->size, __ATOMIC_RELAXED);
     struct error *error = load_content(profile, input, options);
     profile->quality.figures[QUALITY_FILE_BYTES] = MAX(input->position, input->size);
+    profile_shorten_title(profile);
     return input->gzip_flaw ? tell_gzip_flaw(profile, input->gzip_flaw, error) : error;
 }
 
@@ -287,6 +289,7 @@ static struct error *load_several(struct profile *profile, const text_vec *paths
 {
     struct error *first_left_out = NULL;
     size_t left_out = 0;
+    CLEANUP(strtab_deinit) struct strtab titles = {0};
     for (size_t i = 0; i < paths->count; i++) {
         AUTO_PROFILE struct profile file;
         profile_init_like(&file, profile);
@@ -301,7 +304,10 @@ static struct error *load_several(struct profile *profile, const text_vec *paths
                                   shown_name(paths->items[i]));
         if (error)
             return error_first(error, first_left_out);
+        AUTO_FREE char *title = profile_title(&file);
+        strtab_intern(&titles, title);
     }
+    profile_join_titles(profile, &titles);
     return note_left_out(profile, left_out, first_left_out);
 }
 

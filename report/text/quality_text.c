@@ -6,6 +6,7 @@
 #include "format/event/event.h"
 #include "format/profile/frame_name.h"
 #include "format/profile/values.h"
+#include "report/query/owners/titles.h"
 #include "report/text/quality/findings.h"
 #include "report/text/value_text.h"
 
@@ -115,8 +116,9 @@ static void mark_whole_figures(struct quality_text *text, const struct quality_s
 static void describe_recording(struct quality_text *text, const struct quality_shares *shares)
 {
     const struct profile *profile = shares->profile;
+    AUTO_FREE char *title = profile_title(profile);
     *text = (struct quality_text){
-        .title = printable(profile_text(profile, profile->origin.command)),
+        .title = printable(title),
         .overview = overview_of(shares),
         .shares = xasprintf("%s lost, %s truncated, %s guessed, %s unnamed, %s not sampled",
                             percent(shares->lost).text, percent(shares->truncated).text,
