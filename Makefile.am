@@ -366,6 +366,7 @@ libsprof_a_SOURCES = \
 	report/text/folded.c report/text/folded.h \
 	report/text/info.c report/text/info.h \
 	report/text/json_report.c report/text/json_report.h \
+	report/text/owner_report.c report/text/owner_report.h \
 	report/text/quality_text.c report/text/quality_text.h \
 	report/text/text_report.c report/text/text_report.h \
 	report/text/value_text.c report/text/value_text.h \

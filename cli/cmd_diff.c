@@ -8,6 +8,7 @@
 #include "cli/show/export.h"
 #include "format/profile/values.h"
 #include "report/flame/svg.h"
+#include "report/query/owners/owner_costs.h"
 #include "report/text/diff_report.h"
 #include "report/text/info.h"
 #include "report/text/quality/comparability.h"
@@ -90,19 +91,34 @@ static void describe_quality(struct settings *settings)
     }
 }
 
+static struct error *pair_owners(struct settings *settings, enum grouping owner)
+{
+    AUTO_PROFILE struct profile before;
+    AUTO_PROFILE struct profile after;
+    profile_init(&before, false);
+    profile_init(&after, false);
+    profile_of_owners(&before, &settings->sides[VALUE_BEFORE], owner);
+    profile_of_owners(&after, &settings->sides[VALUE_AFTER], owner);
+    return diff_init(&settings->diff, &before, &after);
+}
+
 static struct error *load_both(struct settings *settings, bool lines)
 {
+    const enum grouping owner = settings->table.text.owner;
     for (size_t side = 0; side < 2; side++) {
         struct reading one = settings->reading;
         one.selection.groups_by_name = true; /* IDs differ from run to run */
         one.paths = (text_vec){&settings->reading.paths.items[side], 1, 1};
-        TRY(reading_load(&one, (struct needs){.lines = lines, .no_threads = true},
+        TRY(reading_load(&one, (struct needs){.lines = lines, .no_threads = !owner},
                          &settings->sides[side]));
+        note_missing_groups(&settings->sides[side], &settings->sides[side], owner);
     }
     describe_quality(settings);
     for (size_t side = 0; side < 2; side++)
         if (profile_value_scale(&settings->sides[!side], settings->sides[!side].default_value) > 1)
             profile_refine_value(&settings->sides[side], settings->sides[side].default_value);
+    if (owner)
+        return pair_owners(settings, owner);
     return diff_init(&settings->diff, &settings->sides[VALUE_BEFORE],
                      &settings->sides[VALUE_AFTER]);
 }
@@ -223,8 +239,9 @@ static int compare(struct settings *settings)
         return usage_error(&diff_command,
                            error_new("a comparison is written as text, .json or .svg, not as %s",
                                      settings->reading.output));
-    table_finish(&settings->table, &settings->reading);
-    struct error *error;
+    struct error *error = table_finish(&settings->table, &settings->reading);
+    if (error)
+        return usage_error(&diff_command, error);
     if (format == EXPORT_SVG)
         error = write_svg(settings);
     else if (settings->table.wants_text || settings->reading.output ||

@@ -5,7 +5,9 @@
 #include "cli/output/messages.h"
 #include "cli/show/browse.h"
 #include "cli/show/export.h"
+#include "format/profile/values.h"
 #include "report/text/json_report.h"
+#include "report/text/owner_report.h"
 #include "report/text/quality_text.h"
 
 #define DEFAULT_MIN_PERCENT 1.0
@@ -77,14 +79,27 @@ static struct error *list_keys(struct settings *settings)
 static struct error *report_text(struct settings *settings)
 {
     struct text_options *text = &settings->table.text;
-    TRY(reading_load(
-        &settings->reading,
-        (struct needs){.lines = text->key == KEY_LINE || text->key == KEY_FILE, .no_threads = true},
-        &settings->profile));
+    TRY(reading_load(&settings->reading,
+                     (struct needs){.lines = text->key == KEY_LINE || text->key == KEY_FILE,
+                                    .no_threads = !text->owner},
+                     &settings->profile));
+    note_missing_groups(&settings->profile, &settings->profile, text->owner);
+    /* Wall time has a column of its own, and would put each parent before its busiest child. */
+    const size_t cpu = profile_value_with_role(&settings->profile, VALUE_CPU);
+    if (text->owner == GROUP_BY_PROCESS && !settings->reading.value && cpu != NO_VALUE &&
+        profile_has_waits(&settings->profile))
+        settings->profile.default_value = cpu;
     struct destination destination;
     TRY(destination_open(&destination, settings->reading.output, &settings->reading.paths));
     text->value = settings->profile.default_value;
     text->shares_rows = !settings->table.has_rows;
+    text->from = settings->reading.selection.from;
+    text->to = settings->reading.selection.to;
+    if (text->owner) {
+        (settings->table.json ? owners_write_json : owners_write_text)(&settings->profile, text,
+                                                                       &destination.out);
+        return destination_finish(&destination, NULL);
+    }
     return destination_finish(&destination,
                               (settings->table.json ? json_write_report : text_write_report)(
                                   &settings->profile, text, &destination.out));
@@ -110,7 +125,9 @@ static struct error *load_for_ui(struct browser *browser, struct load_progress *
 static int report(struct settings *settings)
 {
     const struct text_options *text = &settings->table.text;
-    table_finish(&settings->table, &settings->reading);
+    struct error *error = table_finish(&settings->table, &settings->reading);
+    if (error)
+        return usage_error(&report_command, error);
     if (settings->export.format == EXPORT_NONE && !settings->table.wants_text)
         settings->export.format = export_format_of(settings->reading.output, false);
     if (settings->export.format != EXPORT_NONE && settings->table.wants_text)
@@ -120,7 +137,10 @@ static int report(struct settings *settings)
         return usage_error(
             &report_command,
             error_new("--tree does not go with --callers or --callees; try --tree --focus"));
-    struct error *error;
+    if (text->owner && (text->tree || text->neighbours_of[CALLERS] || text->neighbours_of[CALLEES]))
+        return usage_error(
+            &report_command,
+            error_new("--by " OWNER_CHOICES " lists no calls; for those, use --group-by"));
     if (settings->lists_keys)
         error = list_keys(settings);
     else if (settings->export.format != EXPORT_NONE)

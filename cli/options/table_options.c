@@ -6,6 +6,8 @@
 /* With the header, that fills a screen of 24 lines. */
 #define DEFAULT_ROWS 15
 
+#define ROW_CHOICES "function|line|file|module|" OWNER_CHOICES
+
 enum {
     OPTION_TEXT,
     OPTION_JSON,
@@ -22,7 +24,7 @@ const struct option_group table_options = {
         {OPTION_JSON, 0, "json", NULL, "write JSON"},
         {OPTION_TOP, 'n', "top", "N", "show N rows; 0 is all (default: 15, or all in JSON)"},
         {OPTION_SORT, 0, "sort", "self|total", "order the rows by this time (default: self)"},
-        {OPTION_BY, 0, "by", "function|line|file|module", "what each row is (default: function)"},
+        {OPTION_BY, 0, "by", ROW_CHOICES, "what each row is (default: function)"},
         {0},
     }};
 
@@ -47,15 +49,16 @@ struct error *table_take(struct table_settings *table, const struct option *opti
         table->text.order = choice ? ORDER_TOTAL : ORDER_SELF;
         break;
     case OPTION_BY:
-        TRY(parse_choice(option->value, "function|line|file|module", &choice));
-        table->text.key = choice;
+        TRY(parse_choice(option->value, ROW_CHOICES, &choice));
+        table->text.key = choice <= KEY_MODULE ? choice : KEY_FUNCTION;
+        table->text.owner = choice <= KEY_MODULE ? GROUP_NONE : choice - KEY_MODULE;
         table->has_key = true;
         break;
     }
     return NULL;
 }
 
-void table_finish(struct table_settings *table, const struct reading *reading)
+struct error *table_finish(struct table_settings *table, const struct reading *reading)
 {
     if (!table->has_format && reading->output)
         table->json = text_ends_with(reading->output, ".json");
@@ -63,4 +66,7 @@ void table_finish(struct table_settings *table, const struct reading *reading)
         table->text.rows = DEFAULT_ROWS;
     if (!table->has_key && reading->lines)
         table->text.key = KEY_LINE;
+    return table->text.owner && reading->selection.grouping
+               ? error_new("--by " OWNER_CHOICES " does not go with --group-by; give one of them")
+               : NULL;
 }

@@ -14,5 +14,5 @@ struct table_settings {
 
 MUST_CHECK struct error *table_take(struct table_settings *table, const struct option *option);
 
-/* After the last option: takes the command, which may be NULL, and checks that all agree. */
-void table_finish(struct table_settings *table, const struct reading *reading);
+/* After the last option: fills in the defaults, and checks that all agree. */
+MUST_CHECK struct error *table_finish(struct table_settings *table, const struct reading *reading);

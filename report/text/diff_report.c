@@ -74,7 +74,7 @@ void diff_write_text(const struct diff *diff, const struct text_options *options
     AUTO_FREE char *totals = diff_totals_text(diff, profile_total(&diff->paired, VALUE_BEFORE),
                                               profile_total(&diff->paired, VALUE_AFTER));
     buf_printf(&out->buf, "%s\n\n%11s  %10s %10s  %12s  %10s %10s  %s\n", totals, "Self change",
-               "before", "after", "Total change", "before", "after", key_heading(options->key));
+               "before", "after", "Total change", "before", "after", row_heading(options));
     const size_t shown = options->rows ? MIN(options->rows, changes.count) : changes.count;
     for (const struct change *change = changes.items; change < changes.items + shown; change++) {
         buf_printf(&out->buf, "%12s %10s %10s  %13s %10s %10s  %s\n",

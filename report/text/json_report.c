@@ -84,6 +84,16 @@ static struct error *add_neighbours(struct json *json, const struct calltree *tr
     return NULL;
 }
 
+void json_begin_report(const struct profile *profile, size_t value, int64_t total,
+                       struct json *json)
+{
+    json_begin_object(json, NULL);
+    json_string(json, "value", profile_text(profile, profile->value_types[value].name));
+    json_string(json, "unit", profile_text(profile, profile->value_types[value].unit));
+    json_integer(json, "total", total);
+    info_add_quality_json(profile, json);
+}
+
 struct error *json_write_report(const struct profile *profile, const struct text_options *options,
                                 struct output *out)
 {
@@ -91,11 +101,7 @@ struct error *json_write_report(const struct profile *profile, const struct text
     calltree_init(&tree, profile, &(struct calltree_options){.key = options->key});
     calltree_weigh(&tree, options->value, NULL);
     struct json json = {.out = &out->buf, .indented = true};
-    json_begin_object(&json, NULL);
-    json_string(&json, "value", profile_text(profile, profile->value_types[options->value].name));
-    json_string(&json, "unit", profile_text(profile, profile->value_types[options->value].unit));
-    json_integer(&json, "total", tree.nodes.items[0].total);
-    info_add_quality_json(profile, &json);
+    json_begin_report(profile, options->value, tree.nodes.items[0].total, &json);
     if (options->neighbours_of[CALLERS] || options->neighbours_of[CALLEES]) {
         TRY(add_neighbours(&json, &tree, options));
     } else if (options->tree) {

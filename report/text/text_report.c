@@ -47,6 +47,15 @@ const char *key_heading(enum frame_key key)
     return headings[key];
 }
 
+const char *row_heading(const struct text_options *options)
+{
+    static const char *const headings[] = {[GROUP_BY_PROCESS] = "Process",
+                                           [GROUP_BY_THREAD] = "Thread",
+                                           [GROUP_BY_COMMAND] = "Command",
+                                           [GROUP_BY_CGROUP] = "Cgroup"};
+    return options->owner ? headings[options->owner] : key_heading(options->key);
+}
+
 static void write_rows(const struct calltree *tree, const cost_vec *costs, const char *heading,
                        const struct text_options *options, struct output *out)
 {

@@ -7,6 +7,8 @@
 struct text_options {
     size_t value;
     enum frame_key key;
+    enum grouping owner; /* if there is one, rows are of that and not of frames */
+    uint64_t from, to;   /* the stretch that was selected, as in a selection */
     enum cost_order order;
     size_t rows;      /* of the table; 0 for all */
     bool shares_rows; /* two tables take half each */
@@ -24,3 +26,4 @@ MUST_CHECK struct error *text_write_report(const struct profile *profile,
 
 /* "Function", "Line" and so on. */
 const char *key_heading(enum frame_key key);
+const char *row_heading(const struct text_options *options);
