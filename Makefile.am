@@ -342,6 +342,7 @@ libsprof_a_SOURCES = \
 	report/query/owners/grouping.c report/query/owners/grouping.h \
 	report/query/owners/owner_costs.c report/query/owners/owner_costs.h \
 	report/query/owners/short_commands.c report/query/owners/short_commands.h \
+	report/query/owners/task_tree.c report/query/owners/task_tree.h \
 	report/query/owners/titles.c report/query/owners/titles.h \
 	report/resolve/advice.c report/resolve/advice.h \
 	report/resolve/interleave.c report/resolve/interleave.h \
