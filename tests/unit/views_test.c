@@ -3,6 +3,7 @@
 
 #include "format/base/clock.h"
 #include "format/base/text.h"
+#include "format/profile/processes.h"
 #include "format/profile/values.h"
 #include "report/query/short_name.h"
 #include "report/tui/app.h"
@@ -266,6 +267,57 @@ TEST(threads_view_filters_the_others)
            "Filtered to 233 ms (x clears), 0 s to 232 ms\n"
            "            Self▾                Total  Function                     Module\n"
            "*100.0%    233 ms █████100.0%    233 ms  hash                         demo\n");
+}
+
+/* Times are in milliseconds. It returns the process's first thread. */
+static uint32_t add_process(struct profile *profile, uint32_t pid, uint32_t parent_pid,
+                            const char *command_line, uint64_t start, uint64_t end)
+{
+    const uint32_t process = profile_process(
+        profile, (struct profile_process){.pid = pid,
+                                          .parent_pid = parent_pid,
+                                          .command_line = profile_string(profile, command_line),
+                                          .birth = start * MILLISECOND + 1,
+                                          .start = start * MILLISECOND + 1,
+                                          .end = end * MILLISECOND - 1});
+    return profile_add_thread(profile, process, pid, profile_string(profile, "main"));
+}
+
+TEST(threads_view_charts_a_build)
+{
+    SCREEN(screen, false);
+    struct profile *profile = &screen.profile;
+    profile->samples.count = profile->values.count = 0;
+    add_process(profile, 20, 1, "make", 0, 860);
+    add_stack(profile, add_process(profile, 21, 20, "cc a.c", 0, 199), "main", 200);
+    add_process(profile, 22, 20, "sh link", 200, 860);
+    const uint32_t linker = add_process(profile, 23, 22, "ld", 200, 860);
+    add_stack(profile, linker, "main", 400);
+    add_stack(profile,
+              profile_add_thread(profile, profile->threads.items[linker].process, 24,
+                                 profile_string(profile, "helper")),
+              "main", 260);
+    assert_null(workspace_apply(&screen.app.workspace, true));
+    press(&screen, "t");
+    expect(&screen, 2,
+           "*[x] all                       860 ms ███████████████████████████████████████████\n"
+           "[ ] make                 20          ───────────────────────────────────────────\n"
+           "[ ]  sh link             22                    ─────────────────────────────────\n"
+           "[ ]   ld                 23   660 ms           █████████████████████████████████\n"
+           "[ ]    main              23   400 ms           ████████████████████\n"
+           "[ ]    helper            24   260 ms                               █████████████\n"
+           "[ ]  cc a.c              21   200 ms ██████████\n");
+    press(&screen, "jjo ");
+    expect(&screen, 1,
+           "Filtered to 660 ms (x clears), 2 threads\n"
+           "    Thread by start      ID    Total v 0 s\n"
+           "[ ] all                       860 ms ███████████████████████████████████████████\n"
+           "[ ] make                 20          ───────────────────────────────────────────\n"
+           "[ ]  cc a.c              21   200 ms ██████████\n"
+           "*[x]  sh link             22                    ─────────────────────────────────\n"
+           "[x]   ld                 23   660 ms           █████████████████████████████████\n"
+           "[x]    main              23   400 ms           ████████████████████\n"
+           "[x]    helper            24   260 ms                               █████████████\n");
 }
 
 TEST(focus_ignore_and_hide)
