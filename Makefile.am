@@ -425,6 +425,7 @@ unit_tests_SOURCES = \
 	tests/unit/holding_test.c \
 	tests/unit/levels_test.c \
 	tests/unit/main.c \
+	tests/unit/processes_test.c \
 	tests/unit/quality_test.c \
 	tests/unit/recording_test.c \
 	tests/unit/script_test.c \

@@ -55,6 +55,15 @@ def test_windows_are_aligned_and_hold_each_sample_once(sprof, program, server, s
     assert all(push.duration == pytest.approx(2e8, rel=0.01) for push in server.pushes[1:-1])
 
 
+def test_command_lines_stay_in_the_folder(sprof, program, server):
+    server.start()
+    sprof.run(*push_to(server), "--dir", "kept", "--group-by", "process", program("spin"), 300, 0,
+              "hunter2")
+    assert json_report(sprof, "--by", "process", "kept")["rows"][0]["name"] == "spin 300 0 hunter2"
+    texts = [text for push in server.pushes for text in [*push.strings, *push.labels.values()]]
+    assert "leaf" in texts and "hunter2" not in "".join(texts)
+
+
 def test_replicas_differ_in_a_label_unless_the_user_sets_it(sprof, program, server):
     server.start()
     many = [f"--label=key{number}=value" for number in range(19)]
