@@ -29,12 +29,13 @@ def id_of(event, cpu=0):
 class PerfData:
     """`program` is built with -no-pie. Samples read `read_format`, unless that is 0."""
 
-    def __init__(self, program, read_format=0, pid=PID):
+    def __init__(self, program, read_format=0, pid=PID, has_cpus=False):
         listed = subprocess.run(["nm", "--defined-only", program], capture_output=True, text=True)
         self.address = {name: int(address, 16)
                         for address, _, name in map(str.split, listed.stdout.splitlines())}
         self.program, self.read_format, self.pid = program, read_format, pid
         self.events, self.records, self.time = [], [], 10 ** 9
+        self.has_cpus = has_cpus
 
     def return_address(self, callee):
         """Of the first call to it."""
@@ -44,6 +45,7 @@ class PerfData:
 
     def event(self, name, kind=SOFTWARE, config=0, flags=INHERIT):
         fields = 0x167 | bool(self.read_format) << 4  # IP, TID, TIME, CALLCHAIN, ID, PERIOD; READ
+        fields |= self.has_cpus << 7
         attributes = struct.pack("<II", kind, 128) + words(config, PERIOD, fields, self.read_format,
                                                            flags | 1 << 18)
         self.events.append((name, attributes.ljust(128, b"\0")))
@@ -53,7 +55,8 @@ class PerfData:
 
     def record(self, kind, body, misc=2, tid=None):
         self.time += 1000
-        self.add(kind, misc, body + struct.pack("<IIQQ", self.pid, tid or self.pid, self.time, 1))
+        self.add(kind, misc, body + struct.pack("<IIQQ", self.pid, tid or self.pid, self.time, 1)
+                 + words(0) * self.has_cpus)
 
     def map(self, path, start, size, offset=0, file=bytes(24), misc=0, flags=PRIVATE):
         self.record(MMAP2, struct.pack("<II", self.pid, self.pid) + words(start, size, offset)
@@ -71,7 +74,8 @@ class PerfData:
         chain = chain or [IN_KERNEL if pc >> 63 else IN_USER, pc]
         self.time += PERIOD
         self.add(9, 1 if pc >> 63 else 2, struct.pack("<QII", pc, self.pid, tid or self.pid)
-                 + words(self.time, id_of(event, cpu), PERIOD, *counts, len(chain), *chain))
+                 + words(self.time, id_of(event, cpu), *[cpu] * self.has_cpus, PERIOD, *counts,
+                         len(chain), *chain))
 
     def write(self, path):
         ids = words(*range(1, 1 + CPUS * len(self.events)))

@@ -13,6 +13,7 @@
 #include "report/query/merge.h"
 #include "report/text/folded.h"
 #include "report/text/info.h"
+#include "report/text/owner_report.h"
 #include "report/text/text_report.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -48,10 +49,16 @@ static void write_somehow(const struct profile *profile, size_t choice)
     case 7:
         info_write_text(profile, &out.buf);
         break;
+    case 8:
+        (choice / 10 % 2 ? owners_write_json : owners_write_text)(
+            profile,
+            &(struct text_options){.value = value, .owner = GROUP_BY_PROCESS + choice / 20 % 4},
+            &out);
+        break;
     default:
         text_write_header(profile, &out);
         error_destroy(text_write_report(
-            profile, &(struct text_options){.value = value, .tree = choice % 2}, &out));
+            profile, &(struct text_options){.value = value, .tree = choice / 10 % 2}, &out));
     }
     buf_deinit(&out.buf);
 }
@@ -63,7 +70,9 @@ static void use(struct profile *profile, size_t choice)
     AUTO_PROFILE struct profile merged;
     profile_init(&merged, profile->timed);
     const struct selection selection = {
-        .grouping = GROUP_BY_THREAD, .no_inline = true, .to = 1 << 28};
+        .grouping = (enum grouping)(GROUP_BY_PROCESS + choice / 7 % GROUP_BY_CPU),
+        .no_inline = true,
+        .to = 1 << 28};
     if (choice % 7 == 0)
         error_destroy(profile_merge(&merged, profile, &selection));
 }
