@@ -115,6 +115,7 @@ libsprof_a_SOURCES = \
 	format/perf/ring_record.c format/perf/ring_record.h \
 	format/profile/advice.h \
 	format/profile/attributes.c format/profile/attributes.h \
+	format/profile/cgroup_path.c format/profile/cgroup_path.h \
 	format/profile/events.c format/profile/events.h \
 	format/profile/frame_category.c format/profile/frame_category.h \
 	format/profile/frame_name.c format/profile/frame_name.h \
@@ -126,6 +127,7 @@ libsprof_a_SOURCES = \
 	format/profile/processes.c format/profile/processes.h \
 	format/profile/profile.c format/profile/profile.h \
 	format/profile/quality.h \
+	format/profile/service_labels.c format/profile/service_labels.h \
 	format/profile/source_values.c format/profile/source_values.h \
 	format/profile/stack_copier.c format/profile/stack_copier.h \
 	format/profile/timeline.c format/profile/timeline.h \
@@ -199,6 +201,7 @@ libsprof_a_SOURCES = \
 	record/capture/capture.c record/capture/capture.h \
 	record/capture/event_queue.c record/capture/event_queue.h \
 	record/capture/feed.c record/capture/feed.h \
+	record/capture/process_watch.c record/capture/process_watch.h \
 	record/capture/sampler.h \
 	record/capture/snapshot.c record/capture/snapshot.h \
 	record/host/aarch64.c \
@@ -238,6 +241,7 @@ libsprof_a_SOURCES = \
 	record/proc/memory.c record/proc/memory.h \
 	record/proc/memory_map.c record/proc/memory_map.h \
 	record/proc/moved_code.c record/proc/moved_code.h \
+	record/proc/process_facts.c record/proc/process_facts.h \
 	record/proc/procfs.c record/proc/procfs.h \
 	record/proc/queue_watch.c record/proc/queue_watch.h \
 	record/proc/time_namespace.c record/proc/time_namespace.h \
@@ -312,8 +316,10 @@ libsprof_a_SOURCES = \
 	report/load/window_folder.c report/load/window_folder.h \
 	report/net/http_client.c report/net/http_client.h \
 	report/net/http_server.c report/net/http_server.h \
+	report/net/labels.c report/net/labels.h \
 	report/net/pusher.c report/net/pusher.h \
 	report/net/pyroscope.c report/net/pyroscope.h \
+	report/net/series.c report/net/series.h \
 	report/query/calltree.c report/query/calltree.h \
 	report/query/costs.c report/query/costs.h \
 	report/query/diff.c report/query/diff.h \
@@ -335,9 +341,15 @@ libsprof_a_SOURCES = \
 	report/query/identity/moved_files.c report/query/identity/moved_files.h \
 	report/query/identity/namesakes.c report/query/identity/namesakes.h \
 	report/query/identity/other_names.c report/query/identity/other_names.h \
+	report/query/owners/grouping.c report/query/owners/grouping.h \
+	report/query/owners/owner_costs.c report/query/owners/owner_costs.h \
+	report/query/owners/short_commands.c report/query/owners/short_commands.h \
+	report/query/owners/task_tree.c report/query/owners/task_tree.h \
+	report/query/owners/titles.c report/query/owners/titles.h \
 	report/resolve/advice.c report/resolve/advice.h \
 	report/resolve/interleave.c report/resolve/interleave.h \
 	report/resolve/jit_table.c report/resolve/jit_table.h \
+	report/resolve/live_processes.c report/resolve/live_processes.h \
 	report/resolve/naming.c report/resolve/naming.h \
 	report/resolve/resolver.c report/resolve/resolver.h \
 	report/resolve/sites.c report/resolve/sites.h \
@@ -358,6 +370,7 @@ libsprof_a_SOURCES = \
 	report/text/folded.c report/text/folded.h \
 	report/text/info.c report/text/info.h \
 	report/text/json_report.c report/text/json_report.h \
+	report/text/owner_report.c report/text/owner_report.h \
 	report/text/quality_text.c report/text/quality_text.h \
 	report/text/text_report.c report/text/text_report.h \
 	report/text/value_text.c report/text/value_text.h \
@@ -415,9 +428,11 @@ unit_tests_SOURCES = \
 	tests/unit/holding_test.c \
 	tests/unit/levels_test.c \
 	tests/unit/main.c \
+	tests/unit/processes_test.c \
 	tests/unit/quality_test.c \
 	tests/unit/recording_test.c \
 	tests/unit/script_test.c \
+	tests/unit/services_test.c \
 	tests/unit/sources_test.c \
 	tests/unit/stop_weight_test.c \
 	tests/unit/symbol_test.c \

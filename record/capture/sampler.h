@@ -17,6 +17,7 @@ struct sampler_options {
     bool scripts;        /* read the frames of interpreted code */
     bool cuts_transfers; /* stop threads even if their long reads and writes then come back short */
     bool start_paused;
+    bool no_command_lines;
 };
 
 /* These outlive the sampler. */
@@ -56,6 +57,7 @@ struct sampler_ops {
 struct sampler {
     const struct sampler_ops *ops;
     const char *name;
-    uint32_t flags; /* enum recording_flag */
+    uint32_t flags;        /* enum recording_flag */
+    bool bears_long_steps; /* it misses nothing if it is seldom asked for its progress */
     uint64_t start_time;
 };

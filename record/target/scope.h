@@ -15,7 +15,8 @@ enum scope_kind {
 /* Its strings are borrowed. */
 struct scope {
     enum scope_kind kind;
-    bool inherit; /* follow the processes that it starts */
+    bool inherit;         /* follow the processes that it starts */
+    bool hides_arguments; /* its description has only the names of programs */
 
     u32_vec cpus; /* the only ones to sample on; empty for all */
 
@@ -31,3 +32,9 @@ struct scope {
     const char *name;   /* SCOPE_NAME: an extended regular expression */
     const char *cgroup; /* SCOPE_CGROUP: a path, a systemd unit or a container's ID */
 };
+
+/* Whether its processes may be of any number of services, and not one that the user pointed at. */
+static inline bool scope_spans_services(const struct scope *scope)
+{
+    return scope->kind != SCOPE_COMMAND && scope->kind != SCOPE_TASKS;
+}

@@ -9,30 +9,14 @@ import signal
 import pytest
 
 from harness import Folded, json_report, require, wait_for, wait_for_cpu, wait_for_line
-from pyroscope import Pyroscope
+from pyroscope import counts
 
 TOKYO = datetime.timedelta(hours=9)
 QUICK = ["--window", "200ms", "-F", 999]
 
 
-@pytest.fixture
-def server(sprof):
-    require("protoc")
-    sprof.env = {name: value for name, value in sprof.env.items() if "proxy" not in name.lower()}
-    server = Pyroscope()
-    yield server
-    server.closing.set()
-
-
 def push_to(server):
     return ["agent", *QUICK, "--pyroscope", server.url, "--service", "shop"]
-
-
-def counts(said):
-    found = re.search(
-        r"took ([\d,]+) samples.*pushed ([\d,]+), ([\d,]+) refused, ([\d,]+) dropped", said
-    )
-    return [int(number.replace(",", "")) for number in found.groups()]
 
 
 def windows(sprof, folder="sprof.d"):
@@ -69,6 +53,15 @@ def test_windows_are_aligned_and_hold_each_sample_once(sprof, program, server, s
         push.start % 200_000_000 == 0 for push in server.pushes[1:]
     )
     assert all(push.duration == pytest.approx(2e8, rel=0.01) for push in server.pushes[1:-1])
+
+
+def test_command_lines_stay_in_the_folder(sprof, program, server):
+    server.start()
+    sprof.run(*push_to(server), "--dir", "kept", "--group-by", "process", program("spin"), 300, 0,
+              "hunter2")
+    assert json_report(sprof, "--by", "process", "kept")["rows"][0]["name"] == "spin 300 0 hunter2"
+    texts = [text for push in server.pushes for text in [*push.strings, *push.labels.values()]]
+    assert "leaf" in texts and "hunter2" not in "".join(texts)
 
 
 def test_replicas_differ_in_a_label_unless_the_user_sets_it(sprof, program, server):
