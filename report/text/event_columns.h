@@ -5,6 +5,7 @@
 #include "format/profile/events.h"
 
 #define IPC_WIDTH 5
+#define SHARE_WIDTH 7 /* with its gap */
 #define AMOUNT_WIDTH 9
 
 struct event_columns {

@@ -7,6 +7,7 @@
 #include "format/profile/processes.h"
 #include "format/profile/values.h"
 #include "report/query/owners/owner_costs.h"
+#include "report/text/event_columns.h"
 #include "report/text/json_report.h"
 #include "report/text/value_text.h"
 
@@ -58,19 +59,32 @@ static struct short_text format_start(int64_t start)
 static const char *cost_heading(const struct profile *profile, size_t value)
 {
     const enum value_role role = profile->value_types[value].role;
+    if (profile_has_several_events(profile))
+        return profile_text(profile, profile->value_types[value].name);
     return role == VALUE_CPU ? "CPU" : role == VALUE_WAIT ? "Waiting" : "Total";
 }
 
+static int cost_width(const struct event_columns *columns)
+{
+    return MAX(SHARE_WIDTH + columns->chosen_width,
+               (int)strlen(cost_heading(columns->profile, columns->chosen)));
+}
+
+/* Among several events, it has a column like the others. */
 static bool shows_cpu_too(const struct profile *profile, const struct text_options *options)
 {
     const size_t cpu = profile_value_with_role(profile, VALUE_CPU);
-    return cpu != NO_VALUE && cpu != options->value;
+    return cpu != NO_VALUE && cpu != options->value && !profile_has_several_events(profile);
 }
 
-static void write_heading(const struct profile *profile, const struct text_options *options,
+static void write_heading(const struct event_columns *columns, const struct text_options *options,
                           struct buf *out)
 {
-    buf_printf(out, "%16s  ", cost_heading(profile, options->value));
+    const struct profile *profile = columns->profile;
+    AUTO_BUF struct buf heading = {0};
+    text_add_printable(&heading, cost_heading(profile, options->value));
+    buf_printf(out, "%*s  ", cost_width(columns), buf_text(&heading));
+    event_columns_add_names(columns, out);
     if (shows_cpu_too(profile, options))
         buf_printf(out, "%8s  ", "CPU");
     if (options->owner == GROUP_BY_PROCESS)
@@ -82,16 +96,18 @@ static void write_heading(const struct profile *profile, const struct text_optio
     buf_printf(out, "%s\n", row_heading(options));
 }
 
-static void write_row(const struct profile *profile, const struct text_options *options,
+static void write_row(const struct event_columns *columns, const struct text_options *options,
                       const struct owner *row, int64_t total, struct buf *out)
 {
+    const struct profile *profile = columns->profile;
+    const size_t cpu = profile_value_with_role(profile, VALUE_CPU);
     const uint32_t pid = profile->processes.items[row->process].pid;
-    buf_printf(out, "%6s %9s  ", format_percent(row->cost, total).text,
+    buf_printf(out, "%6s %*s  ", format_percent(row->cost, total).text,
+               cost_width(columns) - SHARE_WIDTH,
                format_value(profile, options->value, row->cost).text);
+    event_columns_add_cells(columns, row->amounts, out);
     if (shows_cpu_too(profile, options))
-        buf_printf(
-            out, "%8s  ",
-            format_value(profile, profile_value_with_role(profile, VALUE_CPU), row->cpu_time).text);
+        buf_printf(out, "%8s  ", format_value(profile, cpu, row->amounts[cpu]).text);
     if (options->owner == GROUP_BY_PROCESS) {
         const struct lifetime life = lifetime_of(profile, row, options);
         buf_printf(out, "%8s  %8s  %7.0u  ",
@@ -113,13 +129,14 @@ void owners_write_text(const struct profile *profile, const struct text_options 
     owners_init(&owners, profile, options->owner, options->value);
     const size_t count = owners.rows.count,
                  shown = options->rows ? MIN(options->rows, count) : count;
+    const struct event_columns columns = event_columns_of(profile, options->value);
     text_write_header(profile, out);
     if (count)
-        write_heading(profile, options, &out->buf);
+        write_heading(&columns, options, &out->buf);
     else
         buf_add_text(&out->buf, "No samples.\n");
     for (size_t i = 0; i < shown; i++) {
-        write_row(profile, options, &owners.rows.items[i], owners.total, &out->buf);
+        write_row(&columns, options, &owners.rows.items[i], owners.total, &out->buf);
         output_spill(out);
     }
     if (shown < count)
@@ -164,6 +181,7 @@ static void add_rows_json(const struct profile *profile, const struct text_optio
                           const struct owners *owners, struct json *json)
 {
     const size_t cpu = profile_value_with_role(profile, VALUE_CPU);
+    const struct event_columns columns = event_columns_of(profile, options->value);
     json_begin_array(json, "rows");
     for (size_t i = 0; i < owners->rows.count && (!options->rows || i < options->rows); i++) {
         const struct owner *row = &owners->rows.items[i];
@@ -173,7 +191,9 @@ static void add_rows_json(const struct profile *profile, const struct text_optio
         json_integer(json, "self", row->cost);
         json_integer(json, "total", row->cost);
         add_seconds_or_null(json, "cpu_seconds",
-                            cpu != NO_VALUE && profile_value_is_time(profile, cpu), row->cpu_time);
+                            cpu != NO_VALUE && profile_value_is_time(profile, cpu),
+                            cpu == NO_VALUE ? 0 : row->amounts[cpu]);
+        event_columns_add_json(&columns, row->amounts, row->amounts, json);
         if (options->owner == GROUP_BY_PROCESS || options->owner == GROUP_BY_THREAD) {
             json_integer(json, "pid", process->pid);
             json_string(json, "process", profile_text(profile, process->name));

@@ -52,7 +52,7 @@ static void add_cost_headings(struct buf *out, const struct sheet *sheet, const 
 {
     const struct event_columns *columns = &sheet->columns;
     const struct profile *profile = columns->profile;
-    const int width = (int)strlen("100.0% ") + columns->chosen_width;
+    const int width = SHARE_WIDTH + columns->chosen_width;
     if (columns->count) {
         AUTO_FREE char *name =
             printable(profile_text(profile, profile->value_types[columns->chosen].name));

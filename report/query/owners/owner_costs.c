@@ -1,7 +1,7 @@
 #include "report/query/owners/owner_costs.h"
 
+#include "format/profile/events.h"
 #include "format/profile/stack_copier.h"
-#include "format/profile/values.h"
 #include "report/query/owners/short_commands.h"
 #include "report/query/tally.h"
 
@@ -83,23 +83,31 @@ static int compare_owners(const void *a, const void *b, void *context __attribut
     return order ? order : COMPARE(left->thread, right->thread);
 }
 
+static bool has_any_event(const struct profile *profile, const struct owner *row)
+{
+    for (size_t value = 0; value < profile->value_count; value++)
+        if (row->amounts[value] && profile_value_is_event(profile, value))
+            return profile_has_several_events(profile);
+    return false;
+}
+
 void owners_init(struct owners *owners, const struct profile *profile, enum grouping grouping,
                  size_t value)
 {
     *owners = (struct owners){0};
     AUTO_FREE size_t *row_of_thread = add_rows(owners, profile, grouping);
-    const size_t cpu = profile_value_with_role(profile, VALUE_CPU);
     for (size_t i = 0; i < profile->samples.count; i++) {
         const int64_t *values = profile_values(profile, i);
         struct owner *row =
             &owners->rows.items[row_of_thread[profile->samples.items[i].thread] - 1];
         row->cost = value_add(row->cost, values[value]);
-        row->cpu_time = value_add(row->cpu_time, cpu == NO_VALUE ? 0 : values[cpu]);
+        for (size_t each = 0; each < profile->value_count; each++)
+            row->amounts[each] = value_add(row->amounts[each], values[each]);
         owners->total = value_add(owners->total, values[value]);
     }
     size_t kept = 0;
     VEC_FOR (row, &owners->rows)
-        if (row->cost ||
+        if (row->cost || has_any_event(profile, row) ||
             grouping == GROUP_BY_PROCESS) /* one that only waits still has a lifetime */
             owners->rows.items[kept++] = *row;
     owners->rows.count = kept;

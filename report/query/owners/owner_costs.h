@@ -7,8 +7,9 @@ struct owner {
     const char *name;         /* a process's is its command line, shortened; not yet safe to show */
     uint32_t thread, process; /* one of those that it stands for */
     size_t process_count;
-    int64_t cost, cpu_time;
-    uint64_t end; /* the latest of its processes' */
+    int64_t cost;
+    int64_t amounts[MAX_VALUE_TYPES]; /* by value */
+    uint64_t end;                     /* the latest of its processes' */
 };
 
 struct owners {

@@ -62,6 +62,13 @@ def test_callers_and_the_tree_have_them_too(events):
     assert tree["tree"][rows_by_name(tree, "tree")["peek"]["parent"]]["name"] == "load (f)"
 
 
+def test_rows_of_threads_have_them_too(events):
+    assert lines(events, "--by", "thread")[1] == [
+        "cpu page-faults syscalls:sys_enter_* PID TID Thread",
+        "100.0% 8.00 ms 40 14 7 7 [unknown]", "0.0% 0 s 10 0 7 8 [unknown]"]
+    assert as_json(events, "--by", "thread")["rows"][1]["events"]["page-faults"]["self"] == 10
+
+
 def test_json_has_every_event(events):
     report = as_json(events)
     assert [(each["value"], each["total"], each["samples"], each["frequency"], each["period"])
