@@ -342,6 +342,7 @@ libsprof_a_SOURCES = \
 	report/query/identity/namesakes.c report/query/identity/namesakes.h \
 	report/query/identity/other_names.c report/query/identity/other_names.h \
 	report/query/owners/grouping.c report/query/owners/grouping.h \
+	report/query/owners/labels.c report/query/owners/labels.h \
 	report/query/owners/owner_costs.c report/query/owners/owner_costs.h \
 	report/query/owners/short_commands.c report/query/owners/short_commands.h \
 	report/query/owners/task_tree.c report/query/owners/task_tree.h \

@@ -97,8 +97,8 @@ static struct error *pair_owners(struct settings *settings, enum grouping owner)
     AUTO_PROFILE struct profile after;
     profile_init(&before, false);
     profile_init(&after, false);
-    profile_of_owners(&before, &settings->sides[VALUE_BEFORE], owner);
-    profile_of_owners(&after, &settings->sides[VALUE_AFTER], owner);
+    profile_of_owners(&before, &settings->sides[VALUE_BEFORE], owner, settings->table.text.label);
+    profile_of_owners(&after, &settings->sides[VALUE_AFTER], owner, settings->table.text.label);
     return diff_init(&settings->diff, &before, &after);
 }
 
@@ -109,7 +109,10 @@ static struct error *load_both(struct settings *settings, bool lines)
         struct reading one = settings->reading;
         one.selection.groups_by_name = true; /* IDs differ from run to run */
         one.paths = (text_vec){&settings->reading.paths.items[side], 1, 1};
-        TRY(reading_load(&one, (struct needs){.lines = lines, .no_threads = !owner},
+        TRY(reading_load(&one,
+                         (struct needs){.lines = lines,
+                                        .no_threads = !owner,
+                                        .label = settings->table.text.label},
                          &settings->sides[side]));
         note_missing_groups(&settings->sides[side], &settings->sides[side], owner);
     }

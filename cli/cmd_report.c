@@ -81,7 +81,8 @@ static struct error *report_text(struct settings *settings)
     struct text_options *text = &settings->table.text;
     TRY(reading_load(&settings->reading,
                      (struct needs){.lines = text->key == KEY_LINE || text->key == KEY_FILE,
-                                    .no_threads = !text->owner},
+                                    .no_threads = !text->owner,
+                                    .label = text->label},
                      &settings->profile));
     note_missing_groups(&settings->profile, &settings->profile, text->owner);
     /* Wall time has a column of its own, and would put each parent before its busiest child. */
@@ -138,9 +139,9 @@ static int report(struct settings *settings)
             &report_command,
             error_new("--tree does not go with --callers or --callees; try --tree --focus"));
     if (text->owner && (text->tree || text->neighbours_of[CALLERS] || text->neighbours_of[CALLEES]))
-        return usage_error(
-            &report_command,
-            error_new("--by " OWNER_CHOICES " lists no calls; for those, use --group-by"));
+        return usage_error(&report_command,
+                           error_new("--by " OWNER_CHOICES "|" LABEL_CHOICE
+                                     " lists no calls; for those, use --group-by"));
     if (settings->lists_keys)
         error = list_keys(settings);
     else if (settings->export.format != EXPORT_NONE)

@@ -11,10 +11,17 @@ enum completion {
 };
 
 /* An argument's name tells its kind. Choices are in lower case, as in "dwarf|fp". */
+/* Without a last choice such as "label:KEY", which is a form and not a word. */
+static size_t length_of_words(const char *choices)
+{
+    const char *last = strrchr(choices, '|');
+    return last && strchr(last, ':') ? (size_t)(last - choices) : strlen(choices);
+}
+
 static enum completion completion_of(const struct option_spec *spec)
 {
     const char *name = spec->argument;
-    if (strchr(name, '|') && !name[strspn(name, "abcdefghijklmnopqrstuvwxyz|")])
+    if (strchr(name, '|') && strspn(name, "abcdefghijklmnopqrstuvwxyz|") >= length_of_words(name))
         return COMPLETES_CHOICES;
     if (strcmp(name, "FILE") == 0 || strcmp(name, "FIFO") == 0)
         return COMPLETES_FILES;
@@ -26,7 +33,8 @@ static enum completion completion_of(const struct option_spec *spec)
 static void put_choices(const char *before, const struct option_spec *spec, const char *after)
 {
     fputs(before, stdout);
-    for (const char *at = spec->argument; *at; at++)
+    for (const char *at = spec->argument; at < spec->argument + length_of_words(spec->argument);
+         at++)
         putchar(*at == '|' ? ' ' : *at);
     fputs(after, stdout);
 }

@@ -8,9 +8,11 @@
 #include "cli/output/destination.h"
 #include "cli/output/progress.h"
 #include "format/base/file.h"
+#include "format/base/text.h"
 #include "format/profile/events.h"
 #include "report/load/window_folder.h"
 #include "report/query/merge.h"
+#include "report/query/owners/labels.h"
 #include "report/query/pattern.h"
 #include "report/text/value_text.h"
 
@@ -69,7 +71,8 @@ const struct option_group selection_options = {
         {OPTION_FOCUS, 0, "focus", "REGEX", "keep the stacks that have a matching frame"},
         {OPTION_IGNORE, 0, "ignore", "REGEX", "drop the stacks that have a matching frame"},
         {OPTION_HIDE, 0, "hide", "REGEX", "leave matching frames out of their stacks"},
-        {OPTION_GROUP_BY, 0, "group-by", GROUPING_CHOICES, "begin each stack with its group"},
+        {OPTION_GROUP_BY, 0, "group-by", GROUPING_CHOICES "|" LABEL_CHOICE,
+         "begin each stack with its group"},
         {OPTION_LINES, 0, "lines", NULL, "tell frames apart by source line"},
         {OPTION_NO_INLINE, 0, "no-inline", NULL, "leave inlined calls out"},
         {OPTION_FRAMES, 0, "frames", "all|script|native",
@@ -100,6 +103,17 @@ static struct error *take_thread(struct selection *selection, const char *text)
         return parse_ids(text, &selection->tids);
     VEC_PUSH(&selection->thread_names, text);
     return NULL;
+}
+
+struct error *parse_choice_or_label(const char *text, const char *choices, unsigned *index,
+                                    const char **key)
+{
+    *index = 0;
+    *key = text_starts_with(text, "label:") ? text + strlen("label:") : NULL;
+    if (*key ? !**key : strcmp(text, "label") == 0)
+        return error_new("a label needs its key, as in label:fd");
+    AUTO_FREE char *all = xasprintf("%s|" LABEL_CHOICE, choices);
+    return *key ? NULL : parse_choice(text, all, index);
 }
 
 struct error *reading_take(struct reading *reading, const struct option *option)
@@ -138,8 +152,8 @@ struct error *reading_take(struct reading *reading, const struct option *option)
     case OPTION_HIDE:
         return take_pattern(&selection->hide, option->value);
     case OPTION_GROUP_BY:
-        TRY(parse_choice(option->value, GROUPING_CHOICES, &choice));
-        selection->grouping = GROUP_BY_PROCESS + choice;
+        TRY(parse_choice_or_label(option->value, GROUPING_CHOICES, &choice, &selection->label));
+        selection->grouping = selection->label ? GROUP_BY_LABEL : GROUP_BY_PROCESS + choice;
         break;
     case OPTION_FRAMES:
         TRY(parse_choice(option->value, "all|script|native", &choice));
@@ -217,7 +231,8 @@ static struct error *list_files(struct reading *reading, struct strtab *names, t
     return NULL;
 }
 
-static struct error *load_all(struct reading *reading, bool lines, struct profile *profile)
+static struct error *load_all(struct reading *reading, bool lines, const char *label,
+                              struct profile *profile)
 {
     if (!reading->paths.count) {
         if (access(DEFAULT_RECORDING, F_OK) && errno == ENOENT)
@@ -241,6 +256,8 @@ static struct error *load_all(struct reading *reading, bool lines, struct profil
     TRY(reading->progress ? profile_load(profile, &files, &options)
                           : load_with_progress_line(reading, &files, &options, profile));
     TRY(destination_check(reading->output, profile, &reading->listing));
+    if (label)
+        TRY(label_check(profile, label));
     profile_choose_frames(profile, reading->frames);
     return choose_value(profile, reading->value);
 }
@@ -298,14 +315,15 @@ struct error *reading_load(struct reading *reading, struct needs needs, struct p
         reading->frames = FRAMES_ALL;
     profile_init(profile, needs.times);
     profile->merges_threads = needs.no_threads;
+    const char *label = needs.label ? needs.label : selection->label;
     const bool has_time = names_time_range(reading);
     if (selection_takes_all(selection) && !has_time)
-        return load_all(reading, lines, profile);
+        return load_all(reading, lines, label, profile);
     AUTO_PROFILE struct profile whole;
     profile_init(&whole, needs.times || has_time || selection->grouping == GROUP_BY_CPU);
     whole.merges_threads = needs.no_threads && !selection->pids.count && !selection->tids.count &&
                            !selection->thread_names.count && !selection->grouping;
-    TRY(load_all(reading, lines, &whole));
+    TRY(load_all(reading, lines, label, &whole));
     if (has_time)
         TRY(select_time(reading, &whole));
     TRY(profile_merge(profile, &whole, selection));

@@ -32,6 +32,10 @@ void reading_deinit(struct reading *reading);
 /* Takes an option of these groups, or an operand as a file. */
 MUST_CHECK struct error *reading_take(struct reading *reading, const struct option *option);
 
+/* As parse_choice, with "label:KEY" besides. `key` is NULL unless it is that. */
+MUST_CHECK struct error *parse_choice_or_label(const char *text, const char *choices,
+                                               unsigned *index, const char **key);
+
 /* Makes the value of this name the default, unless the name is NULL. */
 MUST_CHECK struct error *choose_value(struct profile *profile, const char *name);
 
@@ -39,8 +43,9 @@ MUST_CHECK struct error *choose_value(struct profile *profile, const char *name)
 struct needs {
     bool lines;
     bool times;
-    bool no_threads; /* it does not tell them apart */
-    bool all_frames; /* unless others are asked for */
+    bool no_threads;   /* it does not tell them apart */
+    bool all_frames;   /* unless others are asked for */
+    const char *label; /* a key that some sample must have */
 };
 
 /* Loads the files and applies the selection. Deinitialise the profile even on failure. */

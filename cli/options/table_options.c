@@ -24,7 +24,7 @@ const struct option_group table_options = {
         {OPTION_JSON, 0, "json", NULL, "write JSON"},
         {OPTION_TOP, 'n', "top", "N", "show N rows; 0 is all (default: 15, or all in JSON)"},
         {OPTION_SORT, 0, "sort", "self|total", "order the rows by this time (default: self)"},
-        {OPTION_BY, 0, "by", ROW_CHOICES, "what each row is (default: function)"},
+        {OPTION_BY, 0, "by", ROW_CHOICES "|" LABEL_CHOICE, "what each row is (default: function)"},
         {0},
     }};
 
@@ -49,9 +49,11 @@ struct error *table_take(struct table_settings *table, const struct option *opti
         table->text.order = choice ? ORDER_TOTAL : ORDER_SELF;
         break;
     case OPTION_BY:
-        TRY(parse_choice(option->value, ROW_CHOICES, &choice));
+        TRY(parse_choice_or_label(option->value, ROW_CHOICES, &choice, &table->text.label));
         table->text.key = choice <= KEY_MODULE ? choice : KEY_FUNCTION;
-        table->text.owner = choice <= KEY_MODULE ? GROUP_NONE : choice - KEY_MODULE;
+        table->text.owner = table->text.label      ? GROUP_BY_LABEL
+                            : choice <= KEY_MODULE ? GROUP_NONE
+                                                   : choice - KEY_MODULE;
         table->has_key = true;
         break;
     }
@@ -67,6 +69,7 @@ struct error *table_finish(struct table_settings *table, const struct reading *r
     if (!table->has_key && reading->lines)
         table->text.key = KEY_LINE;
     return table->text.owner && reading->selection.grouping
-               ? error_new("--by " OWNER_CHOICES " does not go with --group-by; give one of them")
+               ? error_new("--by " OWNER_CHOICES "|" LABEL_CHOICE
+                           " does not go with --group-by; give one of them")
                : NULL;
 }

@@ -9,6 +9,7 @@
 #include "format/profile/values.h"
 #include "report/query/identity/namesakes.h"
 #include "report/query/levels.h"
+#include "report/query/owners/labels.h"
 
 struct merger {
     struct profile *to;
@@ -17,7 +18,7 @@ struct merger {
     struct selector selector;
     const struct selection *selection;
     uint32_t *threads;                   /* by thread in `from`; 0 until it is needed */
-    u32_vec roots;                       /* likewise, or by CPU */
+    u32_vec roots;                       /* likewise, or by CPU or attributes */
     size_t values_from[MAX_VALUE_TYPES]; /* by value in `to`: the one in `from`, or NO_VALUE */
     struct idmap stale_levels;           /* pids */
     uint64_t time_shift;
@@ -49,13 +50,16 @@ static uint32_t group_root(struct merger *merger, size_t sample)
     const struct selection *selection = merger->selection;
     if (selection->grouping == GROUP_NONE)
         return 0;
-    const uint32_t key = selection->grouping == GROUP_BY_CPU
+    const bool by_label = selection->grouping == GROUP_BY_LABEL;
+    const uint32_t key = by_label ? profile_attributes_of(merger->from, sample)
+                         : selection->grouping == GROUP_BY_CPU
                              ? profile_cpu_of(merger->from, sample)
                              : merger->from->samples.items[sample].thread;
     VEC_EXTEND_TO(&merger->roots, (size_t)key + 1);
     if (!merger->roots.items[key]) {
-        AUTO_FREE char *title =
-            group_title(merger->from, sample, selection->grouping, selection->groups_by_name);
+        AUTO_FREE char *title = by_label ? label_title(merger->from, key, selection->label)
+                                         : group_title(merger->from, sample, selection->grouping,
+                                                       selection->groups_by_name);
         merger->roots.items[key] = profile_stack(merger->to, 0, profile_marker(merger->to, title));
     }
     return merger->roots.items[key];

@@ -15,6 +15,7 @@ struct selection {
     const char *focus, *ignore, *hide;
     bool no_inline;
     enum grouping grouping; /* by CPU, it needs a timed profile too */
+    const char *label;      /* the key, if it is by label */
     bool groups_by_name;    /* alone, without IDs */
 };
 

@@ -91,7 +91,7 @@ static void write_heading(const struct event_columns *columns, const struct text
         buf_printf(out, "%8s  %8s  %7s  ", "Wall", "Start", "PID");
     else if (options->owner == GROUP_BY_THREAD)
         buf_printf(out, "%7s  %7s  ", "PID", "TID");
-    else
+    else if (options->owner != GROUP_BY_LABEL)
         buf_printf(out, "%9s  ", "Processes");
     buf_printf(out, "%s\n", row_heading(options));
 }
@@ -115,7 +115,7 @@ static void write_row(const struct event_columns *columns, const struct text_opt
                    life.has_start ? format_start(life.start).text : "-", pid);
     } else if (options->owner == GROUP_BY_THREAD) {
         buf_printf(out, "%7.0u  %7.0u  ", pid, profile->threads.items[row->thread].tid);
-    } else {
+    } else if (options->owner != GROUP_BY_LABEL) {
         buf_printf(out, "%9s  ", pid ? format_count(row->process_count).text : "-");
     }
     text_add_printable(out, row->name);
@@ -126,7 +126,7 @@ void owners_write_text(const struct profile *profile, const struct text_options 
                        struct output *out)
 {
     CLEANUP(owners_deinit) struct owners owners;
-    owners_init(&owners, profile, options->owner, options->value);
+    owners_init(&owners, profile, options->owner, options->label, options->value);
     const size_t count = owners.rows.count,
                  shown = options->rows ? MIN(options->rows, count) : count;
     const struct event_columns columns = event_columns_of(profile, options->value);
@@ -197,7 +197,7 @@ static void add_rows_json(const struct profile *profile, const struct text_optio
         if (options->owner == GROUP_BY_PROCESS || options->owner == GROUP_BY_THREAD) {
             json_integer(json, "pid", process->pid);
             json_string(json, "process", profile_text(profile, process->name));
-        } else {
+        } else if (options->owner != GROUP_BY_LABEL) {
             json_integer(json, "processes", (int64_t)row->process_count);
         }
         if (options->owner == GROUP_BY_PROCESS)
@@ -213,7 +213,7 @@ void owners_write_json(const struct profile *profile, const struct text_options 
                        struct output *out)
 {
     CLEANUP(owners_deinit) struct owners owners;
-    owners_init(&owners, profile, options->owner, options->value);
+    owners_init(&owners, profile, options->owner, options->label, options->value);
     struct json json = {.out = &out->buf, .indented = true};
     json_begin_report(profile, options->value, owners.total, &json);
     add_rows_json(profile, options, &owners, &json);

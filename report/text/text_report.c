@@ -90,7 +90,8 @@ const char *row_heading(const struct text_options *options)
     static const char *const headings[] = {[GROUP_BY_PROCESS] = "Process",
                                            [GROUP_BY_THREAD] = "Thread",
                                            [GROUP_BY_COMMAND] = "Command",
-                                           [GROUP_BY_CGROUP] = "Cgroup"};
+                                           [GROUP_BY_CGROUP] = "Cgroup",
+                                           [GROUP_BY_LABEL] = "Label"};
     return options->owner ? headings[options->owner] : key_heading(options->key);
 }
 

@@ -8,6 +8,7 @@ struct text_options {
     size_t value;
     enum frame_key key;
     enum grouping owner; /* if there is one, rows are of that and not of frames */
+    const char *label;   /* the key, if that is a label */
     uint64_t from, to;   /* the stretch that was selected, as in a selection */
     enum cost_order order;
     size_t rows;      /* of the table; 0 for all */

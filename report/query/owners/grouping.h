@@ -10,13 +10,16 @@ enum grouping {
     GROUP_BY_COMMAND,
     GROUP_BY_CGROUP,
     GROUP_BY_CPU,
+    GROUP_BY_LABEL, /* by the value of an attribute, whose key is given beside this */
 };
 
 /* In the order of the enum. */
 #define OWNER_CHOICES "process|thread|command|cgroup"
 #define GROUPING_CHOICES OWNER_CHOICES "|cpu"
+#define LABEL_CHOICE "label:KEY"
 
-/* The root of a sample's stack, for the caller to free. `by_name` leaves IDs out. */
+/* The root of a sample's stack, unless that is a label; for the caller to free. `by_name` leaves
+ * IDs out. */
 char *group_title(const struct profile *profile, size_t sample, enum grouping grouping,
                   bool by_name);
 

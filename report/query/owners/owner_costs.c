@@ -1,7 +1,9 @@
 #include "report/query/owners/owner_costs.h"
 
+#include "format/profile/attributes.h"
 #include "format/profile/events.h"
 #include "format/profile/stack_copier.h"
+#include "report/query/owners/labels.h"
 #include "report/query/owners/short_commands.h"
 #include "report/query/tally.h"
 
@@ -75,6 +77,46 @@ static size_t *add_rows(struct owners *owners, const struct profile *profile,
     return row_of_thread;
 }
 
+/* The title of each set of attributes that a sample has. For the caller to free. */
+static const char **name_sets(const struct profile *profile, const char *key, struct strtab *names)
+{
+    const char **by_set = NEW_ARRAY(const char *, profile->attribute_sets.count);
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        const uint32_t set = profile_attributes_of(profile, i);
+        if (by_set[set])
+            continue;
+        AUTO_FREE char *name = label_title(profile, set, key);
+        by_set[set] = strtab_keep(names, name);
+    }
+    return by_set;
+}
+
+/* The row of each set of attributes, from 1. For the caller to free. */
+static size_t *add_label_rows(struct owners *owners, const struct profile *profile, const char *key)
+{
+    AUTO_FREE const char **names = name_sets(profile, key, &owners->names);
+    size_t *row_of_set = NEW_ARRAY(size_t, profile->attribute_sets.count);
+    CLEANUP(idmap_deinit) struct idmap rows = {0};
+    for (uint32_t set = 0; set < profile->attribute_sets.count; set++) {
+        if (!names[set])
+            continue;
+        const uint32_t name = strtab_intern(&owners->names, names[set]);
+        if (!idmap_get(&rows, name)) {
+            VEC_PUSH(&owners->rows, {.name = names[set]});
+            idmap_put(&rows, name, owners->rows.count);
+        }
+        row_of_set[set] = idmap_get(&rows, name);
+    }
+    return row_of_set;
+}
+
+/* What a sample's owner follows from: its attributes, or its thread. */
+static uint32_t bearer_of(const struct profile *profile, size_t sample, enum grouping grouping)
+{
+    return grouping == GROUP_BY_LABEL ? profile_attributes_of(profile, sample)
+                                      : profile->samples.items[sample].thread;
+}
+
 static int compare_owners(const void *a, const void *b, void *context __attribute__((unused)))
 {
     const struct owner *left = a, *right = b;
@@ -92,14 +134,15 @@ static bool has_any_event(const struct profile *profile, const struct owner *row
 }
 
 void owners_init(struct owners *owners, const struct profile *profile, enum grouping grouping,
-                 size_t value)
+                 const char *label, size_t value)
 {
     *owners = (struct owners){0};
-    AUTO_FREE size_t *row_of_thread = add_rows(owners, profile, grouping);
+    AUTO_FREE size_t *row_of_bearer = grouping == GROUP_BY_LABEL
+                                          ? add_label_rows(owners, profile, label)
+                                          : add_rows(owners, profile, grouping);
     for (size_t i = 0; i < profile->samples.count; i++) {
         const int64_t *values = profile_values(profile, i);
-        struct owner *row =
-            &owners->rows.items[row_of_thread[profile->samples.items[i].thread] - 1];
+        struct owner *row = &owners->rows.items[row_of_bearer[bearer_of(profile, i, grouping)] - 1];
         row->cost = value_add(row->cost, values[value]);
         for (size_t each = 0; each < profile->value_count; each++)
             row->amounts[each] = value_add(row->amounts[each], values[each]);
@@ -120,20 +163,24 @@ void owners_deinit(struct owners *owners)
     strtab_deinit(&owners->names);
 }
 
-void profile_of_owners(struct profile *to, const struct profile *from, enum grouping grouping)
+void profile_of_owners(struct profile *to, const struct profile *from, enum grouping grouping,
+                       const char *label)
 {
     CLEANUP(stack_copier_deinit) struct stack_copier copier;
     stack_copier_init(&copier, to, from);
     copy_description(&copier);
     to->quality = from->quality;
     CLEANUP(strtab_deinit) struct strtab texts = {0};
-    AUTO_FREE const char **names = name_threads(from, grouping, &texts);
-    AUTO_FREE uint32_t *stacks = NEW_ARRAY(uint32_t, from->threads.count);
+    AUTO_FREE const char **names = grouping == GROUP_BY_LABEL
+                                       ? name_sets(from, label, &texts)
+                                       : name_threads(from, grouping, &texts);
+    AUTO_FREE uint32_t *stacks =
+        NEW_ARRAY(uint32_t, MAX(from->threads.count, from->attribute_sets.count));
     for (size_t i = 0; i < from->samples.count; i++) {
-        const uint32_t thread = from->samples.items[i].thread;
-        if (!stacks[thread])
-            stacks[thread] = profile_stack(to, 0, profile_marker(to, names[thread]));
-        profile_add_sample(to, (struct profile_sample){.stack = stacks[thread]},
+        const uint32_t bearer = bearer_of(from, i, grouping);
+        if (!stacks[bearer])
+            stacks[bearer] = profile_stack(to, 0, profile_marker(to, names[bearer]));
+        profile_add_sample(to, (struct profile_sample){.stack = stacks[bearer]},
                            profile_values(from, i));
     }
 }

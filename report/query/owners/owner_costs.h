@@ -1,4 +1,4 @@
-/* What each process, thread, command or cgroup costs. */
+/* What each process, thread, command, cgroup or value of a label costs. */
 #pragma once
 
 #include "report/query/owners/grouping.h"
@@ -18,12 +18,14 @@ struct owners {
     struct strtab names;
 };
 
+/* `label` is the key, if it is by label. */
 void owners_init(struct owners *owners, const struct profile *profile, enum grouping grouping,
-                 size_t value);
+                 const char *label, size_t value);
 void owners_deinit(struct owners *owners);
 
 /*
  * Fills an empty profile with the samples of another, each with its owner for its only frame. The
  * names have no IDs, which differ from run to run.
  */
-void profile_of_owners(struct profile *to, const struct profile *from, enum grouping grouping);
+void profile_of_owners(struct profile *to, const struct profile *from, enum grouping grouping,
+                       const char *label);
