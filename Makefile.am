@@ -1,7 +1,7 @@
 DEFINES = -D_GNU_SOURCE -DDOCDIR='"$(docdir)"'
 AM_CPPFLAGS = $(DEFINES) \
 	$(REQUIRED_CFLAGS) $(LZMA_CFLAGS) $(ZSTD_CFLAGS) $(DEBUGINFOD_CFLAGS) \
-	$(LIBDEFLATE_CFLAGS) $(CAPSTONE_CFLAGS) $(CURL_CFLAGS) $(MICROHTTPD_CFLAGS)
+	$(LIBDEFLATE_CFLAGS) $(CAPSTONE_CFLAGS) $(CURL_CFLAGS) $(MICROHTTPD_CFLAGS) $(TRACEFS_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wwrite-strings $(EXTRA_CFLAGS)
 ARFLAGS = cr
@@ -201,6 +201,9 @@ libsprof_a_SOURCES = \
 	record/capture/feed.c record/capture/feed.h \
 	record/capture/sampler.h \
 	record/capture/snapshot.c record/capture/snapshot.h \
+	record/events/catalog.c record/events/catalog.h \
+	record/events/pfm.c record/events/pfm.h \
+	record/events/pmu.c record/events/pmu.h \
 	record/host/aarch64.c \
 	record/host/host.h \
 	record/host/none.c \
@@ -438,7 +441,7 @@ CLEANFILES = $(EXTRA_PROGRAMS) $(BUILT_SOURCES) $(DESCRIPTIONS)
 dist_doc_DATA = docs/architecture.md docs/contributing.md docs/figures.md docs/file-format.md \
 	docs/formats.md docs/from-perf.md docs/guide.md docs/limits.md docs/live.md docs/permissions.md \
 	docs/recording.md docs/reporting.md docs/scopes.md \
-	docs/scripts.md docs/sprof-agent.service docs/ui.md
+	docs/events.md docs/scripts.md docs/sprof-agent.service docs/ui.md
 
 if CROSS
 DESCRIBER = native/sprof
@@ -448,7 +451,7 @@ DESCRIBER = sprof$(EXEEXT)
 endif
 
 PAGES = share/sprof.1 share/sprof-agent.1 share/sprof-annotate.1 share/sprof-convert.1 \
-	share/sprof-diff.1 share/sprof-info.1 share/sprof-record.1 share/sprof-report.1 \
+	share/sprof-diff.1 share/sprof-info.1 share/sprof-list.1 share/sprof-record.1 share/sprof-report.1 \
 	share/sprof-serve.1 share/sprof-top.1
 bashdir = $(datadir)/bash-completion/completions
 zshdir = $(datadir)/zsh/site-functions

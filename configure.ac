@@ -40,6 +40,16 @@ SPROF_OPTIONAL([capstone], [CAPSTONE], [capstone], [show assembly])
 SPROF_OPTIONAL([debuginfod], [DEBUGINFOD], [libdebuginfod >= 0.179], [download debug files])
 SPROF_OPTIONAL([curl], [CURL], [libcurl >= 7.66], [push to Pyroscope])
 SPROF_OPTIONAL([microhttpd], [MICROHTTPD], [libmicrohttpd >= 0.9.71], [serve profiles])
+SPROF_OPTIONAL([tracefs], [TRACEFS], [libtracefs libtraceevent], [sample tracepoints])
+
+# libpfm4 has no file for pkg-config.
+AC_ARG_WITH([pfm], [AS_HELP_STRING([--with-pfm=yes|no|auto], [name hardware events @<:@auto@:>@])],
+            [], [with_pfm=auto])
+AS_IF([test "$with_pfm" != no],
+  [AC_CHECK_HEADER([perfmon/pfmlib_perf_event.h],
+    [with_pfm=yes; AC_DEFINE([HAVE_PFM], [1], [name hardware events])],
+    [AS_IF([test "$with_pfm" = yes], [AC_MSG_ERROR([--with-pfm needs libpfm4])], [with_pfm=no])])])
+AS_IF([test "$with_pfm" = yes], [built="$built pfm"], [missing="$missing pfm"])
 
 AC_DEFINE_UNQUOTED([FEATURES_BUILT], ["$built"], [For --version.])
 AC_DEFINE_UNQUOTED([FEATURES_MISSING], ["$missing"], [For --version.])
@@ -107,5 +117,7 @@ AC_MSG_NOTICE([sprof $PACKAGE_VERSION
   debuginfod:  $with_debuginfod
   curl:        $with_curl
   microhttpd:  $with_microhttpd
+  tracefs:     $with_tracefs
+  pfm:         $with_pfm
   manuals:     $can_describe
   unit tests:  $have_cmocka])

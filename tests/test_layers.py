@@ -11,15 +11,15 @@ ROOT = TESTS.parent
 LEVELS = {"format": 1, "symbol": 2, "unwind": 2, "record": 3, "report": 3, "cli": 4}
 
 # What each folder may include of its own layer. A layer's top may include all of it.
-RECORDING = "capture host proc target"
+RECORDING = "capture events host proc target"
 FOLDERS = {
     "format": {"base": "", "arch": "base", "event": "base arch", "perf": "base event",
                "profile": "base event", "exchange": "base event profile"},
     "symbol": {"elf": "", "find": "elf", "module": "elf find", "dwarf": "elf find module",
                "runtime": "elf module"},
     "unwind": {},
-    "record": {"proc": "", "host": "proc", "target": "proc", "stack": "proc",
-               "runtime": "host proc stack", "capture": "proc runtime stack target",
+    "record": {"proc": "", "host": "proc", "target": "proc", "events": "proc", "stack": "proc",
+               "runtime": "host proc stack", "capture": "events proc runtime stack target",
                "perf": RECORDING, "poll": RECORDING, "ptrace": f"poll {RECORDING}",
                "stream": "capture proc"},
     "report": {"query": "", "resolve": "", "load": "query resolve", "listing": "query",

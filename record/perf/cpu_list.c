@@ -11,25 +11,21 @@
 #include "format/base/file.h"
 #include "format/base/pool.h"
 #include "record/perf/attributes.h"
-
-#define MAX_CPUS 8192
+#include "record/proc/procfs.h"
 
 struct cpu_mask {
     cpu_set_t sets[MAX_CPUS / CPU_SETSIZE];
 };
 
-/* The file holds ranges, as in "0-3,8". */
 static void add_listed(struct cpu_mask *mask, const char *path)
 {
     AUTO_BUF struct buf list = {0};
     if (file_read_all(path, 64 * KIB, &list))
         buf_printf(&list, "0-%ld", sysconf(_SC_NPROCESSORS_ONLN) - 1);
-    for (char *at = buf_text(&list); *at >= '0' && *at <= '9'; at += *at == ',') {
-        const unsigned long first = strtoul(at, &at, 10);
-        const unsigned long last = *at == '-' ? strtoul(at + 1, &at, 10) : first;
-        for (unsigned long number = first; number <= last && number < MAX_CPUS; number++)
-            CPU_SET_S(number, sizeof *mask, mask->sets);
-    }
+    AUTO_VEC u32_vec numbers = {0};
+    procfs_parse_ranges(buf_text(&list), MAX_CPUS, &numbers);
+    VEC_FOR (number, &numbers)
+        CPU_SET_S(*number, sizeof *mask, mask->sets);
 }
 
 static void add_affinity(struct cpu_mask *mask, uint32_t tid)

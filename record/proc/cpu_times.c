@@ -4,8 +4,8 @@
 
 #include "format/base/clock.h"
 #include "format/base/file.h"
+#include "record/proc/procfs.h"
 
-#define MAX_CPUS 8192
 #define LONGEST_TICK (10 * MILLISECOND)
 
 enum column {

@@ -31,6 +31,16 @@ long procfs_setting(const char *path, long otherwise)
     return procfs_reread(fd, text, sizeof text) ? strtol(text, NULL, 10) : otherwise;
 }
 
+void procfs_parse_ranges(const char *list, uint32_t limit, u32_vec *numbers)
+{
+    for (char *end; *list >= '0' && *list <= '9'; list = end + (*end == ',')) {
+        const unsigned long first = strtoul(list, &end, 10);
+        const unsigned long last = *end == '-' ? strtoul(end + 1, &end, 10) : first;
+        for (unsigned long number = first; number <= last && number < limit; number++)
+            VEC_PUSH(numbers, (uint32_t)number);
+    }
+}
+
 static int list_folder(const char *path, u32_vec *numbers)
 {
     DIR *directory = opendir(path);

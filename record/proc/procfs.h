@@ -15,6 +15,11 @@ bool procfs_reread(int fd, char *text, size_t size);
 /* The number in a file under /proc/sys or /sys, or `otherwise`. */
 long procfs_setting(const char *path, long otherwise);
 
+#define MAX_CPUS 8192
+
+/* Appends the numbers of a list such as "0-3,8", as far as they are below `limit`. */
+void procfs_parse_ranges(const char *list, uint32_t limit, u32_vec *numbers);
+
 /* Appends the IDs of all processes. */
 void procfs_processes(u32_vec *pids);
 
