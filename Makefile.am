@@ -202,6 +202,8 @@ libsprof_a_SOURCES = \
 	record/capture/sampler.h \
 	record/capture/snapshot.c record/capture/snapshot.h \
 	record/events/catalog.c record/events/catalog.h \
+	record/events/event_spec.c record/events/event_spec.h \
+	record/events/event_syntax.c record/events/event_syntax.h \
 	record/events/pfm.c record/events/pfm.h \
 	record/events/pmu.c record/events/pmu.h \
 	record/host/aarch64.c \
