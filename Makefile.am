@@ -206,6 +206,8 @@ libsprof_a_SOURCES = \
 	record/events/event_syntax.c record/events/event_syntax.h \
 	record/events/pfm.c record/events/pfm.h \
 	record/events/pmu.c record/events/pmu.h \
+	record/events/probes.c record/events/probes.h \
+	record/events/tracepoints.c record/events/tracepoints.h \
 	record/host/aarch64.c \
 	record/host/host.h \
 	record/host/none.c \
