@@ -204,6 +204,7 @@ libsprof_a_SOURCES = \
 	record/events/catalog.c record/events/catalog.h \
 	record/events/event_spec.c record/events/event_spec.h \
 	record/events/event_syntax.c record/events/event_syntax.h \
+	record/events/functions.c record/events/functions.h \
 	record/events/pfm.c record/events/pfm.h \
 	record/events/pmu.c record/events/pmu.h \
 	record/events/probes.c record/events/probes.h \
@@ -301,6 +302,7 @@ libsprof_a_SOURCES = \
 	record/target/scope.h \
 	record/target/signal_witness.c record/target/signal_witness.h \
 	record/target/signals.c record/target/signals.h \
+	record/target/slow_start.c record/target/slow_start.h \
 	record/target/target.c record/target/target.h \
 	report/flame/assets.c report/flame/assets.h \
 	report/flame/html.c report/flame/html.h \

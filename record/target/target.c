@@ -241,6 +241,15 @@ int target_list_threads_of(const struct target *target, const u32_vec *pids,
     return 0;
 }
 
+int target_list_own_threads(const struct target *target, const u32_vec *pids,
+                            target_thread_vec *threads)
+{
+    int code = 0;
+    VEC_FOR (pid, pids)
+        code = code ? code : list_threads(*pid, find_process(target, *pid), threads);
+    return code;
+}
+
 static bool is_listed(const target_thread_vec *threads, uint32_t pid)
 {
     VEC_FOR (thread, threads)

@@ -97,6 +97,10 @@ int target_list_threads(const struct target *target, target_thread_vec *threads)
 int target_list_threads_of(const struct target *target, const u32_vec *pids,
                            target_thread_vec *threads);
 
+/* The same for processes that are being sampled, without their descendants. */
+int target_list_own_threads(const struct target *target, const u32_vec *pids,
+                            target_thread_vec *threads);
+
 /* The first error that `check` gives for a live thread of a named task, or of all that were found.
  */
 MUST_CHECK struct error *target_check_each(const struct target *target,
