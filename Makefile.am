@@ -230,6 +230,8 @@ libsprof_a_SOURCES = \
 	record/perf/ring.c record/perf/ring.h \
 	record/perf/sideband.c \
 	record/perf/thread_counters.c record/perf/thread_counters.h \
+	record/perf/triggers/breakpoints.c record/perf/triggers/breakpoints.h \
+	record/perf/triggers/calls.c record/perf/triggers/calls.h \
 	record/perf/triggers/tallies.c record/perf/triggers/tallies.h \
 	record/perf/triggers/triggers.c record/perf/triggers/triggers.h \
 	record/perf/wakeup_mode.c record/perf/wakeup_mode.h \
