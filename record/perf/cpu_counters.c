@@ -1,9 +1,7 @@
 #include "record/perf/cpu_counters.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
-#include <sys/ioctl.h>
 
 #include "format/base/file.h"
 
@@ -16,43 +14,28 @@ bool may_watch_cpus(const char *cgroup_folder)
     return fd >= 0 && (!cgroup_folder || cgroup_fd >= 0);
 }
 
-/* `ring` may be NULL. */
-static int add(const struct perf_event_attr *attributes, int cgroup_fd, unsigned cpu,
-               const struct ring *ring, fd_vec *fds)
+static int add_sampling(struct perf_counters *counters, struct trigger_set *triggers,
+                        const struct counter_place *place)
 {
-    const int fd = perf_open_on_cpu(attributes, cgroup_fd, cpu);
-    if (fd < 0)
-        return errno;
-    VEC_PUSH(fds, fd);
-    return ring && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) ? errno : 0;
+    int code = 0;
+    VEC_FOR (trigger, &triggers->general)
+        code = code ? code : perf_counters_add_trigger(counters, triggers, *trigger, place);
+    if (!code && triggers->may_be_quiet)
+        code = perf_counters_add_quiet(counters, triggers, place);
+    return !code && triggers->may_miss_time ? perf_counters_add_stopwatch(counters, triggers, place)
+                                            : code;
 }
 
-static int add_sampling(struct perf_counters *counters, const struct perf_attributes *attributes,
-                        const struct perf_cpu *cpu, int cgroup_fd)
-{
-    struct perf_event_attr samples = attributes->samples, stopwatch = perf_stopwatch_attributes();
-    /* Hardware counts little in an idle CPU, and may refuse to leave it out. */
-    samples.exclude_idle = samples.type == PERF_TYPE_SOFTWARE;
-    stopwatch.disabled = true;
-    int code = add(&samples, cgroup_fd, cpu->number, &cpu->samples, &counters->samples);
-    samples.wakeup_events = 0;
-    if (!code && attributes->may_be_quiet)
-        code = add(&samples, cgroup_fd, cpu->number, &cpu->samples, &counters->quiet_samples);
-    if (!code && attributes->may_miss_time)
-        code = add(&stopwatch, cgroup_fd, cpu->number, NULL, &counters->stopwatches);
-    return code;
-}
-
-int cpu_counters_open(struct perf_counters *counters, const struct perf_attributes *attributes,
+int cpu_counters_open(struct perf_counters *counters, struct trigger_set *triggers,
                       const struct perf_cpu *cpu, int cgroup_fd)
 {
-    const struct perf_event_attr pulse = perf_stopwatch_attributes();
-    int code = add(&pulse, -1, cpu->number, NULL, &counters->pulse);
+    const struct counter_place place = {.cgroup_fd = cgroup_fd, .cpu = cpu};
+    int code = counter_add(&counters->pulse, perf_stopwatch_attributes(),
+                           &(struct counter_place){.cgroup_fd = -1, .cpu = cpu}, NULL);
     if (!code)
-        code =
-            add(&attributes->sideband, cgroup_fd, cpu->number, &cpu->sideband, &counters->sideband);
+        code = counter_add(&counters->sideband, triggers->sideband, &place, &cpu->sideband);
     if (!code && cpu->is_sampled)
-        code = add_sampling(counters, attributes, cpu, cgroup_fd);
+        code = add_sampling(counters, triggers, &place);
     if (code)
         perf_counters_close(counters);
     return code;
@@ -65,12 +48,21 @@ bool cpu_counters_live(struct perf_counters *counters)
     return counters->pulse.count && counters->last_pulse != before;
 }
 
-bool cpu_sample_adapt(struct event *event)
+void announce_nameless_thread(struct feed *feed)
+{
+    struct event event = {.kind = EVENT_THREAD, .pid = NAMELESS_ID, .tid = NAMELESS_ID};
+    feed_add(feed, &event);
+    event.kind = EVENT_NAME;
+    event.text = "[no pid]";
+    feed_add(feed, &event);
+}
+
+bool cpu_sample_adapt(struct event *event, bool keeps_idle)
 {
     struct sample_event *sample = &event->sample;
     /* The kernel's threads have no registers, and those that it starts for a process have no pc. */
     const bool has_user_space = sample->registers[arch_native()->pc] != 0;
-    if (!event->tid && !has_user_space) /* the idle thread */
+    if (!event->tid && !has_user_space && !keeps_idle)
         return false;
     /* ID 0 is a thread outside our PID namespace, and -1 one that has been reaped. */
     const bool has_ended = event->tid == UINT32_MAX || event->pid == UINT32_MAX;

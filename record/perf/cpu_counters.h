@@ -10,7 +10,7 @@
 bool may_watch_cpus(const char *cgroup_folder);
 
 /* Samples begin when enabled. Returns 0 or an errno value: ENODEV if the CPU is offline. */
-int cpu_counters_open(struct perf_counters *counters, const struct perf_attributes *attributes,
+int cpu_counters_open(struct perf_counters *counters, struct trigger_set *triggers,
                       const struct perf_cpu *cpu, int cgroup_fd);
 
 /* Whether they are open, and have not been ended since the call before this one. */
@@ -18,8 +18,8 @@ bool cpu_counters_live(struct perf_counters *counters);
 
 /* Mends what the kernel gives for threads that are not a process's. False if it is to be dropped.
  */
-bool cpu_sample_adapt(struct event *sample);
+bool cpu_sample_adapt(struct event *sample, bool keeps_idle);
 
 /* The thread that stands for those that have no ID here. */
 #define NAMELESS_ID 0
-#define NAMELESS_THREAD "[no pid]"
+void announce_nameless_thread(struct feed *feed);

@@ -1,7 +1,6 @@
 #include "record/perf/thread_counters.h"
 
 #include <errno.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "record/target/denial.h"
@@ -13,78 +12,60 @@
 #define MAX_QUIET_EVENTS 512
 #define DESCRIPTORS_PER_QUIET_EVENT 16
 
-/* `ring` may be NULL. */
-static int add(const struct perf_event_attr *attributes, uint32_t tid, int cpu,
-               const struct ring *ring, fd_vec *fds)
-{
-    const int fd = perf_open(attributes, tid, cpu);
-    if (fd < 0)
-        return errno;
-    VEC_PUSH(fds, fd);
-    return ring && ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd) ? errno : 0;
-}
-
-static void add_quiet_event(const struct attachment *attachment, struct perf_event_attr quiet,
-                            uint32_t tid, const struct perf_cpu *cpu)
+static void add_quiet_event(const struct attachment *attachment, const struct counter_place *place)
 {
     struct perf_counters *counters = attachment->counters;
-    quiet.wakeup_events = quiet.enable_on_exec = 0;
     const size_t affordable = (size_t)getdtablesize() / DESCRIPTORS_PER_QUIET_EVENT;
     if (counters->quiet_samples.count + 1 != counters->samples.count ||
         counters->samples.count > MIN(affordable, (size_t)MAX_QUIET_EVENTS) ||
-        add(&quiet, tid, (int)cpu->number, &cpu->samples, &counters->quiet_samples))
+        perf_counters_add_quiet(counters, attachment->triggers, place))
         perf_counters_close_quiet(counters);
 }
 
-static int add_stopwatch(const struct attachment *attachment, const struct perf_event_attr *samples,
-                         uint32_t tid, int cpu, const struct ring *ring)
+/* A stopwatch on any CPU is cheaper, but counts them all and cannot tell when it has ended. */
+static bool times_each_cpu(const struct attachment *attachment)
 {
-    struct perf_event_attr stopwatch = perf_stopwatch_attributes();
-    stopwatch.disabled = samples->disabled;
-    stopwatch.enable_on_exec = samples->enable_on_exec;
-    stopwatch.inherit = samples->inherit;
-    stopwatch.inherit_thread = samples->inherit_thread;
-    return add(&stopwatch, tid, cpu, ring, &attachment->counters->stopwatches);
-}
-
-static struct perf_event_attr with_inheritance(const struct attachment *attachment,
-                                               struct perf_event_attr attributes,
-                                               const struct target_thread *thread)
-{
-    const bool follows_children = target_inherits(attachment->target);
-    attributes.inherit = follows_children || thread->in_whole_process;
-    attributes.inherit_thread = attributes.inherit && !follows_children &&
-                                attachment->attributes->can_inherit_threads_alone;
-    return attributes;
+    return attachment->target->scope->cpus.count || attachment->closes_ended;
 }
 
 /* Any thread may map code, so those that are not sampled get sideband events too. */
+static int cover_on_cpu(const struct attachment *attachment, const struct counter_place *place,
+                        bool is_sampled)
+{
+    struct perf_counters *counters = attachment->counters;
+    struct trigger_set *triggers = attachment->triggers;
+    if (attachment->late)
+        return is_sampled ? perf_counters_add_trigger(counters, triggers, attachment->late, place)
+                          : 0;
+    int code = counter_add(&counters->sideband, triggers->sideband, place, &place->cpu->sideband);
+    if (!is_sampled)
+        return code;
+    VEC_FOR (trigger, &triggers->general)
+        code = code ? code : perf_counters_add_trigger(counters, triggers, *trigger, place);
+    if (!code && triggers->may_be_quiet)
+        add_quiet_event(attachment, place);
+    return !code && triggers->may_miss_time && times_each_cpu(attachment)
+               ? perf_counters_add_stopwatch(counters, triggers, place)
+               : code;
+}
+
 static int cover_thread(const struct attachment *attachment, const struct target_thread *thread)
 {
-    const struct perf_attributes *attributes = attachment->attributes;
-    const struct perf_event_attr sideband =
-                                     with_inheritance(attachment, attributes->sideband, thread),
-                                 samples =
-                                     with_inheritance(attachment, attributes->samples, thread);
-    struct perf_counters *counters = attachment->counters;
-    /* One on any CPU can have no ring, and without a ring it does not tell when it has ended. */
-    const bool watches_each_cpu =
-        attachment->target->scope->cpus.count || target_grows(attachment->target);
+    const bool follows_children = target_inherits(attachment->target);
+    struct counter_place place = {
+        .tid = thread->tid,
+        .inherits = follows_children || thread->in_whole_process,
+        .only_into_threads = !follows_children && attachment->triggers->can_inherit_threads_alone};
     int code = 0;
     VEC_FOR (cpu, attachment->cpus) {
-        const int number = (int)cpu->number;
+        place.cpu = cpu;
         code =
-            code ? code : add(&sideband, thread->tid, number, &cpu->sideband, &counters->sideband);
-        if (code || !thread->is_sampled || !cpu->is_sampled)
-            continue;
-        code = add(&samples, thread->tid, number, &cpu->samples, &counters->samples);
-        if (!code && attributes->may_be_quiet)
-            add_quiet_event(attachment, samples, thread->tid, cpu);
-        if (!code && attributes->may_miss_time && watches_each_cpu)
-            code = add_stopwatch(attachment, &samples, thread->tid, number, &cpu->samples);
+            code ? code : cover_on_cpu(attachment, &place, thread->is_sampled && cpu->is_sampled);
     }
-    return !code && thread->is_sampled && attributes->may_miss_time && !watches_each_cpu
-               ? add_stopwatch(attachment, &samples, thread->tid, -1, NULL)
+    place.cpu = NULL;
+    return !code && thread->is_sampled && !attachment->late &&
+                   attachment->triggers->may_miss_time && !times_each_cpu(attachment)
+               ? perf_counters_add_stopwatch(attachment->counters, attachment->triggers, &place)
                : code;
 }
 
@@ -94,9 +75,11 @@ static struct error *explain(const struct attachment *attachment, uint32_t tid, 
         return explain_target_denial(tid, code);
     if (code == EMFILE || code == ENFILE)
         return error_coded(EMFILE,
-                           "perf_event needs two for each thread on each of %zu CPUs, and -t or "
+                           "perf_event needs %zu for each thread on each of %zu CPUs, and -t or "
                            "--no-inherit chooses fewer threads",
-                           attachment->cpus->count);
+                           attachment->triggers->general.count + 1, attachment->cpus->count);
+    if (code == ENOSPC && attachment->late)
+        return error_new("the CPU's few breakpoints are all in use; as root, sprof uses uprobes");
     return error_os(code, "cannot attach to thread %u", tid);
 }
 
@@ -132,12 +115,15 @@ static struct error *try_thread(struct attachment *attachment, struct progress *
 static struct error *cover_new_threads(struct attachment *attachment, struct progress *progress)
 {
     AUTO_VEC target_thread_vec threads = {0};
-    if (attachment->newcomers
+    if (attachment->late
+            ? target_list_own_threads(attachment->target, attachment->newcomers, &threads)
+        : attachment->newcomers
             ? target_list_threads_of(attachment->target, attachment->newcomers, &threads)
             : target_list_threads(attachment->target, &threads))
         return error_os(EMFILE, "cannot list the target's threads");
     VEC_FOR (thread, &threads) {
-        if (idmap_get(&progress->threads, thread->tid) || idmap_get(attachment->known, thread->pid))
+        if (idmap_get(&progress->threads, thread->tid) ||
+            (!attachment->late && idmap_get(attachment->known, thread->pid)))
             continue;
         idmap_put(&progress->threads, thread->tid, true);
         TRY(try_thread(attachment, progress, thread));
@@ -160,7 +146,7 @@ struct error *attachment_run(struct attachment *attachment)
     idmap_deinit(&progress.threads);
     idmap_deinit(&progress.outcomes);
     /* A newcomer may be a child that inherited events, and has yet to be announced. */
-    counters->may_overlap |= attachment->newcomers && attachment->pids.count;
+    counters->may_overlap |= attachment->newcomers && attachment->pids.count && !attachment->late;
     /* Duplicate samples are told by their event, of which each thread must then keep to one. */
     if (counters->may_overlap || counters->quiet_samples.count != counters->samples.count)
         perf_counters_close_quiet(counters);

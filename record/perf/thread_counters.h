@@ -6,11 +6,14 @@
 
 struct attachment {
     struct perf_counters *counters;
-    const struct perf_attributes *attributes;
+    struct trigger_set *triggers;
+    const struct trigger *late; /* the only one to open, on processes that have the rest; or NULL */
     const struct target *target;
     const perf_cpu_vec *cpus;
     const u32_vec *newcomers;  /* NULL for the processes that the target began with */
     const struct idmap *known; /* by pid: those that have their events already */
+
+    bool closes_ended; /* perf_counters_close_ended will be called */
 
     /* What came of it. */
     u32_vec pids;
