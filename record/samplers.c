@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <unistd.h>
 
-#include "record/perf/attributes.h"
 #include "record/perf/perf_sampler.h"
 #include "record/poll/wait_sampler.h"
 #include "record/ptrace/ptrace_sampler.h"
@@ -11,7 +10,8 @@
 struct source_list sources_wanted(const struct sampler_options *options)
 {
     struct source_list sources = {0};
-    source_list_add(&sources, perf_source_named(options->event_name, options->frequency));
+    VEC_FOR (spec, &options->events.specs)
+        source_list_add(&sources, spec_source(spec));
     if (options->wall)
         source_list_add(&sources, source_of_waits(&sources.items[0]));
     return sources;
@@ -81,7 +81,7 @@ struct error *samplers_open(struct samplers *samplers, enum sampler_choice choic
     if (!denial)
         return samplers->options->wall ? add(samplers, wait_sampler_create, target) : NULL;
     if (denial->code != EACCES || choice == SAMPLER_PERF || target->is_cpu_wide ||
-        target->scope->cpus.count || !ptrace_can_sample(samplers->options->event_name))
+        target->scope->cpus.count || !ptrace_can_sample(&samplers->options->events))
         return denial;
     struct error *error = error_context(add(samplers, ptrace_sampler_create, target),
                                         "%s. Nor can sprof use ptrace", denial->message);
@@ -165,6 +165,13 @@ void samplers_stop(struct samplers *samplers)
         samplers->all[i]->ops->stop(samplers->all[i]);
     pause_cpu_times(samplers, true);
     samplers->stopped = true;
+}
+
+void samplers_conclude(struct samplers *samplers)
+{
+    for (size_t i = 0; i < samplers->count; i++)
+        if (samplers->all[i]->ops->conclude)
+            samplers->all[i]->ops->conclude(samplers->all[i]);
 }
 
 /* Returns whether the event is to be passed on. */

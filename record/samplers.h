@@ -54,6 +54,7 @@ void samplers_adopt(struct samplers *samplers, const u32_vec *pids);
 void samplers_attend(struct samplers *samplers);
 void samplers_count(struct samplers *samplers, struct totals *totals);
 void samplers_stop(struct samplers *samplers);
+void samplers_conclude(struct samplers *samplers);
 
 /*
  * Sends the events up to `*until` whose order is settled: after stopping, all. Lowers `*until` to

@@ -295,6 +295,9 @@ struct error *session_stop(struct session *session, bool send_rest)
     session->mark = UINT64_MAX;
     if (session->steering.was_interrupted && session->target.jit_launch.lists_at_exit)
         wait_for_command(session, session->end_time + LONGEST_WAIT_FOR_NAMES);
+    uint64_t until = UINT64_MAX;
+    TRY(samplers_drain(&session->samplers, &until, &session->enricher.sink));
+    samplers_conclude(&session->samplers);
     TRY(send_events(session, NULL));
     TRY(note_leftovers(session));
     return event_send(&session->enricher.sink,

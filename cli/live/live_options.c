@@ -33,7 +33,6 @@ static struct error *check_value(const struct session_options *session, const ch
 struct error *live_finish(struct session_options *session, const struct reading *reading,
                           char *const *command)
 {
-    if (reading->value)
-        TRY(check_value(session, reading->value));
-    return sampling_finish(session, command);
+    TRY(sampling_finish(session, command));
+    return reading->value ? check_value(session, reading->value) : NULL;
 }

@@ -2,11 +2,9 @@
 
 #include "cli/options/values.h"
 #include "format/base/text.h"
-#include "record/perf/attributes.h"
 #include "record/ptrace/ptrace_sampler.h"
 
 #define DEFAULT_FREQUENCY 999
-#define MAX_FREQUENCY 100000
 #define MAX_CPU_NUMBER 8191
 
 enum {
@@ -20,6 +18,8 @@ enum {
     OPTION_DURATION,
     OPTION_FREQUENCY,
     OPTION_EVENT,
+    OPTION_PERIOD,
+    OPTION_FILTER,
     OPTION_NO_KERNEL,
     OPTION_UNWIND,
     OPTION_CALL_GRAPH,
@@ -69,7 +69,10 @@ const struct option_group sampling_options = {
         {OPTION_WALL, 0, "wall", NULL, "sample the time spent waiting too"},
         {OPTION_FREQUENCY, 'F', "freq", "HZ",
          "samples a second of CPU time (default: 999; agent and serve: 99)"},
-        {OPTION_EVENT, 'e', "event", "EVENT", "what to sample (default: cpu-clock)"},
+        {OPTION_EVENT, 'e', "event", "EVENT[,EVENT...]",
+         "what to sample (default: cpu-clock); see 'sprof list'"},
+        {OPTION_PERIOD, 'c', "count", "PERIOD", "sample every so many events, in place of -F"},
+        {OPTION_FILTER, 0, "filter", "EXPRESSION", "for the tracepoint before it, as in 'fd == 2'"},
         {OPTION_SAMPLER, 0, "sampler", "auto|perf|ptrace",
          "auto uses ptrace where perf_event is denied"},
         {OPTION_ALLOW_SHORT_IO, 0, "allow-short-io", NULL,
@@ -86,10 +89,7 @@ const struct option_group sampling_options = {
 void sampling_init(struct session_options *options)
 {
     *options = (struct session_options){
-        .sampling = {.event_name = "cpu-clock",
-                     .frequency = DEFAULT_FREQUENCY,
-                     .kernel = true,
-                     .scripts = true},
+        .sampling = {.frequency = DEFAULT_FREQUENCY, .kernel = true, .scripts = true},
         .scope.inherit = true,
     };
 }
@@ -105,6 +105,7 @@ void sampling_deinit(struct session_options *options)
     VEC_FREE(&options->scope.pids);
     VEC_FREE(&options->scope.tids);
     VEC_FREE(&options->scope.cpus);
+    event_list_deinit(&options->sampling.events);
 }
 
 /* perf's form may end in a stack size, which sprof has no need of. */
@@ -136,6 +137,14 @@ static struct error *take_cpus(u32_vec *cpus, const char *text)
             cpus->items[at] = number;
         }
     }
+    return NULL;
+}
+
+static struct error *take_rate(struct event_list *events, const char *text, bool is_period)
+{
+    struct rate_choice rate = {.is_period = is_period};
+    TRY(parse_count(text, 1, is_period ? INT64_MAX : MAX_FREQUENCY, &rate.value));
+    VEC_PUSH(&events->rates, rate);
     return NULL;
 }
 
@@ -172,10 +181,12 @@ struct error *sampling_take(struct session_options *options, const struct option
         TRY(parse_duration(option->value, &options->duration));
         return options->duration ? NULL : error_new("the duration must be more than zero");
     case OPTION_FREQUENCY:
-        return parse_count(option->value, 1, MAX_FREQUENCY, &sampling->frequency);
+    case OPTION_PERIOD:
+        return take_rate(&sampling->events, option->value, option->id == OPTION_PERIOD);
     case OPTION_EVENT:
-        sampling->event_name = option->value;
-        return perf_check_event_name(option->value);
+        return event_list_add(&sampling->events, option->value);
+    case OPTION_FILTER:
+        return event_list_add_filter(&sampling->events, option->value);
     case OPTION_SAMPLER:
         TRY(parse_choice(option->value, "auto|perf|ptrace", &choice));
         options->sampler = choice;
@@ -252,6 +263,22 @@ static struct error *finish_scope(struct session_options *options)
     return NULL;
 }
 
+static struct error *finish_events(struct session_options *options)
+{
+    struct sampler_options *sampling = &options->sampling;
+    TRY(event_list_finish(&sampling->events, sampling->frequency, sampling->wall));
+    const struct event_spec *first = &sampling->events.specs.items[0];
+    sampling->frequency = first->frequency ? first->frequency : sampling->frequency;
+    bool wants_kernel = false;
+    VEC_FOR (spec, &sampling->events.specs)
+        wants_kernel |= !spec->omits_kernel;
+    sampling->kernel &= wants_kernel;
+    return options->sampler == SAMPLER_PTRACE && !ptrace_can_sample(&sampling->events)
+               ? error_new("the ptrace sampler measures time, so it cannot sample %s",
+                           VEC_LAST(&sampling->events.specs).name)
+               : NULL;
+}
+
 struct error *sampling_finish(struct session_options *options, char *const *command)
 {
     options->scope.command = command;
@@ -259,11 +286,7 @@ struct error *sampling_finish(struct session_options *options, char *const *comm
         return error_new(
             "--delay resumes by itself and --paused waits to be told: give one of them");
     options->sampling.start_paused |= options->delay != 0;
-    if ((options->sampling.wall || options->sampler == SAMPLER_PTRACE) &&
-        !ptrace_can_sample(options->sampling.event_name))
-        return error_new("%s measures time, so it cannot sample %s",
-                         options->sampling.wall ? "--wall" : "the ptrace sampler",
-                         options->sampling.event_name);
+    TRY(finish_events(options));
     if (options->sampler == SAMPLER_PTRACE && options->sampling.frame_pointers)
         return error_new(
             "--unwind fp is done by perf_event; the ptrace sampler always gives whole stacks");

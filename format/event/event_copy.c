@@ -25,10 +25,21 @@ static void copy_text(struct copier *copier, const char **text)
     *text = copy_bytes(copier, *text, strlen(*text) + 1);
 }
 
+/* Their keys and texts stay their producer's. */
+static void copy_attributes(struct copier *copier, const struct attribute_set **set)
+{
+    struct attribute_set copy = **set;
+    copy.items = copy_bytes(copier, copy.items, copy.count * sizeof *copy.items);
+    const struct attribute_set *stored = copy_bytes(copier, &copy, sizeof copy);
+    *set = copier->storage ? stored : *set;
+}
+
 static void copy_borrowed(struct copier *copier, struct event *event)
 {
     switch (event->kind) {
     case EVENT_SAMPLE:
+        if (event->sample.attributes)
+            copy_attributes(copier, &event->sample.attributes);
         copy_chain(copier, &event->sample.kernel_chain);
         copy_chain(copier, &event->sample.user_chain);
         for (size_t i = 0; i < event->sample.script_count; i++) {

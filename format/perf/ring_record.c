@@ -187,7 +187,7 @@ static void read_sample(struct cursor *in, const struct perf_layout *layout,
     if (layout->sample_type & PERF_SAMPLE_CALLCHAIN)
         read_chains(in, record);
     if (layout->sample_type & PERF_SAMPLE_RAW) /* it is padded to words, with its size */
-        cursor_take(in, ((uint64_t)cursor_u32(in) + 3) / 8 * 8 + 4);
+        record->raw = cursor_part(in, ((uint64_t)cursor_u32(in) + 3) / 8 * 8 + 4);
     if (layout->sample_type & PERF_SAMPLE_BRANCH_STACK)
         skip_branches(in, layout);
     if (layout->sample_type & PERF_SAMPLE_REGS_USER)

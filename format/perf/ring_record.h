@@ -33,6 +33,7 @@ struct ring_record {
     struct event event; /* its time, pid and tid are set for every kind */
     uint64_t id;        /* of the event that was opened, also in the tasks that inherited it */
     uint64_t lost;
+    struct cursor raw;    /* a tracepoint's fields */
     struct cursor counts; /* that were read, of the event or its whole group */
     uint64_t cookie; /* stands for a user chain that comes later; 0 if that was not to be had */
     bool lacks_user_chain;

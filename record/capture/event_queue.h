@@ -8,6 +8,7 @@
 #include "record/stack/stack_reader.h"
 
 struct sampler;
+struct trigger;
 
 /* What is remembered of a sample until its turn comes. */
 struct event_notes {
@@ -16,8 +17,9 @@ struct event_notes {
     struct stack_patch patch;
     /* Unless it is known that the thread stood still. The sample waits until the read's end. */
     struct late_read late_read;
-    bool displaced;      /* the thread left its CPU right after the sample */
-    uint64_t counter_id; /* the kernel's, where it took the sample */
+    bool displaced;                /* the thread left its CPU right after the sample */
+    uint64_t counter_id;           /* the kernel's, where it took the sample */
+    const struct trigger *trigger; /* likewise */
 };
 
 struct queued_event {

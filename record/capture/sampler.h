@@ -6,12 +6,14 @@
 #pragma once
 
 #include "record/capture/feed.h"
+#include "record/events/event_spec.h"
 #include "record/target/target.h"
 
 struct sampler_options {
-    const char *event_name;
-    uint64_t frequency;
-    bool kernel;         /* sample it too, where that is allowed */
+    struct event_list events;
+    uint64_t
+        frequency; /* the default; once the events are finished, that of the first if it has one */
+    bool kernel;   /* sample it too, where that is allowed */
     bool frame_pointers; /* let the kernel walk them, and copy little stack */
     bool wall;           /* sample waiting too */
     bool scripts;        /* read the frames of interpreted code */
@@ -27,7 +29,7 @@ struct sampler_context {
     struct source_list *sources; /* it adds its own, once its creation cannot fail */
 };
 
-/* `set_mark`, `adopt`, `attend`, `notice`, `settle` and `count` may be NULL. */
+/* `set_mark`, `adopt`, `attend`, `notice`, `settle`, `count` and `conclude` may be NULL. */
 struct sampler_ops {
     /* Once a launched command runs, or right away after attaching. */
     void (*begin)(struct sampler *sampler);
@@ -49,6 +51,8 @@ struct sampler_ops {
     void (*count)(struct sampler *sampler, struct totals *totals);
     /* Lets go of the target, leaving it as it was found. */
     void (*stop)(struct sampler *sampler);
+    /* Queues what it can tell only when all its samples have been settled. */
+    void (*conclude)(struct sampler *sampler);
     void (*destroy)(struct sampler *sampler);
 };
 

@@ -14,10 +14,17 @@
 #define THREAD_UPKEEP_INTERVAL SECOND
 #define UPKEEP_COST_FACTOR 1000
 
+/* Whether counters are opened as it goes on, and so must be closed again. */
+static bool needs_upkeep(const struct perf_sampler *sampler)
+{
+    return target_grows(sampler->context.target) || sampler->calls.sampler;
+}
+
 static struct attachment attachment_for(struct perf_sampler *sampler, const u32_vec *newcomers)
 {
     return (struct attachment){.counters = &sampler->groups->counters,
-                               .attributes = &sampler->attributes,
+                               .triggers = &sampler->triggers,
+                               .closes_ended = needs_upkeep(sampler),
                                .target = sampler->context.target,
                                .cpus = &sampler->cpus,
                                .newcomers = newcomers,
@@ -61,7 +68,7 @@ static void catch_up_with_all(struct perf_sampler *sampler, uint64_t time)
 
 static int open_on_cpu(struct perf_sampler *sampler, size_t index)
 {
-    return cpu_counters_open(&sampler->groups[index].counters, &sampler->attributes,
+    return cpu_counters_open(&sampler->groups[index].counters, &sampler->triggers,
                              &sampler->cpus.items[index], sampler->cgroup_fd);
 }
 
@@ -79,11 +86,7 @@ static struct error *begin_by_cpu(struct perf_sampler *sampler, uint64_t before)
     }
     if (!samples_any)
         return error_new("every CPU that was asked for is offline");
-    struct event nameless = {.kind = EVENT_THREAD, .pid = NAMELESS_ID, .tid = NAMELESS_ID};
-    feed_add(sampler->context.feed, &nameless);
-    nameless.kind = EVENT_NAME;
-    nameless.text = NAMELESS_THREAD;
-    feed_add(sampler->context.feed, &nameless);
+    announce_nameless_thread(sampler->context.feed);
     catch_up_with_all(sampler, before);
     return NULL;
 }
@@ -104,6 +107,8 @@ struct error *covering_begin(struct perf_sampler *sampler)
     sampler->base.start_time = clock_now();
     GROUPS_FOR (group, sampler)
         start_group(sampler, group);
+    sampler->has_begun = true;
+    sampler->triggers.begins_on_exec = false;
     return NULL;
 }
 
@@ -125,6 +130,52 @@ void covering_adopt(struct perf_sampler *sampler, const u32_vec *pids, uint64_t 
     sideband_catch_up(sampler, &attachment.pids, time);
     if (attachment.pids.count && !sampler->is_paused)
         perf_counters_set_paused(&sampler->groups->counters, false);
+}
+
+static struct error *add_to_threads(struct perf_sampler *sampler, const struct trigger *trigger,
+                                    uint32_t pid)
+{
+    AUTO_VEC u32_vec pids = {0};
+    if (pid)
+        VEC_PUSH(&pids, pid);
+    else
+        IDMAP_FOR (entry, &sampler->known)
+            VEC_PUSH(&pids, (uint32_t)entry->key);
+    CLEANUP(attachment_deinit) struct attachment attachment = attachment_for(sampler, &pids);
+    attachment.late = trigger;
+    /* A child that is born meanwhile may inherit it, and be given it too. */
+    attachment.counters->may_overlap |= pids.count > 1;
+    return attachment_run(&attachment);
+}
+
+static struct error *add_to_cpu(struct perf_sampler *sampler, const struct trigger *trigger,
+                                size_t index)
+{
+    struct perf_counters *counters = &sampler->groups[index].counters;
+    const struct counter_place place = {.cgroup_fd = sampler->cgroup_fd,
+                                        .cpu = &sampler->cpus.items[index]};
+    const int code = counters->samples.count
+                         ? perf_counters_add_trigger(counters, &sampler->triggers, trigger, &place)
+                         : 0;
+    return code ? error_os(code, "cannot sample CPU %u", place.cpu->number) : NULL;
+}
+
+struct error *covering_add_trigger(struct perf_sampler *sampler, const struct trigger *trigger,
+                                   uint32_t pid)
+{
+    struct error *error = NULL;
+    if (!pid)
+        VEC_PUSH(&sampler->triggers.general, trigger);
+    GROUPS_FOR (group, sampler) {
+        const size_t first = group->counters.samples.count;
+        error =
+            error_first(error, sampler->context.target->is_cpu_wide
+                                   ? add_to_cpu(sampler, trigger, (size_t)(group - sampler->groups))
+                                   : add_to_threads(sampler, trigger, pid));
+        if (sampler->has_begun && !sampler->is_paused)
+            perf_counters_enable(&group->counters.samples, first, true);
+    }
+    return error;
 }
 
 /* A service that restarts gets a new cgroup under the old name. */
@@ -168,7 +219,7 @@ void covering_keep_up(struct perf_sampler *sampler)
 {
     const struct target *target = sampler->context.target;
     const uint64_t now = clock_now();
-    if (!target_grows(target) || sampler->has_stopped || now < sampler->next_upkeep)
+    if (!needs_upkeep(sampler) || sampler->has_stopped || now < sampler->next_upkeep)
         return;
     const uint64_t cpu_before = clock_read(CLOCK_THREAD_CPUTIME_ID);
     if (target->is_cpu_wide)

@@ -49,6 +49,16 @@ static void hold_until(struct reader_commons *commons, uint64_t time)
         __atomic_store_n(&commons->hold_until, time, __ATOMIC_RELAXED);
 }
 
+/* NULL if the record is malformed. */
+static const struct trigger *read_record(struct cpu_reader *reader, uint64_t *position,
+                                         struct ring_record *record)
+{
+    const struct cursor bytes = ring_next(reader->ring, position);
+    const struct trigger *trigger =
+        trigger_of_record(reader->commons->triggers, reader->commons->base, bytes);
+    return ring_parse(reader->ring, &trigger->layout, bytes, record) ? trigger : NULL;
+}
+
 static void look_ahead(struct cpu_reader *reader, struct event *sample, uint64_t position,
                        uint64_t deadline, struct event_notes *notes)
 {
@@ -61,7 +71,7 @@ static void look_ahead(struct cpu_reader *reader, struct event *sample, uint64_t
          i < MAX_RECORDS_AHEAD && position < head && (i == 0 || notes->late_read.extended_stack);
          i++) {
         struct ring_record later;
-        if (ring_read(reader->ring, &reader->commons->layout, &position, &later))
+        if (read_record(reader, &position, &later))
             late_read_look_ahead(sample, notes, &later, i == 0 ? deadline : 0);
     }
 }
@@ -83,13 +93,30 @@ static bool has_stayed_displaced(const struct cpu_reader *reader, uint32_t tid)
            own_switch_count() == reader->switches_at_waking;
 }
 
+/* `items` has room for all that a sample can have. */
+static struct attribute_set fields_of(const struct trigger *trigger, struct cursor raw,
+                                      struct attribute *items)
+{
+    size_t count = tracepoint_read_fields(trigger->tracepoint, raw, items);
+    if (trigger->is_one_of_many)
+        items[count++] = (struct attribute){ATTRIBUTE_TEXT, "event", trigger->tracepoint->name, 0};
+    return attribute_set_of(items, count);
+}
+
 /* `position` is that of the record after the sample. */
-static void take_sample(struct cpu_reader *reader, struct ring_record *record, uint64_t position)
+static void take_sample(struct cpu_reader *reader, const struct trigger *trigger,
+                        struct ring_record *record, uint64_t position)
 {
     struct reader_commons *commons = reader->commons;
     struct event *event = &record->event;
-    struct event_notes notes = {.counter_id = record->id};
-    event->sample.source = commons->source;
+    struct event_notes notes = {.counter_id = record->id, .trigger = trigger};
+    event->sample.source = trigger->source;
+    if (!(trigger->layout.sample_type & PERF_SAMPLE_PERIOD))
+        event->sample.weight = trigger->attributes.sample_period;
+    struct attribute items[MAX_TRACEPOINT_FIELDS + 1];
+    const struct attribute_set fields =
+        trigger->tracepoint ? fields_of(trigger, record->raw, items) : (struct attribute_set){0};
+    event->sample.attributes = fields.count ? &fields : NULL;
     /* Each sample takes a whole window in the ring. */
     const bool is_last = ring_head(reader->ring) - position < commons->window;
     const uint64_t deadline =
@@ -109,16 +136,21 @@ static void take_sample(struct cpu_reader *reader, struct ring_record *record, u
     if (notes.late_read.end_time)
         look_ahead(reader, event, position, deadline, &notes);
     capture_push(&reader->capture, event, notes);
+    event->sample.attributes = NULL;
 }
 
-static void handle(struct cpu_reader *reader, struct ring_record *record, uint64_t position)
+static void handle(struct cpu_reader *reader, const struct trigger *trigger,
+                   struct ring_record *record, uint64_t position)
 {
     struct reader_commons *commons = reader->commons;
     const struct event *event = &record->event;
     if (record->kind == PERF_EVENT && event->kind == EVENT_SAMPLE) {
-        if ((!commons->is_cpu_wide || cpu_sample_adapt(&record->event)) &&
+        /* An idle CPU's interrupts may well be what a tracepoint is for. */
+        if (trigger->spec &&
+            (!commons->is_cpu_wide ||
+             cpu_sample_adapt(&record->event, spec_is_traced(trigger->spec))) &&
             capture_has_room(&reader->capture))
-            take_sample(reader, record, position);
+            take_sample(reader, trigger, record, position);
     } else if (record->kind == PERF_SWITCH_IN) {
         VEC_PUSH(&reader->unpublished, {event->time, event->tid});
     } else if (record->kind == PERF_LOST) {
@@ -147,8 +179,9 @@ static bool drain(struct cpu_reader *reader)
         __atomic_store_n(&reader->commons->ring_was_full, true, __ATOMIC_RELAXED);
     while (position < head) {
         struct ring_record record;
-        if (ring_read(reader->ring, &reader->commons->layout, &position, &record))
-            handle(reader, &record, position);
+        const struct trigger *trigger = read_record(reader, &position, &record);
+        if (trigger)
+            handle(reader, trigger, &record, position);
         sampled |= record.kind == PERF_EVENT;
         /* The ring must not look empty before everything in it has been handed over. */
         if (position < head && record.kind == PERF_EVENT)
@@ -246,11 +279,6 @@ uint64_t cpu_reader_progress(struct cpu_reader *reader, uint64_t now, switch_in_
     reader->published.count = 0;
     pthread_mutex_unlock(&reader->lock);
     return until;
-}
-
-size_t cpu_reader_stream(const struct cpu_reader *reader)
-{
-    return reader->capture.stream;
 }
 
 void cpu_reader_hold(struct cpu_reader *reader, uint64_t until)

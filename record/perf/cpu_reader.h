@@ -14,8 +14,8 @@
 struct reader_commons {
     struct feed *feed;
     const struct sampler *sampler;
-    uint32_t source;
-    struct perf_layout layout;
+    struct trigger_set *triggers;
+    const struct trigger *base;
     size_t window;        /* the size of the kernel's copy */
     size_t mirror_budget; /* for each */
     bool completes_stacks;
@@ -36,9 +36,6 @@ int cpu_reader_start(struct reader_commons *commons, struct ring *ring, unsigned
 
 /* The time up to which all of this CPU's samples are queued. Appends the switches seen so far. */
 uint64_t cpu_reader_progress(struct cpu_reader *reader, uint64_t now, switch_in_vec *switches);
-
-/* What the notes of its samples have for their stream. */
-size_t cpu_reader_stream(const struct cpu_reader *reader);
 
 /* Has threads held until then, from their next sample on. */
 void cpu_reader_hold(struct cpu_reader *reader, uint64_t until);

@@ -5,6 +5,8 @@
 
 #include "format/base/clock.h"
 #include "format/base/file.h"
+#include "format/base/units.h"
+#include "record/perf/cpu_counters.h"
 #include "record/perf/cpu_list.h"
 #include "record/perf/perf_state.h"
 
@@ -24,6 +26,11 @@
 
 /* Below this rate on a CPU, waking for every sample costs less than deciding when to. */
 #define LEAST_QUIET_FREQUENCY 200
+
+/* What a ring is made ready for, for each event that has a period and no rate. */
+#define BURST_FREQUENCY 10000
+
+#define NOTABLE_MISSED_SHARE 0.01
 
 /* A record may be published a little after the time that it bears. */
 #define PUBLISHING_DELAY (2 * MILLISECOND)
@@ -51,21 +58,31 @@ static bool is_duplicate(struct perf_sampler *sampler, const struct queued_event
 {
     if (!sampler->groups->counters.may_overlap)
         return false;
-    const uint64_t key = idmap_pair(queued->event.tid, (uint32_t)queued->notes.stream);
-    const uint64_t counting_id = idmap_get(&sampler->counting_ids, key);
+    struct idmap *of_thread = idmap_get_pointer(&sampler->counting_ids, queued->event.tid);
+    if (!of_thread)
+        idmap_put_pointer(&sampler->counting_ids, queued->event.tid, of_thread = NEW(struct idmap));
+    const uint64_t parts[] = {(uintptr_t)queued->notes.trigger, queued->notes.stream};
+    const uint64_t key = hash_bytes(parts, sizeof parts), counting_id = idmap_get(of_thread, key);
     if (!counting_id)
-        idmap_put(&sampler->counting_ids, key, queued->notes.counter_id);
+        idmap_put(of_thread, key, queued->notes.counter_id);
     return counting_id && counting_id != queued->notes.counter_id;
+}
+
+static void destroy_ids(struct idmap *of_thread)
+{
+    if (of_thread)
+        idmap_deinit(of_thread);
+    free(of_thread);
 }
 
 static bool settle(struct sampler *base, struct queued_event *queued)
 {
     struct perf_sampler *sampler = from_base(base);
     struct event *event = &queued->event;
-    if (event->kind == EVENT_EXIT)
-        VEC_FOR (cpu, &sampler->cpus)
-            idmap_remove(&sampler->counting_ids,
-                         idmap_pair(event->tid, (uint32_t)cpu_reader_stream(cpu->reader)));
+    if (event->kind == EVENT_EXIT) {
+        destroy_ids(idmap_get_pointer(&sampler->counting_ids, event->tid));
+        idmap_remove(&sampler->counting_ids, event->tid);
+    }
     if (event->kind == EVENT_EXIT && event->tid == event->pid)
         idmap_remove(&sampler->known, event->pid);
     /* A CPU's timer runs on, whichever thread it finds. */
@@ -74,28 +91,31 @@ static bool settle(struct sampler *base, struct queued_event *queued)
     if (queued->notes.sampler != base)
         return true;
     if (!is_followed(sampler, event->pid) || is_duplicate(sampler, queued)) {
-        sampler->duplicate_weight += event->sample.weight;
+        sampler->tallies.by_source[event->sample.source].duplicate += event->sample.weight;
         return false;
     }
-    newborns_see(&sampler->newborns, event);
-    /* A clock's gap can be shown as time that was not sampled. A count's can only be estimated. */
-    if (sampler->attributes.source.kind != SOURCE_CLOCK)
-        event->sample.weight = coverage_scale(&sampler->coverage, event->sample.weight);
-    sampler->sampled_weight += event->sample.weight;
+    if (event->sample.source == 0)
+        newborns_see(&sampler->newborns, event);
+    tallies_add_sample(&sampler->tallies, &sampler->triggers, &event->sample);
     /* Only now are all CPUs' switches known, and with them whether the thread stood still. */
     late_read_judge(event, &queued->notes, &sampler->switches);
     return true;
 }
 
-static struct counter_totals read_totals(struct perf_sampler *sampler)
+static void read_totals(struct perf_sampler *sampler)
 {
     const uint64_t began = clock_now();
     struct counter_totals totals = {0};
     GROUPS_FOR (group, sampler)
         perf_counters_add_totals(&group->counters, &totals);
-    coverage_update(&sampler->coverage, totals.stopwatches.cpu_time, totals.samples.cpu_time);
+    tallies_take_reading(&sampler->tallies, &sampler->triggers, &totals);
     sampler->next_reading = clock_after_rest(began, READING_COST_FACTOR);
-    return totals;
+}
+
+static bool has_counters(const struct perf_sampler *sampler)
+{
+    const struct source_list *sources = &sampler->triggers.sources;
+    return sources->count > 1 || sources->items[0].kind != SOURCE_CLOCK;
 }
 
 static uint64_t progress(struct sampler *base, uint64_t drained_until)
@@ -104,8 +124,7 @@ static uint64_t progress(struct sampler *base, uint64_t drained_until)
     const size_t spent = VEC_COUNT_UP_TO(&sampler->switches, time, drained_until);
     VEC_SPLICE(&sampler->switches, 0, spent, 0);
     const uint64_t now = clock_now();
-    if (sampler->attributes.may_miss_time && sampler->attributes.source.kind != SOURCE_CLOCK &&
-        now >= sampler->next_reading)
+    if (sampler->triggers.may_miss_time && has_counters(sampler) && now >= sampler->next_reading)
         read_totals(sampler);
     covering_keep_up(sampler);
     uint64_t horizon = now;
@@ -121,8 +140,9 @@ static uint64_t progress(struct sampler *base, uint64_t drained_until)
 static void count(struct sampler *base, struct totals *totals)
 {
     struct perf_sampler *sampler = from_base(base);
-    const struct counter_totals counted = read_totals(sampler);
-    uint64_t cpu_time = counted.samples.cpu_time, lost = 0;
+    const struct tallies *tallies = &sampler->tallies;
+    read_totals(sampler);
+    uint64_t lost = 0;
     bool ring_was_full = false;
     GROUPS_FOR (group, sampler) {
         lost += __atomic_load_n(&group->commons.lost, __ATOMIC_RELAXED);
@@ -130,30 +150,65 @@ static void count(struct sampler *base, struct totals *totals)
         totals->values[TOTAL_THROTTLES] +=
             __atomic_load_n(&group->commons.throttles, __ATOMIC_RELAXED);
     }
-    /*
-     * A ring tells of losses only with its next record, so the events' own count is later. But some
-     * kernels add the periods that a late timer skipped, which count as not sampled.
-     */
-    if (ring_was_full)
-        lost = MAX(lost, counted.samples.lost);
-    if (sampler->attributes.source.kind == SOURCE_CLOCK) {
-        cpu_time = excess(cpu_time, sampler->duplicate_weight);
-        /* The kernel's count includes switch records, which stand for no time. */
-        lost = MIN(lost,
-                   excess(cpu_time, sampler->sampled_weight) / sampler->attributes.source.period);
-    }
-    totals->values[TOTAL_CPU_TIME] = cpu_time + sampler->coverage.missed;
-    totals->values[TOTAL_UNCOUNTED_TIME] = sampler->coverage.missed;
-    const uint64_t period = sampler->attributes.source.period; /* 0 unless it is a clock */
+    totals->values[TOTAL_CPU_TIME] = tallies_cpu_time(tallies, &sampler->triggers);
+    totals->values[TOTAL_UNCOUNTED_TIME] = tallies->of_base.missed;
+    const struct source *first = &sampler->triggers.sources.items[0];
+    const uint64_t period = first->kind == SOURCE_CLOCK ? first->period : 0;
     totals->values[TOTAL_FIRST_PERIODS] = sampler->newborns.count * period;
     totals->values[TOTAL_SAMPLED_FIRST_PERIODS] = sampler->newborns.sampled_count * period;
-    totals->values[TOTAL_LOST_SAMPLES] = lost;
-    totals->values[TOTAL_LOST_RECORDS] = MAX(counted.sideband.lost, sampler->lost_records);
+    totals->values[TOTAL_LOST_SAMPLES] =
+        tallies_lost(tallies, &sampler->triggers, lost, ring_was_full);
+    totals->values[TOTAL_LOST_RECORDS] = MAX(tallies->counted.sideband.lost, sampler->lost_records);
+}
+
+/* So each total is the kernel's count, whatever was lost or left over of a period. */
+static void send_unsampled(struct perf_sampler *sampler, uint32_t source)
+{
+    const struct event event = {
+        .kind = EVENT_SAMPLE,
+        .time = clock_now(),
+        .pid = NAMELESS_ID,
+        .tid = NAMELESS_ID,
+        .sample = {.weight = tallies_unsampled(&sampler->tallies, &sampler->triggers, source),
+                   .flags = SAMPLE_UNSAMPLED,
+                   .source = source}};
+    if (!event.sample.weight)
+        return;
+    announce_nameless_thread(sampler->context.feed);
+    event_queue_push(&sampler->context.feed->queue, &event, NULL);
+}
+
+/* The header says it of the first event. */
+static void note_scaling(struct perf_sampler *sampler, uint32_t source)
+{
+    const struct coverage *coverage = &sampler->tallies.by_source[source].coverage;
+    const double whole = (double)(coverage->running + coverage->missed);
+    if (source && trigger_set_scales(&sampler->triggers, source) &&
+        (double)coverage->missed > NOTABLE_MISSED_SHARE * whole)
+        feed_note(sampler->context.feed, clock_now(),
+                  "%s was counted for only %s of the CPU time, as when events share the hardware%s",
+                  sampler->triggers.sources.items[source].name,
+                  format_share((double)coverage->running, whole).text,
+                  coverage->running ? "; its counts are estimates, scaled up" : "");
+}
+
+static void conclude(struct sampler *base)
+{
+    struct perf_sampler *sampler = from_base(base);
+    if (!has_counters(sampler))
+        return;
+    read_totals(sampler);
+    for (uint32_t source = 0; source < sampler->triggers.sources.count; source++) {
+        send_unsampled(sampler, source);
+        note_scaling(sampler, source);
+    }
+    call_watch_conclude(&sampler->calls);
 }
 
 static void begin(struct sampler *base)
 {
     struct perf_sampler *sampler = from_base(base);
+    call_watch_begin(&sampler->calls);
     if (sampler->groups->commons.completes_stacks)
         cpu_reader_hold(sampler->cpus.items[0].reader, hold_after_birth(clock_now()));
 }
@@ -169,11 +224,12 @@ static void set_paused(struct sampler *base, bool paused)
 static void stop(struct sampler *base)
 {
     struct perf_sampler *sampler = from_base(base);
+    slow_start_finish(&sampler->calls.slow_start, true);
     sampler->has_stopped = true;
     GROUPS_FOR (group, sampler)
         wakeup_mode_set_paused(&group->commons.wakeup_mode, true);
     GROUPS_FOR (group, sampler)
-        perf_counters_enable(&group->counters.sideband, false);
+        perf_counters_enable(&group->counters.sideband, 0, false);
     VEC_FOR (cpu, &sampler->cpus)
         cpu_reader_stop(cpu->reader);
 }
@@ -181,6 +237,7 @@ static void stop(struct sampler *base)
 static void destroy(struct sampler *base)
 {
     struct perf_sampler *sampler = from_base(base);
+    call_watch_deinit(&sampler->calls);
     VEC_FOR (cpu, &sampler->cpus)
         cpu_reader_destroy(cpu->reader);
     GROUPS_FOR (group, sampler) {
@@ -192,7 +249,10 @@ static void destroy(struct sampler *base)
     idmap_deinit(&sampler->known);
     perf_cpus_close(&sampler->cpus);
     VEC_FREE(&sampler->switches);
+    IDMAP_FOR (entry, &sampler->counting_ids)
+        destroy_ids(entry->pointer);
     idmap_deinit(&sampler->counting_ids);
+    trigger_set_deinit(&sampler->triggers);
     newborns_deinit(&sampler->newborns);
     free(sampler);
 }
@@ -204,7 +264,11 @@ static void destroy(struct sampler *base)
 static void size_window(struct perf_sampler *sampler, struct reader_commons *commons)
 {
     const size_t ring_size = sampler->cpus.items[0].samples.size;
-    const uint64_t frequency = sampler->attributes.source.frequency;
+    struct trigger_set *triggers = &sampler->triggers;
+    uint64_t frequency = 0;
+    for (size_t i = 0; i < triggers->sources.count; i++)
+        frequency += triggers->sources.items[i].frequency ? triggers->sources.items[i].frequency
+                                                          : BURST_FREQUENCY;
     const size_t affordable = ring_size / MAX(frequency * RING_ENDURANCE / SECOND, UINT64_C(4));
     const struct target *target = sampler->context.target;
     commons->is_cpu_wide = target->is_cpu_wide;
@@ -215,24 +279,23 @@ static void size_window(struct perf_sampler *sampler, struct reader_commons *com
     commons->batch_interval =
         MIN(ring_size / commons->window * SECOND / frequency / 4, LONGEST_BATCH);
     /* Other events come in bursts, far above their average rate. */
-    const bool always_wakes = sampler->attributes.source.kind != SOURCE_CLOCK ||
-                              (target->is_cpu_wide && frequency < LEAST_QUIET_FREQUENCY);
+    const bool always_wakes =
+        has_counters(sampler) || (target->is_cpu_wide && frequency < LEAST_QUIET_FREQUENCY);
     commons->hold_until = always_wakes ? UINT64_MAX : 0;
-    sampler->attributes.samples.sample_stack_user = (uint32_t)commons->window;
-    sampler->attributes.samples.context_switch = commons->completes_stacks && !target->is_cpu_wide;
-    sampler->attributes.samples.wakeup_events = commons->completes_stacks || commons->hold_until;
-    sampler->attributes.may_be_quiet = commons->completes_stacks && !always_wakes &&
-                                       (target->is_cpu_wide || !target_grows(target));
+    triggers->window = (uint32_t)commons->window;
+    triggers->has_switches = commons->completes_stacks && !target->is_cpu_wide;
+    triggers->wakes = commons->completes_stacks || always_wakes;
+    triggers->may_be_quiet = commons->completes_stacks && !always_wakes &&
+                             (target->is_cpu_wide || !target_grows(target));
 }
 
 /* A command's events begin with its exec. Others are opened first, and enabled together. */
 static void set_beginning(struct perf_sampler *sampler)
 {
-    struct perf_attributes *attributes = &sampler->attributes;
+    struct trigger_set *triggers = &sampler->triggers;
     const bool is_launched = target_is_launched(sampler->context.target);
-    attributes->sideband.disabled = attributes->sideband.enable_on_exec = is_launched;
-    attributes->samples.disabled = true;
-    attributes->samples.enable_on_exec = is_launched && !sampler->context.options->start_paused;
+    triggers->sideband.disabled = triggers->sideband.enable_on_exec = is_launched;
+    triggers->begins_on_exec = is_launched && !sampler->context.options->start_paused;
 }
 
 static void make_groups(struct perf_sampler *sampler)
@@ -240,10 +303,10 @@ static void make_groups(struct perf_sampler *sampler)
     struct reader_commons commons = {
         .feed = sampler->context.feed,
         .sampler = &sampler->base,
-        .source = (uint32_t)sampler->context.sources->count,
+        .triggers = &sampler->triggers,
+        .base = sampler->triggers.general.items[0],
         .mirror_budget = MIN(ALL_MIRRORS_BYTES / sampler->cpus.count, MAX_MIRROR_BYTES)};
     size_window(sampler, &commons);
-    commons.layout = perf_layout_of(&sampler->attributes.samples, arch_native());
     sampler->group_count = sampler->context.target->is_cpu_wide ? sampler->cpus.count : 1;
     sampler->groups = NEW_ARRAY(struct hold_group, sampler->group_count);
     GROUPS_FOR (group, sampler) {
@@ -268,40 +331,47 @@ static struct error *start_readers(struct perf_sampler *sampler)
 
 static void describe(struct perf_sampler *sampler)
 {
-    const struct perf_attributes *attributes = &sampler->attributes;
-    source_list_add(sampler->context.sources, attributes->source);
-    sampler->base.flags = (attributes->samples.exclude_kernel ? 0 : RECORDED_KERNEL) |
-                          (attributes->kernel_denied ? RECORDED_KERNEL_DENIED : 0) |
-                          (sampler->context.options->frame_pointers ? RECORDED_FRAME_POINTERS : 0);
-    if (attributes->source.frequency != sampler->context.options->frequency)
-        feed_note(sampler->context.feed, 0,
-                  "sampling at %" PRIu64
-                  " Hz, the most that kernel.perf_event_max_sample_rate allows",
-                  attributes->source.frequency);
+    const struct trigger_set *triggers = &sampler->triggers;
+    const struct event_spec *specs = sampler->context.options->events.specs.items;
+    sampler->base.flags =
+        (triggers->samples_kernel && !specs[0].omits_kernel ? RECORDED_KERNEL : 0) |
+        (triggers->kernel_denied ? RECORDED_KERNEL_DENIED : 0) |
+        (sampler->context.options->frame_pointers ? RECORDED_FRAME_POINTERS : 0);
+    for (size_t i = 0; i < triggers->sources.count; i++) {
+        const struct source *source = &triggers->sources.items[i];
+        source_list_add(sampler->context.sources, *source);
+        if (source->frequency != specs[i].frequency)
+            feed_note(sampler->context.feed, 0,
+                      "sampling at %" PRIu64
+                      " Hz, the most that kernel.perf_event_max_sample_rate allows",
+                      source->frequency);
+    }
 }
 
-static size_t ample_ring_size(const struct source *source)
+static size_t ample_ring_size(const struct perf_sampler *sampler)
 {
-    return source->kind == SOURCE_CLOCK
-               ? LARGEST_WINDOW * MAX(source->frequency * AMPLE_ENDURANCE / SECOND, AMPLE_SAMPLES)
+    const uint64_t frequency = sampler->triggers.sources.items[0].frequency;
+    return sampler->context.target->is_cpu_wide && !has_counters(sampler)
+               ? LARGEST_WINDOW * MAX(frequency * AMPLE_ENDURANCE / SECOND, AMPLE_SAMPLES)
                : SIZE_MAX;
 }
 
 static struct error *start(struct perf_sampler *sampler)
 {
     const struct target *target = sampler->context.target;
-    TRY(perf_attributes_choose(sampler->context.options, &sampler->attributes));
+    TRY(trigger_set_init(&sampler->triggers, sampler->context.options));
+    TRY(call_watch_init(&sampler->calls, sampler));
     AUTO_VEC u32_vec cpu_numbers = {0};
-    sampler->attributes.may_miss_time |=
-        cpu_list_find(target, &cpu_numbers) && !target_grows(target);
+    sampler->triggers.may_miss_time |= cpu_list_find(target, &cpu_numbers) && !target_grows(target);
     TRY(perf_cpus_open(&sampler->cpus, &cpu_numbers, &target->scope->cpus,
-                       target->is_cpu_wide ? ample_ring_size(&sampler->attributes.source)
-                                           : SIZE_MAX));
+                       ample_ring_size(sampler)));
     make_groups(sampler);
     set_beginning(sampler);
     TRY(start_readers(sampler));
     TRY(covering_begin(sampler));
     describe(sampler);
+    if (target_is_launched(target))
+        call_watch_hold(&sampler->calls, (uint32_t)target->command.pid);
     return NULL;
 }
 
@@ -315,6 +385,7 @@ struct error *perf_sampler_create(const struct sampler_context *context, struct 
                                            .settle = settle,
                                            .count = count,
                                            .stop = stop,
+                                           .conclude = conclude,
                                            .destroy = destroy};
     struct perf_sampler *created = NEW(struct perf_sampler);
     created->base = (struct sampler){.ops = &ops, .name = "perf"};

@@ -1,9 +1,10 @@
 /* What the parts of the perf sampler share. Private to this folder. */
 #pragma once
 
-#include "record/perf/coverage.h"
 #include "record/perf/cpu_reader.h"
 #include "record/perf/newborns.h"
+#include "record/perf/triggers/calls.h"
+#include "record/perf/triggers/tallies.h"
 
 /* Counters whose threads are held together: all of the target's, or those of one CPU. */
 struct hold_group {
@@ -14,22 +15,23 @@ struct hold_group {
 struct perf_sampler {
     struct sampler base;
     struct sampler_context context;
-    struct perf_attributes attributes;
+    struct trigger_set triggers;
+    struct call_watch calls;
     perf_cpu_vec cpus;
     struct hold_group *groups;
     size_t group_count;
-    bool is_paused, has_stopped;
+    bool has_begun, is_paused, has_stopped;
     struct idmap known; /* by pid: the parent's, or NO_PARENT. Its mappings are in the stream */
     int cgroup_fd;
     uint64_t next_upkeep;
     bool refusal_noted;
 
     switch_in_vec switches;
-    struct idmap counting_ids; /* by thread and stream: the one counter whose samples count */
+    struct idmap counting_ids; /* by thread, then by trigger and stream: the counter that counts */
     struct newborns newborns;
-    struct coverage coverage;
+    struct tallies tallies;
     uint64_t next_reading;
-    uint64_t sampled_weight, duplicate_weight, lost_records;
+    uint64_t lost_records;
 };
 
 #define NO_PARENT UINT32_MAX
@@ -55,6 +57,10 @@ void sideband_catch_up(struct perf_sampler *sampler, const u32_vec *pids, uint64
 MUST_CHECK struct error *covering_begin(struct perf_sampler *sampler);
 
 void covering_adopt(struct perf_sampler *sampler, const u32_vec *pids, uint64_t time);
+
+/* Opens a trigger on one process and what it starts, or with `pid` 0 on all, now and later. */
+MUST_CHECK struct error *covering_add_trigger(struct perf_sampler *sampler,
+                                              const struct trigger *trigger, uint32_t pid);
 
 /* Closes the counters of what has ended, and reopens those of what has come back. */
 void covering_keep_up(struct perf_sampler *sampler);

@@ -47,7 +47,7 @@ uint64_t ring_head(const struct ring *ring)
     return __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
 }
 
-static struct cursor next_bytes(struct ring *ring, uint64_t *position)
+struct cursor ring_next(struct ring *ring, uint64_t *position)
 {
     const size_t offset = *position & (ring->size - 1);
     const struct perf_event_header *header =
@@ -63,12 +63,18 @@ static struct cursor next_bytes(struct ring *ring, uint64_t *position)
     return cursor_over(ring->unwrapped.bytes, size);
 }
 
+bool ring_parse(const struct ring *ring, const struct perf_layout *layout, struct cursor bytes,
+                struct ring_record *record)
+{
+    const bool is_sound = ring_record_parse(layout, bytes, record);
+    record->event.time = time_shifted(record->event.time, ring->clock_offset);
+    return is_sound;
+}
+
 bool ring_read(struct ring *ring, const struct perf_layout *layout, uint64_t *position,
                struct ring_record *record)
 {
-    const bool is_sound = ring_record_parse(layout, next_bytes(ring, position), record);
-    record->event.time = time_shifted(record->event.time, ring->clock_offset);
-    return is_sound;
+    return ring_parse(ring, layout, ring_next(ring, position), record);
 }
 
 void ring_release(struct ring *ring, uint64_t position)

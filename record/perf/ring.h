@@ -30,5 +30,10 @@ uint64_t ring_head(const struct ring *ring);
 bool ring_read(struct ring *ring, const struct perf_layout *layout, uint64_t *position,
                struct ring_record *record);
 
+/* Its two halves, for a ring whose records differ in layout. */
+struct cursor ring_next(struct ring *ring, uint64_t *position);
+bool ring_parse(const struct ring *ring, const struct perf_layout *layout, struct cursor bytes,
+                struct ring_record *record);
+
 /* Lets the kernel reuse everything before `position`. */
 void ring_release(struct ring *ring, uint64_t position);

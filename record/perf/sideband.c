@@ -65,6 +65,7 @@ static void drain_ring(struct perf_sampler *sampler, const struct perf_layout *l
             record.event.map.relative = living_elder(sampler, record.event.pid);
             binaries_identify(sampler->context.feed->binaries, &record.event);
         }
+        error_destroy(event_send(&sampler->calls.sink, &record.event));
         feed_add(sampler->context.feed, &record.event);
     }
     if (first_birth != UINT64_MAX && !sampler->context.target->is_cpu_wide)
@@ -74,7 +75,7 @@ static void drain_ring(struct perf_sampler *sampler, const struct perf_layout *l
 /* A birth and the mappings that follow it may be in different rings, so births are read first. */
 void sideband_drain(struct perf_sampler *sampler)
 {
-    const struct perf_layout layout = perf_layout_of(&sampler->attributes.sideband, arch_native());
+    const struct perf_layout layout = perf_layout_of(&sampler->triggers.sideband, arch_native());
     VEC_FOR (cpu, &sampler->cpus) {
         cpu->sideband_head = ring_head(&cpu->sideband);
         struct ring_record record;
@@ -95,4 +96,7 @@ void sideband_catch_up(struct perf_sampler *sampler, const u32_vec *pids, uint64
             idmap_put(&sampler->known, *pid, NO_PARENT);
         sideband_drain(sampler); /* with thousands of processes, the rings would overflow */
     }
+    /* By now all are known, and so get the uprobes that any one of them calls for. */
+    VEC_FOR (pid, pids)
+        call_watch_catch_up(&sampler->calls, *pid, time);
 }

@@ -39,9 +39,10 @@ static struct ptrace_sampler *from_poller(struct poller *poller)
     return CONTAINER_OF(poller, struct ptrace_sampler, poller);
 }
 
-bool ptrace_can_sample(const char *event_name)
+bool ptrace_can_sample(const struct event_list *events)
 {
-    return strcmp(event_name, "cpu-clock") == 0 || strcmp(event_name, "task-clock") == 0;
+    const struct event_spec *first = &events->specs.items[0];
+    return events->specs.count == 1 && first->kind == SPEC_CLOCK && !first->omits_user;
 }
 
 static struct map_check map_check_for(struct ptrace_sampler *sampler,
@@ -416,7 +417,7 @@ struct error *ptrace_sampler_create(const struct sampler_context *context, struc
         return error;
     }
     const struct source clock = {.kind = SOURCE_CLOCK,
-                                 .name = options->event_name,
+                                 .name = options->events.specs.items[0].name,
                                  .unit = UNIT_OF_TIME,
                                  .frequency = options->frequency,
                                  .period = created->poller.period};
