@@ -16,6 +16,7 @@ sprof_SOURCES = \
 	cli/cmd_convert.c \
 	cli/cmd_diff.c \
 	cli/cmd_info.c \
+	cli/cmd_list.c \
 	cli/cmd_record.c \
 	cli/cmd_report.c \
 	cli/cmd_serve.c \
