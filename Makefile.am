@@ -425,6 +425,7 @@ unit_tests_SOURCES = \
 	tests/unit/base_test.c \
 	tests/unit/cfi_test.c \
 	tests/unit/counters_test.c \
+	tests/unit/events_test.c \
 	tests/unit/forgetting_test.c \
 	tests/unit/holding_test.c \
 	tests/unit/levels_test.c \
