@@ -1,7 +1,7 @@
 DEFINES = -D_GNU_SOURCE -DDOCDIR='"$(docdir)"'
 AM_CPPFLAGS = $(DEFINES) \
 	$(REQUIRED_CFLAGS) $(LZMA_CFLAGS) $(ZSTD_CFLAGS) $(DEBUGINFOD_CFLAGS) \
-	$(LIBDEFLATE_CFLAGS) $(CAPSTONE_CFLAGS) $(CURL_CFLAGS) $(MICROHTTPD_CFLAGS)
+	$(LIBDEFLATE_CFLAGS) $(CAPSTONE_CFLAGS) $(CURL_CFLAGS) $(MICROHTTPD_CFLAGS) $(TRACEFS_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
 	-Wwrite-strings $(EXTRA_CFLAGS)
 ARFLAGS = cr
@@ -16,6 +16,7 @@ sprof_SOURCES = \
 	cli/cmd_convert.c \
 	cli/cmd_diff.c \
 	cli/cmd_info.c \
+	cli/cmd_list.c \
 	cli/cmd_record.c \
 	cli/cmd_report.c \
 	cli/cmd_serve.c \
@@ -204,6 +205,14 @@ libsprof_a_SOURCES = \
 	record/capture/process_watch.c record/capture/process_watch.h \
 	record/capture/sampler.h \
 	record/capture/snapshot.c record/capture/snapshot.h \
+	record/events/catalog.c record/events/catalog.h \
+	record/events/event_spec.c record/events/event_spec.h \
+	record/events/event_syntax.c record/events/event_syntax.h \
+	record/events/functions.c record/events/functions.h \
+	record/events/pfm.c record/events/pfm.h \
+	record/events/pmu.c record/events/pmu.h \
+	record/events/probes.c record/events/probes.h \
+	record/events/tracepoints.c record/events/tracepoints.h \
 	record/host/aarch64.c \
 	record/host/host.h \
 	record/host/none.c \
@@ -225,6 +234,10 @@ libsprof_a_SOURCES = \
 	record/perf/ring.c record/perf/ring.h \
 	record/perf/sideband.c \
 	record/perf/thread_counters.c record/perf/thread_counters.h \
+	record/perf/triggers/breakpoints.c record/perf/triggers/breakpoints.h \
+	record/perf/triggers/calls.c record/perf/triggers/calls.h \
+	record/perf/triggers/tallies.c record/perf/triggers/tallies.h \
+	record/perf/triggers/triggers.c record/perf/triggers/triggers.h \
 	record/perf/wakeup_mode.c record/perf/wakeup_mode.h \
 	record/poll/look.h \
 	record/poll/poller.c record/poll/poller.h \
@@ -298,6 +311,7 @@ libsprof_a_SOURCES = \
 	record/target/scope.h \
 	record/target/signal_witness.c record/target/signal_witness.h \
 	record/target/signals.c record/target/signals.h \
+	record/target/slow_start.c record/target/slow_start.h \
 	record/target/target.c record/target/target.h \
 	report/flame/assets.c report/flame/assets.h \
 	report/flame/html.c report/flame/html.h \
@@ -425,6 +439,7 @@ unit_tests_SOURCES = \
 	tests/unit/base_test.c \
 	tests/unit/cfi_test.c \
 	tests/unit/counters_test.c \
+	tests/unit/events_test.c \
 	tests/unit/forgetting_test.c \
 	tests/unit/holding_test.c \
 	tests/unit/levels_test.c \
@@ -454,7 +469,7 @@ CLEANFILES = $(EXTRA_PROGRAMS) $(BUILT_SOURCES) $(DESCRIPTIONS)
 dist_doc_DATA = docs/architecture.md docs/contributing.md docs/figures.md docs/file-format.md \
 	docs/formats.md docs/from-perf.md docs/guide.md docs/limits.md docs/live.md docs/permissions.md \
 	docs/recording.md docs/reporting.md docs/scopes.md \
-	docs/scripts.md docs/sprof-agent.service docs/ui.md
+	docs/events.md docs/scripts.md docs/sprof-agent.service docs/ui.md
 
 if CROSS
 DESCRIBER = native/sprof
@@ -464,7 +479,7 @@ DESCRIBER = sprof$(EXEEXT)
 endif
 
 PAGES = share/sprof.1 share/sprof-agent.1 share/sprof-annotate.1 share/sprof-convert.1 \
-	share/sprof-diff.1 share/sprof-info.1 share/sprof-record.1 share/sprof-report.1 \
+	share/sprof-diff.1 share/sprof-info.1 share/sprof-list.1 share/sprof-record.1 share/sprof-report.1 \
 	share/sprof-serve.1 share/sprof-top.1
 bashdir = $(datadir)/bash-completion/completions
 zshdir = $(datadir)/zsh/site-functions
