@@ -79,6 +79,7 @@ abort "cannot find the execution context" unless ec
 row[:THREAD_NAME] = search("a thread's name", 0..1024) do |at|
   word(thread_data + at) == address_of(thread.name)
 end
+row[:THREAD_NAME] -= 8 if RUBY_PLATFORM.match?(/aarch64-linux(?!-musl)/) # its mutex has 48 bytes
 
 def depth_below(levels, ec) = levels.zero? ? word(ec + 16) : depth_below(levels - 1, ec)
 row[:FRAME_SIZE] = depth_below(0, ec) - depth_below(1, ec)

@@ -158,6 +158,17 @@ static void anchor_frames(struct script_walk *walk, struct ruby_process *process
     }
 }
 
+/*
+ * A mutex lies before the name, and on some CPUs glibc's is a word longer. What is found then is
+ * the member before it, a count of 0 or 1, and neither a string nor nil.
+ */
+static uint64_t thread_name(const struct ruby_memory *memory, uint64_t thread)
+{
+    const uint64_t slot = thread + memory->process->layout->at[RB_THREAD_NAME];
+    const uint64_t word = remote_word(memory->remote, slot);
+    return word > 1 ? word : remote_word(memory->remote, slot + 8);
+}
+
 static bool walk_thread(struct script_walk *walk)
 {
     struct ruby_process *process = CONTAINER_OF(walk->process, struct ruby_process, base);
@@ -176,8 +187,7 @@ static bool walk_thread(struct script_walk *walk)
         walk->is_cut = steps == MAX_SCRIPT_FRAMES || (!add_frame(walk, &memory, frame) && steps);
     anchor_frames(walk, process, context.tag);
     if (walk->wants_thread_name && remote_take_success(&walk->remote))
-        ruby_add_string(&memory, remote_word(&walk->remote, context.thread + at[RB_THREAD_NAME]),
-                        &walk->thread_name);
+        ruby_add_string(&memory, thread_name(&memory, context.thread), &walk->thread_name);
     return walk->frames.count || !walk->is_cut;
 }
 

@@ -11,7 +11,7 @@ enum ruby_field {
     RB_FIRST_LINE_IS_TAGGED,
     RB_BODY_ROWS, /* of the line table; their count and index follow */
     RB_ROW_SIZE,
-    RB_THREAD_NAME,
+    RB_THREAD_NAME, /* where a mutex has 40 bytes */
     RB_FRAME_SIZE,
     RB_CLASS_PATH, /* 0 before 3.3, where this and the next are instance variables */
     RB_CLASS_ATTACHED,
