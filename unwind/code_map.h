@@ -22,7 +22,7 @@ struct code_site {
     bool never_returned_to; /* no call ends here, so it cannot be a return address */
     bool is_trampoline;     /* an interpreter's stub, whose frame is two words at its call */
     enum stack_switch stack_switch;
-    uint32_t switch_frame_size; /* from its stack pointer before the switch to its return address */
+    uint32_t switch_frame_size; /* by how much it has lowered the stack pointer before the switch */
 };
 
 /* The distance from the stack pointer to the CFA. */

@@ -147,6 +147,7 @@ enum sample_flag {
 /* Where a runtime's task goes on, once the thread is back on its stack. Runtime addresses. */
 struct resume_point {
     uint64_t sp, pc;
+    uint64_t link; /* where the function at `pc` returns to, if that is not on the stack; or 0 */
 };
 
 struct sample_event {

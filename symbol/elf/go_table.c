@@ -20,6 +20,7 @@ enum {
 enum {
     FLAG_TOP_FRAME = 1,
     FLAG_SP_WRITE = 2,
+    FLAG_ASSEMBLY = 4,
 };
 enum {
     TABLE_INLINE_INDEX = 2,
@@ -124,6 +125,7 @@ bool go_table_function(const struct go_table *table, uint64_t index, struct go_f
         .name = string_at(table->names, u32_at(record, FIELD_NAME)),
         .is_outermost = flags & FLAG_TOP_FRAME,
         .writes_sp = flags & FLAG_SP_WRITE,
+        .is_assembly = flags & FLAG_ASSEMBLY,
         .record = record,
     };
     return true;

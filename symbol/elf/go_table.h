@@ -19,6 +19,7 @@ struct go_function {
     const char *name;
     bool is_outermost;
     bool writes_sp; /* its frame size does not tell where its caller is */
+    bool is_assembly;
     struct cursor record;
 };
 

@@ -37,6 +37,7 @@ static bool frame_at(struct module *module, uint64_t elf_address, struct runtime
     /* The scheduler's own stack begins at these. What called them is a goroutine, on another. */
     static const char *const stack_switches[] = {"runtime.mcall", "runtime.morestack",
                                                  "runtime.systemstack", "runtime.clone"};
+    static const char *const injected[] = {"runtime.asyncPreempt", "runtime.sigpanic"};
     const struct go_table *table = module_go_table(module);
     struct go_function function;
     if (!go_table_find(table, elf_address, &function))
@@ -45,10 +46,13 @@ static bool frame_at(struct module *module, uint64_t elf_address, struct runtime
     const bool is_root = function.is_outermost && strcmp(function.name, "runtime.sigtramp") != 0;
     *frame = (struct runtime_frame){
         .function = function.start,
+        .function_end = function.end,
         .stack_switch = switch_of(&function),
         .is_outermost =
             is_root || text_is_among(function.name, stack_switches, ARRAY_SIZE(stack_switches)),
         .writes_sp = function.writes_sp,
+        .is_assembly = function.is_assembly,
+        .is_injected = text_is_among(function.name, injected, ARRAY_SIZE(injected)),
         .size = go_frame_size(table, &function, elf_address),
     };
     return true;

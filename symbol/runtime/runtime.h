@@ -26,11 +26,13 @@ struct runtime_image {
 
 /* A frame at one address, by a runtime's own tables. */
 struct runtime_frame {
-    uint64_t function; /* the ELF address of its start */
+    uint64_t function, function_end; /* ELF addresses */
     enum stack_switch stack_switch;
     bool is_outermost; /* on its own stack */
     bool writes_sp;    /* its size may not tell where its caller is */
-    int64_t size;      /* from the stack pointer to the return address; negative if unknown */
+    bool is_assembly;  /* it may keep its return address anywhere */
+    bool is_injected;  /* a signal handler has made it look called by the interrupted code */
+    int64_t size;      /* by how much it has lowered the stack pointer; negative if unknown */
 };
 
 /* All but the first three members are optional. Lists end in NULL. */

@@ -45,6 +45,8 @@ static void encode_frame_clues(struct sample_codec *codec, const struct sample_e
     if (sample->task.sp) {
         buf_add_varint(&codec->extension, sample->task.sp);
         buf_add_varint(&codec->extension, sample->task.pc);
+        if (sample->task.link)
+            buf_add_varint(&codec->extension, sample->task.link);
         end_extension(codec, EXTENSION_TASK, out);
     }
     if (sample->leaf_cfa) {
@@ -114,6 +116,7 @@ void sample_decode(struct sample_codec *codec, uint32_t tid, struct cursor *in,
         else if (tag == EXTENSION_TASK) {
             sample->task.sp = cursor_varint(&body);
             sample->task.pc = cursor_varint(&body);
+            sample->task.link = body.left ? cursor_varint(&body) : 0;
         } else if (tag == EXTENSION_LEAF_CFA)
             sample->leaf_cfa = sample->regions[0].start + cursor_varint(&body);
         if (body.failed)

@@ -109,12 +109,12 @@ static bool is_stack_pointer(const struct sample_event *sample, size_t region, u
     return false;
 }
 
-/* Brings `*kept` up to date with a word found at the address `slot`. */
+/* Brings `*kept` up to date with a word found at `slot`. It may point `below` bytes below that. */
 static inline void encode_word(struct encoder *encoder, size_t region, size_t index, uint64_t slot,
-                               uint64_t word, uint64_t *kept)
+                               size_t below, uint64_t word, uint64_t *kept)
 {
     const bool plausible = may_be_pointer(word);
-    const bool stack = plausible && is_stack_pointer(encoder->sample, region, slot, word);
+    const bool stack = plausible && is_stack_pointer(encoder->sample, region, slot - below, word);
     if (!stack)
         word &= encoder->delta->arch->code_address_mask;
     if (!stack && !(plausible && encoder->filter->is_code(encoder->filter, word)))
@@ -146,7 +146,9 @@ static void encode_registers(struct encoder *encoder, struct thread_state *threa
             encoder->filter->is_code(encoder->filter, registers[i]);
             add_code(encoder, i, registers[i]);
         } else if (i != arch->sp) {
-            encode_word(encoder, 0, i, thread->sp, registers[i], &thread->registers[i]);
+            /* With a link register, Go's frame pointer is a word below its stack pointer. */
+            const size_t below = i == arch->fp && arch_has_link_register(arch) ? 8 : 0;
+            encode_word(encoder, 0, i, thread->sp, below, registers[i], &thread->registers[i]);
         }
     }
     end_list(encoder);
@@ -167,11 +169,11 @@ static void encode_region(struct encoder *encoder, struct thread_state *thread, 
         changes ? MIN(changes->fresh_count, region->word_count) : region->word_count;
     for (size_t i = 0; i < fresh_count; i++)
         if (may_be_pointer(words[i]) | (kept[i] != 0))
-            encode_word(encoder, index, i, region->start + 8 * i, words[i], &kept[i]);
+            encode_word(encoder, index, i, region->start + 8 * i, 0, words[i], &kept[i]);
     for (size_t n = 0; changes && n < changes->count && changes->indexes[n] < region->word_count;
          n++) {
         const size_t i = changes->indexes[n];
-        encode_word(encoder, index, i, region->start + 8 * i, words[i], &kept[i]);
+        encode_word(encoder, index, i, region->start + 8 * i, 0, words[i], &kept[i]);
     }
     end_list(encoder);
 }

@@ -30,8 +30,17 @@ struct goroutine {
     struct stack_span stack;
     uint64_t unused[4];
     uint64_t worker;
-    struct resume_point resume;
+    uint64_t sp, pc, self, closure;
+    uint64_t result_or_link, link; /* Go 1.25 dropped the first, which is 0 or 1 */
 };
+
+static struct resume_point resume_point_of(const struct goroutine *goroutine)
+{
+    const uint64_t link =
+        goroutine->result_or_link > 1 ? goroutine->result_or_link : goroutine->link;
+    return (struct resume_point){goroutine->sp, goroutine->pc,
+                                 arch_has_link_register(arch_native()) ? link : 0};
+}
 
 static bool may_be_goroutine(uint64_t address)
 {
@@ -66,7 +75,7 @@ static bool read_worker(uint32_t tid, uint64_t worker, uint64_t sp, struct task_
             continue;
         if (for_signals)
             *stacks = (struct task_stacks){
-                .task = each.stack, .system = stacks->system, .resume = each.resume};
+                .task = each.stack, .system = stacks->system, .resume = resume_point_of(&each)};
         else
             for_signals = words[i];
     }
@@ -76,9 +85,14 @@ static bool read_worker(uint32_t tid, uint64_t worker, uint64_t sp, struct task_
     return true;
 }
 
+static bool may_be_depth(uint64_t word)
+{
+    return word - 1 < 1024 * MIB && word % 8 == 0;
+}
+
 /*
  * Code that is not Go's has saved the goroutine's register nearby. A call to C has also left the
- * goroutine where it began, right after the depth of that one's stack.
+ * goroutine where it began, beside the depth of that one's stack.
  */
 static bool search_stack(uint32_t tid, uint64_t sp, uint64_t stack_end, struct task_clues *clues,
                          struct task_stacks *stacks)
@@ -88,9 +102,11 @@ static bool search_stack(uint32_t tid, uint64_t sp, uint64_t stack_end, struct t
     VEC_RESERVE(&storage, size / 8 + 1);
     const uint64_t *words = storage.items;
     const size_t count = memory_read(tid, sp, storage.items, size) / 8;
+    const bool depth_is_above = arch_has_link_register(arch_native());
     for (size_t i = 0, leads = 0; i < count && leads < MAX_LEADS; i++) {
         if (!may_be_goroutine(words[i]) || words[i] - sp < size ||
-            (i >= NEARBY_WORDS && (words[i - 1] - 1 >= 1024 * MIB || words[i - 1] % 8)))
+            (i >= NEARBY_WORDS &&
+             !may_be_depth(words[depth_is_above ? MIN(i + 1, count - 1) : i - 1])))
             continue;
         leads++;
         struct goroutine goroutine;
@@ -148,8 +164,9 @@ static struct task_stacks find_stacks(uint32_t tid, const uint64_t registers[MAX
             stacks.way_back = stacks.task;
     } else if (stacks.system.end && read_goroutine(tid, clues->system_task, &system)) {
         /* A call from C has left its frame where the system stack is to go on. */
+        const uint64_t record_below = arch_has_link_register(arch_native()) ? 8 : 0;
         stacks.way_back =
-            (struct stack_span){system.resume.sp, system.resume.sp + MAX_CALLBACK_FRAME};
+            (struct stack_span){system.sp - record_below, system.sp + MAX_CALLBACK_FRAME};
     }
     return stacks;
 }

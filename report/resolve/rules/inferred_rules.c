@@ -8,6 +8,8 @@
 /* How far around an address its function's code is sought, when nothing tells its extent. */
 #define UNBOUNDED_REACH (64 * KIB)
 
+#define MAX_RUNTIME_FRAME (INT32_MAX - 16)
+
 static const struct unwind_rule *rule_from_shape(const struct module_code *code,
                                                  const struct frame_shape *shape, bool guessed)
 {
@@ -28,30 +30,93 @@ static const struct unwind_rule *rule_from_shape(const struct module_code *code,
     return rule_keep(&draft.rule, code->arena);
 }
 
-const struct unwind_rule *runtime_rule(const struct module_code *code, uint64_t elf_address,
-                                       bool is_at_call)
+static const struct unwind_rule *rule_above_pushed_return(const struct module_code *code,
+                                                          const struct runtime_frame *frame,
+                                                          bool is_at_call)
 {
-    struct runtime_frame frame;
-    if (!code->frame_owner || !code->frame_owner->frame_at(code->module, elf_address, &frame))
-        return NULL;
-    if (frame.is_outermost)
-        return &outermost_rule;
-    if (frame.size < 0 || frame.size > INT32_MAX - code->arch->call_push_size)
-        return NULL;
     const struct unwind_rule *by_fp = unwind_cpu_for(code->arch)->frame_pointer_rule;
-    if (frame.writes_sp && frame.size > 0 && !is_at_call)
+    if (frame->writes_sp && frame->size > 0 && !is_at_call)
         return by_fp;
-    struct frame_shape shape = {.size = (int32_t)frame.size + code->arch->call_push_size,
+    struct frame_shape shape = {.size = (int32_t)frame->size + code->arch->call_push_size,
                                 .size_is_exact = true,
                                 .return_register = NO_REGISTER,
                                 .return_offset = -code->arch->call_push_size};
     /* By its first call, a function that has a frame has set up the frame pointer. */
-    if (frame.size > 0 && is_at_call) {
-        shape.cfa_above_fp = frame.writes_sp ? by_fp->cfa.offset : 0;
+    if (frame->size > 0 && is_at_call) {
+        shape.cfa_above_fp = frame->writes_sp ? by_fp->cfa.offset : 0;
         shape.saved_mask = REGISTER_BIT(code->arch->fp);
         shape.saved[code->arch->fp] = -by_fp->cfa.offset;
     }
-    return rule_from_shape(code, &shape, frame.writes_sp && !shape.saved_mask);
+    return rule_from_shape(code, &shape, frame->writes_sp && !shape.saved_mask);
+}
+
+/* The handler has pushed the link register, in 16 bytes, and put the interrupted place there. */
+static const struct unwind_rule *rule_for_injected_call(const struct module_code *code,
+                                                        int32_t size)
+{
+    const struct arch *arch = code->arch;
+    union rule_draft draft = {
+        .rule = {.signal_frame = true, .cfa = {.base = arch->sp, .offset = size + 16}}};
+    rule_add(&draft.rule, (struct recipe){.target = arch->pc,
+                                          .base = size ? arch->sp : arch->return_column,
+                                          .load = size != 0});
+    rule_add_saved(&draft.rule, arch->return_column, -16);
+    return rule_keep(&draft.rule, code->arena);
+}
+
+/* False unless the instructions agree with the runtime's table. */
+static bool follow_instructions(const struct module_code *code, const struct runtime_frame *frame,
+                                uint64_t pc, struct frame_shape *shape)
+{
+    const struct symbol function = {.start = frame->function, .end = frame->function_end};
+    if (!flow_frame_since_entry(code->arch, function_bytes(code, &function), pc - function.start,
+                                shape))
+        return false;
+    if (!shape->size_is_exact)
+        return frame->writes_sp && shape->cfa_above_fp;
+    shape->cfa_above_fp = 0;
+    return shape->size == frame->size;
+}
+
+/*
+ * The return address lies at the stack pointer, and the frame pointer just below that. Without a
+ * frame it is in the link register, or in another one during the call that grows the stack.
+ */
+static const struct unwind_rule *rule_with_link_register(const struct module_code *code,
+                                                         const struct runtime_frame *frame,
+                                                         uint64_t pc, bool is_at_call)
+{
+    const struct arch *arch = code->arch;
+    const int32_t size = (int32_t)frame->size;
+    if (frame->is_injected && (size || !is_at_call))
+        return rule_for_injected_call(code, size);
+    struct frame_shape shape;
+    if ((frame->is_assembly || (is_at_call && !size)) &&
+        follow_instructions(code, frame, pc, &shape))
+        return rule_from_shape(code, &shape, false);
+    shape = (struct frame_shape){.size = size,
+                                 .size_is_exact = true,
+                                 .return_register = size ? NO_REGISTER : arch->return_column,
+                                 .return_offset = -size};
+    if (size && is_at_call) {
+        shape.saved_mask = REGISTER_BIT(arch->fp);
+        shape.saved[arch->fp] = -size - 8;
+    }
+    return rule_from_shape(code, &shape, frame->writes_sp);
+}
+
+const struct unwind_rule *runtime_rule(const struct module_code *code, uint64_t pc, uint64_t inside)
+{
+    struct runtime_frame frame;
+    if (!code->frame_owner || !code->frame_owner->frame_at(code->module, inside, &frame))
+        return NULL;
+    if (frame.is_outermost)
+        return &outermost_rule;
+    if (frame.size < 0 || frame.size > MAX_RUNTIME_FRAME)
+        return NULL;
+    if (!arch_has_link_register(code->arch))
+        return rule_above_pushed_return(code, &frame, pc != inside);
+    return rule_with_link_register(code, &frame, pc, pc != inside);
 }
 
 /* The first instructions of a program or loader have no caller. */

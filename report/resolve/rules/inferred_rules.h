@@ -3,10 +3,12 @@
 
 #include "report/resolve/rules/module_code.h"
 
-/* NULL if the address is in no function that a runtime describes. */
-const struct unwind_rule *runtime_rule(const struct module_code *code, uint64_t elf_address,
-                                       bool is_at_call);
+/* For both, `pc` is where execution goes on, and `inside` is that or the call before it. */
 
-/* `pc` is where execution goes on, and `inside` is that or the call before it. May be NULL. */
+/* NULL if the address is in no function that a runtime describes. */
+const struct unwind_rule *runtime_rule(const struct module_code *code, uint64_t pc,
+                                       uint64_t inside);
+
+/* May be NULL. */
 const struct unwind_rule *inferred_rule(const struct module_code *code, uint64_t pc,
                                         uint64_t inside);

@@ -64,7 +64,7 @@ static const struct unwind_rule *rule_at(struct module_rules *rules, uint64_t pc
         pc == inside ? unwind_cpu_for(rules->code.arch)
                            ->signal_return_rule(elf_file_bytes_at(rules->code.binary, pc))
                      : NULL;
-    rule = rule ? rule : runtime_rule(&rules->code, inside, pc != inside);
+    rule = rule ? rule : runtime_rule(&rules->code, pc, inside);
     rule = rule ? rule : recorded_rule(rules, inside);
     return rule ? rule : inferred_rule(&rules->code, pc, inside);
 }
