@@ -51,7 +51,7 @@ def check_mixed(stacks, language):
     assert stacks.count(";compress_leaf;.*;deflate;") > 0.9 * stacks.count(";compress_leaf;") > 0
     sort = "sort" if language == "python" else "Enumerable#sort_by"
     assert stacks.count(f";callback;.*{sort}.*;sort_key;") > 0.97 * stacks.count(";sort_key;") > 0
-    assert stacks.count("^(clone3?|__clone);.*;worker;.*w1;w2;") > 20
+    assert stacks.count("^(clone3?|__clone|thread_start);.*;worker;.*w1;w2;") > 20
     assert stacks.share(r"^\[truncated\]") < 0.01
 
 
