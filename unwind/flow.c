@@ -359,6 +359,43 @@ bool flow_frame_until_return(const struct arch *arch, struct cursor code, size_t
     return false;
 }
 
+static bool replaces_link(const struct arch *arch, const struct instruction *instruction)
+{
+    if (instruction->effect == EFFECT_CALL || instruction->effect == EFFECT_CALL_INDIRECT)
+        return true;
+    return instruction->effect == EFFECT_LOAD &&
+           (is_link_register(arch, instruction->reg) ||
+            (instruction->is_pair && is_link_register(arch, instruction->second_reg)));
+}
+
+bool flow_may_leave_by_link(const struct arch *arch, struct cursor function, size_t offset)
+{
+    enum {
+        MAX_INSTRUCTIONS = 256
+    };
+    CLEANUP(idmap_deinit) struct idmap visited = {0};
+    AUTO_VEC u64_vec later = {0};
+    VEC_PUSH(&later, offset);
+    while (later.count && visited.count < MAX_INSTRUCTIONS) {
+        const uint64_t at = later.items[--later.count];
+        struct instruction each;
+        if (idmap_get(&visited, at) || !arch->decode(cursor_at(function, at), &each) ||
+            replaces_link(arch, &each))
+            continue;
+        idmap_put(&visited, at, true);
+        const bool jumps = each.effect == EFFECT_BRANCH || each.effect == EFFECT_JUMP;
+        const uint64_t target = at + each.length + (uint64_t)each.amount;
+        if (each.effect == EFFECT_RETURN || each.effect == EFFECT_JUMP_THROUGH_SLOT ||
+            (jumps && target >= function.left))
+            return true;
+        if (jumps)
+            VEC_PUSH(&later, target);
+        if (each.effect < EFFECT_JUMP)
+            VEC_PUSH(&later, at + each.length);
+    }
+    return false;
+}
+
 bool flow_is_dead_end(const struct arch *arch, struct cursor code)
 {
     enum {
@@ -372,7 +409,7 @@ bool flow_is_dead_end(const struct arch *arch, struct cursor code)
         has_called = each.effect >= EFFECT_CALL;
         cursor_take(&code, each.length);
     }
-    return false;
+    return has_called && !code.left;
 }
 
 bool flow_list_exits(const struct arch *arch, struct cursor function, u64_vec *offsets)

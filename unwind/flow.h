@@ -28,7 +28,10 @@ bool flow_frame_since_entry(const struct arch *arch, struct cursor function, siz
 bool flow_frame_until_return(const struct arch *arch, struct cursor code, size_t offset,
                              struct frame_shape *shape);
 
-/* Whether `code` does no more than call something that must not return. */
+/* Whether a short way leads out of the function with no call, and no load of the link register. */
+bool flow_may_leave_by_link(const struct arch *arch, struct cursor function, size_t offset);
+
+/* Whether `code`, the rest of a function, does no more than call something that must not return. */
 bool flow_is_dead_end(const struct arch *arch, struct cursor code);
 
 /* Appends the offsets outside a function that it jumps to. False if it also jumps by a pointer. */

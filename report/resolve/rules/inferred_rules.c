@@ -198,3 +198,16 @@ const struct unwind_rule *inferred_rule(const struct module_code *code, uint64_t
         rule = rule_from_shape(code, &shape, true);
     return rule;
 }
+
+const struct unwind_rule *link_register_rule(const struct module_code *code,
+                                             const struct symbol *function, uint64_t pc)
+{
+    const struct cursor bytes = function_bytes(code, function);
+    struct frame_shape shape;
+    /* The first test is the cheap one. */
+    return flow_may_leave_by_link(code->arch, bytes, pc - function->start) &&
+                   flow_frame_since_entry(code->arch, bytes, pc - function->start, &shape) &&
+                   shape.size_is_exact && shape.return_register == code->arch->return_column
+               ? rule_from_shape(code, &shape, false)
+               : NULL;
+}

@@ -53,6 +53,24 @@ static const struct unwind_rule *recorded_rule(struct module_rules *rules, uint6
     return rule ? rule : debug_frame_rule(&rules->debug_frame, &rules->code, elf_address);
 }
 
+/*
+ * For arm64, LLVM before 15 describes prologues only. What follows one in the file then seems to
+ * have a frame, though it may be an epilogue or a path that never makes one.
+ */
+static const struct unwind_rule *corrected_rule(struct module_rules *rules, uint64_t pc,
+                                                const struct unwind_rule *recorded)
+{
+    const struct arch *arch = rules->code.arch;
+    if (!arch_has_link_register(arch) || !recorded->recipe_count || !recorded->recipes[0].load)
+        return recorded;
+    const struct symbol *function = module_function_at(rules->code.module, pc);
+    const struct unwind_rule *rule =
+        function ? link_register_rule(&rules->code, function, pc) : NULL;
+    /* A part that was split off a function begins with a frame. */
+    const struct unwind_rule *at_start = rule ? recorded_rule(rules, function->start) : NULL;
+    return at_start && rule_needs_link(at_start, arch) && !at_start->cfa.offset ? rule : recorded;
+}
+
 /* `pc` is where execution goes on, and `inside` is that or the call before it. */
 static const struct unwind_rule *rule_at(struct module_rules *rules, uint64_t pc, uint64_t inside)
 {
@@ -65,7 +83,11 @@ static const struct unwind_rule *rule_at(struct module_rules *rules, uint64_t pc
                            ->signal_return_rule(elf_file_bytes_at(rules->code.binary, pc))
                      : NULL;
     rule = rule ? rule : runtime_rule(&rules->code, pc, inside);
-    rule = rule ? rule : recorded_rule(rules, inside);
+    if (rule)
+        return rule;
+    rule = recorded_rule(rules, inside);
+    if (rule && pc == inside)
+        return corrected_rule(rules, pc, rule);
     return rule ? rule : inferred_rule(&rules->code, pc, inside);
 }
 
@@ -109,8 +131,10 @@ static void describe_planted(struct module_rules *rules, uint64_t elf_address,
     if (rules->code.frame_owner)
         return;
     /* It is the start of a function, or the end of a trampoline where nothing may return. */
-    if ((function && function->start == elf_address) ||
-        flow_is_dead_end(rules->code.arch, elf_file_bytes_at(rules->code.binary, elf_address)))
+    struct cursor rest = elf_file_bytes_at(rules->code.binary, elf_address);
+    if (function)
+        rest = cursor_part(&rest, function->end - elf_address);
+    if ((function && function->start == elf_address) || flow_is_dead_end(rules->code.arch, rest))
         site->rule = &outermost_rule;
 }
 
