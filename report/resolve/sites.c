@@ -80,6 +80,9 @@ static void describe(struct site *site, enum address_kind kind)
         site->code.follows_call = back;
         site->code.keeps_frame_pointer = true;
         site->code.is_anonymous = module_sites->module->kind == MODULE_ANONYMOUS;
+        /* A binary that begins with code is first mapped whole as code, with the room for its data.
+         */
+        site->code.never_returned_to = module_sites->has_binary;
     }
     site->file_offset -= site->code.follows_call;
 }
