@@ -1,6 +1,7 @@
 #include "report/resolve/rules/callers.h"
 
 #include "symbol/elf/plt.h"
+#include "symbol/runtime/runtime.h"
 
 #define MAX_TAIL_CALLS_IN_A_ROW 3
 #define MAX_ENTRANCES 64
@@ -61,6 +62,17 @@ static bool is_among(const entrance_vec *entrances, size_t first, size_t end, ui
     return false;
 }
 
+/* Empty if nothing tells. A stripped program may still have its runtime's table. */
+static struct symbol function_at(struct module *module, uint64_t elf_address)
+{
+    const struct symbol *function = module_function_at(module, elf_address);
+    const struct runtime *owner = function ? NULL : runtime_owning_frames(module);
+    struct runtime_frame frame;
+    if (owner && owner->frame_at(module, elf_address, &frame))
+        return (struct symbol){.start = frame.function, .end = frame.function_end};
+    return function ? *function : (struct symbol){0};
+}
+
 struct call_search {
     const struct arch *arch;
     struct module *module;
@@ -79,14 +91,14 @@ static void search_section(const struct call_search *search, const struct elf_se
         if ((!jumps && each.effect != EFFECT_CALL) ||
             !is_among(search->entrances, search->first, search->end, next + (uint64_t)each.amount))
             continue;
-        const struct symbol *function = module_function_at(search->module, from);
+        const struct symbol function = function_at(search->module, from);
         const uint64_t to_file_offset = section->header.sh_offset - section->header.sh_addr;
         if (!jumps)
-            VEC_PUSH(search->calls,
-                     {next + to_file_offset, (function ? function->start : from) + to_file_offset});
-        else if (function && search->entrances->count < MAX_ENTRANCES &&
+            VEC_PUSH(search->calls, {next + to_file_offset,
+                                     (function.end ? function.start : from) + to_file_offset});
+        else if (function.end && search->entrances->count < MAX_ENTRANCES &&
                  !is_among(search->entrances, 0, search->entrances->count, from))
-            VEC_PUSH(search->entrances, *function);
+            VEC_PUSH(search->entrances, function);
     }
 }
 
@@ -129,10 +141,10 @@ static struct callee_facts *facts_of(struct caller_index *index, const struct ar
     struct module_calls *own = NEW(struct module_calls);
     idmap_put_pointer(&index->by_callee, callee.key, facts);
     idmap_put_pointer(&facts->by_module, callee.module->index, own);
-    const struct symbol *function = module_function_at(callee.module, callee.elf_address);
-    if (!function)
+    const struct symbol function = function_at(callee.module, callee.elf_address);
+    if (!function.end)
         return facts;
-    VEC_PUSH(&facts->entrances, *function);
+    VEC_PUSH(&facts->entrances, function);
     struct call_search search = {.arch = arch,
                                  .module = callee.module,
                                  .entrances = &facts->entrances,
