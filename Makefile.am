@@ -336,6 +336,7 @@ libsprof_a_SOURCES = \
 	report/resolve/rules/inferred_rules.c report/resolve/rules/inferred_rules.h \
 	report/resolve/rules/module_code.h \
 	report/resolve/rules/module_rules.c report/resolve/rules/module_rules.h \
+	report/resolve/rules/repairs.c report/resolve/rules/repairs.h \
 	report/resolve/script/python_scopes.c report/resolve/script/python_scopes.h \
 	report/resolve/script/roles.c report/resolve/script/roles.h \
 	report/resolve/script/script_locations.c report/resolve/script/script_locations.h \

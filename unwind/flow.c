@@ -361,11 +361,8 @@ bool flow_frame_until_return(const struct arch *arch, struct cursor code, size_t
 
 static bool replaces_link(const struct arch *arch, const struct instruction *instruction)
 {
-    if (instruction->effect == EFFECT_CALL || instruction->effect == EFFECT_CALL_INDIRECT)
-        return true;
-    return instruction->effect == EFFECT_LOAD &&
-           (is_link_register(arch, instruction->reg) ||
-            (instruction->is_pair && is_link_register(arch, instruction->second_reg)));
+    return instruction->effect == EFFECT_CALL || instruction->effect == EFFECT_CALL_INDIRECT ||
+           instruction_loads(instruction, arch->return_column);
 }
 
 bool flow_may_leave_by_link(const struct arch *arch, struct cursor function, size_t offset)

@@ -26,8 +26,9 @@ int32_t rule_record_offset(const struct unwind_rule *rule, const struct arch *ar
 struct plain_rule rule_as_plain(const struct unwind_rule *rule, const struct arch *arch)
 {
     const struct plain_rule none = {0};
-    if (!rule || rule->outermost || rule->signal_frame || rule->guessed || rule->cfa.load ||
-        rule->cfa.offset < 0 || (rule->cfa.base != arch->sp && rule->cfa.base != arch->fp))
+    if (!rule || rule->outermost || rule->signal_frame || rule->guessed || rule->cfa_is_floor ||
+        rule->cfa.load || rule->cfa.offset < 0 ||
+        (rule->cfa.base != arch->sp && rule->cfa.base != arch->fp))
         return none;
     struct plain_rule plain = {.cfa_offset = (uint32_t)rule->cfa.offset,
                                .from_fp = rule->cfa.base == arch->fp};

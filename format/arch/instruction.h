@@ -41,3 +41,9 @@ struct instruction {
     int32_t sp_change; /* that a store or load makes afterwards */
     int64_t amount;
 };
+
+static inline bool instruction_loads(const struct instruction *instruction, uint8_t reg)
+{
+    return instruction->effect == EFFECT_LOAD &&
+           (instruction->reg == reg || (instruction->is_pair && instruction->second_reg == reg));
+}

@@ -2,6 +2,7 @@
 
 #include "format/base/text.h"
 #include "report/resolve/rules/inferred_rules.h"
+#include "report/resolve/rules/repairs.h"
 #include "symbol/elf/unwind_ranges.h"
 #include "unwind/cfi.h"
 #include "unwind/cpu.h"
@@ -54,14 +55,14 @@ static const struct unwind_rule *recorded_rule(struct module_rules *rules, uint6
 }
 
 /*
- * For arm64, LLVM before 15 describes prologues only. What follows one in the file then seems to
- * have a frame, though it may be an epilogue or a path that never makes one.
+ * With a link register, LLVM before 15 describes prologues only. What follows one in the file then
+ * seems to have a frame, though it may be an epilogue or a path that never makes one.
  */
 static const struct unwind_rule *corrected_rule(struct module_rules *rules, uint64_t pc,
                                                 const struct unwind_rule *recorded)
 {
     const struct arch *arch = rules->code.arch;
-    if (!arch_has_link_register(arch) || !recorded->recipe_count || !recorded->recipes[0].load)
+    if (!recorded->recipe_count || !recorded->recipes[0].load)
         return recorded;
     const struct symbol *function = module_function_at(rules->code.module, pc);
     const struct unwind_rule *rule =
@@ -86,9 +87,11 @@ static const struct unwind_rule *rule_at(struct module_rules *rules, uint64_t pc
     if (rule)
         return rule;
     rule = recorded_rule(rules, inside);
-    if (rule && pc == inside)
-        return corrected_rule(rules, pc, rule);
-    return rule ? rule : inferred_rule(&rules->code, pc, inside);
+    if (!rule)
+        return inferred_rule(&rules->code, pc, inside);
+    if (!arch_has_link_register(rules->code.arch))
+        return rule;
+    return repaired_rule(&rules->code, pc, pc == inside ? corrected_rule(rules, pc, rule) : rule);
 }
 
 static enum call_kind call_before(const struct module_rules *rules, uint64_t elf_address,
