@@ -148,7 +148,7 @@ bool leaf_frames_apply(struct leaf_frames *frames, struct event *event)
                                 .region_count = ARRAY_SIZE(regions)};
     memcpy(state.registers, sample->registers, sizeof state.registers);
     if (expr_evaluate(rule->ops, rule->op_count, &state, 0, &cfa) && cfa % 8 == 0 &&
-        cfa > regions[0].start && cfa <= stack_region_end(&regions[0]))
+        cfa >= regions[0].start + arch->call_push_size && cfa <= stack_region_end(&regions[0]))
         sample->leaf_cfa = cfa;
     return rule->reads_below_sp;
 }
