@@ -11,8 +11,10 @@
 static int copy_to_memory(const char *path)
 {
     int from = open(path, O_RDONLY), to = memfd_create("payload", 0);
-    if (sendfile(to, from, 0, 1 << 24) <= 0)
-        exit(1);
+    /* It may stop after any 64 KB. */
+    for (ssize_t sent; (sent = sendfile(to, from, 0, 1 << 24));)
+        if (sent < 0)
+            exit(1);
     close(from);
     return to;
 }
