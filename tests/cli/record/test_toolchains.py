@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from harness import TESTS, WORKLOADS, matrix, require
+from machine import MACHINE
 
 ROUTES = ["main;grown", "main;realigned", "main;with_cold_part;rare", "main;switched",
           "main;.*compare", "main;.*handler", "in_thread"]
@@ -16,11 +17,11 @@ NO_TABLES = "-g0 -fno-asynchronous-unwind-tables -fno-unwind-tables"
 @pytest.mark.parametrize("compiler, flags", [
     ("gcc", "-O0"), ("gcc", "-O3 -flto"), ("gcc", "-static"), ("gcc", "-Wl,--no-eh-frame-hdr"),
     ("gcc", NO_TABLES), ("clang", "-flto -fuse-ld=lld"), ("musl-gcc", "-O1"),
-    matrix("gcc", "-Os"), matrix("gcc", "-fcf-protection -Wl,-z,ibtplt"),
+    matrix("gcc", "-Os"), matrix("gcc", MACHINE.branch_flags),
     matrix("gcc", "-fuse-ld=mold -gdwarf-4"), matrix("gcc", "-static-pie"),
     matrix("gcc", f"-O0 {NO_TABLES}"), matrix("gcc", f"-Os -fstack-clash-protection {NO_TABLES}"),
     matrix("clang", "-O0 -gdwarf-4"), matrix("clang", "-Os -fuse-ld=mold"),
-    matrix("clang", f"-fcf-protection {NO_TABLES}"), matrix("musl-gcc", "-static"),
+    matrix("clang", f"{MACHINE.branch_flags} {NO_TABLES}"), matrix("musl-gcc", "-static"),
 ])
 def test_every_route_is_whole(sprof, sampler, program, compiler, flags):
     require("mold", "ld.lld")
@@ -42,7 +43,7 @@ def test_guessed_frames_are_counted(sprof, program):
     assert sprof.info()["quality"]["guessed"] < 0.05
 
 
-@pytest.mark.parametrize("flags", ["-fuse-ld=lld", "-fcf-protection -Wl,-z,ibtplt",
+@pytest.mark.parametrize("flags", ["-fuse-ld=lld", MACHINE.branch_flags,
                                    matrix("-fuse-ld=mold"), matrix("-Wl,-z,now")])
 def test_plt_stubs_of_each_linker(sprof, flags):
     case = TESTS / "cases/plt-stub"
@@ -76,9 +77,10 @@ def test_go(sprof, flags):
 
 
 def go_module_record(image):
-    """Its offset in a program that is loaded at 0x400000. It points to the table and its names."""
+    """Its offset in a program with a fixed address. It points to the table and its names."""
+    base, = struct.unpack_from("<Q", image, 64 + 16)  # the address of the program headers
     for header in re.finditer(rb"[\xf0\xf1]\xff\xff\xff\0\0.\x08", image):
-        table = 0x400000 + header.start()
+        table = base - 64 + header.start()
         names = table + struct.unpack_from("<I", image, header.start() + 32)[0]
         if (found := image.find(struct.pack("<QQ", table, names))) > 0:
             return found

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from harness import PROGRAMS, SYMBOLIZE, TESTS, matrix, require
+from machine import MACHINE
 
 
 def line_of(text):
@@ -115,7 +116,7 @@ void copy(const char *name) { release(strdup(getenv(name))); release(strdup(name
 """
 
 
-@pytest.mark.parametrize("flags", ["", matrix("-fcf-protection -Wl,-z,ibtplt"), matrix("-fno-plt"),
+@pytest.mark.parametrize("flags", ["", matrix(MACHINE.branch_flags), matrix("-fno-plt"),
                                    matrix("-fuse-ld=gold"), matrix("-fuse-ld=lld"),
                                    matrix("-fuse-ld=mold")])
 def test_names_and_stubs_need_no_section_headers(sprof, flags):
