@@ -66,7 +66,7 @@ void keep_freed_memory(void)
 
 void prefer_huge_pages(void *block, size_t size)
 {
-    const size_t page_offset = (uintptr_t)block % (4 * KIB);
+    const size_t page_offset = (uintptr_t)block % (size_t)getpagesize();
     if (size >= 4 * MIB)
         madvise((char *)block - page_offset, size + page_offset, MADV_HUGEPAGE);
 }

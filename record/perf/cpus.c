@@ -1,6 +1,7 @@
 #include "record/perf/cpus.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #include "record/proc/time_namespace.h"
 
@@ -41,9 +42,10 @@ struct error *perf_cpus_open(perf_cpu_vec *cpus, const u32_vec *numbers)
     size_t size = LARGEST_RING;
     while (size > SMALLEST_RING && size * cpus->count > LARGEST_TOTAL)
         size /= 2;
+    const size_t page = (size_t)getpagesize(); /* a ring has at least one */
     int code = EPERM;
-    for (; size >= SMALLEST_RING && (code == EPERM || code == ENOMEM); size /= 2)
-        code = open_rings(cpus, size, CLAMP(size / 2, SMALLEST_RING / 2, 256 * KIB));
+    for (; size >= MAX(SMALLEST_RING, page) && (code == EPERM || code == ENOMEM); size /= 2)
+        code = open_rings(cpus, size, MAX(MIN(size / 2, 256 * KIB), page));
     if (code == EPERM)
         return error_coded(
             EACCES,
