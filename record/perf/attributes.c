@@ -150,12 +150,24 @@ static void fill_sample_attributes(const struct event_type *type, struct perf_at
     attributes->read_format = chosen->sideband.read_format;
 }
 
+static struct error *explain_kernel_event(const struct event_type *type,
+                                          const struct sampler_options *options)
+{
+    return error_new("%s happen inside the kernel, %s", type->name,
+                     !options->kernel ? "which --no-kernel leaves out"
+                     : geteuid()      ? "which this user may not sample: run sprof with sudo"
+                                      : "which needs CAP_PERFMON to sample");
+}
+
 struct error *perf_attributes_choose(const struct sampler_options *options,
                                      struct perf_attributes *chosen)
 {
     TRY(perf_check_event_name(options->event_name));
     const struct event_type *type = find_event_type(options->event_name);
     int code = probe(perf_dummy_attributes());
+    /* Lowering perf_event_paranoid to 2, as is advised for other events, would not do. */
+    if (code == EACCES && type->fires_in_kernel && geteuid())
+        return explain_kernel_event(type, options);
     if (code)
         return code == EMFILE || code == ENFILE ? error_os(code, "cannot open a perf event")
                                                 : explain_perf_denial(code);
@@ -176,10 +188,7 @@ struct error *perf_attributes_choose(const struct sampler_options *options,
         code = probe(chosen->samples);
     }
     if (type->fires_in_kernel && chosen->samples.exclude_kernel)
-        return error_new("%s happen inside the kernel, %s", type->name,
-                         !options->kernel ? "which --no-kernel leaves out"
-                         : geteuid()      ? "which this user may not sample: run sprof with sudo"
-                                          : "which needs CAP_PERFMON to sample");
+        return explain_kernel_event(type, options);
     if (code && type->type == PERF_TYPE_HARDWARE &&
         (code == ENOENT || code == EOPNOTSUPP || code == ENODEV))
         return error_new(
