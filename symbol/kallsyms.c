@@ -4,6 +4,7 @@
 #include "format/base/file_map.h"
 #include "format/base/outfile.h"
 #include "format/base/text.h"
+#include "symbol/elf/symtab.h"
 #include "symbol/find/cache_directory.h"
 
 /* The list has no sizes. A function is taken to end at the next symbol, but no later than this. */
@@ -35,6 +36,14 @@ static uint64_t address_of(struct cursor line)
     return address;
 }
 
+/* Older kernels list those of their modules. */
+static bool is_mapping_line(struct cursor line)
+{
+    const struct cursor name = cursor_at(line, NAME_COLUMN);
+    const uint8_t *tab = memchr(name.at, '\t', name.left);
+    return is_mapping_symbol((const char *)name.at, tab ? (size_t)(tab - name.at) : name.left);
+}
+
 void kallsyms_parse(struct kallsyms *list, struct cursor text)
 {
     struct entry {
@@ -50,7 +59,7 @@ void kallsyms_parse(struct kallsyms *list, struct cursor text)
         /* BPF programs come and go, so they keep their place in the list but not their names. */
         const bool transient =
             line.left && line.at[line.left - 1] == ']' && memmem(line.at, line.left, "\t[bpf]", 6);
-        if (address)
+        if (address && !is_mapping_line(line))
             VEC_PUSH(&entries, {address, line.at, transient ? NAME_COLUMN : line.left});
     }
     VEC_SORT_BY(&entries, address);

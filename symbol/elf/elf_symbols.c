@@ -56,6 +56,8 @@ static void add_section(struct symtab *table, struct symtab *labels, const struc
         if (!holder)
             continue;
         const char *name = elf_name_of(file, section, &entry);
+        if (type == STT_NOTYPE && is_mapping_symbol(name, strlen(name)))
+            continue;
         const struct symbol symbol = {
             .start = entry.st_value,
             .end = entry.st_size ? entry.st_value + entry.st_size

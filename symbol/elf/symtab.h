@@ -36,3 +36,10 @@ uint64_t symtab_next_start(const struct symtab *table, uint64_t address);
 /* The other names that the symbol's address has. */
 const struct symbol_alias *symtab_aliases(const struct symtab *table, const struct symbol *symbol,
                                           size_t *count);
+
+/* `$x` and `$d`, perhaps with a suffix, only mark where code and data begin on some CPUs. */
+static inline bool is_mapping_symbol(const char *name, size_t length)
+{
+    return length >= 2 && name[0] == '$' && (name[1] == 'x' || name[1] == 'd') &&
+           (length == 2 || name[2] == '.');
+}
