@@ -6,9 +6,9 @@
 
 #include <capstone.h>
 
+#include "format/base/buf.h"
 #include "format/base/idmap.h"
 #include "format/base/library.h"
-#include "format/base/text.h"
 
 #define STRINGIFY(text) #text
 #define LIBRARY_NAME(major) "libcapstone.so." STRINGIFY(major)
@@ -36,14 +36,13 @@ static struct disassembled describe(const struct arch *arch, const cs_insn *inst
 {
     AUTO_FREE char *text = xasprintf(instruction->op_str[0] ? "%-7s %s" : "%s",
                                      instruction->mnemonic, instruction->op_str);
-    const char *last_word = strrchr(instruction->mnemonic, ' '); /* after prefixes such as bnd */
-    const char *mnemonic = last_word ? last_word + 1 : instruction->mnemonic;
-    const bool is_call = text_starts_with(mnemonic, arch->assembly.call_prefix);
-    const bool is_jump = text_starts_with(mnemonic, arch->assembly.jump_prefix);
-    char *end;
-    const uint64_t operand = strtoull(instruction->op_str, &end, 0);
+    struct instruction decoded;
+    arch->decode(cursor_over(instruction->bytes, instruction->size), &decoded);
+    const bool is_direct = decoded.effect == EFFECT_CALL || decoded.effect == EFFECT_BRANCH ||
+                           decoded.effect == EFFECT_JUMP;
+    const uint64_t target = instruction->address + decoded.length + (uint64_t)decoded.amount;
     return (struct disassembled){instruction->address, arena_copy(arena, text, strlen(text) + 1),
-                                 (is_call || is_jump) && !*end ? operand : 0, is_call};
+                                 is_direct ? target : 0, decoded.effect == EFFECT_CALL};
 }
 
 static struct disassembled as_bytes(struct cursor code, uint64_t address, struct arena *arena)
@@ -98,12 +97,19 @@ struct error *disassemble(const struct arch *arch, struct cursor code, uint64_t 
     for (size_t length; instruction && code.left; address += length) {
         const bool is_instruction = measure(&boundaries, code, address, &length);
         const struct cursor bytes = cursor_part(&code, length);
+        const char *own_text = arch->assembly.text_of ? arch->assembly.text_of(bytes) : NULL;
+        if (own_text) {
+            VEC_PUSH(out, {.address = address, .text = own_text});
+            continue;
+        }
         /* Capstone does not know every instruction, and takes some for shorter ones. */
         struct cursor rest = bytes;
         const bool is_known =
             is_instruction &&
             library.disasm_iter(engine, &rest.at, &rest.left, &(uint64_t){address}, instruction) &&
-            !rest.left && !arch->assembly.is_misread(instruction->mnemonic, instruction->op_str);
+            !rest.left &&
+            !(arch->assembly.is_misread &&
+              arch->assembly.is_misread(instruction->mnemonic, instruction->op_str));
         VEC_PUSH(out,
                  is_known ? describe(arch, instruction, arena) : as_bytes(bytes, address, arena));
     }

@@ -8,6 +8,7 @@ class Machine(NamedTuple):
     compiler_32: str  # builds for its 32-bit forerunner
     signing_flag: str  # makes a compiler sign return addresses, if the CPU can
     branch_flags: str  # make the compiler mark where branches may land, and then the linker
+    multiply: str  # how a listing shows the multiplication in BURN
     system_calls: dict  # the numbers of those that tests deny
 
 
@@ -17,6 +18,7 @@ MACHINES = {
         compiler_32="gcc -m32",
         signing_flag="",
         branch_flags="-fcf-protection -Wl,-z,ibtplt",
+        multiply="imul",
         system_calls={"ioctl": 16, "ptrace": 101, "sched_setaffinity": 203, "perf_event_open": 298,
                       "process_vm_readv": 310, "sched_setattr": 314}),
     "aarch64": Machine(
@@ -24,6 +26,7 @@ MACHINES = {
         compiler_32="clang --target=armv7-linux-gnueabihf -fuse-ld=lld",
         signing_flag="-mbranch-protection=standard",
         branch_flags="-mbranch-protection=standard",
+        multiply="madd",
         system_calls={"ioctl": 29, "ptrace": 117, "sched_setaffinity": 122, "perf_event_open": 241,
                       "process_vm_readv": 270, "sched_setattr": 274}),
 }

@@ -56,10 +56,24 @@ static uint64_t stub_slot(struct cursor code, uint64_t address)
 }
 
 #ifdef HAVE_CAPSTONE
-static bool is_misread(const char *mnemonic __attribute__((unused)),
-                       const char *operands __attribute__((unused)))
+/* Branch protection puts these in most functions, and they are newer than Capstone 4. */
+static const char *text_of(struct cursor code)
 {
-    return false;
+    static const struct {
+        uint32_t word;
+        const char *text;
+    } known[] = {
+        {0xd503233f, "paciasp"},    {0xd503237f, "pacibsp"},   {0xd50323bf, "autiasp"},
+        {0xd50323ff, "autibsp"},    {0xd503219f, "autia1716"}, {0xd50321df, "autib1716"},
+        {0xd50320ff, "xpaclri"},    {0xd65f0bff, "retaa"},     {0xd65f0fff, "retab"},
+        {0xd503241f, "bti"},        {0xd503245f, "bti     c"}, {0xd503249f, "bti     j"},
+        {0xd50324df, "bti     jc"},
+    };
+    const uint32_t word = cursor_u32(&code);
+    for (size_t i = 0; i < ARRAY_SIZE(known); i++)
+        if (known[i].word == word)
+            return known[i].text;
+    return NULL;
 }
 #endif
 
@@ -95,8 +109,6 @@ const struct arch arch_aarch64 = {
     .assembly = {.capstone_arch = CS_ARCH_ARM64,
                  .capstone_mode = CS_MODE_ARM,
                  .capstone_syntax = CS_OPT_SYNTAX_DEFAULT,
-                 .call_prefix = "bl",
-                 .jump_prefix = "b",
-                 .is_misread = is_misread},
+                 .text_of = text_of},
 #endif
 };

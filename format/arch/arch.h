@@ -59,8 +59,9 @@ struct arch {
     } stubs;
     struct {
         int capstone_arch, capstone_mode, capstone_syntax;
-        const char *call_prefix, *jump_prefix; /* of mnemonics */
-        /* Whether Capstone's text may not be what the bytes say. */
+        /* Of an instruction that Capstone has no name for, or NULL. May be NULL itself. */
+        const char *(*text_of)(struct cursor code);
+        /* Whether Capstone's text may not be what the bytes say. May be NULL. */
         bool (*is_misread)(const char *mnemonic, const char *operands);
     } assembly;
 };
@@ -80,6 +81,10 @@ const struct arch *arch_default(void);
 /* NULL for a CPU that sprof does not know. */
 const struct arch *arch_by_elf_machine(uint16_t elf_machine);
 const struct arch *arch_by_uname(const char *machine);
+const struct arch *arch_by_name(const char *name);
+
+/* The CPU whose registers perf would ask for with that mask; the native one if it is empty. */
+const struct arch *arch_by_perf_registers(uint64_t mask);
 
 /* How far the function that begins the code can run into it: all of it, when in doubt. */
 size_t arch_function_size(const struct arch *arch, struct cursor code);

@@ -35,3 +35,21 @@ const struct arch *arch_by_uname(const char *machine)
             return all[i];
     return NULL;
 }
+
+const struct arch *arch_by_name(const char *name)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(all); i++)
+        if (strcmp(all[i]->name, name) == 0)
+            return all[i];
+    return NULL;
+}
+
+/* Vector registers come after the first 32 or so. The list has CPUs with few registers first. */
+const struct arch *arch_by_perf_registers(uint64_t mask)
+{
+    const uint32_t general = (uint32_t)mask;
+    for (size_t i = 0; i < ARRAY_SIZE(all) && general; i++)
+        if (__builtin_clzll(general) >= __builtin_clzll(all[i]->perf_registers))
+            return all[i];
+    return arch_native();
+}

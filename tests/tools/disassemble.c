@@ -13,7 +13,10 @@ static struct error *print_range(const struct elf_file *file, uint64_t start, ui
     CLEANUP(arena_deinit) struct arena texts = {0};
     AUTO_VEC disassembled_vec instructions = {0};
     struct cursor code = elf_file_bytes_at(file, start);
-    TRY(disassemble(arch_native(), cursor_part(&code, end - start), start, &texts, &instructions));
+    const struct arch *arch = arch_by_elf_machine(file->header.e_machine);
+    if (!arch)
+        return error_new("%s is for an unknown CPU", file->path);
+    TRY(disassemble(arch, cursor_part(&code, end - start), start, &texts, &instructions));
     VEC_FOR (instruction, &instructions)
         printf("%" PRIx64 "\t%s\n", instruction->address, instruction->text);
     return NULL;

@@ -1,5 +1,8 @@
+#include "config.h"
+#include "format/base/text.h"
 #include "record/proc/memory.h"
 #include "record/proc/memory_map.h"
+#include "symbol/disasm.h"
 #include "symbol/elf/demangle.h"
 #include "symbol/elf/elf_digests.h"
 #include "symbol/kallsyms.h"
@@ -141,7 +144,8 @@ TEST(maps_agree_with_a_table_of_pages)
 TEST(kernel_symbols_end_at_the_next)
 {
     const char text[] =
-        "ffffffffc0001000 t in_module\t[ext4]\nffffffff81000000 T first\n"
+        "ffffffffc0001000 t in_module\t[ext4]\nffffffffc0001000 t $x\t[ext4]\n"
+        "ffffffff81000020 t $d.1\nffffffff81000000 T first\n"
         "ffffffff81000040 t second\nffffffff81000100 D data\n0000000000000000 T hidden\n";
     CLEANUP(kallsyms_deinit) struct kallsyms list = {0};
     kallsyms_parse(&list, cursor_over(text, strlen(text)));
@@ -155,6 +159,34 @@ TEST(kernel_symbols_end_at_the_next)
     assert_false(kallsyms_find(&list, 0xffffffffd0000000, &symbol));
     assert_false(kallsyms_find(&list, 0x10, &symbol));
 }
+
+#ifdef HAVE_CAPSTONE
+TEST(arm64_branches_have_targets_and_other_words_have_none)
+{
+    static const struct {
+        uint32_t word;
+        int32_t distance;
+        const char *start;
+    } code[] = {
+        {0x94000004, 16, "bl "},      {0x17ffffff, -4, "b "},
+        {0x5400004d, 8, "b.le "},     {0xb5ffffc3, -8, "cbnz "},
+        {0x36180060, 12, "tbz "},     {0xd63f0020, 0, "blr "},
+        {0xd4207d00, 0, "brk "},      {0x8a220020, 0, "bic "},
+        {0xd503245f, 0, "bti     c"}, {0xffffffff, 0, ".byte   0xff, 0xff, 0xff, 0xff"},
+        {0xd65f0bff, 0, "retaa"},
+    };
+    CLEANUP(arena_deinit) struct arena texts = {0};
+    for (size_t i = 0; i < ARRAY_SIZE(code); i++) {
+        AUTO_VEC disassembled_vec found = {0};
+        assert_null(disassemble(arch_by_name("arm64"), cursor_over(&code[i].word, 4), 0x1000,
+                                &texts, &found));
+        assert_int_equal(found.count, 1);
+        assert_true(text_starts_with(found.items[0].text, code[i].start));
+        assert_int_equal(found.items[0].target, code[i].distance ? 0x1000 + code[i].distance : 0);
+        assert_int_equal(found.items[0].is_call, i == 0);
+    }
+}
+#endif
 
 TEST(maps_text_may_hold_any_path)
 {

@@ -7,6 +7,7 @@ import pytest
 
 from harness import FOREVER, TESTS, matrix, require, wait_for_cpu
 from known_stacks import build_case, check_case
+from machine import MACHINE
 
 MOVED = r"^_start;.*;main;outer;leaf$"
 BUILDS = {"pie": ("gcc",), "lld": ("clang", "-fuse-ld=lld", "-no-pie"),
@@ -138,7 +139,7 @@ def test_libraries_are_found_in_their_archive_or_the_store(sprof, program):
     assert has_both(sprof.folded("--debug-dir", "elsewhere"))
     sprof.run("convert", "--packed", "--debug-dir", "elsewhere", "-o", "packed")
     listing = sprof.run("annotate", "--asm", "--debug-dir", "elsewhere", "other", "packed").stdout
-    assert "imul" in listing
+    assert MACHINE.multiply in listing
 
 
 def test_libraries_in_memfds_without_privileges(sprof, sampler):

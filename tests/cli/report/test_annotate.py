@@ -5,6 +5,7 @@ import re
 import pytest
 
 from harness import PROGRAMS, TESTS, percent, share_of_line
+from machine import CPU, MACHINE
 
 
 def test_annotate_source(phases):
@@ -36,16 +37,16 @@ def test_annotate_assembly(phases):
     shares = re.findall(r"(?m)^ +([\d.]+)% .* [0-9a-f]+ [ ,`|>-]{6} \w", text)
     assert sum(map(float, shares)) == pytest.approx(100 * phases.folded().share(";changing$"),
                                                     abs=0.051 * len(shares))
-    assert re.search(r",-*> ", text) and re.search(r"`-+ j\w+ ", text)
+    assert re.search(r",-*> ", text) and re.search(r"`-+ (j\w+|b\.\w+|b) ", text)
     assert re.search(r"# phases\.c:\d+  BURN", text)
-    assert re.search(r"% .* callq? +0x\w+ <changing>",
+    assert re.search(r"% .* (callq?|bl) +#?0x\w+ <changing>",
                      phases.run("annotate", "--asm", "by_proxy").stdout)
 
 
 def test_annotate_without_debug_information(sprof, program):
     sprof.profile(program("phases", "-g0"), 100, 0)
     assert "--asm" in sprof.run("annotate", "changing", status=1).stderr
-    assert "imul" in sprof.run("annotate", "changing", "--asm").stdout
+    assert MACHINE.multiply in sprof.run("annotate", "changing", "--asm").stdout
 
 
 def test_assembly_that_capstone_does_not_know_keeps_its_place(sprof, program):
@@ -53,7 +54,8 @@ def test_assembly_that_capstone_does_not_know_keeps_its_place(sprof, program):
     sprof.profile(path)
     dump = sprof.shell(f"objdump --disassemble=vectors --no-show-raw-insn {path}")
     text = sprof.run("annotate", "--asm", "vectors").stdout
-    assert re.findall(r"(?m) ([0-9a-f]{4,}) [ ,`|>-]{6} [.a-z]", text) == \
+    assert re.findall(r"(?m) ([0-9a-f]{3,}) [ ,`|>-]{6} [.a-z]", text) == \
         re.findall(r"(?m)^ +([0-9a-f]+):\t", dump)
-    assert re.search(r"vpdpbusd|\.byte +0x62, 0xf2, 0x6d, 0x48, 0x50, 0xd9\n", text)
-    assert "vpaddd" in text
+    first, last = {"x86_64": (r"vpdpbusd|\.byte +0x62, 0xf2, 0x6d, 0x48, 0x50, 0xd9\n", "vpaddd"),
+                   "aarch64": (r"sdot|\.byte +0x41, 0x00, 0x83, 0x44\n", r"add +v1\.4s")}[CPU]
+    assert re.search(first, text) and re.search(last, text)

@@ -6,6 +6,7 @@ import signal
 import pytest
 
 from harness import TESTS, percent, share_of_line
+from machine import MACHINE
 
 
 @pytest.fixture
@@ -28,7 +29,7 @@ def test_from_the_first_screen_to_the_hot_line(sprof, phases):
     shown = phases.shows(r"\x1b\[7m +([\d.]+)% .* the hot line", "-e")
     assert float(shown[1]) == percent(share_of_line(sprof, "the hot line"))
     phases.send("a")
-    phases.shows(r"[┌└]─*>.*\n(.*\n)*.*imul")
+    phases.shows(r"[┌└]─*>.*\n(.*\n)*.*" + MACHINE.multiply)
     phases.send("q")
     phases.check_restored(0)
 
