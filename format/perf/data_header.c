@@ -73,11 +73,11 @@ static struct perf_event_attr take_attributes(struct cursor *in)
     return attributes;
 }
 
-/* A file from an unknown CPU is refused later, by name. Until then any layout will do. */
-static const struct arch *layout_arch(const struct perf_header *header)
+/* An unknown CPU is refused later, by name. A file that perf did not finish names none. */
+static const struct arch *layout_arch(const struct perf_header *header, uint64_t user_registers)
 {
     const struct arch *arch = header->machine ? arch_by_uname(header->machine) : NULL;
-    return arch ? arch : arch_default();
+    return arch ? arch : arch_by_perf_registers(user_registers);
 }
 
 /* The file names its CPU only after its events. */
@@ -85,7 +85,7 @@ static void take_machine(struct perf_header *header, const char *machine)
 {
     header->machine = machine;
     VEC_FOR (stream, &header->streams)
-        stream->layout.arch = layout_arch(header);
+        stream->layout.arch = layout_arch(header, stream->attributes.sample_regs_user);
 }
 
 static void add_stream(struct perf_header *header, const struct perf_event_attr *attributes,
@@ -93,8 +93,10 @@ static void add_stream(struct perf_header *header, const struct perf_event_attr 
 {
     if (header->streams.count == MAX_STREAMS)
         return;
-    VEC_PUSH(&header->streams, {*attributes, perf_layout_of(attributes, layout_arch(header)),
-                                usual_name(header, attributes)});
+    VEC_PUSH(&header->streams,
+             {*attributes,
+              perf_layout_of(attributes, layout_arch(header, attributes->sample_regs_user)),
+              usual_name(header, attributes)});
     while (ids.left >= 8)
         idmap_put(&header->stream_numbers, cursor_u64(&ids), header->streams.count);
 }

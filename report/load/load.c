@@ -109,7 +109,9 @@ static struct error *load_perf_data(struct profile *profile, struct input *input
 {
     struct loading_sink loading = begin_loading(profile, input, arch_default(), options);
     double scale = 1;
-    TRY(finish_loading(&loading, perf_import(input, options->value, &loading.sink, &scale)));
+    TRY(finish_loading(&loading,
+                       perf_import(input, options->value, options->resolver.search.sysroot,
+                                   &loading.sink, &scale)));
     if (scale > 1)
         scale_sampled_value(profile, scale);
     return NULL;

@@ -15,12 +15,13 @@
 #define MAX_LIST_SIZE (512 * MIB)
 
 void perf_host_init(struct perf_host *host, struct perf_header *header, const struct input *input,
-                    struct event_sink *sink)
+                    const char *sysroot, struct event_sink *sink)
 {
     struct stat status;
     *host = (struct perf_host){
         .header = header,
         .sink = sink,
+        .sysroot = sysroot,
         .written_at = input->size && fstat(input->fd, &status) == 0 ? file_mtime(&status) : 0};
 }
 
@@ -38,11 +39,27 @@ static bool read_cached(const struct build_id *id, const char *name, struct buf 
     return path && file_read_regular(path, MAX_LIST_SIZE, &status, out);
 }
 
+static bool has_this_cpu(const struct perf_host *host)
+{
+    const struct perf_header *header = host->header;
+    return header->streams.count && header->streams.items[0].layout.arch == arch_native();
+}
+
 static bool has_this_kernel(const struct perf_host *host)
 {
     struct utsname system;
-    return !host->header->kernel_release ||
-           (uname(&system) == 0 && strcmp(system.release, host->header->kernel_release) == 0);
+    return has_this_cpu(host) &&
+           (!host->header->kernel_release ||
+            (uname(&system) == 0 && strcmp(system.release, host->header->kernel_release) == 0));
+}
+
+/* Where a file of the recorded machine is here, for the caller to free. NULL if it cannot be. */
+static char *local_path(const struct perf_host *host, const char *path)
+{
+    AUTO_FREE char *in_sysroot = host->sysroot ? xasprintf("%s%s", host->sysroot, path) : NULL;
+    return in_sysroot && access(in_sysroot, F_OK) == 0 ? TAKE(in_sysroot)
+           : has_this_cpu(host)                        ? xstrdup(path)
+                                                       : NULL;
 }
 
 static struct error *send_vdso(struct perf_host *host, const struct build_id *id)
@@ -79,10 +96,11 @@ static struct error *send_jit_symbols(struct perf_host *host, uint32_t pid)
 {
     struct stat status;
     AUTO_BUF struct buf text = {0};
-    AUTO_FREE char *path = xasprintf("/tmp/perf-%u.map", pid);
+    AUTO_FREE char *name = xasprintf("/tmp/perf-%u.map", pid);
+    AUTO_FREE char *path = local_path(host, name);
     struct symbol_sender sender = {{send_jit_symbol}, host->sink, pid, NULL};
     idmap_put(&host->jit_pids, pid, true);
-    if (file_read_regular(path, MAX_LIST_SIZE, &status, &text) &&
+    if (path && file_read_regular(path, MAX_LIST_SIZE, &status, &text) &&
         (status.st_uid == geteuid() || status.st_uid == 0))
         perf_map_parse(cursor_over(text.bytes, text.size), &sender.sink);
     return sender.error;
@@ -92,11 +110,15 @@ static struct error *send_jit_symbols(struct perf_host *host, uint32_t pid)
 static void identify_by_file(const struct perf_host *host, struct map_event *map)
 {
     struct stat status;
-    if (stat(map->path, &status) || (host->written_at && file_mtime(&status) > host->written_at))
+    AUTO_FREE char *path = local_path(host, map->path);
+    if (!path || stat(path, &status) ||
+        (host->written_at && file_mtime(&status) > host->written_at))
         return;
     struct elf_file *file = NULL;
-    if (status.st_ino == map->inode || (uint64_t)status.st_ctime < host->written_at / SECOND)
-        error_destroy(elf_file_open(map->path, &file));
+    const bool is_copy = strcmp(path, map->path) != 0; /* and so was made at any time */
+    if (is_copy || status.st_ino == map->inode ||
+        (uint64_t)status.st_ctime < host->written_at / SECOND)
+        error_destroy(elf_file_open(path, &file));
     if (file)
         map->identity = file->identity;
     elf_file_destroy(file);

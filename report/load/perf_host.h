@@ -9,6 +9,7 @@
 struct perf_host {
     struct perf_header *header;
     struct event_sink *sink;
+    const char *sysroot; /* may be NULL */
     uint64_t written_at; /* the file's time, or 0 for a pipe */
     bool vdso_sought;
     struct idmap jit_pids, kernel_addresses;
@@ -19,7 +20,7 @@ struct perf_host {
 };
 
 void perf_host_init(struct perf_host *host, struct perf_header *header, const struct input *input,
-                    struct event_sink *sink);
+                    const char *sysroot, struct event_sink *sink);
 void perf_host_deinit(struct perf_host *host);
 
 MUST_CHECK struct error *perf_host_send_mapping(struct perf_host *host,

@@ -41,8 +41,8 @@ static struct error *start(struct importer *importer)
 {
     const struct perf_header *header = &importer->header;
     if (header->machine && !arch_by_uname(header->machine))
-        return error_new("this perf.data is from an %.40s machine, and sprof reads those of %s",
-                         header->machine, arch_default()->uname);
+        return error_new("this perf.data is from a CPU that this sprof does not know (%.40s)",
+                         header->machine);
     const struct perf_stream *stream =
         &header->streams.items[choice_of(importer)->streams.items[0]];
     const bool is_clock = perf_stream_is_clock(stream);
@@ -124,12 +124,12 @@ static struct error *accept(struct ring_record_sink *sink, const struct ring_rec
     return event_send(importer->sink, event);
 }
 
-struct error *perf_import(struct input *input, const char *wanted, struct event_sink *sink,
-                          double *scale)
+struct error *perf_import(struct input *input, const char *wanted, const char *sysroot,
+                          struct event_sink *sink, double *scale)
 {
     CLEANUP(importer_deinit)
     struct importer importer = {.consumer = {{accept}, wants}, .sink = sink, .wanted = wanted};
-    perf_host_init(&importer.host, &importer.header, input, sink);
+    perf_host_init(&importer.host, &importer.header, input, sysroot, sink);
     TRY(perf_header_read(&importer.header, input));
     TRY(perf_records_read(&importer.header, input, &importer.consumer, &importer.summary));
     const struct event gap = {.kind = EVENT_GAP, .gap = importer.summary.gap};

@@ -8,5 +8,5 @@
  * Of several events it takes the one named `wanted`, which may be NULL, or else the first. Only the
  * end tells whether it was multiplexed: the weights that were sent must be multiplied by `scale`.
  */
-MUST_CHECK struct error *perf_import(struct input *input, const char *wanted,
+MUST_CHECK struct error *perf_import(struct input *input, const char *wanted, const char *sysroot,
                                      struct event_sink *sink, double *scale);

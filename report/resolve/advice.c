@@ -33,6 +33,10 @@ static bool has_full_symbols(struct module *module)
 
 static char *advice_for_stripped(struct module *module)
 {
+    if (module->kind == MODULE_VDSO && !module_binary(module))
+        return xstrdup(
+            "the file holds no copy of it; for a perf.data, bring perf's cache along with 'perf "
+            "archive', or run 'sprof convert --packed' where it was recorded");
     if (module->kind == MODULE_VDSO)
         return xstrdup(ADVICE_VDSO);
     if (module_mini_debug_problem(module))

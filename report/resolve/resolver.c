@@ -41,7 +41,7 @@ static void begin(struct resolver *resolver, uint64_t time, const struct start_e
     if (profile->value_count)
         return;
     if (start->arch)
-        resolver->arch = resolver->sites.arch = start->arch;
+        resolver->arch = resolver->sites.arch = resolver->spaces.modules.search.arch = start->arch;
     resolver->start_time = time;
     resolver->sources = profile_add_sources(profile, start->sources);
     profile->origin = (struct profile_origin){
@@ -287,6 +287,7 @@ struct resolver *resolver_create(struct profile *profile, const struct arch *arc
     resolver->sink.accept = accept;
     resolver->preview_sink.accept = preview;
     resolver->spaces.modules.search = options->search;
+    resolver->spaces.modules.search.arch = arch;
     resolver->profile = profile;
     resolver->arch = arch;
     resolver->builder.sites = &resolver->sites;

@@ -1,6 +1,7 @@
 #include "symbol/find/locate.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 #include "format/base/path.h"
 #include "format/base/text.h"
@@ -105,6 +106,8 @@ static void consider_binary(struct binary_choice *choice, const char *path, bool
     if (choice->match == MATCH_SAME)
         return;
     struct elf_file *file = try_open(choice->search, path, choice->recorded->archive_offset);
+    if (file && !search_admits_machine(choice->search, file->header.e_machine))
+        elf_file_destroy(TAKE(file));
     const enum match match = file ? match_binary(file, choice->recorded, is_stored) : MATCH_NONE;
     /* A copy from the time of a recording is likelier than a file that was written after it. */
     if (match > choice->match || (match == MATCH_LIKELY && match == choice->match && is_stored)) {
@@ -131,6 +134,11 @@ static struct error *explain_missing(const struct search *search, const char *pa
     if (error && (error->code != ENOEXEC || !identity->archive_offset))
         return error;
     error_destroy(error);
+    if (file && !search_admits_machine(search, file->header.e_machine)) {
+        elf_file_destroy(file);
+        return error_new("%s is not for %s, which the recording is from, so it is not used", path,
+                         search->arch->name);
+    }
     const char *difference = !file || !identity->build_id.size ? "its size or time differs"
                              : build_id_equal(&file->identity.build_id, &identity->build_id)
                                  ? "its code or names differ, under the same build ID"
@@ -175,7 +183,11 @@ struct error *locate_binary(const struct search *search, const text_vec *paths,
         consider_binary(&choice, path, false);
     }
     *binary = choice.file;
-    return *binary ? NULL : explain_missing(search, paths->items[0], identity);
+    if (*binary)
+        return NULL;
+    /* A file under the sysroot is the one that the user expects to be taken. */
+    const bool is_in_sysroot = search->sysroot && access(candidates.items[0], F_OK) == 0;
+    return explain_missing(search, is_in_sysroot ? candidates.items[0] : paths->items[0], identity);
 }
 
 static void add_beside(const struct search *search, const char *path, const char *name,

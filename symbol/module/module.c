@@ -158,6 +158,9 @@ static void load_binary(struct module *module)
     if (module->kind == MODULE_FILE)
         module->problem =
             locate_binary(module->search, &module->paths, &module->identity, &module->binary);
+    else if (module->binary &&
+             !search_admits_machine(module->search, module->binary->header.e_machine))
+        elf_file_destroy(TAKE(module->binary));
     module->has_go_table = module->binary && go_table_open(&module->go_table, module->binary);
 }
 
