@@ -23,6 +23,40 @@ static enum walk_stop follow_chain(struct walker *walker, const struct address_c
     return STOP_NO_FRAME_POINTER;
 }
 
+/* Of a leaf that has made no frame record, by the link register, which perf asks for. Or NULL. */
+static const struct code_site *linked_caller(struct walker *walker, const struct code_site *leaf,
+                                             uint64_t link, uint64_t first_in_chain)
+{
+    const struct code_site *caller =
+        link ? walker->code->find(walker->code, link, ADDRESS_RETURN) : NULL;
+    if (!caller || leaf->rule)
+        return caller && rule_needs_link(leaf->rule, walker->state.arch) ? caller : NULL;
+    /* Had it called anything, the register would lead back into its own code. */
+    const bool is_plausible = !leaf->has_code && caller->has_code && link != first_in_chain &&
+                              walker->code->calls(walker->code, caller, leaf) != IMPOSSIBLE;
+    return is_plausible ? caller : NULL;
+}
+
+/* With no stack to find it in, the leaf's own caller may be missing from the chain. */
+static enum walk_stop follow_chain_alone(struct walker *walker, const struct code_site *leaf,
+                                         const struct address_chain *chain)
+{
+    const struct arch *arch = walker->state.arch;
+    const uint64_t link =
+        arch_has_link_register(arch)
+            ? walker->state.registers[arch->return_column] & arch->code_address_mask
+            : 0;
+    const struct code_site *caller = linked_caller(walker, leaf, link, chain->addresses[0]);
+    if (caller) {
+        VEC_PUSH(&walker->walk->frames, {.address = link, .kind = ADDRESS_RETURN, .site = caller});
+        walker->walk->guessed |= !leaf->rule || leaf->rule->guessed;
+        if (caller->rule && caller->rule->outermost)
+            return STOP_ROOT;
+    }
+    walker->walk->guessed |= !(caller ? caller : leaf)->keeps_frame_pointer;
+    return follow_chain(walker, chain);
+}
+
 /* A step without unwind data is checked against the call that it claims to return from. */
 static bool plan_checked_step(struct walker *walker, const struct code_site *site,
                               const struct unwind_rule *rule, struct step *step)
@@ -150,14 +184,10 @@ enum walk_stop walk_to_end(struct walker *walker, const struct address_chain *ch
         if (site->rule && site->rule->outermost)
             return site->stack_switch == SWITCH_OFF_TASK && walker->is_off_task ? STOP_STACK_ENDS
                                                                                 : STOP_ROOT;
+        if (chain->count && !walker->state.region_count)
+            return follow_chain_alone(walker, site, chain);
         if (chain->count && fp_as_sampled && site->keeps_frame_pointer)
             return follow_chain(walker, chain);
-
-        /* With no stack to find it in, the leaf's own caller may be missing from the chain. */
-        if (chain->count && !walker->state.region_count) {
-            walker->walk->guessed = true;
-            return follow_chain(walker, chain);
-        }
         enum walk_stop stop;
         if (!find_step(walker, site, &step, &stop))
             return stop;
