@@ -28,14 +28,14 @@ static bool header_is_sound(struct cursor header)
     return cursor_u32(&header) == actual;
 }
 
-void container_add_header(struct buf *out, enum container_content content, const struct arch *arch,
+void container_add_header(struct buf *out, enum container_content content, uint16_t elf_machine,
                           uint32_t features)
 {
     const size_t start = out->size;
     buf_add(out, file_magic, sizeof file_magic);
     buf_add_fixed(out, CONTAINER_VERSION, 2);
     buf_add_fixed(out, content, 2);
-    buf_add_fixed(out, arch->elf_machine, 2);
+    buf_add_fixed(out, elf_machine, 2);
     buf_add_fixed(out, CLOCK_MONOTONIC, 2);
     buf_add_fixed(out, features, 4);
     add_checksum_from(out, start);

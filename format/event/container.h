@@ -29,7 +29,7 @@ struct chunk {
     struct buf records;
 };
 
-void container_add_header(struct buf *out, enum container_content content, const struct arch *arch,
+void container_add_header(struct buf *out, enum container_content content, uint16_t elf_machine,
                           uint32_t features);
 void container_add_chunk(struct buf *out, const struct chunk *chunk, int zlib_level);
 

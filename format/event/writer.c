@@ -40,7 +40,8 @@ static struct error *take(struct chunk_sink *sink, struct encoded_chunk *chunk, 
     };
     chunk->records = spare;
     if (!writer->bytes_written)
-        container_add_header(&leaving->packed, CONTENT_RECORDING, writer->arch, chunk->features);
+        container_add_header(&leaving->packed, CONTENT_RECORDING, writer->arch->elf_machine,
+                             chunk->features);
     /* When samples come fast, another thread compresses. Under a limit, sizes must be known now. */
     if (is_full && writer->size_limit == UINT64_MAX) {
         pool_submit(writer->pool, &leaving->job);

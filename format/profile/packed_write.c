@@ -204,10 +204,18 @@ static void write_samples(struct packer *packer, size_t first, size_t count)
     end_batch(packer, PACKED_SAMPLES);
 }
 
+/* sprof 0.1.0 would list any code as the default CPU's, so it must see whose the file is. */
+static uint16_t machine_of(const struct profile *profile)
+{
+    const char *cpu = profile_text(profile, profile->origin.cpu);
+    const struct arch *arch = *cpu ? arch_by_name(cpu) : arch_default();
+    return arch ? arch->elf_machine : 0;
+}
+
 void packed_write(const struct profile *profile, enum packing packing, struct output *out)
 {
     struct packer packer = {.profile = profile, .packing = packing, .out = out};
-    container_add_header(&out->buf, CONTENT_PACKED, arch_default(),
+    container_add_header(&out->buf, CONTENT_PACKED, machine_of(profile),
                          values_are_usual(profile) ? 0 : FEATURE_VALUE_ROLES);
     write_table(&packer, PACKED_STRINGS, strtab_count(&profile->strings));
     write_table(&packer, PACKED_MODULES, profile->modules.count);

@@ -143,6 +143,8 @@ struct profile_attribute_set {
     uint32_t first, count;
 };
 
+#define MIXED_CPUS "mixed" /* the CPU of a profile that was merged from those of several */
+
 /* What was recorded, and how. */
 struct profile_origin {
     uint32_t command, sampler, event_name, cpu, kernel_release, sprof_version;

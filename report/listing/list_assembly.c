@@ -74,6 +74,7 @@ static struct error *open_module(struct assembly *assembly, const struct profile
                      .digests = module->digests,
                      .archive_offset = module->archive_offset}};
     assembly->modules.search = *assembly->options->search;
+    assembly->modules.search.arch = arch_by_name(profile_text(profile, profile->origin.cpu));
     assembly->module = module_set_find(&assembly->modules, 0, &map);
     if (!module_binary(assembly->module))
         return error_new("showing assembly needs the binary: %s", module_problem(assembly->module));
@@ -213,6 +214,9 @@ struct error *list_assembly(struct listing *listing, const struct calltree *tree
     if (profile->functions.items[profile_frames(profile, location)->function].kind ==
         FUNCTION_SCRIPT)
         return error_new("a script's function has no assembly; --frames all shows the native ones");
+    if (strcmp(profile_text(profile, profile->origin.cpu), MIXED_CPUS) == 0)
+        return error_new(
+            "the files are from different kinds of CPU; for assembly, name those of one");
     CLEANUP(assembly_deinit) struct assembly assembly = {.listing = listing, .options = options};
     TRY(open_module(&assembly, profile, &profile->modules.items[location->module]));
     find_costs(&assembly, tree, physical, location->module);

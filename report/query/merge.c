@@ -154,6 +154,15 @@ static struct error *merger_init(struct merger *merger, struct profile *to,
     return NULL;
 }
 
+static void merge_cpus(struct profile *to, const struct profile *from)
+{
+    const char *cpu = profile_text(from, from->origin.cpu);
+    if (!*cpu || !to->origin.cpu || strcmp(cpu, profile_text(to, to->origin.cpu)) == 0)
+        return;
+    to->origin.cpu = profile_string(to, MIXED_CPUS);
+    profile_add_note(to, "the files are from different kinds of CPU, whose times are added up");
+}
+
 static void add_quality(struct profile *to, const struct profile *from,
                         const struct selection *selection)
 {
@@ -179,6 +188,7 @@ struct error *profile_merge(struct profile *to, const struct profile *from,
     if (profile_knows_quality(to) && profile_knows_quality(from) &&
         profile_has_kernel_time(to) != profile_has_kernel_time(from))
         profile_add_note(to, "only some of the files sampled the kernel, so its share is too low");
+    merge_cpus(to, from);
     to->origin.flags |= from->origin.flags & RECORDED_WITHOUT_TIMES;
     levels_settle(to, from, &merger.stale_levels);
     align_times(&merger);

@@ -93,7 +93,7 @@ static void fuzz_contents(struct cursor input, enum container_content content)
     AUTO_BUF struct buf file = {0};
     struct chunk chunk = {0};
     buf_add(&chunk.records, input.at, input.left);
-    container_add_header(&file, content, arch_native(), 0);
+    container_add_header(&file, content, arch_native()->elf_machine, 0);
     container_add_chunk(&file, &chunk, 0);
     buf_deinit(&chunk.records);
     fuzz_file(cursor_over(file.bytes, file.size));

@@ -104,6 +104,18 @@ static void compare_frames(struct comparability *result, const struct quality_sh
                    side_names[sides[1].unnamed > sides[0].unnamed]);
 }
 
+static void compare_cpus(struct comparability *result, const struct quality_shares *sides)
+{
+    const struct profile *before = sides[0].profile, *after = sides[1].profile;
+    const char *first = profile_text(before, before->origin.cpu),
+               *second = profile_text(after, after->origin.cpu);
+    if (strcmp(first, second) != 0 && arch_by_name(first) && arch_by_name(second))
+        add_caveat(result,
+                   "The first profile is from %s and the second from %s, so their machine code "
+                   "differs too.",
+                   first, second);
+}
+
 void comparability_init(struct comparability *result, const struct quality_shares sides[2])
 {
     *result = (struct comparability){.has_even_samples = true};
@@ -112,6 +124,7 @@ void comparability_init(struct comparability *result, const struct quality_share
         compare_counts(result, sides);
         compare_extents(result, sides);
         compare_frames(result, sides);
+        compare_cpus(result, sides);
     }
 }
 

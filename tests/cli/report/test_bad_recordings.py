@@ -25,7 +25,7 @@ def with_header_field(data, offset, value):
     (lambda data: data[:40], "cut short"),
     (lambda data: with_header_field(data, 8, 999), "newer sprof"),
     (lambda data: with_header_field(data, 16, 0x8000), "newer sprof"),
-    (lambda data: with_header_field(data, 12, 183), "CPU that this sprof does not know"),
+    (lambda data: with_header_field(data, 12, 0xfeed), "CPU that this sprof does not know"),
     (lambda data: data[:13] + b"\xff" + data[14:], "header is damaged"),
 ])
 def test_bad_file_is_named_for_what_it_is(sprof, spoil, message):
