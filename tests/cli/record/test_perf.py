@@ -118,6 +118,19 @@ def test_hardware_event_works_or_says_why_not(sprof, program):
         assert recorder.returncode == 125 and "no such hardware counter" in errors
 
 
+@pytest.mark.guest("arm64", "arm64-16k")
+def test_cycles_are_shared_as_the_work_is(sprof, program):
+    stacks = sprof.profile(program("phases"), 600, 200, flags=["-e", "cycles"])
+    assert "of cycles" in sprof.run("report").stdout
+    names = ("changing", "by_proxy", "steady")
+    counts = {name: stacks.count(f"^_start;.*;main;{name}") for name in names}
+    spent = {name: sprof.spent(name).cpu for name in names}
+    assert sum(counts.values()) > 0.9 * stacks.count()
+    for name in names:
+        assert counts[name] / sum(counts.values()) == \
+            pytest.approx(spent[name] / sum(spent.values()), abs=0.1), stacks
+
+
 def test_frame_pointers(sprof, program):
     with_them = program("deep", "-fno-omit-frame-pointer")
     stacks = sprof.profile(with_them, 50, flags=["--unwind", "fp"])
