@@ -112,7 +112,9 @@ static struct error *load_perf_data(struct profile *profile, struct input *input
 {
     struct loading_sink loading = begin_loading(profile, input, arch_default(), options);
     double scales[MAX_SOURCES] = {0};
-    TRY(finish_loading(&loading, perf_import(input, options->value, &loading.sink, scales)));
+    TRY(finish_loading(&loading,
+                       perf_import(input, options->value, options->resolver.search.sysroot,
+                                   &loading.sink, scales)));
     const double *scale = scales; /* the values are in the order of their sources */
     for (size_t value = 0; value < profile->value_count; value++) {
         if (!profile_value_is_event(profile, value))

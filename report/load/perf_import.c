@@ -59,8 +59,8 @@ static struct error *start(struct importer *importer)
 {
     const struct perf_header *header = &importer->header;
     if (header->machine && !arch_by_uname(header->machine))
-        return error_new("this perf.data is from an %.40s machine, and sprof reads those of %s",
-                         header->machine, arch_default()->uname);
+        return error_new("this perf.data is from a CPU that this sprof does not know (%.40s)",
+                         header->machine);
     const struct perf_choice *choice = choice_of(importer);
     const struct perf_stream *stream = &header->streams.items[choice->events[0].streams.items[0]];
     const struct perf_event_attr *attributes = &stream->attributes;
@@ -140,12 +140,12 @@ static struct error *accept(struct ring_record_sink *sink, const struct ring_rec
     return event_send(importer->sink, event);
 }
 
-struct error *perf_import(struct input *input, const char *wanted, struct event_sink *sink,
-                          double scales[MAX_SOURCES])
+struct error *perf_import(struct input *input, const char *wanted, const char *sysroot,
+                          struct event_sink *sink, double scales[MAX_SOURCES])
 {
     CLEANUP(importer_deinit)
     struct importer importer = {.consumer = {{accept}, source_of}, .sink = sink, .wanted = wanted};
-    perf_host_init(&importer.host, &importer.header, input, sink);
+    perf_host_init(&importer.host, &importer.header, input, sysroot, sink);
     TRY(perf_header_read(&importer.header, input));
     TRY(perf_records_read(&importer.header, input, &importer.consumer, &importer.summary));
     const struct event gap = {.kind = EVENT_GAP, .gap = importer.summary.gap};

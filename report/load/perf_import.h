@@ -9,5 +9,5 @@
  * end tells which were multiplexed: each source's weights must be multiplied by its entry in
  * `scales`.
  */
-MUST_CHECK struct error *perf_import(struct input *input, const char *wanted,
+MUST_CHECK struct error *perf_import(struct input *input, const char *wanted, const char *sysroot,
                                      struct event_sink *sink, double scales[MAX_SOURCES]);

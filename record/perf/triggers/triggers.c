@@ -69,11 +69,17 @@ static const char *way_to_kernel(const struct trigger_set *set, const struct eve
                                  : "which needs CAP_PERFMON to sample";
 }
 
+static struct error *refuse_kernel_event(const struct trigger_set *set,
+                                         const struct event_spec *spec)
+{
+    return error_new("%s happen inside the kernel, %s", spec->name, way_to_kernel(set, spec));
+}
+
 static struct error *try_trigger(const struct trigger_set *set, const struct trigger *trigger)
 {
     const struct event_spec *spec = trigger->spec;
     if ((spec->fires_in_kernel || spec->omits_user) && trigger->attributes.exclude_kernel)
-        return error_new("%s happen inside the kernel, %s", spec->name, way_to_kernel(set, spec));
+        return refuse_kernel_event(set, spec);
     const int code = perf_probe(trigger->attributes);
     if (spec->kind == SPEC_HARDWARE && (code == ENOENT || code == EOPNOTSUPP || code == ENODEV))
         return error_new(
@@ -157,6 +163,11 @@ static struct error *find_access(struct trigger_set *set)
 {
     struct perf_event_attr attributes = perf_dummy_attributes();
     const int code = perf_probe(attributes);
+    /* Lowering perf_event_paranoid to 2, as is advised for other events, would not do. */
+    VEC_FOR (spec, &set->options->events.specs)
+        if (code == EACCES && geteuid() &&
+            (spec->fires_in_kernel || spec->kind == SPEC_TRACEPOINT || spec->kind == SPEC_KPROBE))
+            return refuse_kernel_event(set, spec);
     if (code)
         return code == EMFILE || code == ENFILE ? error_os(code, "cannot open a perf event")
                                                 : explain_perf_denial(code);
