@@ -16,7 +16,7 @@ struct known_process {
     uint64_t last_seen, next_reading, interval;
     uint64_t first_stack;
     uint64_t command_line, cgroup; /* hashes of those that were sent */
-    bool was_sent, was_sampled;
+    bool is_forked, was_sent, was_sampled;
 };
 
 void process_watch_init(struct process_watch *watch, struct feed *feed, bool reads_command_lines)
@@ -150,7 +150,9 @@ static void begin(struct process_watch *watch, const struct event *event)
     const struct known_process fresh = {.began = event->time,
                                         .last_seen = event->time,
                                         .interval = FIRST_INTERVAL,
-                                        .first_stack = parent ? parent->first_stack : 0};
+                                        .first_stack = parent ? parent->first_stack : 0,
+                                        .is_forked =
+                                            event->kind == EVENT_THREAD && event->parent.pid};
     *process_of(watch, event) = fresh;
 }
 
@@ -186,7 +188,9 @@ static bool take_reading(struct process_watch *watch, struct event *event)
     if (known->began > found->read_since || is_of_next_program)
         return false;
     known->first_stack = found->first_stack ? found->first_stack : known->first_stack;
-    if (!known->next_reading && (found->command_line[0] || !watch->reads_command_lines))
+    /* A forked child sets its title first thing, so its first sample is worth another reading. */
+    if (!known->next_reading && !known->is_forked &&
+        (found->command_line[0] || !watch->reads_command_lines))
         known->next_reading = event->time + FIRST_INTERVAL;
     keep_if_changed(&found->command_line, &known->command_line);
     keep_if_changed(&found->cgroup, &known->cgroup);
