@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from harness import FOREVER, LEAF, require_root, wait_for, wait_for_cpu, wait_for_line
+from harness import FOREVER, LEAF, json_report, require_root, wait_for, wait_for_cpu, wait_for_line
 
 pytestmark = pytest.mark.usefixtures("sampler")
 
@@ -176,3 +176,5 @@ def test_a_reused_pid_is_another_process(sprof, program):
     assert stacks.count(r"^phases \(pid 500\).*;steady") == sprof.samples_of("steady", 0.3)
     assert stacks.count(r"^spin \(pid 500\).*;main") == sprof.samples_of("leaf", 0.3)
     assert stacks.count(r"^spin .*;steady") == 0
+    rows = json_report(sprof, "--by", "process", "--pid", 500)["rows"]
+    assert {row["name"] for row in rows[:2]} == {"spin 500", "phases 0 500"}

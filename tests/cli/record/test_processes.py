@@ -83,8 +83,11 @@ def test_a_child_inherits_its_line_until_it_sets_a_title(sprof, program, sampler
 def test_no_command_lines_keeps_arguments_out_of_the_file(sprof, program, attaches):
     command = [program("spin"), FOREVER if attaches else 50, 0, "hunter2"]
     if attaches:
-        sprof.run("record", "--no-command-lines", "-d", "300ms", "-p",
-                  sprof.spawn_ready(*command).pid)
+        target = sprof.spawn_ready(*command)
+        recorder = sprof.attach("--no-command-lines", "-p", target.pid)
+        wait_for_cpu(target.pid, 0.05)
+        recorder.terminate()
+        recorder.wait()
     else:
         sprof.record(*command, flags=["--no-command-lines"])
     assert b"hunter2" not in b"".join(sprof.chunks("sprof.data"))
