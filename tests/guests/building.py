@@ -4,12 +4,14 @@ import shutil
 import subprocess
 import sys
 
-from store import SOURCE, locked, say
+from store import CACHE, SOURCE, locked, say
 from sysroot import sysroot
 
 
 def install_tools(*needs):
-    subprocess.run([SOURCE / "bootstrap", "install-tools", *needs], stdout=sys.stderr, check=True)
+    with locked(CACHE / "installing"):
+        subprocess.run([SOURCE / "bootstrap", "install-tools", *needs], stdout=sys.stderr,
+                       check=True)
 
 
 def cross_options(cpu):
