@@ -68,7 +68,7 @@ def kernel_cache(made_once, shared_dir):
     """Where sprof has cached the kernel's names, which take longer to read than most tests do."""
     def record(folder):
         Sprof(shared_dir / "sprof", folder).record(
-            "dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=1000")
+            "dd", "if=/dev/zero", "of=/dev/null", "bs=1M", f"count={20 if GUEST else 1000}")
 
     return made_once("kernel", record) / "cache/sprof/kernel"
 

@@ -11,8 +11,8 @@ from selections import SELECTIONS
 from store import SOURCE
 
 TESTS = SOURCE / "tests/cli"
-# An instruction takes 2 ns. Targets work for a set CPU time, so a slower CPU is done sooner.
-ICOUNT = 1
+# An instruction takes 4 ns. Targets work for a set CPU time, so a slower CPU is done sooner.
+ICOUNT = 2
 TIMEOUTS = {"short": 1200, "wide": 4 * 3600}  # seconds; only a hang gets this far
 NO_TESTS = 5  # pytest's status
 

@@ -20,8 +20,7 @@ def waits(*samplers):
 
 
 def script(sampler, language):
-    return ("record/test_scripts.py::"
-            f"test_the_known_profile_without_privileges[{sampler}-{language}]")
+    return f"record/test_scripts.py::test_attaching_and_waiting[{sampler}-{language}]"
 
 
 ATTACHING = "record/test_launch_and_attach.py::test_attach_leaves_the_target_running"
@@ -32,7 +31,7 @@ CYCLES = "record/test_perf.py::test_hardware_event_works_or_says_why_not"
 SHORT = [
     Run("arm64", True, [*cases("link-register-signed", "blocked-leaves", "signal-handler", "vdso",
                                "plt-stub"),
-                        *waits("perf"), script("perf", "python"), CYCLES]),
+                        *waits("perf"), script("perf", "python"), script("ptrace", "ruby"), CYCLES]),
     Run("5.10", True, [*cases("dlopen-reuse", "huge-frame"), *waits("perf"), KERNEL_NAMES]),
     Run("6.1", True, [*cases("sigaltstack", "vdso"), f"{ATTACHING}[perf]"]),
     Run("6.1", False, [*cases("dlopen-reuse"), *waits("ptrace"), f"{ATTACHING}[ptrace]"]),
