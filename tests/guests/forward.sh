@@ -25,6 +25,7 @@ case " $* " in *" - "* | *" /dev/stdin "*) /busybox cat >"$call.stdin" ;; esac
 printf '%s\0' "$PWD" "${0##*/}" "$@" >"$call.arguments"
 : >"$call.ready"
 
+# shellcheck disable=SC3045  # busybox has it
 until [ -e "$call.done" ]; do read -r -t 0.03 _ <>/run/silent || true; done
 umask "$mask"
 [ ! -e "$call.made" ] || /busybox tar -C "$scratch" -xomf "$call.made"

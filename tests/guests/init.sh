@@ -33,7 +33,8 @@ share() {
 }
 # SCRATCH TOOL...
 forward_to_host() {
-    mkdir -p -m 1777 "$1"
+    mkdir -p "$1"
+    chmod 1777 "$1"
     ln -s "$1" /scratch
     shift
     mkdir /forwarded

@@ -14,29 +14,28 @@ def cases(*names):
     return [f"record/test_cases.py::test_case[{name}]" for name in names]
 
 
-def waits(*samplers):
-    return [f"record/test_wall.py::test_each_wait_is_charged_to_its_whole_stack[{sampler}--O2]"
-            for sampler in samplers]
-
-
-def script(sampler, language):
-    return f"record/test_scripts.py::test_attaching_and_waiting[{sampler}-{language}]"
-
-
 ATTACHING = "record/test_launch_and_attach.py::test_attach_leaves_the_target_running"
 KERNEL_NAMES = "record/test_perf.py::test_kernel_frames_are_named"
 CYCLES = "record/test_perf.py::test_hardware_event_works_or_says_why_not"
+WAITING = "record/test_wall.py::test_a_parent_waiting_in_vfork_keeps_its_callers"
+PYTHON = "record/test_scripts.py::test_a_throw_through_generators[python]"
 
-# The longest come first.
+# The longest come first. None may time a wait closely: an idle guest's clock is the host's.
 SHORT = [
     Run("arm64", True, [*cases("link-register-signed", "blocked-leaves", "signal-handler", "vdso",
-                               "plt-stub"),
-                        *waits("perf"), script("perf", "python"), script("ptrace", "ruby"), CYCLES]),
-    Run("5.10", True, [*cases("dlopen-reuse", "huge-frame"), *waits("perf"), KERNEL_NAMES]),
+                               "plt-stub", "ruby-method-names"), PYTHON, CYCLES]),
+    Run("5.10", True, [*cases("dlopen-reuse", "huge-frame"), f"{WAITING}[perf-gcc]", KERNEL_NAMES]),
     Run("6.1", True, [*cases("sigaltstack", "vdso"), f"{ATTACHING}[perf]"]),
-    Run("6.1", False, [*cases("dlopen-reuse"), *waits("ptrace"), f"{ATTACHING}[ptrace]"]),
+    Run("6.1", False, [*cases("dlopen-reuse"), f"{WAITING}[ptrace-gcc]", f"{ATTACHING}[ptrace]"]),
 ]
 
-WIDE = []
+# A case whose compiler cannot build for the guest is skipped.
+FOR_ANYONE = ["record/test_cases.py", ATTACHING, WAITING, PYTHON,
+              "record/test_wall.py::test_each_wait_is_charged_to_its_whole_stack"]
+FOR_ROOT = [*FOR_ANYONE, KERNEL_NAMES, CYCLES, "record/test_other_users.py",
+            "record/test_scripts.py::test_each_version",
+            "record/test_scripts.py::test_the_known_profile_without_privileges"]
+WIDE = [*(Run(guest, True, FOR_ROOT) for guest in reversed(GUESTS)),
+        *(Run(guest, False, FOR_ANYONE) for guest in reversed(GUESTS))]
 
 SELECTIONS = {"short": SHORT, "wide": WIDE}

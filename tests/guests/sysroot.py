@@ -33,7 +33,7 @@ def make_links_relative(root):
 
 def sysroot(cpu):
     def make(root):
-        for name in "bin", "sbin", "lib":
+        for name in "bin", "sbin", "lib", "lib64":
             (root / "usr" / name).mkdir(parents=True)
             (root / name).symlink_to(f"usr/{name}")
         with apt(RELEASE, cpu) as source:
