@@ -11,9 +11,6 @@ from selections import SELECTIONS
 from store import SOURCE
 
 TESTS = SOURCE / "tests/cli"
-# An instruction takes 4 ns. Targets work for a set CPU time, so a slower CPU is done sooner.
-ICOUNT = 2
-TIMEOUTS = {"short": 1200, "wide": 4 * 3600}  # seconds; only a hang gets this far
 NO_TESTS = 5  # pytest's status
 
 
@@ -29,13 +26,13 @@ def marked_for(guest):
                    for line in listed.stdout.splitlines() if line.startswith("cli/")})
 
 
-def passes(run, timeout):
+def passes(run, selection):
     began = time.monotonic()
     # Root's tests become another user to use perf_event without privileges.
     who = ["--paranoid=2", *marked_for(run.guest)] if run.is_root else ["--user"]
     done = subprocess.run(
-        [SOURCE / "tests/guests/run", run.guest, f"--icount={ICOUNT}", f"--timeout={timeout}",
-         "-m", "", *who, *run.tests],
+        [SOURCE / "tests/guests/run", run.guest, f"--icount={selection.icount}",
+         f"--timeout={selection.timeout}", "-m", "", *who, *run.tests],
         cwd=TESTS, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace")
     print(f"-- {run.guest}, as {'root' if run.is_root else 'a user'}: "
           f"{'FAILED' if done.returncode else 'passed'} in {time.monotonic() - began:.0f} s\n"
@@ -48,12 +45,12 @@ def main():
     parser.add_argument("selection", choices=SELECTIONS)
     parser.add_argument("guests", nargs="*", metavar="GUEST", help="only in these")
     options = parser.parse_args()
-    runs = SELECTIONS[options.selection]
-    if absent := set(options.guests) - {run.guest for run in runs}:
+    selection = SELECTIONS[options.selection]
+    if absent := set(options.guests) - {run.guest for run in selection.runs}:
         parser.error(f"the {options.selection} selection has nothing for {min(absent)}")
-    runs = [run for run in runs if run.guest in (options.guests or GUESTS)]
+    runs = [run for run in selection.runs if run.guest in (options.guests or GUESTS)]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(lambda run: passes(run, TIMEOUTS[options.selection]), runs))
+        results = list(pool.map(lambda run: passes(run, selection), runs))
     return 0 if all(results) else 1
 
 

@@ -10,6 +10,12 @@ class Run(NamedTuple):
     tests: list  # pytest's arguments, in tests/cli
 
 
+class Selection(NamedTuple):
+    runs: list
+    icount: int
+    timeout: int  # seconds for each run; only a hang gets this far
+
+
 def cases(*names):
     return [f"record/test_cases.py::test_case[{name}]" for name in names]
 
@@ -23,19 +29,22 @@ PYTHON = "record/test_scripts.py::test_a_throw_through_generators[python]"
 # The longest come first. None may time a wait closely: an idle guest's clock is the host's.
 SHORT = [
     Run("arm64", True, [*cases("link-register-signed", "blocked-leaves", "signal-handler", "vdso",
-                               "plt-stub", "ruby-method-names"), PYTHON, CYCLES]),
+                               "plt-stub"), PYTHON, CYCLES]),
     Run("5.10", True, [*cases("dlopen-reuse", "huge-frame"), f"{WAITING}[perf-gcc]", KERNEL_NAMES]),
     Run("6.1", True, [*cases("sigaltstack", "vdso"), f"{ATTACHING}[perf]"]),
     Run("6.1", False, [*cases("dlopen-reuse"), f"{WAITING}[ptrace-gcc]", f"{ATTACHING}[ptrace]"]),
 ]
 
 # A case whose compiler cannot build for the guest is skipped.
-FOR_ANYONE = ["record/test_cases.py", ATTACHING, WAITING, PYTHON,
+FOR_ANYONE = [ATTACHING, WAITING, PYTHON,
               "record/test_wall.py::test_each_wait_is_charged_to_its_whole_stack"]
-FOR_ROOT = [*FOR_ANYONE, KERNEL_NAMES, CYCLES, "record/test_other_users.py",
+FOR_A_USER = [*FOR_ANYONE, *cases("dlopen-reuse", "huge-frame", "short-children", "signal-handler")]
+FOR_ROOT = [*FOR_ANYONE, KERNEL_NAMES, CYCLES, "record/test_cases.py", "record/test_other_users.py",
             "record/test_scripts.py::test_each_version",
             "record/test_scripts.py::test_the_known_profile_without_privileges"]
 WIDE = [*(Run(guest, True, FOR_ROOT) for guest in reversed(GUESTS)),
-        *(Run(guest, False, FOR_ANYONE) for guest in reversed(GUESTS))]
+        *(Run(guest, False, FOR_A_USER) for guest in reversed(GUESTS))]
 
-SELECTIONS = {"short": SHORT, "wide": WIDE}
+# Targets work for a set CPU time, so a slower CPU is done sooner, but starting up weighs more.
+SELECTIONS = {"short": Selection(SHORT, icount=2, timeout=1200),
+              "wide": Selection(WIDE, icount=1, timeout=4 * 3600)}
