@@ -43,7 +43,9 @@ static bool frame_at(struct module *module, uint64_t elf_address, struct runtime
     if (!go_table_find(table, elf_address, &function))
         return false;
     /* A signal handler is outermost to Go, but the kernel's frame leads on from it. */
-    const bool is_root = function.is_outermost && strcmp(function.name, "runtime.sigtramp") != 0;
+    const bool is_root =
+        (function.is_outermost && strcmp(function.name, "runtime.sigtramp") != 0) ||
+        (text_starts_with(function.name, "_rt0_") && text_ends_with(function.name, "_linux"));
     *frame = (struct runtime_frame){
         .function = function.start,
         .function_end = function.end,

@@ -78,6 +78,23 @@ static bool follow_instructions(const struct module_code *code, const struct run
     return shape->size == frame->size;
 }
 
+/* The register that the link register was last moved to before `pc`, or else that one itself. */
+static uint8_t copy_of_link(const struct module_code *code, const struct runtime_frame *frame,
+                            uint64_t pc)
+{
+    enum {
+        REACH = 128
+    };
+    const struct arch *arch = code->arch;
+    struct instruction each;
+    for (uint64_t back = arch->instruction_alignment;
+         back <= MIN(pc - frame->function, (uint64_t)REACH); back += arch->instruction_alignment)
+        if (arch->decode(elf_file_bytes_at(code->binary, pc - back), &each) &&
+            each.effect == EFFECT_COPY_LINK)
+            return each.reg;
+    return arch->return_column;
+}
+
 /*
  * The return address lies at the stack pointer, and the frame pointer just below that. Without a
  * frame it is in the link register, or in another one during the call that grows the stack.
@@ -91,8 +108,7 @@ static const struct unwind_rule *rule_with_link_register(const struct module_cod
     if (frame->is_injected && (size || !is_at_call))
         return rule_for_injected_call(code, size);
     struct frame_shape shape;
-    if ((frame->is_assembly || (is_at_call && !size)) &&
-        follow_instructions(code, frame, pc, &shape))
+    if (frame->is_assembly && follow_instructions(code, frame, pc, &shape))
         return rule_from_shape(code, &shape, false);
     shape = (struct frame_shape){.size = size,
                                  .size_is_exact = true,
@@ -101,6 +117,8 @@ static const struct unwind_rule *rule_with_link_register(const struct module_cod
     if (size && is_at_call) {
         shape.saved_mask = REGISTER_BIT(arch->fp);
         shape.saved[arch->fp] = -size - 8;
+    } else if (is_at_call) {
+        shape.return_register = copy_of_link(code, frame, pc);
     }
     return rule_from_shape(code, &shape, frame->writes_sp);
 }

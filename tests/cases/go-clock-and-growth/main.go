@@ -21,10 +21,14 @@ func watchClock() {
 	}
 }
 
+var results = []int{0}
+
+// The check of the index ends in a call that never returns, just before the code that grows the stack.
+//
 //go:noinline
 func descend(depth int) int {
 	if depth == 0 {
-		return 0
+		return results[0]
 	}
 	return descend(depth-1) + 1
 }
