@@ -21,6 +21,7 @@ struct code_site {
     bool is_unlisted;       /* and has not named it, so one such frame reads like any other */
     bool never_returned_to; /* no call ends here, so it cannot be a return address */
     bool is_trampoline;     /* an interpreter's stub, whose frame is two words at its call */
+    bool may_run_main; /* it calls through a pointer, and at once hands the result to a function */
     enum stack_switch stack_switch;
     uint32_t switch_frame_size; /* by how much it has lowered the stack pointer before the switch */
 };

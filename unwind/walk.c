@@ -3,6 +3,7 @@
 #include "unwind/walker.h"
 
 #define MAX_SCRIPT_JIT_FRAME 128
+#define MAX_FIRST_FRAME 128
 #define MAX_ATTEMPTS 16 /* wrong leads that the searches of one walk may follow */
 
 /* Past code that keeps no frame pointer, the kernel's chain skips callers or is nonsense. */
@@ -123,6 +124,18 @@ static bool plan_step_from_jit_leaf(struct walker *walker, const struct code_sit
              by_record.caller.address == step->caller.address);
 }
 
+/* musl gets to the caller of main by jumps alone, so that one's record holds two zeros. */
+static bool has_empty_record(struct walker *walker, const struct unwind_rule *rule)
+{
+    const struct arch *arch = walker->state.arch;
+    const int32_t record = rule_record_offset(rule, arch);
+    struct step step;
+    uint64_t saved_fp;
+    return record && !plan_step(walker, rule, &step) && step.failure == STOP_NO_ADDRESS &&
+           step.cfa - walker->state.registers[arch->sp] <= MAX_FIRST_FRAME &&
+           stack_read(&walker->state, step.cfa + (uint64_t)(int64_t)record, &saved_fp) && !saved_fp;
+}
+
 /* False if the walk is over, which it may be because a search has taken it to the root. */
 static bool find_step(struct walker *walker, const struct code_site *site, struct step *step,
                       enum walk_stop *stop)
@@ -147,6 +160,10 @@ static bool find_step(struct walker *walker, const struct code_site *site, struc
         return true;
     if (plan_checked_step(walker, site, rule, step))
         return true;
+    if (site->may_run_main && (has_empty_record(walker, rule) || has_empty_record(walker, by_fp))) {
+        *stop = STOP_ROOT;
+        return false;
+    }
     if (walker->lacks_registers && walk->frames.count == 1 &&
         rule_needs_link(rule, walker->state.arch)) {
         *stop = recover_link(walker, site);

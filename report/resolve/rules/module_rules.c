@@ -158,6 +158,14 @@ static bool keeps_record(const struct module_rules *rules, const struct unwind_r
                               elf_file_bytes_at(rules->code.binary, elf_address)));
 }
 
+static bool passes_result_on(const struct module_rules *rules, uint64_t returns_to)
+{
+    uint64_t target;
+    struct instruction next;
+    return rules->code.arch->decode(elf_file_bytes_at(rules->code.binary, returns_to), &next) &&
+           next.effect == EFFECT_CALL && call_before(rules, returns_to, &target) == CALL_INDIRECT;
+}
+
 void module_rules_describe(struct module_rules *rules, uint64_t elf_address, enum address_kind kind,
                            struct code_site *site)
 {
@@ -177,6 +185,8 @@ void module_rules_describe(struct module_rules *rules, uint64_t elf_address, enu
                                 (rules->code.frame_owner && after_call) ||
                                 keeps_record(rules, site->rule, elf_address, after_call);
     site->follows_call = after_call;
+    site->may_run_main = after_call && arch_has_link_register(rules->code.arch) &&
+                         passes_result_on(rules, elf_address);
     struct runtime_frame frame;
     if (runtime_frame_at(rules, elf_address - after_call, &frame) && frame.size >= 0) {
         site->stack_switch = frame.stack_switch;
