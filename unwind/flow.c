@@ -32,7 +32,7 @@ static bool is_callee_saved(const struct arch *arch, uint8_t reg)
 
 static bool is_link_register(const struct arch *arch, uint8_t reg)
 {
-    return arch_has_link_register(arch) && reg == arch->return_column;
+    return arch_has_link_register(arch) && reg < MAX_REGISTERS && reg == arch->return_column;
 }
 
 static struct path path_from(const struct arch *arch, size_t offset, int64_t sp)
