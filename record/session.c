@@ -84,6 +84,7 @@ static struct error *start(struct session *session)
         TRY(control_open(&session->steering.control, options->control_path));
     TRY(target_open(&session->target, options->sampler == SAMPLER_PTRACE ? NULL : may_watch_cpus,
                     &session->notice_texts));
+    describe_target(&session->target, &session->notice_texts);
     session->enricher.jit.removes_maps = session->target.jit_launch.maps_are_ours;
     raise_descriptor_limit();
     TRY(signals_open(&session->steering.signal_fd));

@@ -84,8 +84,9 @@ const struct unwind_rule *cfi_rule(Dwarf_CFI *table, uint64_t elf_address, const
 
     /* libdw's defaults for "undefined" and "same value" are unsound, so both mean unchanged. */
     for (uint8_t number = 0; number < arch->register_count; number++) {
-        if (number == arch->pc || dwarf_frame_register(frame, number, scratch, &ops, &count) != 0 ||
-            count == 0)
+        /* A call overwrites the link register, so only an interrupted caller has a use for it. */
+        if (number == arch->pc || (number == return_column && !rule->signal_frame) ||
+            dwarf_frame_register(frame, number, scratch, &ops, &count) != 0 || count == 0)
             continue;
         recipe = (struct recipe){.target = number, .load = true};
         if (!make_recipe(ops, count, arena, &recipe))

@@ -125,7 +125,15 @@ void describe_target(struct target *target, struct strtab *notices)
         [SCOPE_CGROUP] = describe_cgroup,
         [SCOPE_SYSTEM] = describe_system,
     };
-    describers[target->scope->kind](target, notices);
+    const enum scope_kind kind = target->scope->kind;
+    if (kind == SCOPE_COMMAND)
+        return;
+    describers[kind](target, notices);
+    if (kind == SCOPE_TASKS || kind == SCOPE_NAME)
+        VEC_FOR (process, &target->processes) {
+            AUTO_FREE char *advice = jit_attach_advice(process->pid);
+            strtab_intern(notices, advice);
+        }
     add_cpus(&target->scope->cpus, &target->description);
 }
 

@@ -6,7 +6,6 @@
 #include "format/base/clock.h"
 #include "format/base/file.h"
 #include "record/proc/procfs.h"
-#include "record/target/description.h"
 #include "record/target/family.h"
 #include "record/target/orphans.h"
 #include "record/target/signal_witness.h"
@@ -138,14 +137,7 @@ struct error *target_open(struct target *target, cpu_wide_test *may_be_cpu_wide,
                          "/proc', or give unshare --mount-proc");
     if (kind == SCOPE_COMMAND)
         return open_command(target, notices);
-    TRY(kind == SCOPE_TASKS ? open_tasks(target) : open_roster(target, may_be_cpu_wide));
-    describe_target(target, notices);
-    if (kind == SCOPE_TASKS || kind == SCOPE_NAME)
-        VEC_FOR (process, &target->processes) {
-            AUTO_FREE char *advice = jit_attach_advice(process->pid);
-            strtab_intern(notices, advice);
-        }
-    return NULL;
+    return kind == SCOPE_TASKS ? open_tasks(target) : open_roster(target, may_be_cpu_wide);
 }
 
 static bool some_task_is_alive(const struct target *target)

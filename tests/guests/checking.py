@@ -14,11 +14,11 @@ TESTS = SOURCE / "tests/cli"
 NO_TESTS = 5  # pytest's status
 
 
-def marked_for(guest):
-    """The tests that only guests run. Their parameters may differ there, and are left off."""
+def marked_for(guest, marker):
+    """The tests that bear the marker. Their parameters may differ there, and are left off."""
     listed = subprocess.run(
         [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", "--collect-only", "-q", "-m",
-         "guest"], cwd=TESTS, env=dict(os.environ, SPROF_GUEST=guest), stdout=subprocess.PIPE,
+         marker], cwd=TESTS, env=dict(os.environ, SPROF_GUEST=guest), stdout=subprocess.PIPE,
         text=True)
     if listed.returncode not in (0, NO_TESTS):
         sys.exit(listed.stdout)
@@ -29,10 +29,12 @@ def marked_for(guest):
 def passes(run, selection):
     began = time.monotonic()
     # Root's tests become another user to use perf_event without privileges.
-    who = ["--paranoid=2", *marked_for(run.guest)] if run.is_root else ["--user"]
+    who = ["--paranoid=2"] if run.is_root else ["--user"]
+    marked = marked_for(run.guest, run.marker) if run.marker else []
+    pace = "--cpus=2" if run.has_two_cpus else f"--icount={selection.icount}"
     done = subprocess.run(
-        [SOURCE / "tests/guests/run", run.guest, f"--icount={selection.icount}",
-         f"--timeout={selection.timeout}", "-m", "", *who, *run.tests],
+        [SOURCE / "tests/guests/run", run.guest, pace,
+         f"--timeout={selection.timeout}", "-m", "", *who, *marked, *run.tests],
         cwd=TESTS, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace")
     print(f"-- {run.guest}, as {'root' if run.is_root else 'a user'}: "
           f"{'FAILED' if done.returncode else 'passed'} in {time.monotonic() - began:.0f} s\n"

@@ -1,4 +1,4 @@
-"""Which tests run in which guest. Tests marked `guest` are added to each run as root."""
+"""Which tests run in which guest. """
 from typing import NamedTuple
 
 from catalog import GUESTS
@@ -8,6 +8,8 @@ class Run(NamedTuple):
     guest: str
     is_root: bool  # otherwise a user, whom Debian's default denies perf_event
     tests: list  # pytest's arguments, in tests/cli
+    marker: str = ""  # all the tests that bear it are added
+    has_two_cpus: bool = False  # and so a clock that follows the host's
 
 
 class Selection(NamedTuple):
@@ -26,12 +28,19 @@ CYCLES = "record/test_perf.py::test_hardware_event_works_or_says_why_not"
 WAITING = "record/test_wall.py::test_a_parent_waiting_in_vfork_keeps_its_callers"
 PYTHON = "record/test_scripts.py::test_a_throw_through_generators[python]"
 
+SYSTEM = [f"record/test_system.py::test_{name}" for name in (
+    "all_that_runs_is_sampled[root]", "a_name_finds_processes_now_and_later[user]",
+    "a_cgroup_takes_what_is_in_it_and_what_joins[root]")]
+TRACING = [f"record/test_events.py::test_{name}" for name in (
+    "calls_are_counted_by_caller[uprobe]", "a_system_calls_tracepoint_is_counted_by_caller",
+    "no_probe_outlives_a_killed_recorder")]
+
 # The longest come first. None may time a wait closely: an idle guest's clock is the host's.
 SHORT = [
     Run("arm64", True, [*cases("link-register-signed", "blocked-leaves", "signal-handler", "vdso",
                                "plt-stub"), PYTHON, CYCLES]),
     Run("5.10", True, [*cases("dlopen-reuse", "huge-frame"), f"{WAITING}[perf-gcc]", KERNEL_NAMES]),
-    Run("6.1", True, [*cases("sigaltstack", "vdso"), f"{ATTACHING}[perf]"]),
+    Run("6.1", True, [*cases("sigaltstack", "vdso"), f"{ATTACHING}[perf]", *SYSTEM, *TRACING]),
     Run("6.1", False, [*cases("dlopen-reuse"), f"{WAITING}[ptrace-gcc]", f"{ATTACHING}[ptrace]"]),
 ]
 
@@ -42,7 +51,8 @@ FOR_A_USER = [*FOR_ANYONE, *cases("dlopen-reuse", "huge-frame", "short-children"
 FOR_ROOT = [*FOR_ANYONE, KERNEL_NAMES, CYCLES, "record/test_cases.py", "record/test_other_users.py",
             "record/test_scripts.py::test_each_version",
             "record/test_scripts.py::test_the_known_profile_without_privileges"]
-WIDE = [*(Run(guest, True, FOR_ROOT) for guest in reversed(GUESTS)),
+WIDE = [*(Run(guest, True, FOR_ROOT, "guest") for guest in reversed(GUESTS)),
+        *(Run(guest, True, [], "two_cpus", has_two_cpus=True) for guest in reversed(GUESTS)),
         *(Run(guest, False, FOR_A_USER) for guest in reversed(GUESTS))]
 
 # Targets work for a set CPU time, so a slower CPU is done sooner, but starting up weighs more.

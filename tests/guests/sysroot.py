@@ -11,7 +11,7 @@ from store import cached
 PACKAGES = """
     libc6-dev libdw-dev libelf-dev libiberty-dev zlib1g-dev liblzma-dev libzstd-dev
     libdebuginfod-dev libdeflate-dev libncurses-dev libcapstone-dev libcurl4-openssl-dev
-    libmicrohttpd-dev libcmocka-dev
+    libmicrohttpd-dev libtracefs-dev libtraceevent-dev libpfm4-dev libcmocka-dev
     bash dash coreutils diffutils findutils grep sed mawk gzip tar xz-utils util-linux mount procps
     libc-bin ncurses-base binutils strace tmux iproute2 openssl linux-perf
     python3 python3-pytest python3-pytest-xdist python3-greenlet libpython3-dev ruby

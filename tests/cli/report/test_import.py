@@ -160,7 +160,7 @@ def test_gos_profiles_agree_with_go_tool_pprof(sprof):
     assert sizes[0] == sizes[1] != set()
     assert "inuse_objects is a level" in sprof.run("report", "heap.pb.gz", "sprof.packed").stdout
     raw = (sprof.dir / "raw").read_bytes()
-    for damaged, cause in [(raw[:-3], "cut short"), (raw + raw, "not a valid pprof"),
+    for damaged, cause in [(raw[:-1], "cut short"), (raw + raw, "not a valid pprof"),
                            (gzip.compress(raw)[:-100], "gzip data is cut short")]:
         (sprof.dir / "bad").write_bytes(damaged)
         assert cause in sprof.run("report", "bad", status=1).stderr
