@@ -1,5 +1,4 @@
-/* The values that were sampled on a CPU: its clock, and counted events. A profile may have several.
- */
+/* The values that were sampled on a CPU: its clock, and any number of counted events. */
 #pragma once
 
 #include "format/profile/values.h"
@@ -27,8 +26,7 @@ struct event_pace {
 
 struct event_pace profile_pace_of(const struct profile *profile, size_t value);
 
-/* Finds a value by its name, or by one that can mean only it: "cpu-clock", "cycles" for "cycles:u".
- */
+/* Finds a value by its name, or by one that can mean only it, as "cycles" may "cycles:u". */
 bool profile_find_event(const struct profile *profile, const char *name, size_t *value);
 
 /* Whether `name` means the event, which perf may call "cycles:u" or "cpu_core/cycles/". */

@@ -72,6 +72,5 @@ void profile_drop_waiting(struct profile *profile);
 #define FINE_SCALE 1000000
 void profile_refine_value(struct profile *profile, size_t value);
 
-/* How much of a value one sampling period is, or is on average. 1 if it is not measured in periods.
- */
+/* How much of a value one sampling period is, on average. 1 if it is not measured in periods. */
 int64_t profile_period_of(const struct profile *profile, size_t value);

@@ -100,6 +100,19 @@ def test_a_long_wait_is_shared_among_its_windows(sprof, sampler):
     assert seconds[1:-1] == pytest.approx([0.5] * (len(seconds) - 2), abs=0.03)
 
 
+def test_each_event_is_a_profile_type_of_its_own(sprof, program, server):
+    server.start()
+    said = sprof.run(*push_to(server), "--dir", "kept", "-e", "cpu-clock,page-faults:u", "-c", 1,
+                     program("spin"), 50).stderr
+    taken, pushed, *failed = counts(said)
+    assert taken == pushed and failed == [0, 0]
+    assert {(push.labels["__name__"], push.period_type, *push.types) for push in server.pushes} == {
+        ("process_cpu", "cpu", "samples", "cpu"),
+        ("perf_event", "page_faults_u", "samples", "page_faults_u")}
+    faults = sum(push.stacks.total() for push in server.pushes if push.period_type != "cpu")
+    assert faults == sprof.folded("--value", "page-faults", "kept").count() > 0
+
+
 def test_every_page_fault_is_in_exactly_one_window(sprof):
     """Unlike time, faults can be counted: the program makes a known number in one function."""
     code = ("import mmap, time\n"
@@ -259,6 +272,7 @@ def test_deep_and_large_profiles_stay_within_the_limits(sprof, server):
     (["--label", "a=" + "x" * 3000], "at most 2048"), (["--window", "0"], "from 100ms"),
     (["--dir", "/proc/none"], "cannot write in /proc/none"),
     (["-e", "page-faults", "--value", "cpu"], "--value takes page-faults"),
+    (["-e", "cpu-clock,page-faults", "--value", "cycles"], "it has samples, cpu, page-faults"),
     (["--value", "wait"], "with --wall"),
 ])
 def test_bad_options_stop_it_before_the_command_runs(sprof, arguments, message):
