@@ -32,7 +32,7 @@ static bool is_callee_saved(const struct arch *arch, uint8_t reg)
 
 static bool is_link_register(const struct arch *arch, uint8_t reg)
 {
-    return arch_has_link_register(arch) && reg < MAX_REGISTERS && reg == arch->return_column;
+    return arch_has_link_register(arch) && reg == arch->return_column;
 }
 
 static struct path path_from(const struct arch *arch, size_t offset, int64_t sp)
@@ -115,7 +115,8 @@ static void save(const struct arch *arch, struct path *path, uint8_t reg, int64_
 {
     const bool is_link = reg != NO_REGISTER && reg == path->link;
     reg = is_link ? arch->return_column : reg;
-    if ((is_link || is_callee_saved(arch, reg)) && path->sp_known && !(path->saved_mask >> reg & 1))
+    if (reg < MAX_REGISTERS && (is_link || is_callee_saved(arch, reg)) && path->sp_known &&
+        !(path->saved_mask >> reg & 1))
         note_slot(path, reg, position);
 }
 
