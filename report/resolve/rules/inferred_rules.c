@@ -187,6 +187,19 @@ static bool is_frameless_stub(const struct module_code *code, const struct symbo
     return arch_has_link_register(code->arch) && text_ends_with(function->name, "@plt");
 }
 
+/* The first entry of such a PLT has no name, and pushes two words on its way to the loader. */
+static bool shape_in_first_stub(const struct module_code *code, uint64_t pc,
+                                struct frame_shape *shape)
+{
+    enum {
+        FIRST_STUB_SIZE = 32
+    };
+    const struct elf_section *plt =
+        arch_has_link_register(code->arch) ? elf_file_section(code->binary, ".plt") : NULL;
+    return plt && pc - plt->header.sh_addr < FIRST_STUB_SIZE &&
+           flow_frame_since_entry(code->arch, plt->data, pc - plt->header.sh_addr, shape);
+}
+
 const struct unwind_rule *inferred_rule(const struct module_code *code, uint64_t pc,
                                         uint64_t inside)
 {
@@ -205,6 +218,8 @@ const struct unwind_rule *inferred_rule(const struct module_code *code, uint64_t
     struct frame_shape shape = {.size_is_exact = true,
                                 .return_register = code->arch->return_column};
     if (function && is_frameless_stub(code, function))
+        return rule_from_shape(code, &shape, false);
+    if (!function && shape_in_first_stub(code, pc, &shape))
         return rule_from_shape(code, &shape, false);
     if (!function)
         return shape_without_bounds(code, pc, &shape) ? rule_from_shape(code, &shape, true) : NULL;
