@@ -30,7 +30,6 @@ struct cpu_reader {
     switch_in_vec unpublished;
     int schedstat_fd;
     struct reader_waking waking; /* zeroed once a sample has been taken since */
-    struct delivery_gauge gauge;
     /* Atomic. */
     bool stopping;
     bool batching;
@@ -69,10 +68,9 @@ static void take_sample(struct cpu_reader *reader, struct ring_record *record, u
     struct event *event = &record->event;
     struct event_notes notes = {.counter_id = record->id};
     event->sample.source = commons->source;
-    /* Each sample takes a whole window in the ring. */
-    const bool is_last = ring_head(reader->ring) - position < commons->window;
-    const uint64_t deadline =
-        displacement_deadline(&reader->gauge, is_last ? &reader->waking : NULL, event->time);
+    /* Each sample takes a whole window in the ring, so this tells that there is no other. */
+    const bool woke_reader = ring_head(reader->ring) - position < commons->window;
+    const struct reader_waking waking = woke_reader ? reader->waking : (struct reader_waking){0};
     reader->waking = (struct reader_waking){0};
     if (commons->completes_stacks) {
         notes.late_read = capture_complete(&reader->capture, event);
@@ -81,7 +79,11 @@ static void take_sample(struct cpu_reader *reader, struct ring_record *record, u
                                      8 * event->sample.regions[0].word_count, commons->window));
     }
     if (notes.late_read.end_time)
-        look_ahead(reader, event, position, deadline, &notes);
+        look_ahead(reader, event, position, displacement_deadline(&waking, event->time), &notes);
+    if (notes.displaced && waking.queued) {
+        notes.displaced = stack_is_as_copied(event, &notes.late_read);
+        notes.late_read.end_time = clock_now();
+    }
     capture_push(&reader->capture, event, notes);
 }
 

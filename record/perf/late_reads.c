@@ -1,23 +1,8 @@
 #include "record/perf/late_reads.h"
 
-/* A host may stall a virtual CPU during any one delivery, the first included. */
-static void gauge_add(struct delivery_gauge *gauge, uint64_t delivery)
+uint64_t displacement_deadline(const struct reader_waking *waking, uint64_t sample_time)
 {
-    const uint64_t usual = gauge->usual, lesser = MIN(delivery, gauge->last);
-    gauge->usual = usual ? MIN((7 * usual + MIN(delivery, 2 * usual)) / 8, 2 * delivery) : lesser;
-    gauge->last = delivery;
-}
-
-uint64_t displacement_deadline(struct delivery_gauge *gauge, const struct reader_waking *waking,
-                               uint64_t sample_time)
-{
-    if (waking && waking->slept_at < sample_time &&
-        sample_time + waking->queued < waking->resumed_at) {
-        gauge_add(gauge, waking->resumed_at - sample_time - waking->queued);
-        if (!waking->queued)
-            return waking->resumed_at;
-    }
-    return sample_time + gauge->usual + gauge->usual / 2;
+    return waking->slept_at < sample_time ? excess(waking->resumed_at, waking->queued) : 0;
 }
 
 void late_read_look_ahead(struct event *sample, struct event_notes *notes,

@@ -27,20 +27,14 @@ struct reader_waking {
     uint64_t queued; /* of that time, how long the scheduler says that it waited for the CPU */
 };
 
-/* How long this machine's kernel takes from a sample to its reader. A zeroed one has yet to learn.
- */
-struct delivery_gauge {
-    uint64_t usual, last;
-};
-
 /*
- * By when a thread must have left its CPU, to have left "right after" the sample. `waking` is NULL
- * unless the sample is the only one that the reader woke to. A reader that never queued took the
- * CPU within the sample's own interrupt, however long that lasted. Otherwise the thread may have
- * had no more time than the kernel needs for such work.
+ * By when a thread must have left its CPU, to have left "right after" the one sample that the
+ * reader woke to: by when the reader would have resumed, had it not queued. One that never queued
+ * took the CPU within the sample's own interrupt, however long that lasted. Otherwise this leaves
+ * the thread as long as the reader's return from the kernel took, so its stack must also be seen
+ * unchanged.
  */
-uint64_t displacement_deadline(struct delivery_gauge *gauge, const struct reader_waking *waking,
-                               uint64_t sample_time);
+uint64_t displacement_deadline(const struct reader_waking *waking, uint64_t sample_time);
 
 /*
  * Takes in a record that follows the sample in its ring. `deadline` is 0 unless it is the very

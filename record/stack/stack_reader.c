@@ -221,6 +221,16 @@ struct late_read stack_reader_complete(struct stack_reader *reader, struct event
     return read;
 }
 
+bool stack_is_as_copied(const struct event *event, const struct late_read *read)
+{
+    const struct stack_region *region = &event->sample.regions[0];
+    uint64_t now[NEARBY_WORDS];
+    const size_t copied = read->extended_stack ? read->copied_words : region->word_count;
+    const size_t size = MIN(8 * MIN(copied, region->word_count), sizeof now);
+    return !size || (memory_read(event->tid, region->start, now, size) == size &&
+                     memcmp(now, region->words, size) == 0);
+}
+
 void late_read_discard(const struct late_read *read, struct sample_event *sample)
 {
     sample->region_count = 1;

@@ -38,5 +38,8 @@ void stack_reader_deinit(struct stack_reader *reader);
 struct late_read stack_reader_complete(struct stack_reader *reader, struct event *event,
                                        struct stack_hints hints);
 
+/* Whether the inner end of the kernel's copy, which running code would change, is still there. */
+bool stack_is_as_copied(const struct event *event, const struct late_read *read);
+
 /* Takes a late read back. */
 void late_read_discard(const struct late_read *read, struct sample_event *sample);

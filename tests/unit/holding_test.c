@@ -1,4 +1,6 @@
 /* When threads are held, and what is believed of a late read, on made-up times. */
+#include <unistd.h>
+
 #include "format/base/clock.h"
 #include "record/perf/hold_policy.h"
 #include "record/perf/late_reads.h"
@@ -60,54 +62,6 @@ TEST(a_change_is_repeated_for_threads_born_around_it)
     assert_false(wakeups_may_be_missed(&wakeups, NOW + 250 * MILLISECOND));
     wakeups.is_paused = true;
     assert_false(wakeups_may_be_missed(&wakeups, NOW));
-}
-
-/* How long a thread may take to leave, if the reader needed `delivery` besides its time queueing.
- */
-static uint64_t allowance(struct delivery_gauge *gauge, uint64_t delivery, uint64_t queued)
-{
-    const struct reader_waking waking = {NOW - 1, NOW + delivery + queued, queued};
-    return displacement_deadline(gauge, &waking, NOW) - NOW;
-}
-
-TEST(a_reader_that_never_queued_has_displaced_the_thread_however_slowly)
-{
-    struct delivery_gauge gauge = {.usual = 20 * MICROSECOND};
-    assert_int_equal(allowance(&gauge, 5 * MILLISECOND, 0), 5 * MILLISECOND);
-}
-
-TEST(time_that_a_reader_queued_is_no_excuse_for_the_thread)
-{
-    for (uint64_t delivery = 8 * MICROSECOND; delivery < 10 * MILLISECOND; delivery *= 10) {
-        struct delivery_gauge gauge = {.last = delivery};
-        assert_int_equal(allowance(&gauge, delivery, 1), delivery * 3 / 2);
-        assert_int_equal(allowance(&gauge, delivery, SECOND), delivery * 3 / 2);
-    }
-}
-
-TEST(a_stalled_delivery_does_not_widen_the_allowance_for_others)
-{
-    struct delivery_gauge gauge = {0};
-    assert_int_equal(allowance(&gauge, SECOND, 1), 0);
-    assert_int_equal(allowance(&gauge, 16 * MICROSECOND, 1), 24 * MICROSECOND);
-    assert_int_equal(allowance(&gauge, SECOND, 1), 27 * MICROSECOND);
-    gauge.usual = SECOND;
-    assert_int_equal(allowance(&gauge, 16 * MICROSECOND, 1), 48 * MICROSECOND);
-}
-
-TEST(a_sample_that_did_not_wake_the_reader_proves_and_teaches_nothing)
-{
-    const struct reader_waking wakings[] = {
-        {0},
-        {NOW + 1, NOW + SECOND, 0},      /* it was taken before the reader slept */
-        {NOW - SECOND, NOW - 1, 0},      /* or after it woke */
-        {NOW - 1, NOW + SECOND, SECOND}, /* or while it queued */
-    };
-    struct delivery_gauge gauge = {0};
-    for (size_t i = 0; i < ARRAY_SIZE(wakings); i++)
-        assert_int_equal(displacement_deadline(&gauge, &wakings[i], NOW), NOW);
-    gauge.usual = 10;
-    assert_int_equal(displacement_deadline(&gauge, NULL, NOW), NOW + 15);
 }
 
 /* A sample at NOW, whose stack and script frames had been read a millisecond later. */
@@ -177,6 +131,51 @@ TEST(a_thread_that_ran_on_before_it_left_was_not_held)
         switch_out(&reading, exits[i].tid, exits[i].delay, exits[i].is_next);
         assert_judged(reading, (struct switch_in){0}, SAMPLE_JOINED | SAMPLE_SCRIPT_LATE);
     }
+}
+
+static bool is_displaced(struct reader_waking waking, uint64_t delay)
+{
+    struct reading reading = read_late(true);
+    const struct ring_record record = {.kind = PERF_SWITCH_OUT,
+                                       .event = {.tid = TID, .time = NOW + delay}};
+    late_read_look_ahead(&reading.sample, &reading.notes, &record,
+                         displacement_deadline(&waking, NOW));
+    return reading.notes.displaced;
+}
+
+TEST(a_reader_that_never_queued_has_displaced_the_thread_however_slowly)
+{
+    for (uint64_t delay = MICROSECOND; delay <= SECOND; delay *= 10)
+        assert_true(is_displaced((struct reader_waking){NOW - 1, NOW + delay + 1, 0}, delay));
+}
+
+TEST(a_thread_that_kept_the_reader_queueing_ran_on_however_briefly)
+{
+    for (uint64_t queued = MICROSECOND; queued <= SECOND; queued *= 10) {
+        const struct reader_waking waking = {NOW - 1, NOW + 100 + queued, queued};
+        assert_false(is_displaced(waking, 90 + queued));
+        assert_true(is_displaced(waking, 90)); /* it left at once, but for a third thread */
+    }
+}
+
+TEST(a_sample_that_did_not_wake_the_reader_displaced_nothing)
+{
+    assert_false(is_displaced((struct reader_waking){0}, 1));
+    assert_false(is_displaced((struct reader_waking){NOW + 1, NOW + SECOND, 0}, 5));
+    assert_false(is_displaced((struct reader_waking){NOW - SECOND, NOW - 1, 0}, 1));
+    assert_false(is_displaced((struct reader_waking){NOW - 9, NOW + SECOND, SECOND + 5}, 1));
+}
+
+TEST(a_thread_that_has_written_to_its_stack_is_noticed)
+{
+    static uint64_t live[4], copy[4];
+    const struct event sample = {.tid = (uint32_t)getpid(),
+                                 .sample.regions = {{(uintptr_t)live, 4, copy}}};
+    const struct late_read read = {.extended_stack = true, .copied_words = 3};
+    live[3] = 1; /* the kernel did not copy that */
+    assert_true(stack_is_as_copied(&sample, &read));
+    live[0] = 1;
+    assert_false(stack_is_as_copied(&sample, &read));
 }
 
 TEST(an_overlap_proves_nothing_once_the_thread_has_returned_past_it)
