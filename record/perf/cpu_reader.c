@@ -34,7 +34,6 @@ struct cpu_reader {
     int schedstat_fd;
     struct reader_waking waking; /* zeroed once a sample has been taken since */
     long switches_at_waking;
-    struct delivery_gauge gauge;
     /* Atomic. */
     bool stopping;
     bool batching;
@@ -118,13 +117,9 @@ static void take_sample(struct cpu_reader *reader, const struct trigger *trigger
     const struct attribute_set fields =
         trigger->tracepoint ? fields_of(trigger, record->raw, items) : (struct attribute_set){0};
     event->sample.attributes = fields.count ? &fields : NULL;
-    /* Each sample takes a whole window in the ring. */
-    const bool is_last = ring_head(reader->ring) - position < commons->window;
-    const uint64_t deadline =
-        displacement_deadline(&reader->gauge, is_last ? &reader->waking : NULL, event->time);
-    const bool woke_in_time = is_last && reader->waking.slept_at < event->time &&
-                              event->time < reader->waking.resumed_at &&
-                              reader->waking.resumed_at <= deadline;
+    /* Each sample takes a whole window in the ring, so this tells that there is no other. */
+    const bool woke_reader = ring_head(reader->ring) - position < commons->window;
+    const struct reader_waking waking = woke_reader ? reader->waking : (struct reader_waking){0};
     reader->waking = (struct reader_waking){0};
     if (commons->completes_stacks) {
         notes.late_read = capture_complete(&reader->capture, event);
@@ -133,9 +128,14 @@ static void take_sample(struct cpu_reader *reader, const struct trigger *trigger
                                      8 * event->sample.regions[0].word_count, commons->window));
     }
     if (notes.late_read.end_time && commons->is_cpu_wide)
-        notes.displaced = woke_in_time && has_stayed_displaced(reader, event->tid);
+        notes.displaced =
+            reader_came_at_once(&waking, event->time) && has_stayed_displaced(reader, event->tid);
     if (notes.late_read.end_time)
-        look_ahead(reader, event, position, deadline, &notes);
+        look_ahead(reader, event, position, displacement_deadline(&waking, event->time), &notes);
+    if (notes.displaced && waking.queued) {
+        notes.displaced = stack_is_as_copied(event, &notes.late_read);
+        notes.late_read.end_time = clock_now();
+    }
     capture_push(&reader->capture, event, notes);
     event->sample.attributes = NULL;
 }
