@@ -83,6 +83,16 @@ static struct error *relay_chunk(struct chunk_sink *sink, struct encoded_chunk *
     return NULL;
 }
 
+/* `items` has room for both. */
+static struct attribute_set join_sets(const struct attribute_set *first,
+                                      const struct attribute_set *second, struct attribute *items)
+{
+    const size_t taken = MIN(second->count, MAX_ATTRIBUTES - first->count);
+    memcpy(items, first->items, first->count * sizeof *items);
+    memcpy(items + first->count, second->items, taken * sizeof *items);
+    return attribute_set_of(items, first->count + taken);
+}
+
 static struct error *accept(struct event_sink *sink, const struct event *event)
 {
     struct pipeline *pipeline = CONTAINER_OF(sink, struct pipeline, events);
@@ -91,8 +101,15 @@ static struct error *accept(struct event_sink *sink, const struct event *event)
         return NULL;
     }
     struct event amended = *event;
-    if (event->kind == EVENT_SAMPLE)
-        amended.sample.attributes = pipeline->options.attributes;
+    const struct attribute_set *labels = pipeline->options.attributes;
+    struct attribute items[MAX_ATTRIBUTES];
+    struct attribute_set both;
+    if (event->kind == EVENT_SAMPLE && labels && event->sample.attributes) {
+        both = join_sets(labels, event->sample.attributes, items);
+        labels = &both;
+    }
+    if (event->kind == EVENT_SAMPLE && labels)
+        amended.sample.attributes = labels;
     else if (event->kind == EVENT_TOTALS)
         amended.totals.values[TOTAL_LOST_SAMPLES] += pipeline->dropped_samples;
     return encoder_add(&pipeline->encoder, &amended);

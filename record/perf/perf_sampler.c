@@ -199,7 +199,8 @@ static void conclude(struct sampler *base)
         return;
     read_totals(sampler);
     for (uint32_t source = 0; source < sampler->triggers.sources.count; source++) {
-        send_unsampled(sampler, source);
+        if (!sampler->has_windows) /* the last would get the rest of all */
+            send_unsampled(sampler, source);
         note_scaling(sampler, source);
     }
     call_watch_conclude(&sampler->calls);
@@ -219,6 +220,11 @@ static void set_paused(struct sampler *base, bool paused)
     sampler->is_paused = sampler->newborns.is_paused = paused;
     GROUPS_FOR (group, sampler)
         wakeup_mode_set_paused(&group->commons.wakeup_mode, paused);
+}
+
+static void set_mark(struct sampler *base, uint64_t time __attribute__((unused)))
+{
+    from_base(base)->has_windows = true;
 }
 
 static void stop(struct sampler *base)
@@ -382,6 +388,7 @@ struct error *perf_sampler_create(const struct sampler_context *context, struct 
 {
     static const struct sampler_ops ops = {.begin = begin,
                                            .set_paused = set_paused,
+                                           .set_mark = set_mark,
                                            .adopt = adopt,
                                            .attend = attend,
                                            .progress = progress,

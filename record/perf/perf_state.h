@@ -20,7 +20,7 @@ struct perf_sampler {
     perf_cpu_vec cpus;
     struct hold_group *groups;
     size_t group_count;
-    bool has_begun, is_paused, has_stopped;
+    bool has_begun, is_paused, has_stopped, has_windows;
     struct idmap known; /* by pid: the parent's, or NO_PARENT. Its mappings are in the stream */
     int cgroup_fd;
     uint64_t next_upkeep;
