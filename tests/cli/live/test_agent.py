@@ -116,6 +116,14 @@ def test_every_page_fault_is_in_exactly_one_window(sprof):
     )
 
 
+def test_a_jits_new_name_comes_before_its_samples(sprof, program):
+    """The program is idle before it writes the second, and steps are long at this rate."""
+    os.unlink(sprof.run("agent", "-F", 39, program("jit"), "map").stdout.strip())
+    stacks = sprof.folded("sprof.d")
+    assert stacks.count("run;first kind") <= sprof.spent("first").on_cpu * 39 + 2
+    assert stacks.count("run;second, kind") > 0 == stacks.count(r"\[jit\]")
+
+
 def test_pushing_without_privileges(sprof, program, server, sampler):
     server.start()
     user = sprof.unprivileged()

@@ -37,8 +37,8 @@ static void await_tick(long interval_ms)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    usleep(1000 * (interval_ms - (now.tv_sec * 1000 + now.tv_nsec / 1000000 + getpid() * 37L) %
-                                     interval_ms));
+    const long phase = now.tv_sec * 1000 + now.tv_nsec / 1000000 + getpid() * 37L;
+    usleep(1000 * (interval_ms - phase % interval_ms));
 }
 
 static int compare_texts(const void *a, const void *b)
