@@ -206,6 +206,7 @@ libsprof_a_SOURCES = \
 	record/capture/sampler.h \
 	record/capture/snapshot.c record/capture/snapshot.h \
 	record/events/catalog.c record/events/catalog.h \
+	record/events/event_list.c record/events/event_list.h \
 	record/events/event_spec.c record/events/event_spec.h \
 	record/events/event_syntax.c record/events/event_syntax.h \
 	record/events/functions.c record/events/functions.h \
@@ -235,6 +236,7 @@ libsprof_a_SOURCES = \
 	record/perf/sideband.c \
 	record/perf/thread_counters.c record/perf/thread_counters.h \
 	record/perf/triggers/breakpoints.c record/perf/triggers/breakpoints.h \
+	record/perf/triggers/call_state.h \
 	record/perf/triggers/calls.c record/perf/triggers/calls.h \
 	record/perf/triggers/tallies.c record/perf/triggers/tallies.h \
 	record/perf/triggers/triggers.c record/perf/triggers/triggers.h \

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "record/capture/feed.h"
-#include "record/events/event_spec.h"
+#include "record/events/event_list.h"
 #include "record/target/target.h"
 
 struct sampler_options {

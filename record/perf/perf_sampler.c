@@ -9,6 +9,7 @@
 #include "record/perf/cpu_counters.h"
 #include "record/perf/cpu_list.h"
 #include "record/perf/perf_state.h"
+#include "record/perf/triggers/calls.h"
 
 #define LARGEST_WINDOW 65528
 #define SMALLEST_WINDOW (8 * KIB)

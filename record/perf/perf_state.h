@@ -3,7 +3,7 @@
 
 #include "record/perf/cpu_reader.h"
 #include "record/perf/newborns.h"
-#include "record/perf/triggers/calls.h"
+#include "record/perf/triggers/call_state.h"
 #include "record/perf/triggers/tallies.h"
 
 /* Counters whose threads are held together: all of the target's, or those of one CPU. */

@@ -4,6 +4,7 @@
 #include "record/capture/snapshot.h"
 #include "record/perf/cpu_counters.h"
 #include "record/perf/perf_state.h"
+#include "record/perf/triggers/calls.h"
 
 #define MAX_GENERATIONS 4
 
