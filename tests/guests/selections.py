@@ -49,7 +49,7 @@ FOR_ANYONE = [ATTACHING, WAITING, PYTHON,
               "record/test_wall.py::test_each_wait_is_charged_to_its_whole_stack"]
 FOR_A_USER = [*FOR_ANYONE, *cases("dlopen-reuse", "huge-frame", "short-children", "signal-handler")]
 FOR_ROOT = [*FOR_ANYONE, KERNEL_NAMES, CYCLES, "record/test_cases.py", "record/test_other_users.py",
-            "record/test_scripts.py::test_each_version",
+            "compat/test_other_cpus.py", "record/test_scripts.py::test_each_version",
             "record/test_scripts.py::test_the_known_profile_without_privileges"]
 WIDE = [*(Run(guest, True, FOR_ROOT, "guest") for guest in reversed(GUESTS)),
         *(Run(guest, True, [], "two_cpus", has_two_cpus=True) for guest in reversed(GUESTS)),

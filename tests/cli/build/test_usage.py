@@ -9,7 +9,7 @@ from harness import TESTS
 def test_version_lists_every_optional_library(sprof):
     first, *rest = sprof.run("--version").stdout.splitlines()
     optional = re.findall(
-        r"(?m)^SPROF_OPTIONAL\(\[(\w+)", (TESTS.parent / "configure.ac").read_text()
+        r"(?m)^(?:SPROF_OPTIONAL|AC_ARG_WITH)\(\[(\w+)", (TESTS.parent / "configure.ac").read_text()
     )
     assert re.fullmatch(r"sprof [\d.]+", first)
     assert sorted(name for line in rest for name in line.split(":")[1].split()) == sorted(optional)
