@@ -5,8 +5,7 @@
 
 struct named_event {
     const char *name, *alias;
-    uint32_t type;
-    uint64_t config;
+    uint64_t type, config;
     bool fires_in_kernel;
 };
 

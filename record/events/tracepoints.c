@@ -51,8 +51,9 @@ size_t tracepoint_read_fields(const struct tracepoint *tracepoint, struct cursor
     for (size_t i = 0; i < tracepoint->field_count; i++) {
         const struct tracepoint_field *field = &tracepoint->fields[i];
         struct cursor at = cursor_at(raw, field->offset);
-        const int64_t number = field->is_signed ? cursor_signed(&at, field->size)
-                                                : (int64_t)cursor_fixed(&at, field->size);
+        const int64_t number = field->is_signed && field->size
+                                   ? cursor_signed(&at, field->size)
+                                   : (int64_t)cursor_fixed(&at, field->size);
         if (!at.failed)
             fields[count++] = (struct attribute){ATTRIBUTE_NUMBER, field->name, "", number};
     }

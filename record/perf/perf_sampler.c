@@ -284,7 +284,7 @@ static void size_window(struct perf_sampler *sampler, struct reader_commons *com
                           ? CLAMP(affordable, SMALLEST_WINDOW, LARGEST_WINDOW) & ~(size_t)7
                           : FRAME_POINTER_WINDOW;
     commons->batch_interval =
-        MIN(ring_size / commons->window * SECOND / frequency / 4, LONGEST_BATCH);
+        MIN(ring_size / commons->window * SECOND / MAX(frequency, UINT64_C(1)) / 4, LONGEST_BATCH);
     /* Other events come in bursts, far above their average rate. */
     const bool always_wakes = has_counters(sampler) || frequency < LEAST_QUIET_FREQUENCY;
     commons->hold_until = always_wakes ? UINT64_MAX : 0;

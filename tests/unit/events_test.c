@@ -1,6 +1,7 @@
 #include <linux/perf_event.h>
 
 #include "format/base/buf.h"
+#include "record/events/event_list.h"
 #include "record/events/functions.h"
 #include "record/events/pmu.h"
 #include "record/events/tracepoints.h"

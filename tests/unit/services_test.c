@@ -19,7 +19,9 @@
 
 TEST(a_cgroups_path_tells_its_unit_container_pod_and_service)
 {
-    static const char *const cases[][5] = {
+    static const struct {
+        const char *path, *unit, *container, *pod, *service;
+    } cases[] = {
         {"", "", "", "", ""},
         {"/", "", "", "", ""},
         {"/batch/night", "", "", "", ""},
@@ -59,11 +61,11 @@ TEST(a_cgroups_path_tells_its_unit_container_pod_and_service)
          NAMED},
     };
     for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-        const struct cgroup_owner owner = cgroup_owner_of(cases[i][0]);
-        assert_string_equal(owner.unit, cases[i][1]);
-        assert_string_equal(owner.container, cases[i][2]);
-        assert_string_equal(owner.pod, cases[i][3]);
-        assert_string_equal(owner.service, cases[i][4]);
+        const struct cgroup_owner owner = cgroup_owner_of(cases[i].path);
+        assert_string_equal(owner.unit, cases[i].unit);
+        assert_string_equal(owner.container, cases[i].container);
+        assert_string_equal(owner.pod, cases[i].pod);
+        assert_string_equal(owner.service, cases[i].service);
     }
     AUTO_FREE char *endless = xasprintf("/%0*d.service", NAME_MAX, 1);
     assert_string_equal(cgroup_owner_of(endless).unit, "");
