@@ -20,7 +20,7 @@ struct attribute {
     int64_t number;
 };
 
-/* Its producer keeps the keys and texts for as long as samples may point to them. */
+/* Its producer keeps the keys for as long as samples may point to them. */
 struct attribute_set {
     uint64_t hash; /* it tells the set from all others, so that each is stored and read once */
     size_t count;

@@ -257,6 +257,7 @@ static void read_summary(struct unpacker *unpacker, struct cursor *in)
         read_value_roles(unpacker, in);
     else
         profile_assume_usual_values(profile);
+    profile_settle_timing(profile);
     unpacker->has_summary = true;
 }
 

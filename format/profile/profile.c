@@ -21,6 +21,7 @@ void profile_init_like(struct profile *profile, const struct profile *model)
 {
     profile_init(profile, model->timed);
     profile->merges_threads = model->merges_threads;
+    profile->times_waits = model->times_waits;
 }
 
 void profile_drop_stack_index(struct profile *profile)
@@ -151,6 +152,16 @@ static uint32_t marker_with_role(struct profile *profile, const char *name, enum
         .name = profile_string(profile, name), .kind = FUNCTION_MARKER, .role = role};
     const struct profile_frame frame = {.function = profile_function(profile, &function)};
     return profile_location(profile, 0, 0, &frame, 1);
+}
+
+uint32_t profile_kernel_frame(struct profile *profile, const char *name)
+{
+    const struct profile_function function = {.name = profile_string(profile, name),
+                                              .kind = FUNCTION_KERNEL,
+                                              .module =
+                                                  profile_module(profile, KERNEL_MODULE, NULL)};
+    const struct profile_frame frame = {.function = profile_function(profile, &function)};
+    return profile_location(profile, function.module, 0, &frame, 1);
 }
 
 uint32_t profile_marker(struct profile *profile, const char *name)

@@ -180,6 +180,7 @@ struct profile {
      * are summed.
      */
     bool timed;
+    bool times_waits;    /* it is to become timed, if its values turn out to have waiting */
     bool merges_threads; /* sums are by stack alone, with the first thread and no attributes */
     VEC(struct profile_sample) samples;
     u32_vec sample_attributes; /* a set for each sample, up to the last that has any */
@@ -259,6 +260,7 @@ uint32_t profile_location(struct profile *profile, uint32_t module, uint64_t fil
                           const struct profile_frame *frames, size_t frame_count);
 uint32_t profile_marker(struct profile *profile, const char *name);     /* a location */
 uint32_t profile_gap(struct profile *profile, enum function_role role); /* [truncated], likewise */
+uint32_t profile_kernel_frame(struct profile *profile, const char *name); /* with no address */
 uint32_t profile_stack(struct profile *profile, uint32_t parent, uint32_t location);
 uint32_t profile_thread(struct profile *profile, uint32_t process, uint32_t tid, uint32_t name);
 

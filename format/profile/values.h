@@ -33,6 +33,15 @@ static inline bool profile_has_waits(const struct profile *profile)
     return profile_value_with_role(profile, VALUE_WAIT) != NO_VALUE;
 }
 
+/* Call it once the values are known, and before any sample is added. */
+static inline void profile_settle_timing(struct profile *profile)
+{
+    if (!profile->times_waits || !profile_has_waits(profile))
+        return;
+    profile->timed = true;
+    profile->merges_threads = false;
+}
+
 /* Whether its samples can be held against the CPU time that the target used. */
 static inline bool profile_times_cpu(const struct profile *profile)
 {
