@@ -3,6 +3,12 @@
 
 #include "record/runtime/script_walk.h"
 
+/*
+ * If a thread with the state `own` may be waiting for the runtime's one lock at that futex: the
+ * state that holds the lock, or any known state if none does. Otherwise 0.
+ */
+typedef uint64_t lock_finder(uint32_t tid, uint64_t own, uint64_t futex, bool *is_held);
+
 /* What a runtime has no need of is NULL. */
 struct runtime_ops {
     /* For script frames. NULL for an unknown version. The process is freed with free(). */
@@ -10,4 +16,6 @@ struct runtime_ops {
     script_walker *walk;
 
     task_stack_finder *find_task_stack;
+
+    lock_finder *find_lock_state;
 };

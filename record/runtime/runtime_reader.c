@@ -54,6 +54,30 @@ struct stack_hints runtime_reader_hints(struct runtime_reader *reader, const str
     return hints;
 }
 
+bool runtimes_find_lock_holder(struct runtimes *runtimes, uint32_t pid, uint32_t tid,
+                               uint64_t futex, uint32_t *holder)
+{
+    struct program *program = runtimes_acquire(runtimes, pid);
+    if (!program)
+        return false;
+    bool is_lock = false;
+    VEC_FOR (loaded, &program->runtimes) {
+        bool is_held = false;
+        lock_finder *find = ops_of(loaded)->find_lock_state;
+        const struct script_thread *waiter = idmap_get_pointer(&loaded->threads, tid);
+        const uint64_t state = find ? find(tid, waiter ? waiter->state : 0, futex, &is_held) : 0;
+        IDMAP_FOR (entry, &loaded->threads) {
+            const struct script_thread *thread = entry->pointer;
+            if (!state || thread->state != state)
+                continue;
+            is_lock = true;
+            *holder = is_held && entry->key != tid ? (uint32_t)entry->key : 0;
+        }
+    }
+    runtimes_release(runtimes, program);
+    return is_lock;
+}
+
 static bool holds_code(const struct loaded_runtime *loaded, uint64_t address)
 {
     return address >= loaded->code_start && address < loaded->code_end;

@@ -15,6 +15,10 @@ void runtime_reader_deinit(struct runtime_reader *reader);
 
 struct stack_hints runtime_reader_hints(struct runtime_reader *reader, const struct event *sample);
 
+/* Whether the futex is that of an interpreter's lock. `holder` is 0 if that is not known. */
+bool runtimes_find_lock_holder(struct runtimes *runtimes, uint32_t pid, uint32_t tid,
+                               uint64_t futex, uint32_t *holder);
+
 /*
  * Call it while the thread stands still, once its stack has been read. The frames borrow from the
  * reader until its next use. Returns whether the thread is one that may have frames.

@@ -2,6 +2,7 @@
 
 #include "format/base/text.h"
 #include "record/runtime/python/python_lines.h"
+#include "record/runtime/python/python_lock.h"
 #include "record/runtime/python/python_mentions.h"
 #include "record/runtime/python/python_objects.h"
 #include "record/runtime/python/python_threads.h"
@@ -278,4 +279,5 @@ static bool walk_thread(struct script_walk *walk)
     return walk->frames.count || !walk->is_cut;
 }
 
-const struct runtime_ops python_ops = {.create = create, .walk = walk_thread};
+const struct runtime_ops python_ops = {
+    .find_lock_state = python_lock_state, .create = create, .walk = walk_thread};

@@ -2,6 +2,7 @@
 
 #include "record/runtime/ruby/ruby_code.h"
 #include "record/runtime/ruby/ruby_context.h"
+#include "record/runtime/ruby/ruby_lock.h"
 
 #define MAX_BLOCK_NESTING 256
 
@@ -191,4 +192,5 @@ static bool walk_thread(struct script_walk *walk)
     return walk->frames.count || !walk->is_cut;
 }
 
-const struct runtime_ops ruby_ops = {.create = create, .walk = walk_thread};
+const struct runtime_ops ruby_ops = {
+    .create = create, .walk = walk_thread, .find_lock_state = ruby_lock_state};
