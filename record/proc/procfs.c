@@ -228,6 +228,13 @@ bool procfs_is_alive(int stat_fd, bool whole_process)
                      (whole_process && strtoul(stat_field(text, STAT_THREAD_COUNT), NULL, 10) > 1));
 }
 
+uint64_t procfs_pid_namespace(uint32_t tid)
+{
+    AUTO_FREE char *path = xasprintf("/proc/%u/ns/pid", tid);
+    struct stat status;
+    return stat(path, &status) ? 0 : status.st_ino;
+}
+
 bool procfs_is_kernel_thread(uint32_t tid)
 {
     AUTO_CLOSE int fd = procfs_open(tid, "stat");

@@ -78,6 +78,9 @@ bool procfs_is_epoll(uint32_t tid, uint32_t fd);
 
 bool procfs_is_kernel_thread(uint32_t tid);
 
+/* A number that its PID namespace alone has, or 0. */
+uint64_t procfs_pid_namespace(uint32_t tid);
+
 /* The CPU that the thread runs on, waits for or last left; -1 if it has gone. */
 int procfs_last_cpu(uint32_t tid);
 
