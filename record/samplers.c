@@ -56,7 +56,8 @@ static struct error *add(struct samplers *samplers, sampler_creator *create,
     const struct sampler_context context = {.options = samplers->options,
                                             .target = target,
                                             .feed = &samplers->feed,
-                                            .sources = &samplers->sources};
+                                            .sources = &samplers->sources,
+                                            .first = samplers->all[0]};
     struct sampler *sampler;
     TRY(create(&context, &sampler));
     if (!samplers->count) {
@@ -84,7 +85,8 @@ struct error *samplers_open(struct samplers *samplers, enum sampler_choice choic
     if (!denial)
         return samplers->options->wall ? add(samplers, wait_sampler_create, target) : NULL;
     if (denial->code != EACCES || choice == SAMPLER_PERF || target->is_cpu_wide ||
-        target->scope->cpus.count || !ptrace_can_sample(&samplers->options->events))
+        target->scope->cpus.count || samplers->options->wakers == WAKERS_WANTED ||
+        !ptrace_can_sample(&samplers->options->events))
         return denial;
     struct error *error = error_context(add(samplers, ptrace_sampler_create, target),
                                         "%s. Nor can sprof use ptrace", denial->message);

@@ -26,6 +26,7 @@ enum {
     OPTION_IGNORED,
     OPTION_SAMPLER,
     OPTION_WALL,
+    OPTION_WAKERS,
     OPTION_DELAY,
     OPTION_PAUSED,
     OPTION_CONTROL,
@@ -68,6 +69,7 @@ const struct option_group sampling_options = {
     "Sampling",
     (const struct option_spec[]){
         {OPTION_WALL, 0, "wall", NULL, "sample the time spent waiting too"},
+        {OPTION_WAKERS, 0, "wakers", "auto|yes|no", "record who ends each wait, which needs root"},
         {OPTION_FREQUENCY, 'F', "freq", "HZ",
          "samples a second of CPU time (default: 999; agent and serve: 99)"},
         {OPTION_EVENT, 'e', "event", "EVENT[,EVENT...]",
@@ -212,6 +214,10 @@ struct error *sampling_take(struct session_options *options, const struct option
     case OPTION_WALL:
         sampling->wall = true;
         break;
+    case OPTION_WAKERS:
+        TRY(parse_choice(option->value, "auto|yes|no", &choice));
+        sampling->wakers = choice;
+        break;
     case OPTION_DELAY:
         return parse_duration(option->value, &options->delay);
     case OPTION_PAUSED:
@@ -293,6 +299,9 @@ struct error *sampling_finish(struct session_options *options, char *const *comm
             "--delay resumes by itself and --paused waits to be told: give one of them");
     options->sampling.start_paused |= options->delay != 0;
     TRY(finish_events(options));
+    if (options->sampling.wakers == WAKERS_WANTED &&
+        (!options->sampling.wall || options->sampler == SAMPLER_PTRACE))
+        return error_new("--wakers needs --wall and the perf sampler");
     if (options->sampler == SAMPLER_PTRACE && options->sampling.frame_pointers)
         return error_new(
             "--unwind fp is done by perf_event; the ptrace sampler always gives whole stacks");

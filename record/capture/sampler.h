@@ -6,6 +6,7 @@
 #pragma once
 
 #include "record/capture/feed.h"
+#include "record/capture/switch_record.h"
 #include "record/events/event_list.h"
 #include "record/target/target.h"
 
@@ -20,6 +21,11 @@ struct sampler_options {
     bool cuts_transfers; /* stop threads even if their long reads and writes then come back short */
     bool start_paused;
     bool no_command_lines;
+    enum {
+        WAKERS_IF_AT_HAND, /* to root, where tracefs is mounted */
+        WAKERS_WANTED,
+        WAKERS_UNWANTED,
+    } wakers;
 };
 
 /* These outlive the sampler. */
@@ -28,9 +34,10 @@ struct sampler_context {
     const struct target *target;
     struct feed *feed;
     struct source_list *sources; /* it adds its own, once its creation cannot fail */
+    struct sampler *first;       /* of the session's, or NULL for that one */
 };
 
-/* `set_mark`, `adopt`, `attend`, `notice`, `settle`, `count` and `conclude` may be NULL. */
+/* All but `begin`, `set_paused`, `progress`, `stop` and `destroy` may be NULL. */
 struct sampler_ops {
     /* Once a launched command runs, or right away after attaching. */
     void (*begin)(struct sampler *sampler);
@@ -48,6 +55,9 @@ struct sampler_ops {
     uint64_t (*progress)(struct sampler *sampler, uint64_t drained_until);
     /* Is shown all events in time order. It may change one, and returns false to drop it. */
     bool (*settle)(struct sampler *sampler, struct queued_event *queued);
+    /* For one other thread: appends the records since its last call. False if there are never any.
+     */
+    bool (*read_switches)(struct sampler *sampler, switch_record_vec *records);
     /* Adds to the totals what it knows. */
     void (*count)(struct sampler *sampler, struct totals *totals);
     /* Lets go of the target, leaving it as it was found. */

@@ -25,13 +25,25 @@ static int mount_privately(void)
                : (int)syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, 0);
 }
 
-struct error *tracefs_find(const char **folder)
+static const char *find_mounted(void)
 {
     static const char *const usual[] = {"/sys/kernel/tracing", "/sys/kernel/debug/tracing"};
-    static char private_mount[32];
     for (size_t i = 0; i < ARRAY_SIZE(usual); i++)
-        if (is_readable(*folder = usual[i]))
-            return NULL;
+        if (is_readable(usual[i]))
+            return usual[i];
+    return NULL;
+}
+
+bool tracefs_is_mounted(void)
+{
+    return find_mounted() != NULL;
+}
+
+struct error *tracefs_find(const char **folder)
+{
+    static char private_mount[32];
+    if ((*folder = find_mounted()))
+        return NULL;
     const int fd = private_mount[0] ? -1 : mount_privately();
     if (fd >= 0)
         snprintf(private_mount, sizeof private_mount, "/proc/self/fd/%d", fd);

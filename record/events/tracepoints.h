@@ -24,6 +24,8 @@ struct tracepoint {
 /* Where tracefs can be read. If it is not mounted, root gets a mount that only sprof can reach. */
 MUST_CHECK struct error *tracefs_find(const char **folder);
 
+bool tracefs_is_mounted(void);
+
 /* Adds the names of all. */
 MUST_CHECK struct error *tracepoints_list(struct strtab *names);
 

@@ -8,6 +8,7 @@
 #include "format/base/units.h"
 #include "record/perf/cpu_counters.h"
 #include "record/perf/cpu_list.h"
+#include "record/perf/peek/switch_peek.h"
 #include "record/perf/perf_state.h"
 #include "record/perf/triggers/calls.h"
 
@@ -101,6 +102,14 @@ static bool settle(struct sampler *base, struct queued_event *queued)
     /* Only now are all CPUs' switches known, and with them whether the thread stood still. */
     late_read_judge(event, &queued->notes, &sampler->switches);
     return true;
+}
+
+static bool read_switches(struct sampler *base, switch_record_vec *records)
+{
+    struct perf_sampler *sampler = from_base(base);
+    if (sampler->triggers.has_switches)
+        switch_peek(&sampler->cpus, &sampler->triggers, &sampler->peek_positions, records);
+    return sampler->triggers.has_switches;
 }
 
 static void read_totals(struct perf_sampler *sampler)
@@ -256,6 +265,7 @@ static void destroy(struct sampler *base)
     idmap_deinit(&sampler->known);
     perf_cpus_close(&sampler->cpus);
     VEC_FREE(&sampler->switches);
+    VEC_FREE(&sampler->peek_positions);
     IDMAP_FOR (entry, &sampler->counting_ids)
         destroy_ids(entry->pointer);
     idmap_deinit(&sampler->counting_ids);
@@ -289,7 +299,8 @@ static void size_window(struct perf_sampler *sampler, struct reader_commons *com
     const bool always_wakes = has_counters(sampler) || frequency < LEAST_QUIET_FREQUENCY;
     commons->hold_until = always_wakes ? UINT64_MAX : 0;
     triggers->window = (uint32_t)commons->window;
-    triggers->has_switches = commons->completes_stacks && !target->is_cpu_wide;
+    triggers->has_switches =
+        (commons->completes_stacks || triggers->options->wall) && !target->is_cpu_wide;
     triggers->wakes = commons->completes_stacks || always_wakes;
     triggers->may_be_quiet = commons->completes_stacks && !always_wakes &&
                              (target->is_cpu_wide || !target_grows(target));
@@ -370,6 +381,8 @@ static struct error *start(struct perf_sampler *sampler)
 {
     const struct target *target = sampler->context.target;
     TRY(trigger_set_init(&sampler->triggers, sampler->context.options));
+    if (sampler->context.options->wall)
+        TRY(trigger_set_add_waking(&sampler->triggers, target->is_cpu_wide));
     TRY(call_watch_init(&sampler->calls, sampler));
     AUTO_VEC u32_vec cpu_numbers = {0};
     sampler->triggers.may_miss_time |= cpu_list_find(target, &cpu_numbers) && !target_grows(target);
@@ -394,6 +407,7 @@ struct error *perf_sampler_create(const struct sampler_context *context, struct 
                                            .attend = attend,
                                            .progress = progress,
                                            .settle = settle,
+                                           .read_switches = read_switches,
                                            .count = count,
                                            .stop = stop,
                                            .conclude = conclude,

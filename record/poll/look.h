@@ -31,4 +31,7 @@ struct look {
     enum thread_state state;
     enum queueing queueing;
     uint64_t delay; /* not 0 if the scheduler chose its moment, perhaps by the target's */
+    /* From switch records. */
+    bool will_know_ends;
+    uint64_t ended_wait; /* the length of the wait that was last seen, if it is over; or 0 */
 };

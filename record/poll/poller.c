@@ -17,6 +17,16 @@
 #define COST_FACTOR 4
 #define COST_INTERVAL (20 * MILLISECOND)
 
+/*
+ * The clocks tell how long threads wait at any rate, and looks only tell where. So a poller that
+ * takes no other samples keeps to a smaller fraction, once it has spent enough on a short run.
+ */
+#define WAITS_COST_FACTOR 40
+#define WAITS_ALLOWANCE (40 * MILLISECOND)
+
+/* With switch records, a thread that has none is looked at this seldom, in case they were lost. */
+#define UNSTIRRED_INTERVAL (300 * MILLISECOND)
+
 #define USUAL_DELAY (30 * MICROSECOND)
 #define TALLY_INTERVAL (20 * MILLISECOND)
 #define LONGEST_SLEEP (20 * MILLISECOND)
@@ -174,10 +184,38 @@ void poller_tally_cpu_time(struct poller *poller, struct watched_thread *thread)
         poller_send_cpu_time(poller, thread);
 }
 
+static void take_switch(struct poller *poller, struct watched_thread *thread,
+                        const struct switch_record *record)
+{
+    wait_bounds_take(&thread->bounds, record);
+    thread->is_stirred = true;
+    poller->is_idle_stirred |= excess(thread->last.time, thread->last_activity) > IDLE_AFTER;
+}
+
+static void read_switches(struct poller *poller)
+{
+    struct sampler *source = poller->switch_source;
+    poller->switches.count = 0;
+    poller->has_switches = source && source->ops->read_switches(source, &poller->switches);
+    VEC_SORT_BY(&poller->switches, time);
+    VEC_FOR (record, &poller->switches) {
+        struct watched_thread *thread = idmap_get_pointer(&poller->by_tid, record->tid);
+        if (thread)
+            take_switch(poller, thread, record);
+        if (record->kind != SWITCH_GAP)
+            continue;
+        IDMAP_FOR (entry, &poller->by_tid)
+            take_switch(poller, entry->pointer, record);
+    }
+}
+
 /* Returns false if the thread is gone. */
 static bool look_at(struct poller *poller, struct watched_thread *thread)
 {
-    struct look look = {.time = clock_now(), .state = THREAD_BLOCKED, .delay = poller->delay};
+    struct look look = {.time = clock_now(),
+                        .state = THREAD_BLOCKED,
+                        .delay = poller->delay,
+                        .will_know_ends = poller->has_switches};
     struct blocked_at at = {0};
     if (!probe_clocks(&thread->probe, &look.clocks))
         return false;
@@ -185,6 +223,9 @@ static bool look_at(struct poller *poller, struct watched_thread *thread)
                          look.clocks.cpu != thread->last.clocks.cpu;
     if (has_run || poller->wall || thread->last.state != THREAD_BLOCKED)
         look.state = probe_state(&thread->probe, &at);
+    if (has_run && poller->has_switches && !thread->bounds.resumed_at)
+        read_switches(poller);
+    thread->is_stirred = false;
     if (look.state == THREAD_BLOCKED && thread->is_asked_to_stop && poller->hooks->attend) {
         poller->hooks->attend(poller, false);
         if (!thread->is_asked_to_stop) /* that was the stop, and no wait of its own */
@@ -243,8 +284,28 @@ static bool stays(struct poller *poller, struct watched_thread *thread, bool was
     return is_idle == was_idle;
 }
 
+static void rouse_stirred(struct poller *poller)
+{
+    for (size_t i = poller->idle.count; poller->is_idle_stirred && i-- > 0;) {
+        if (!poller->idle.items[i]->is_stirred)
+            continue;
+        VEC_PUSH(&poller->active, poller->idle.items[i]);
+        poller->idle.items[i] = poller->idle.items[--poller->idle.count];
+    }
+    poller->is_idle_stirred = false;
+}
+
+static bool needs_look(const struct poller *poller, const struct watched_thread *thread)
+{
+    return !poller->has_switches || poller->closing || thread->is_stirred ||
+           thread->cause.may_change || thread->last.state != THREAD_BLOCKED ||
+           excess(poller->wanted_cpu_at, thread->last.time) > UNSTIRRED_INTERVAL;
+}
+
 static void do_round(struct poller *poller, size_t idle_looks)
 {
+    read_switches(poller);
+    rouse_stirred(poller);
     for (size_t i = 0; i < poller->active.count;) {
         if (stays(poller, poller->active.items[i], false))
             i++;
@@ -254,7 +315,8 @@ static void do_round(struct poller *poller, size_t idle_looks)
     for (idle_looks = MIN(idle_looks, poller->idle.count); idle_looks > 0; idle_looks--) {
         const size_t i = poller->next_idle < poller->idle.count ? poller->next_idle : 0;
         poller->next_idle = i;
-        if (stays(poller, poller->idle.items[i], true))
+        if (!needs_look(poller, poller->idle.items[i]) ||
+            stays(poller, poller->idle.items[i], true))
             poller->next_idle++;
         else
             poller->idle.items[i] = poller->idle.items[--poller->idle.count];
@@ -332,7 +394,9 @@ static uint64_t next_interval(struct poller *poller)
 {
     if (poller->is_paused)
         return PAUSED_INTERVAL;
-    const uint64_t mean = MAX(poller->period, COST_FACTOR * poller->round_cost);
+    const bool is_thrifty = !poller->hooks->stops_threads && poller->cpu_spent > WAITS_ALLOWANCE;
+    const uint64_t mean =
+        MAX(poller->period, (is_thrifty ? WAITS_COST_FACTOR : COST_FACTOR) * poller->round_cost);
     poller->seed = poller->seed * 6364136223846793005U + 1442695040888963407U;
     return mean / 2 + (poller->seed >> 24) % mean;
 }
@@ -354,6 +418,7 @@ static void measure_cost(struct poller *poller, struct cost_meter *meter, uint64
         return;
     const uint64_t cpu_time = clock_read(CLOCK_THREAD_CPUTIME_ID);
     poller->round_cost = (poller->round_cost + (cpu_time - meter->cpu_time) / meter->rounds) / 2;
+    poller->cpu_spent = cpu_time;
     *meter = (struct cost_meter){now, cpu_time, 0};
 }
 
@@ -389,7 +454,9 @@ static void *run(void *argument)
         if (poller->hooks->attend)
             poller->hooks->attend(poller, false);
         const uint64_t done = clock_now();
-        STORE(poller->progress, MIN(done, mark - 1));
+        /* A wait that the next round finds to have ended is sent as of its end. */
+        poller->waits.earliest = MIN(poller->has_switches ? poller->wanted_cpu_at : done, mark - 1);
+        STORE(poller->progress, poller->waits.earliest);
         poller_sleep(poller, MIN(MIN(due, mark), done + LONGEST_SLEEP));
     }
     close_books(poller);
@@ -427,12 +494,19 @@ void poller_deinit(struct poller *poller)
     idmap_deinit(&poller->by_tid);
     VEC_FREE(&poller->active);
     VEC_FREE(&poller->idle);
+    VEC_FREE(&poller->switches);
+    cause_finder_deinit(&poller->waits.causes);
     place_finder_deinit(&poller->waits.finder);
     capture_deinit(&poller->capture);
 }
 
-void poller_add_wait_source(struct poller *poller, struct source_list *sources)
+void poller_add_wait_source(struct poller *poller, const struct sampler_context *context)
 {
+    struct source_list *sources = context->sources;
+    poller->switch_source = context->first;
+    poller->waits.causes.reads_kernel_stacks = context->options->kernel;
+    poller->waits.causes.threads = &poller->by_tid;
+    poller->waits.causes.runtimes = poller->capture.feed->runtimes;
     poller->waits.source =
         source_list_add(sources, source_of_waits(&sources->items[poller->clock_source]));
 }

@@ -41,6 +41,7 @@ struct poller {
     uint32_t clock_source;
     struct wait_recorder waits;
     uint64_t period;
+    struct sampler *switch_source; /* or NULL */
 
     /* For the hooks. */
     struct idmap by_tid;
@@ -51,6 +52,9 @@ struct poller {
     /* Private. */
     VEC(struct watched_thread *) active, idle;
     size_t next_idle;
+    switch_record_vec switches; /* scratch */
+    bool has_switches, is_idle_stirred;
+    uint64_t cpu_spent;
     uint64_t seed;
     timer_t timer;
     bool has_timer;
@@ -77,7 +81,7 @@ MUST_CHECK struct error *poller_init(struct poller *poller, const struct poller_
                                      const struct sampler *sampler);
 void poller_deinit(struct poller *poller);
 
-void poller_add_wait_source(struct poller *poller, struct source_list *sources);
+void poller_add_wait_source(struct poller *poller, const struct sampler_context *context);
 
 void poller_begin(struct poller *poller);
 void poller_set_paused(struct poller *poller, bool paused);

@@ -86,21 +86,49 @@ static void send_unsent(struct wait_ledger *ledger, struct wait_charges *charges
     ledger->unsent = 0;
 }
 
+static void add_to_wait(struct wait_ledger *ledger, uint64_t length)
+{
+    ledger->unsent += length;
+    ledger->wait_total += length;
+}
+
+static void fit_to_length(struct wait_ledger *ledger, const struct look *before,
+                          const struct look *look)
+{
+    if (look->ended_wait < look->time - before->time) {
+        add_to_wait(ledger, ledger->brief);
+        ledger->brief = 0;
+        return;
+    }
+    const uint64_t lacking = excess(look->ended_wait, ledger->wait_total);
+    const uint64_t surplus = MIN(excess(ledger->wait_total, look->ended_wait), ledger->unsent);
+    add_to_wait(ledger,
+                take_as_blocked(ledger, bounded(ledger, MIN(lacking, uncharged(ledger, look)))));
+    ledger->unsent -= ledger->follows_unseen ? surplus : 0;
+    ledger->brief += ledger->follows_unseen ? surplus : 0;
+}
+
 /*
  * The wait ended at some time since the last look. Usually that is a short time, which may as well
  * go to the next wait. But idle threads are looked at seldom, and then this wait gets it: all, or
  * half if the thread is blocked again and so may have spent it in either.
  */
-static void end_wait(struct wait_ledger *ledger, const struct look *look,
+static void end_wait(struct wait_ledger *ledger, const struct look *before, const struct look *look,
                      struct wait_charges *charges)
 {
-    if (ledger->blocked_bound > 3 * ledger->period) {
+    if (look->ended_wait) {
+        fit_to_length(ledger, before, look);
+    } else if (ledger->blocked_bound > 3 * ledger->period) {
         const uint64_t since_last_look = bounded(ledger, uncharged(ledger, look));
         ledger->unsent += take_as_blocked(
             ledger, look->state == THREAD_BLOCKED ? since_last_look / 2 : since_last_look);
     }
     send_unsent(ledger, charges);
     ledger->in_wait = false;
+    if (ledger->brief >= MAX_UNPLACED_WAIT) {
+        add_charge(charges, CHARGE_UNPLACED, ledger->brief);
+        ledger->brief = 0;
+    }
 }
 
 /*
@@ -116,9 +144,12 @@ static void begin_wait(struct wait_ledger *ledger, const struct look *before,
         add_charge(charges, CHARGE_UNPLACED, take_as_blocked(ledger, older));
     }
     const uint64_t length = balance(ledger, look);
-    add_charge(charges, CHARGE_NEW_WAIT, length);
+    add_charge(charges, CHARGE_NEW_WAIT, look->will_know_ends ? 0 : length);
+    ledger->unsent = look->will_know_ends ? length : 0;
+    ledger->wait_total = length;
+    ledger->follows_unseen = look->clocks.slices - ledger->wait_slices > 1;
     /* It bears the waits that were missed, which is fair only if the look came at random. */
-    charges->doubtful += look->delay && look->clocks.slices - ledger->wait_slices > 1 ? length : 0;
+    charges->doubtful += look->delay && ledger->follows_unseen ? length : 0;
     ledger->in_wait = true;
     ledger->wait_slices = look->clocks.slices;
 }
@@ -259,7 +290,7 @@ static void charge(struct wait_ledger *ledger, const struct look *before, const 
     const bool is_new_wait = look->state == THREAD_BLOCKED && !is_in_known_wait(ledger, look);
     const bool ends_wait = ledger->in_wait && (is_new_wait || look->state != THREAD_BLOCKED);
     if (ends_wait)
-        end_wait(ledger, look, charges);
+        end_wait(ledger, before, look, charges);
     /* Before a new wait's stack is sent, since the queueing came after the wait before. */
     charge_runnable(ledger, before, look, ends_wait, charges);
     if (look->queueing && !ledger->turn.kind)
@@ -268,7 +299,7 @@ static void charge(struct wait_ledger *ledger, const struct look *before, const 
     if (is_new_wait && has_stack)
         begin_wait(ledger, before, look, charges);
     else if (ledger->in_wait)
-        ledger->unsent += balance(ledger, look);
+        add_to_wait(ledger, balance(ledger, look));
     else if (!is_new_wait && look->clocks.slices != before->clocks.slices)
         give_up_on_short_waits(ledger, look, charges);
     if (ledger->unsent >= LONG_WAIT_INTERVAL)
@@ -312,7 +343,7 @@ struct wait_charges ledger_flush(struct wait_ledger *ledger, uint64_t kept)
 bool ledger_extend_wait(struct wait_ledger *ledger, uint64_t length)
 {
     if (ledger->in_wait)
-        ledger->unsent += length;
+        add_to_wait(ledger, length);
     return ledger->in_wait;
 }
 
@@ -320,6 +351,8 @@ struct wait_charges ledger_close(struct wait_ledger *ledger, const struct thread
 {
     struct wait_charges charges = {0};
     send_unsent(ledger, &charges);
+    add_charge(&charges, CHARGE_UNPLACED, ledger->brief);
+    ledger->brief = 0;
     if (ledger->turn.kind)
         end_turn(ledger, clocks, &charges);
     send_preempted(ledger, &charges);

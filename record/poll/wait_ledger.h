@@ -17,6 +17,10 @@
  * keeps an upper bound: the time between looks at which the thread was blocked, or between which it
  * left its CPU. What exceeds the bound is `held`.
  *
+ * Where switch records tell a wait's length, its charge is held back until it ends. One that is too
+ * long to be missed then gets just its length. What it has gathered beyond that is from brief
+ * waits, and goes to the next of those that is seen.
+ *
  * A turn in the queue for a CPU shows on the clock only once it is over. If a look or a stop met
  * the thread there, that turn is charged to the place that it showed. A short turn after a wait is
  * seldom met, so one that is stands for others too, up to a period. The rest goes to the thread's
@@ -58,6 +62,9 @@ struct wait_ledger {
     bool in_wait;
     uint64_t wait_slices; /* the thread's count of them, which stays while that wait lasts */
     uint64_t unsent;      /* more of it, which is saved up to keep the recording small */
+    uint64_t wait_total;  /* sent or not */
+    bool follows_unseen;  /* the thread may have had other waits since the one before */
+    uint64_t brief;       /* of `blocked`, kept for a brief wait */
 
     struct queue_turn turn;
     uint64_t unsent_preempted; /* of `runnable`, saved up likewise */
@@ -82,7 +89,7 @@ struct wait_charges {
     struct wait_charge {
         enum charge_kind kind;
         uint64_t length;
-    } items[6];
+    } items[7];
     uint64_t doubtful; /* the part of them that may belong to another stack */
 };
 

@@ -182,7 +182,7 @@ struct error *wait_sampler_create(const struct sampler_context *context, struct 
         return error;
     }
     created->poller.clock_source = 0;
-    poller_add_wait_source(&created->poller, context->sources);
+    poller_add_wait_source(&created->poller, context);
     *sampler = &created->base;
     return NULL;
 }

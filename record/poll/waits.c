@@ -4,10 +4,10 @@
 
 #include "record/host/host.h"
 
-/* `new_wait` has the stack for that kind of charge. */
+/* `new_wait` has the stack for that kind of charge, and `new_cause` its cause. */
 static void send_charges(struct wait_recorder *recorder, struct watched_thread *thread,
                          uint64_t time, const struct wait_charges *charges,
-                         const struct event *new_wait)
+                         const struct event *new_wait, const struct wait_cause *new_cause)
 {
     static const uint32_t flags[] = {
         [CHARGE_SAME_WAIT] = SAMPLE_BLOCKED | SAMPLE_REPEATS,
@@ -23,11 +23,26 @@ static void send_charges(struct wait_recorder *recorder, struct watched_thread *
         struct event event =
             is_new ? *new_wait : sample_of(thread, time, recorder->source, 0, flags[charge->kind]);
         event.sample.weight = charge->length;
+        if (is_new)
+            thread->cause = *new_cause;
+        const uint64_t end = wait_bounds_end(&thread->bounds);
+        if (charge->kind == CHARGE_SAME_WAIT && end && end < time)
+            event.time = MIN(time, MAX(end, recorder->earliest));
+        struct attribute items[MAX_CAUSE_ATTRIBUTES];
+        const struct attribute_set cause = wait_cause_attributes(&thread->cause, items);
+        if (cause.count && (is_new || charge->kind == CHARGE_SAME_WAIT))
+            event.sample.attributes = &cause;
         if (capture_has_room(recorder->capture))
             capture_push(recorder->capture, &event, (struct event_notes){0});
         else if (is_new)
             ledger_forget_wait(&thread->waits);
     }
+}
+
+static int64_t call_of(const struct watched_thread *thread, const struct blocked_at *at)
+{
+    const bool resumed = at->syscall == SYS_restart_syscall && thread->interrupted_syscall > 0;
+    return resumed ? thread->interrupted_syscall : at->syscall;
 }
 
 /* False if the thread has run since the look, so that the stack may not be the wait's. */
@@ -38,8 +53,7 @@ static bool read_stack(struct wait_recorder *recorder, const struct watched_thre
         sample_of(thread, look->time, recorder->source, 0, SAMPLE_BLOCKED | SAMPLE_ONLY_PC_AND_SP);
     struct sample_event *sample = &event->sample;
     sample->flags |= at->syscall >= 0 ? SAMPLE_IN_SYSCALL : 0;
-    const bool resumed = at->syscall == SYS_restart_syscall && thread->interrupted_syscall > 0;
-    sample->syscall = (uint32_t)(resumed ? thread->interrupted_syscall : at->syscall);
+    sample->syscall = (uint32_t)call_of(thread, at);
     sample->registers[arch_native()->sp] = at->sp;
     sample->registers[arch_native()->pc] = at->pc;
     host_infer_blocked_registers(at->syscall, at->arguments, sample->registers);
@@ -85,29 +99,79 @@ static bool read_wait(struct wait_recorder *recorder, struct watched_thread *thr
     return true;
 }
 
+/* A lock may pass from one owner to another while its waiter sleeps on. */
+static void follow_cause(struct wait_recorder *recorder, struct watched_thread *thread,
+                         const struct look *look, const struct blocked_at *at)
+{
+    if (!thread->cause.may_change || look->state != THREAD_BLOCKED || !thread->waits.in_wait ||
+        look->clocks.slices != thread->waits.wait_slices)
+        return;
+    struct wait_cause cause;
+    wait_cause_find(&recorder->causes, thread, at, &cause);
+    if (!wait_causes_differ(&cause, &thread->cause))
+        return;
+    waits_flush(recorder, thread, thread->last.time);
+    memcpy(cause.kernel_stack, thread->cause.kernel_stack, sizeof cause.kernel_stack);
+    thread->cause = cause;
+}
+
+/* Without the moment of waking, a wait seems to last through the turn in the queue after it. */
+static uint64_t length_of_ended_wait(const struct watched_thread *thread, const struct look *look)
+{
+    const struct wait_bounds *bounds = &thread->bounds;
+    const uint64_t turns = look->clocks.slices - thread->waits.wait_slices;
+    if (!thread->waits.in_wait || !turns || !wait_bounds_end(bounds))
+        return 0;
+    const uint64_t queued = excess(look->clocks.queued, thread->last.clocks.queued) / turns;
+    return MAX(excess(wait_bounds_end(bounds) - bounds->began, bounds->woken_at ? 0 : queued),
+               UINT64_C(1));
+}
+
+static void take_waker(const struct wait_recorder *recorder, struct watched_thread *thread)
+{
+    const uint32_t waker = thread->bounds.waker;
+    if (thread->waits.in_wait && waker != thread->tid)
+        thread->cause.waker = waker && idmap_get(recorder->causes.threads, waker) ? waker : 0;
+}
+
 void waits_charge(struct wait_recorder *recorder, struct watched_thread *thread, struct look *look,
                   const struct blocked_at *at)
 {
     if (recorder->looks_into_queues && ledger_is_crowded(&thread->waits) &&
         ledger_may_meet_turn(&thread->waits, look))
         look->queueing = find_queueing(thread, look);
+    struct wait_cause cause = {0};
+    const bool wants_stack = ledger_wants_stack(&thread->waits, look);
+    /* Reading the stack checks that the thread has stood still for this too. */
+    if (wants_stack && look->state == THREAD_BLOCKED) {
+        struct blocked_at call = *at;
+        call.syscall = call_of(thread, at);
+        wait_cause_find(&recorder->causes, thread, &call, &cause);
+        wait_cause_add_kernel_stack(&recorder->causes, thread->tid, &cause);
+    } else {
+        follow_cause(recorder, thread, look, at);
+    }
     struct event new_wait;
-    const bool has_stack = ledger_wants_stack(&thread->waits, look) &&
-                           read_wait(recorder, thread, look, at, &new_wait);
+    const bool has_stack = wants_stack && read_wait(recorder, thread, look, at, &new_wait);
+    look->ended_wait = length_of_ended_wait(thread, look);
+    take_waker(recorder, thread);
     const struct wait_charges charges =
         ledger_charge(&thread->waits, &thread->last, look, has_stack);
-    send_charges(recorder, thread, look->time, &charges, &new_wait);
+    send_charges(recorder, thread, look->time, &charges, &new_wait, &cause);
+    if (has_stack && look->state == THREAD_BLOCKED)
+        wait_bounds_begin(&thread->bounds, look->time);
 }
 
 void waits_flush(struct wait_recorder *recorder, struct watched_thread *thread, uint64_t time)
 {
     const struct wait_charges charges =
         ledger_flush(&thread->waits, excess(thread->last.time, time));
-    send_charges(recorder, thread, MIN(thread->last.time, time), &charges, NULL);
+    send_charges(recorder, thread, MIN(thread->last.time, time), &charges, NULL, NULL);
 }
 
 void waits_close(struct wait_recorder *recorder, struct watched_thread *thread)
 {
+    take_waker(recorder, thread);
     const struct wait_charges charges = ledger_close(&thread->waits, &thread->last.clocks);
-    send_charges(recorder, thread, thread->last.time, &charges, NULL);
+    send_charges(recorder, thread, thread->last.time, &charges, NULL, NULL);
 }

@@ -2,16 +2,18 @@
 #pragma once
 
 #include "record/capture/capture.h"
-#include "record/poll/watched.h"
+#include "record/poll/causes/causes.h"
 
 struct wait_recorder {
     struct capture *capture;
     uint32_t source;
     bool looks_into_queues; /* there are no stops to show where a thread waits for a CPU */
     struct place_finder finder;
+    struct cause_finder causes;
     /* May be NULL. The thread is then checked to have stood still for this too. */
     void (*stack_was_read)(struct wait_recorder *recorder, const struct watched_thread *thread,
                            const struct event *sample);
+    uint64_t earliest;      /* no sample may bear a time before this */
     uint64_t doubtful_time; /* atomic */
 };
 

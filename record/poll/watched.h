@@ -2,9 +2,12 @@
 #pragma once
 
 #include "format/event/event.h"
+#include "record/poll/causes/wait_cause.h"
 #include "record/poll/probe.h"
+#include "record/poll/wait_bounds.h"
 #include "record/poll/wait_ledger.h"
 #include "record/poll/wait_places.h"
+#include "record/proc/procfs.h"
 
 /* The poller's owner may embed this at the start of a larger struct: see poller_hooks. */
 struct watched_thread {
@@ -19,9 +22,26 @@ struct watched_thread {
     /* The call that restart_syscall would resume, if the owner has interrupted one; else 0. */
     int64_t interrupted_syscall;
     struct wait_ledger waits;
+    struct wait_bounds bounds;
+    bool is_stirred; /* a switch record has come since the last look */
     struct wait_places places;
     uint64_t uncounted_slices; /* its slices less its departures, while it is off its CPU */
+    struct wait_cause cause;   /* of the wait that was last charged with its stack */
+    uint64_t next_epoll_reading;
+    uint32_t inner_tid; /* 0 until it is asked for, with the next */
+    uint64_t pid_namespace;
 };
+
+/* Its ID as it knows it itself. */
+static inline uint32_t watched_inner_tid(struct watched_thread *thread)
+{
+    struct thread_status status;
+    if (!thread->inner_tid) {
+        thread->inner_tid = procfs_status(thread->tid, &status) ? status.inner_tid : thread->tid;
+        thread->pid_namespace = procfs_pid_namespace(thread->tid);
+    }
+    return thread->inner_tid;
+}
 
 static inline struct event sample_of(const struct watched_thread *thread, uint64_t time,
                                      uint32_t source, uint64_t weight, uint32_t flags)

@@ -424,7 +424,7 @@ struct error *ptrace_sampler_create(const struct sampler_context *context, struc
     created->poller.clock_source = source_list_add(context->sources, clock);
     created->poller.waits.stack_was_read = check_callers;
     if (options->wall)
-        poller_add_wait_source(&created->poller, context->sources);
+        poller_add_wait_source(&created->poller, context);
     *sampler = &created->base;
     return NULL;
 }

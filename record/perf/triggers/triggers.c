@@ -16,6 +16,11 @@
 /* Sampling a whole CPU, sprof's readers would trace their own reading without end. */
 #define NOT_SPROF "!(comm ~ \"sprof*\")"
 
+/* A waking in an interrupt is not the work of the thread that it bears. */
+#define NOT_IN_INTERRUPT "!(common_flags & 24)"
+
+#define FIRST_PID_NAMESPACE 0xeffffffc
+
 static const struct event_spec *spec_of(const struct trigger_set *set, uint32_t source)
 {
     return &set->options->events.specs.items[source];
@@ -149,7 +154,7 @@ static struct error *add_triggers(struct trigger_set *set, uint32_t source)
     return spec->kind == SPEC_KPROBE ? NULL : try_trigger(set, trigger);
 }
 
-static void add_dummy(struct trigger_set *set)
+static struct trigger *add_dummy(struct trigger_set *set)
 {
     struct trigger *dummy = ARENA_NEW(&set->arena, struct trigger);
     *dummy = (struct trigger){.attributes = perf_dummy_attributes(), .source = NO_SOURCE};
@@ -157,6 +162,43 @@ static void add_dummy(struct trigger_set *set)
     dummy->attributes.read_format = set->sideband.read_format;
     dummy->layout = perf_layout_of(&dummy->attributes, arch_native());
     VEC_PUSH(&set->general, dummy);
+    return dummy;
+}
+
+static struct error *add_waking(struct trigger_set *set, bool is_cpu_wide)
+{
+    if (is_cpu_wide)
+        return error_new("they are not followed across whole CPUs; use -p, --name or a command");
+    /* The tracepoint names the thread by its ID in the first namespace. */
+    if (procfs_pid_namespace((uint32_t)getpid()) != FIRST_PID_NAMESPACE)
+        return error_new("sprof must run in the host's PID namespace");
+    struct tracepoint *tracepoint = ARENA_NEW(&set->arena, struct tracepoint);
+    TRY(tracepoint_load("sched:sched_waking", &set->texts, tracepoint));
+    struct perf_event_attr attributes = perf_dummy_attributes();
+    attributes.exclude_kernel = false;
+    const int code = perf_probe(attributes);
+    if (code)
+        return error_os(code, "the kernel may not be sampled");
+    struct trigger *trigger = add_dummy(set);
+    trigger->attributes.type = PERF_TYPE_TRACEPOINT;
+    trigger->attributes.config = tracepoint->id;
+    trigger->attributes.sample_period = 1;
+    trigger->attributes.sample_type |= PERF_SAMPLE_RAW;
+    trigger->attributes.exclude_kernel = false;
+    trigger->layout = perf_layout_of(&trigger->attributes, arch_native());
+    trigger->tracepoint = tracepoint;
+    set->waking = trigger;
+    set->is_single = false;
+    return NULL;
+}
+
+struct error *trigger_set_add_waking(struct trigger_set *set, bool is_cpu_wide)
+{
+    if (set->options->wakers == WAKERS_WANTED)
+        return error_context(add_waking(set, is_cpu_wide), "cannot record wakers");
+    if (set->options->wakers == WAKERS_IF_AT_HAND && !geteuid() && tracefs_is_mounted())
+        error_destroy(add_waking(set, is_cpu_wide));
+    return NULL;
 }
 
 static struct error *find_access(struct trigger_set *set)
@@ -219,7 +261,7 @@ bool trigger_attributes(const struct trigger_set *set, const struct trigger *tri
     attributes->enable_on_exec = set->begins_on_exec;
     attributes->context_switch = set->has_switches && trigger == set->general.items[0];
     attributes->sample_stack_user = trigger->spec ? set->window : 0;
-    attributes->wakeup_events = set->wakes;
+    attributes->wakeup_events = set->wakes && trigger != set->waking;
     struct event_code code = {attributes->type, {attributes->config}};
     const bool counts_there = pmu_adapt_to_cpu(&set->core_kinds, cpu, &code);
     attributes->config = code.config[0];
@@ -228,7 +270,7 @@ bool trigger_attributes(const struct trigger_set *set, const struct trigger *tri
 
 static int set_filter(const struct trigger *trigger, int fd, bool is_cpu_wide)
 {
-    const char *own = trigger->spec->filter;
+    const char *own = trigger->spec ? trigger->spec->filter : NOT_IN_INTERRUPT;
     AUTO_FREE char *both = own && is_cpu_wide ? xasprintf("(%s) && " NOT_SPROF, own) : NULL;
     const char *filter = both ? both : is_cpu_wide ? NOT_SPROF : own;
     return filter && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filter) ? errno : 0;

@@ -18,8 +18,8 @@
 struct trigger {
     struct perf_event_attr attributes; /* but for those that all share */
     struct perf_layout layout;
-    const struct event_spec *spec;       /* NULL for the dummy */
-    uint32_t source;                     /* MAX_SOURCES for the dummy */
+    const struct event_spec *spec;       /* NULL if it gives no source its samples */
+    uint32_t source;                     /* then MAX_SOURCES */
     const struct tracepoint *tracepoint; /* or NULL */
     bool is_one_of_many;                 /* of a wildcard */
 };
@@ -27,6 +27,7 @@ struct trigger {
 /* It must not move. */
 struct trigger_set {
     VEC(const struct trigger *) general; /* those for every thread, or every CPU */
+    const struct trigger *waking;        /* the one of those that tells who wakes whom, or NULL */
     struct source_list sources;          /* one for each event */
     const struct sampler_options *options;
     struct perf_event_attr sideband;
@@ -53,6 +54,9 @@ struct trigger_set {
 MUST_CHECK struct error *trigger_set_init(struct trigger_set *set,
                                           const struct sampler_options *options);
 void trigger_set_deinit(struct trigger_set *set);
+
+/* Where that cannot be had, it is an error only if the options want wakers. */
+MUST_CHECK struct error *trigger_set_add_waking(struct trigger_set *set, bool is_cpu_wide);
 
 /* One more for a source. It lives as long as the set. */
 struct trigger *trigger_make(struct trigger_set *set, uint32_t source, struct event_code code);
