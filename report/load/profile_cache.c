@@ -43,6 +43,7 @@ void profile_cache_init(struct profile_cache *cache, const struct input *recordi
     file_stamp_add(&cache->key, &file);
     file_stamp_add(&cache->key, &program);
     buf_add_byte(&cache->key, empty->timed);
+    buf_add_byte(&cache->key, empty->times_waits);
     buf_add_byte(&cache->key, empty->merges_threads);
     buf_add_byte(&cache->key, options->with_lines);
     add_search(&cache->key, &options->search);

@@ -6,6 +6,7 @@
 #include "format/profile/values.h"
 #include "report/resolve/naming.h"
 #include "report/resolve/stack_builder.h"
+#include "report/resolve/waits/things.h"
 #include "symbol/find/file_trail.h"
 #include "symbol/module/address_spaces.h"
 
@@ -28,6 +29,7 @@ struct resolver {
     struct stack_builder builder;
     struct source_values sources;
     struct idmap attribute_sets; /* the profile's, by hash */
+    struct wait_things things;
     uint64_t start_time, latest_time;
     struct totals totals, earlier_totals; /* so far, and when the profile began */
     size_t size_after_renewal;
@@ -45,6 +47,7 @@ static void begin(struct resolver *resolver, uint64_t time, const struct start_e
     resolver->start_time = time;
     live_processes_set_clock(&resolver->threads.processes, profile, start->unix_time - time);
     resolver->sources = profile_add_sources(profile, start->sources);
+    profile_settle_timing(profile);
     profile->origin = (struct profile_origin){
         .command = profile_string(profile, start->command),
         .sampler = profile_string(profile, start->sampler),
@@ -99,6 +102,8 @@ static struct resolved_stack find_stack(struct resolver *resolver, struct live_t
     thread->waited_last = flags & SAMPLE_BLOCKED;
     struct resolved_stack *last = thread->waited_last ? &thread->last_wait : &thread->last_run;
     *last = stack_builder_build(&resolver->builder, thread, &event->sample);
+    if (flags & SAMPLE_BLOCKED && event->sample.attributes)
+        thread->futex_kind = (uint8_t)wait_things_kind(&resolver->things, &resolver->builder.walk);
     return *last;
 }
 
@@ -122,6 +127,15 @@ static uint32_t attribute_set_for(struct resolver *resolver, const struct attrib
         idmap_put(&resolver->attribute_sets, set->hash, id);
     }
     return id;
+}
+
+static uint32_t attributes_of(struct resolver *resolver, const struct live_thread *thread,
+                              const struct event *event)
+{
+    if (!(event->sample.flags & SAMPLE_BLOCKED) || !event->sample.attributes)
+        return attribute_set_for(resolver, event->sample.attributes);
+    resolver->sites.space = address_space_of(&resolver->spaces, event->pid);
+    return wait_things_set(&resolver->things, &resolver->sites, event, thread->futex_kind);
 }
 
 static void count_quality(struct profile *profile, const struct resolved_stack *stack,
@@ -199,9 +213,10 @@ static void add_sample(struct resolver *resolver, const struct event *event)
         values[source->own] = weight;
     if (source->wall != NO_VALUE)
         values[source->wall] = weight;
-    profile_add_attributed_sample(profile, sample,
-                                  attribute_set_for(resolver, event->sample.attributes), values);
+    profile_add_attributed_sample(profile, sample, attributes_of(resolver, thread, event), values);
     profile_set_cpu(profile, event->sample.on_cpu);
+    if (flags & SAMPLE_BLOCKED && profile->timed)
+        wait_parts_add(&thread->wait_parts, profile, event);
     if (is_rest) {
         profile->quality.events[source->own][PER_EVENT_UNSAMPLED] += (uint64_t)weight;
         return;
@@ -332,6 +347,7 @@ void resolver_destroy(struct resolver *resolver)
     symtab_deinit(&resolver->kernel_symbols);
     stack_builder_deinit(&resolver->builder);
     idmap_deinit(&resolver->attribute_sets);
+    wait_things_deinit(&resolver->things);
     free(resolver);
 }
 
@@ -357,6 +373,7 @@ void resolver_finish(struct resolver *resolver)
                        profile_text(profile, (uint32_t)source->key));
     name_sites(&resolver->sites, &resolver->threads, &resolver->kernel_symbols);
     live_processes_finish(&resolver->threads.processes, profile, resolver->latest_time);
+    wait_things_finish(&resolver->things, profile);
     take_totals(resolver);
     figures[QUALITY_WALL_TIME] =
         excess(resolver->latest_time,
@@ -425,6 +442,8 @@ void resolver_cut(struct resolver *resolver, uint64_t time, struct profile *next
     resolver->start_time = time;
     resolver->sampled_weight = 0;
     idmap_deinit(&resolver->attribute_sets);
+    wait_things_deinit(&resolver->things);
+    resolver->things = (struct wait_things){0};
     resolver->earlier_totals = resolver->totals;
 
     /* What is in use shows only after a profile's worth of samples. */

@@ -158,12 +158,7 @@ static uint32_t syscall_location(struct stack_builder *builder, uint32_t number)
     const struct arch *arch = builder->sites->arch;
     const char *known = number < arch->syscall_count ? arch->syscall_names[number] : NULL;
     AUTO_FREE char *name = known ? xasprintf("sys_%s", known) : xasprintf("sys_%u", number);
-    const struct profile_function function = {.name = profile_string(profile, name),
-                                              .kind = FUNCTION_KERNEL,
-                                              .module =
-                                                  profile_module(profile, KERNEL_MODULE, NULL)};
-    const struct profile_frame frame = {.function = profile_function(profile, &function)};
-    location = profile_location(profile, function.module, 0, &frame, 1);
+    location = profile_kernel_frame(profile, name);
     idmap_put(&builder->syscalls, number, location);
     return location;
 }

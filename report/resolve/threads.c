@@ -6,8 +6,10 @@
 
 static void destroy(struct live_thread *thread)
 {
-    if (thread)
-        VEC_FREE(&thread->path);
+    if (!thread)
+        return;
+    VEC_FREE(&thread->path);
+    VEC_FREE(&thread->wait_parts);
     free(thread);
 }
 
@@ -91,6 +93,7 @@ static void end(struct live_threads *threads, struct profile *profile, const str
         return;
     thread->has_exited = true;
     VEC_FREE(&thread->path);
+    VEC_FREE(&thread->wait_parts);
     live_process_end_thread(&threads->processes, profile, process_now(threads, profile, thread),
                             event->time);
 }
@@ -197,7 +200,7 @@ void live_threads_move(struct live_threads *threads, struct stack_copier *copier
             profile_add_thread(copier->to, *copy, listed->tid, copy_string(copier, listed->name));
         thread->exited_before_move =
             thread->has_exited || (thread->is_unannounced && !listed->name);
-        thread->path.count = 0;
+        thread->path.count = thread->wait_parts.count = 0;
         move_stack(&thread->last_run, copier);
         move_stack(&thread->last_wait, copier);
         idmap_put_pointer(&threads->by_tid, entry->key, thread);

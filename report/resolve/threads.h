@@ -20,6 +20,8 @@ struct live_thread {
     u32_vec path; /* its last stack and each one's parent, from the root down */
     struct resolved_stack last_run, last_wait; /* of the last sample of each kind */
     bool waited_last;
+    u32_vec wait_parts;                 /* the samples of its last wait */
+    uint8_t futex_kind;                 /* what its last wait would be on, if that was a futex */
     uint64_t spare_weight[MAX_SOURCES]; /* less than a period of each */
 };
 

@@ -73,6 +73,24 @@ static uint64_t find_by_search(const struct elf_file *file, const struct elf_sec
     return address;
 }
 
+const char *elf_variable_at(const struct elf_file *file, uint64_t elf_address, uint64_t *start)
+{
+    VEC_FOR (section, &file->sections) {
+        const bool has_symbols =
+            section->header.sh_type == SHT_SYMTAB || section->header.sh_type == SHT_DYNSYM;
+        for (struct cursor rest = section->data; has_symbols && rest.left >= sizeof(Elf64_Sym);) {
+            Elf64_Sym entry;
+            cursor_copy(&rest, &entry, sizeof entry);
+            if (ELF64_ST_TYPE(entry.st_info) == STT_OBJECT && entry.st_shndx != SHN_UNDEF &&
+                elf_address - entry.st_value < entry.st_size) {
+                *start = entry.st_value;
+                return elf_name_of(file, section, &entry);
+            }
+        }
+    }
+    return NULL;
+}
+
 uint64_t elf_symbol_address(const struct elf_file *file, const char *name)
 {
     const struct elf_section *exported = elf_file_section(file, ".dynsym"),

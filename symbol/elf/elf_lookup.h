@@ -11,6 +11,9 @@ const char *elf_name_of(const struct elf_file *file, const struct elf_section *s
 const char *elf_symbol_name(const struct elf_file *file, const struct elf_section *symbols,
                             uint64_t index);
 
+/* The variable that holds the address, and where it starts; or NULL. It reads every symbol. */
+const char *elf_variable_at(const struct elf_file *file, uint64_t elf_address, uint64_t *start);
+
 /*
  * The ELF address of a symbol that the file defines, or 0. It is quick enough to ask of every
  * file: of symbols that are not exported, it finds only those in a program of moderate size.
