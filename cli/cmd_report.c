@@ -5,6 +5,7 @@
 #include "cli/output/messages.h"
 #include "cli/show/browse.h"
 #include "cli/show/export.h"
+#include "format/event/wait_keys.h"
 #include "format/profile/values.h"
 #include "report/text/json_report.h"
 #include "report/text/owner_report.h"
@@ -82,6 +83,7 @@ static struct error *report_text(struct settings *settings)
     TRY(reading_load(&settings->reading,
                      (struct needs){.lines = text->key == KEY_LINE || text->key == KEY_FILE,
                                     .no_threads = !text->owner,
+                                    .times_of_waits = !text->owner && !settings->table.json,
                                     .label = text->label},
                      &settings->profile));
     note_missing_groups(&settings->profile, &settings->profile, text->owner);
@@ -90,6 +92,8 @@ static struct error *report_text(struct settings *settings)
     if (text->owner == GROUP_BY_PROCESS && !settings->reading.value && cpu != NO_VALUE &&
         profile_has_waits(&settings->profile))
         settings->profile.default_value = cpu;
+    if (text->label && strcmp(text->label, WAIT_KEY) == 0 && !settings->reading.value)
+        TRY(choose_value(&settings->profile, "wait"));
     struct destination destination;
     TRY(destination_open(&destination, settings->reading.output, &settings->reading.paths));
     text->value = settings->profile.default_value;
@@ -114,6 +118,7 @@ static struct error *load_for_ui(struct browser *browser, struct load_progress *
     TRY(reading_load(&settings->reading, (struct needs){.lines = true, .times = true},
                      &settings->profile));
     quality_text_init(&settings->quality, &settings->profile);
+    quality_text_add_answers(&settings->quality, &settings->profile, ANSWERS_IN_A_HEADER);
     quality_text_lines(&settings->quality, &settings->quality_lines);
     *content = (struct app_content){.profile = &settings->profile,
                                     .listing_options = &settings->reading.listing,

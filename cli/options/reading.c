@@ -26,6 +26,8 @@ enum {
     OPTION_IGNORE,
     OPTION_HIDE,
     OPTION_GROUP_BY,
+    OPTION_BLAME,
+    OPTION_CRITICAL_PATH,
     OPTION_LINES,
     OPTION_NO_INLINE,
     OPTION_FRAMES,
@@ -73,6 +75,9 @@ const struct option_group selection_options = {
         {OPTION_HIDE, 0, "hide", "REGEX", "leave matching frames out of their stacks"},
         {OPTION_GROUP_BY, 0, "group-by", GROUPING_CHOICES "|" LABEL_CHOICE,
          "begin each stack with its group"},
+        {OPTION_BLAME, 0, "blame", NULL, "continue each wait into the thread that it waited for"},
+        {OPTION_CRITICAL_PATH, 0, "critical-path", NULL,
+         "keep the time that made the run as long as it was"},
         {OPTION_LINES, 0, "lines", NULL, "tell frames apart by source line"},
         {OPTION_NO_INLINE, 0, "no-inline", NULL, "leave inlined calls out"},
         {OPTION_FRAMES, 0, "frames", "all|script|native",
@@ -162,6 +167,12 @@ struct error *reading_take(struct reading *reading, const struct option *option)
     case OPTION_VALUE:
         reading->value = option->value;
         break;
+    case OPTION_BLAME:
+        selection->blames = true;
+        break;
+    case OPTION_CRITICAL_PATH:
+        selection->keeps_critical_path = true;
+        break;
     case OPTION_LINES:
         reading->lines = true;
         break;
@@ -231,8 +242,7 @@ static struct error *list_files(struct reading *reading, struct strtab *names, t
     return NULL;
 }
 
-static struct error *load_all(struct reading *reading, bool lines, const char *label,
-                              struct profile *profile)
+static struct error *load_all(struct reading *reading, struct needs needs, struct profile *profile)
 {
     if (!reading->paths.count) {
         if (access(DEFAULT_RECORDING, F_OK) && errno == ENOENT)
@@ -249,15 +259,15 @@ static struct error *load_all(struct reading *reading, bool lines, const char *l
     reading->search.downloads = &progress->downloads;
     reading->listing.search = &reading->search;
     const struct load_options options = {
-        .resolver = {.with_lines = lines, .search = reading->search},
+        .resolver = {.with_lines = needs.lines, .search = reading->search},
         .progress = progress,
         .value = reading->value,
         .dispensable = windows};
     TRY(reading->progress ? profile_load(profile, &files, &options)
                           : load_with_progress_line(reading, &files, &options, profile));
     TRY(destination_check(reading->output, profile, &reading->listing));
-    if (label)
-        TRY(label_check(profile, label));
+    if (needs.label)
+        TRY(label_check(profile, needs.label));
     profile_choose_frames(profile, reading->frames);
     return choose_value(profile, reading->value);
 }
@@ -309,21 +319,24 @@ struct error *reading_load(struct reading *reading, struct needs needs, struct p
 {
     const struct selection *selection = &reading->selection;
     /* Patterns are matched against source files too. */
-    const bool lines =
-        needs.lines || reading->lines || selection->focus || selection->ignore || selection->hide;
+    needs.lines |= reading->lines || selection->focus || selection->ignore || selection->hide;
     if (needs.all_frames && reading->frames == FRAMES_MIXED)
         reading->frames = FRAMES_ALL;
     profile_init(profile, needs.times);
     profile->merges_threads = needs.no_threads;
-    const char *label = needs.label ? needs.label : selection->label;
+    profile->times_waits = needs.times_of_waits && !selection->blames;
+    needs.label = needs.label ? needs.label : selection->label;
     const bool has_time = names_time_range(reading);
     if (selection_takes_all(selection) && !has_time)
-        return load_all(reading, lines, label, profile);
+        return load_all(reading, needs, profile);
     AUTO_PROFILE struct profile whole;
-    profile_init(&whole, needs.times || has_time || selection->grouping == GROUP_BY_CPU);
-    whole.merges_threads = needs.no_threads && !selection->pids.count && !selection->tids.count &&
-                           !selection->thread_names.count && !selection->grouping;
-    TRY(load_all(reading, lines, label, &whole));
+    const bool traces = selection->blames || selection->keeps_critical_path;
+    profile_init(&whole, needs.times || has_time || traces || selection->grouping == GROUP_BY_CPU);
+    whole.times_waits = profile->times_waits;
+    whole.merges_threads = needs.no_threads && !traces && !selection->pids.count &&
+                           !selection->tids.count && !selection->thread_names.count &&
+                           !selection->grouping;
+    TRY(load_all(reading, needs, &whole));
     if (has_time)
         TRY(select_time(reading, &whole));
     TRY(profile_merge(profile, &whole, selection));

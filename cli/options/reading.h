@@ -43,9 +43,10 @@ MUST_CHECK struct error *choose_value(struct profile *profile, const char *name)
 struct needs {
     bool lines;
     bool times;
-    bool no_threads;   /* it does not tell them apart */
-    bool all_frames;   /* unless others are asked for */
-    const char *label; /* a key that some sample must have */
+    bool times_of_waits; /* only if the profile has any */
+    bool no_threads;     /* it does not tell them apart */
+    bool all_frames;     /* unless others are asked for */
+    const char *label;   /* a key that some sample must have */
 };
 
 /* Loads the files and applies the selection. Deinitialise the profile even on failure. */

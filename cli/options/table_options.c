@@ -2,6 +2,7 @@
 
 #include "cli/options/values.h"
 #include "format/base/text.h"
+#include "format/event/wait_keys.h"
 
 /* With the header, that fills a screen of 24 lines. */
 #define DEFAULT_ROWS 15
@@ -24,7 +25,8 @@ const struct option_group table_options = {
         {OPTION_JSON, 0, "json", NULL, "write JSON"},
         {OPTION_TOP, 'n', "top", "N", "show N rows; 0 is all (default: 15, or all in JSON)"},
         {OPTION_SORT, 0, "sort", "self|total", "order the rows by this time (default: self)"},
-        {OPTION_BY, 0, "by", ROW_CHOICES "|" LABEL_CHOICE, "what each row is (default: function)"},
+        {OPTION_BY, 0, "by", ROW_CHOICES "|" WAIT_KEY "|" LABEL_CHOICE,
+         "what each row is (default: function)"},
         {0},
     }};
 
@@ -49,7 +51,9 @@ struct error *table_take(struct table_settings *table, const struct option *opti
         table->text.order = choice ? ORDER_TOTAL : ORDER_SELF;
         break;
     case OPTION_BY:
-        TRY(parse_choice_or_label(option->value, ROW_CHOICES, &choice, &table->text.label));
+        TRY(parse_choice_or_label(strcmp(option->value, WAIT_KEY) == 0 ? "label:" WAIT_KEY
+                                                                       : option->value,
+                                  ROW_CHOICES "|" WAIT_KEY, &choice, &table->text.label));
         table->text.key = choice <= KEY_MODULE ? choice : KEY_FUNCTION;
         table->text.owner = table->text.label      ? GROUP_BY_LABEL
                             : choice <= KEY_MODULE ? GROUP_NONE

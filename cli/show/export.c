@@ -97,7 +97,7 @@ static const struct exporter {
                        {.lines = true, .times = true, .all_frames = true},
                        {".packed"}},
     [EXPORT_SVG] = {write_svg, "sprof.svg", {.no_threads = true}, {".svg"}},
-    [EXPORT_HTML] = {write_html, "sprof.html", {0}, {".html", ".htm"}},
+    [EXPORT_HTML] = {write_html, "sprof.html", {.times_of_waits = true}, {".html", ".htm"}},
     [EXPORT_FIREFOX] = {write_firefox,
                         "sprof.firefox.json",
                         {.lines = true, .times = true},
@@ -153,6 +153,8 @@ void export_write(const struct export_settings *settings, const struct profile *
         .settings = settings, .profile = profile, .with_lines = with_lines, .out = out};
     if (!quality.title[0] && settings->format != EXPORT_PPROF)
         VEC_PUSH(&job.header, "Profile");
+    if (settings->format == EXPORT_HTML)
+        quality_text_add_answers(&quality, profile, ANSWERS_IN_A_HEADER);
     quality_text_lines(&quality, &job.header);
     exporters[settings->format].write(&job);
     VEC_FREE(&job.header);

@@ -10,6 +10,7 @@
 #include "report/query/identity/namesakes.h"
 #include "report/query/levels.h"
 #include "report/query/owners/labels.h"
+#include "report/query/waits/tracing.h"
 
 struct merger {
     struct profile *to;
@@ -213,13 +214,65 @@ static void add_quality(const struct merger *merger)
             to->quality.events[value][i] += added.events[merger->values_from[value]][i];
 }
 
+/* Unless threads are chosen, the path ends with the process that the recording began with. */
+static struct error *keep_critical_path(struct profile *profile, struct selection *selection)
+{
+    const bool chooses =
+        selection->pids.count || selection->tids.count || selection->thread_names.count;
+    struct selector selector;
+    TRY(selector_init(&selector, profile, selection));
+    uint32_t first = 0;
+    for (uint32_t i = (uint32_t)profile->processes.count; i-- > 1;) {
+        const struct profile_process *each = &profile->processes.items[i];
+        first = each->pid && (!first || each->birth <= profile->processes.items[first].birth)
+                    ? i
+                    : first;
+    }
+    for (size_t i = 0; i < profile->threads.count && !chooses; i++)
+        selector.thread_kept[i] =
+            profile->threads.items[i].tid == profile->processes.items[first].pid;
+    profile_keep_critical_path(profile, selector.thread_kept);
+    selector_deinit(&selector);
+    selection->pids = selection->tids = (u32_vec){0};
+    selection->thread_names = (text_vec){0};
+    profile->quality.figures[QUALITY_FILTERS]++;
+    return NULL;
+}
+
+static struct error *merge_traced(struct profile *to, const struct profile *from,
+                                  const struct selection *selection)
+{
+    const char *option = selection->blames ? "--blame" : "--critical-path";
+    if (profile_value_with_role(from, VALUE_WALL) == NO_VALUE)
+        return error_new("%s needs waiting time: record with --wall", option);
+    if (!from->timed || from->origin.flags & RECORDED_WITHOUT_TIMES)
+        return error_new("%s needs the times of samples, which this profile lacks", option);
+    AUTO_PROFILE struct profile traced;
+    profile_init(&traced, true);
+    TRY(profile_merge(&traced, from, &(struct selection){0}));
+    profile_add_namesakes(&traced, from);
+    struct selection rest = *selection;
+    rest.blames = rest.keeps_critical_path = false;
+    if (selection->keeps_critical_path)
+        TRY(keep_critical_path(&traced, &rest));
+    if (selection->blames)
+        profile_blame(&traced);
+    TRY(profile_merge(to, &traced, &rest));
+    profile_add_namesakes(to, from);
+    return NULL;
+}
+
 struct error *profile_merge(struct profile *to, const struct profile *from,
                             const struct selection *selection)
 {
+    if (selection->blames || selection->keeps_critical_path)
+        return merge_traced(to, from, selection);
     CLEANUP(merger_deinit) struct merger merger;
     TRY(merger_init(&merger, to, from, selection));
-    if (!to->value_count)
+    if (!to->value_count) {
         copy_description(&merger.copier);
+        profile_settle_timing(to);
+    }
     TRY(match_value_types(&merger));
     if (from->origin.frequency != to->origin.frequency && from->period != to->period)
         profile_add_note(to, "the files were sampled at different rates; times are right, and "

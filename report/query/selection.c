@@ -57,6 +57,7 @@ uint64_t selection_wall_time(const struct selection *selection, const struct pro
 bool selection_takes_all(const struct selection *selection)
 {
     return !selection_drops_samples(selection) && !selection->hide && !selection->no_inline &&
+           !selection->blames && !selection->keeps_critical_path &&
            selection->grouping == GROUP_NONE;
 }
 

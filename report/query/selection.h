@@ -14,6 +14,8 @@ struct selection {
     /* As in pprof: each is matched against a frame's names, source file and module. */
     const char *focus, *ignore, *hide;
     bool no_inline;
+    /* These need a timed profile. For the second, the threads say where the path ends. */
+    bool blames, keeps_critical_path;
     enum grouping grouping; /* by CPU, it needs a timed profile too */
     const char *label;      /* the key, if it is by label */
     bool groups_by_name;    /* alone, without IDs */

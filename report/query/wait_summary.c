@@ -1,25 +1,10 @@
 #include "report/query/wait_summary.h"
 
-#include "format/base/text.h"
-#include "format/profile/frame_name.h"
-#include "symbol/runtime/runtime.h"
+#include "symbol/runtime/own_code.h"
 
 static const struct profile_function *function_of(const struct calltree *tree, uint32_t node)
 {
     return &tree->profile->functions.items[calltree_frame_name(tree, node)->frame.function];
-}
-
-static bool is_plumbing(const struct calltree *tree, uint32_t node)
-{
-    static const char *const libraries[] = {"libc.so", "libc-",  "libpthread",  "ld-", "libstdc++",
-                                            "libc++",  "[vdso]", KERNEL_MODULE, NULL};
-    static const char *const namespaces[] = {"std::", "__gthread", "core::", NULL};
-    const struct frame_name *name = calltree_frame_name(tree, node);
-    const char *bare =
-        name->text[0] == '<' ? name->text + 1 : name->text; /* as in Rust's <T as U> */
-    return function_of(tree, node)->kind == FUNCTION_MARKER ||
-           text_starts_with_any(module_name(tree->profile, name->module), libraries) ||
-           text_starts_with_any(bare, namespaces) || is_runtime_wait_function(bare);
 }
 
 /* All of a script's waits pass through the same few native functions, and methods with no file. */
@@ -32,7 +17,7 @@ static uint32_t caller_of(const struct calltree *tree, uint32_t leaf)
             return node;
     }
     uint32_t caller = leaf;
-    while (nodes[caller].parent && is_plumbing(tree, caller))
+    while (nodes[caller].parent && function_is_plumbing(tree->profile, function_of(tree, caller)))
         caller = nodes[caller].parent;
     return caller;
 }

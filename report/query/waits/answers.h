@@ -1,0 +1,24 @@
+/* What the waiting in a profile comes to, in a few rows: on what, where, and for whom. */
+#pragma once
+
+#include "format/profile/profile.h"
+
+struct wait_answer {
+    uint64_t time;
+    uint32_t thing;    /* a string */
+    uint32_t function; /* that waited */
+    size_t thread_count;
+    /* Of those that it waited for, the one that it waited for longest; 0 if there is none. */
+    uint32_t holder, holder_function; /* a thread of the profile, and what that mostly ran */
+    uint64_t holder_time;
+    bool is_held; /* and not at the other end */
+};
+
+struct wait_answers {
+    VEC(struct wait_answer) rows; /* the longest first */
+    size_t idle_threads;          /* which are left out of them */
+    uint64_t idle_time;
+};
+
+/* Finds nothing unless the profile is timed and says what was waited on. */
+void wait_answers_find(struct wait_answers *answers, const struct profile *profile);

@@ -1,0 +1,215 @@
+#include "report/query/waits/timeline.h"
+
+#include "format/base/clock.h"
+#include "format/base/text.h"
+#include "format/event/wait_keys.h"
+#include "format/profile/attributes.h"
+#include "format/profile/values.h"
+
+/* How far the end of a wait and that of a child may be seen apart, and still be one moment. */
+#define SAME_MOMENT (10 * MILLISECOND)
+
+#define LONGEST_QUEUE 256
+
+static struct awaited read_set(const struct profile *profile, uint32_t set)
+{
+    static const char *const ended_by_signals[] = {THING_CHILD, THING_SIGNAL, THING_EVENTS};
+    struct awaited awaited = {0};
+    for (size_t i = 0; i < profile_attribute_count(profile, set); i++) {
+        const struct profile_attribute item = profile_attribute_at(profile, set, i);
+        const char *key = profile_text(profile, item.key);
+        if (strcmp(key, WAIT_KEY) == 0)
+            awaited.thing = item.text;
+        else if (strcmp(key, WAITED_THREAD_KEY) == 0)
+            awaited.tid = (uint32_t)item.number;
+        else if (strcmp(key, WAITED_PROCESS_KEY) == 0)
+            awaited.pid = (uint32_t)item.number;
+        else if (strcmp(key, WAKER_KEY) == 0)
+            awaited.waker = (uint32_t)item.number;
+        else if (strcmp(key, KERNEL_STACK_KEY) == 0)
+            awaited.kernel_stack = item.text;
+    }
+    static const char *const locks[] = {THING_LOCK, THING_RWLOCK, THING_FILE_LOCK,
+                                        THING_INTERPRETER_LOCK, NULL};
+    awaited.is_lock = text_starts_with_any(profile_text(profile, awaited.thing), locks);
+    awaited.may_be_child = text_is_among(profile_text(profile, awaited.thing), ended_by_signals,
+                                         ARRAY_SIZE(ended_by_signals));
+    return awaited;
+}
+
+/* An ID that is used again is another process's, with another birth. */
+static void add_lives(struct timeline *timeline)
+{
+    const struct profile *profile = timeline->profile;
+    const uint64_t origin = profile->origin.unix_time;
+    for (uint32_t id = 0; id < profile->threads.count; id++) {
+        const struct profile_thread *thread = &profile->threads.items[id];
+        const struct profile_process *process = &profile->processes.items[thread->process];
+        const uint64_t birth = excess(process->birth, origin);
+        size_t number = idmap_get(&timeline->by_tid, thread->tid);
+        if (!number || timeline->lives.items[number - 1].birth != birth) {
+            VEC_PUSH(&timeline->lives, {.tid = thread->tid, .birth = birth, .pid = process->pid});
+            idmap_put(&timeline->by_tid, thread->tid, number = timeline->lives.count);
+        }
+        struct life *life = &timeline->lives.items[number - 1];
+        life->thread = id;
+        life->parent_pid = process->parent_pid ? process->parent_pid : life->parent_pid;
+        const uint64_t end = process->has_ended ? excess(process->end, origin) : UINT64_MAX;
+        life->death = MAX(life->death, end);
+        timeline->life_of_thread[id] = (uint32_t)number - 1;
+    }
+}
+
+/*
+ * A sample bears the time at which it was charged, which for a turn in the CPU's queue may be a
+ * while later. So spans are laid from the last back, each ending where the next begins at the
+ * latest.
+ */
+static void lay_spans(struct life *life)
+{
+    VEC_SORT_BY(&life->spans, end);
+    uint64_t limit = UINT64_MAX;
+    for (size_t i = life->spans.count; i-- > 0;) {
+        struct span *span = &life->spans.items[i];
+        const uint64_t length = span->start;
+        span->end = MIN(span->end, limit);
+        limit = span->start = excess(span->end, length);
+    }
+}
+
+void timeline_init(struct timeline *timeline, const struct profile *profile)
+{
+    *timeline =
+        (struct timeline){.profile = profile,
+                          .wall = profile_value_with_role(profile, VALUE_WALL),
+                          .life_of_thread = NEW_ARRAY(uint32_t, profile->threads.count),
+                          .by_set = NEW_ARRAY(struct awaited, profile->attribute_sets.count)};
+    for (uint32_t set = 0; set < profile->attribute_sets.count; set++)
+        timeline->by_set[set] = read_set(profile, set);
+    add_lives(timeline);
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        const struct profile_sample *sample = &profile->samples.items[i];
+        const int64_t length = profile_values(profile, i)[timeline->wall];
+        if (length > 0)
+            VEC_PUSH(&timeline->lives.items[timeline->life_of_thread[sample->thread]].spans,
+                     {(uint64_t)length, sample->time, i});
+    }
+    VEC_FOR (life, &timeline->lives) {
+        lay_spans(life);
+        const size_t main = idmap_get(&timeline->by_tid, life->pid);
+        if (main && life->tid != life->pid && life->spans.count)
+            timeline->lives.items[main - 1].has_siblings = true;
+        if (life->tid == life->pid && life->death != UINT64_MAX)
+            VEC_PUSH(&timeline->child_ends,
+                     {life->death, (uint32_t)(life - timeline->lives.items)});
+    }
+    VEC_SORT_BY(&timeline->child_ends, time);
+}
+
+void timeline_deinit(struct timeline *timeline)
+{
+    VEC_FOR (life, &timeline->lives)
+        VEC_FREE(&life->spans);
+    VEC_FREE(&timeline->lives);
+    VEC_FREE(&timeline->child_ends);
+    idmap_deinit(&timeline->by_tid);
+    free(timeline->life_of_thread);
+    free(timeline->by_set);
+}
+
+struct awaited timeline_awaited(const struct timeline *timeline, size_t sample)
+{
+    return timeline->by_set[profile_attributes_of(timeline->profile, sample)];
+}
+
+size_t life_span_after(const struct life *life, uint64_t time)
+{
+    return VEC_COUNT_UP_TO(&life->spans, end, time);
+}
+
+const struct life *timeline_thread(const struct timeline *timeline, uint32_t tid)
+{
+    const size_t number = tid ? idmap_get(&timeline->by_tid, tid) : 0;
+    return number ? &timeline->lives.items[number - 1] : NULL;
+}
+
+/* A long wait is charged in parts, each of the same stack, and only its first part is short. */
+static uint64_t end_of_wait(const struct timeline *timeline, const struct life *life,
+                            const struct span *span)
+{
+    const struct profile *profile = timeline->profile;
+    const struct profile_sample *samples = profile->samples.items;
+    while (span < &VEC_LAST(&life->spans) &&
+           samples[span[1].sample].stack == samples[span->sample].stack &&
+           (span[1].end - span[1].start > SAME_MOMENT || span->end - span->start <= SAME_MOMENT))
+        span++;
+    return samples[span->sample].time;
+}
+
+/* Of the children that ended during the span or with its wait, the one nearest to its end. */
+static const struct life *child_that_ended(const struct timeline *timeline, const struct life *life,
+                                           const struct span *span)
+{
+    const uint64_t own_end = timeline->profile->samples.items[span->sample].time;
+    const bool is_for_child =
+        strcmp(profile_text(timeline->profile, timeline_awaited(timeline, span->sample).thing),
+               THING_CHILD) == 0;
+    const uint64_t last = end_of_wait(timeline, life, span) + SAME_MOMENT;
+    const struct life *best = NULL;
+    for (size_t i = VEC_COUNT_UP_TO(&timeline->child_ends, time,
+                                    MAX(excess(own_end, SAME_MOMENT), span->start));
+         i < timeline->child_ends.count; i++) {
+        const struct life *child = &timeline->lives.items[timeline->child_ends.items[i].life];
+        /* A wait for any child lasts until the next one ends, however late that is seen. */
+        if (child->death > last && (best || !is_for_child))
+            break;
+        if (child->parent_pid != life->pid || child->birth >= own_end)
+            continue;
+        if (best && child->death - MIN(child->death, own_end) >= excess(own_end, best->death))
+            break;
+        best = child;
+    }
+    return best;
+}
+
+const struct life *timeline_waited_for(const struct timeline *timeline, const struct life *life,
+                                       const struct span *span)
+{
+    const struct awaited awaited = timeline_awaited(timeline, span->sample);
+    if (awaited.tid || awaited.waker)
+        return timeline_thread(timeline, awaited.tid ? awaited.tid : awaited.waker);
+    if (!awaited.pid)
+        return awaited.may_be_child ? child_that_ended(timeline, life, span) : NULL;
+    /* A process ends with its main thread, but any thread may have the other end of a pipe. */
+    const struct life *main = timeline_thread(timeline, awaited.pid);
+    return main && (awaited.may_be_child || !main->has_siblings) ? main : NULL;
+}
+
+/* In a long queue for a lock, each is woken by the one before it. `steps` bounds the whole search.
+ */
+static void add_culprits(const struct timeline *timeline, struct overlap wait, unsigned *steps,
+                         overlap_vec *overlaps)
+{
+    const struct awaited awaited = timeline_awaited(timeline, wait.span->sample);
+    const struct life *other = timeline_waited_for(timeline, wait.life, wait.span);
+    for (size_t i = other ? life_span_after(other, wait.start) : 0;
+         other && i < other->spans.count && other->spans.items[i].start < wait.end; i++) {
+        const struct span *span = &other->spans.items[i];
+        const struct overlap part = {other, span, MAX(span->start, wait.start),
+                                     MIN(span->end, wait.end)};
+        if (part.start >= part.end)
+            continue;
+        if (!awaited.is_lock || timeline_awaited(timeline, span->sample).thing != awaited.thing) {
+            VEC_PUSH(overlaps, part);
+        } else if (!awaited.tid && !awaited.pid && *steps) {
+            --*steps;
+            add_culprits(timeline, part, steps, overlaps);
+        }
+    }
+}
+
+void timeline_find_culprits(const struct timeline *timeline, struct overlap wait,
+                            overlap_vec *overlaps)
+{
+    add_culprits(timeline, wait, &(unsigned){LONGEST_QUEUE}, overlaps);
+}

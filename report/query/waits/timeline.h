@@ -1,0 +1,78 @@
+/* What each thread of a timed profile did when, and whom it waited for. */
+#pragma once
+
+#include "format/base/idmap.h"
+#include "format/profile/profile.h"
+
+/* A sample and the time that it stands for, since the start. */
+struct span {
+    uint64_t start, end;
+    size_t sample;
+};
+
+/* One thread through all the programs that it ran. */
+struct life {
+    uint32_t tid, thread;   /* the last of its threads in the profile */
+    VEC(struct span) spans; /* sorted and disjoint */
+    uint64_t birth, death;  /* of its process; the second is UINT64_MAX if it did not end */
+    uint32_t pid, parent_pid;
+    bool has_siblings; /* set on a main thread */
+};
+
+/* What a set of attributes says of a wait. */
+struct awaited {
+    uint32_t thing, kernel_stack; /* strings; 0 if they are not known */
+    uint32_t tid, pid, waker;
+    bool is_lock;
+    bool may_be_child; /* the end of a child may be what ended it */
+};
+
+struct timeline {
+    const struct profile *profile;
+    size_t wall;
+    VEC(struct life) lives;
+    struct idmap by_tid; /* the number of the last, from 1 */
+    uint32_t *life_of_thread;
+    struct awaited *by_set;
+    VEC(struct child_end {
+        uint64_t time;
+        uint32_t life;
+    }) child_ends; /* sorted */
+};
+
+/* The profile must be timed and have waits. It may gain stacks and strings meanwhile. */
+void timeline_init(struct timeline *timeline, const struct profile *profile);
+void timeline_deinit(struct timeline *timeline);
+
+static inline const struct life *timeline_life_of(const struct timeline *timeline, size_t sample)
+{
+    return &timeline->lives
+                .items[timeline->life_of_thread[timeline->profile->samples.items[sample].thread]];
+}
+
+struct awaited timeline_awaited(const struct timeline *timeline, size_t sample);
+
+/* The index of the first span that ends after the time. */
+size_t life_span_after(const struct life *life, uint64_t time);
+
+/* The thread that the span waited for, or NULL if it is no wait or that is not known. */
+const struct life *timeline_waited_for(const struct timeline *timeline, const struct life *life,
+                                       const struct span *span);
+
+/* A span's part in another stretch of time. */
+struct overlap {
+    const struct life *life;
+    const struct span *span;
+    uint64_t start, end;
+};
+typedef VEC(struct overlap) overlap_vec;
+
+/*
+ * Appends what the thread that the wait was for did meanwhile. A lock's holder cannot have been
+ * waiting for it: a waker that was stands for whoever it waited for in turn.
+ */
+void timeline_find_culprits(const struct timeline *timeline, struct overlap wait,
+                            overlap_vec *overlaps);
+
+/* The last that had the ID, or NULL. */
+const struct life *timeline_thread(const struct timeline *timeline, uint32_t tid);
