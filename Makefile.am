@@ -91,6 +91,7 @@ libsprof_a_SOURCES = \
 	format/event/reader.c format/event/reader.h \
 	format/event/script.c format/event/script.h \
 	format/event/source.h \
+	format/event/wait_keys.h \
 	format/event/writer.c format/event/writer.h \
 	format/event/codec/attribute_codec.c format/event/codec/attribute_codec.h \
 	format/event/codec/event_codec.c format/event/codec/event_codec.h \
@@ -171,6 +172,7 @@ libsprof_a_SOURCES = \
 	symbol/module/maps.c symbol/module/maps.h \
 	symbol/module/module.c symbol/module/module.h \
 	symbol/runtime/go.c \
+	symbol/runtime/own_code.c symbol/runtime/own_code.h \
 	symbol/runtime/python.c \
 	symbol/runtime/python_greenlet.c symbol/runtime/python_greenlet.h \
 	symbol/runtime/python_methods.c symbol/runtime/python_methods.h \
@@ -205,6 +207,7 @@ libsprof_a_SOURCES = \
 	record/capture/process_watch.c record/capture/process_watch.h \
 	record/capture/sampler.h \
 	record/capture/snapshot.c record/capture/snapshot.h \
+	record/capture/switch_record.h \
 	record/events/catalog.c record/events/catalog.h \
 	record/events/event_list.c record/events/event_list.h \
 	record/events/event_spec.c record/events/event_spec.h \
@@ -230,6 +233,7 @@ libsprof_a_SOURCES = \
 	record/perf/hold_policy.c record/perf/hold_policy.h \
 	record/perf/late_reads.c record/perf/late_reads.h \
 	record/perf/newborns.c record/perf/newborns.h \
+	record/perf/peek/switch_peek.c record/perf/peek/switch_peek.h \
 	record/perf/perf_sampler.c record/perf/perf_sampler.h \
 	record/perf/perf_state.h \
 	record/perf/ring.c record/perf/ring.h \
@@ -241,9 +245,14 @@ libsprof_a_SOURCES = \
 	record/perf/triggers/tallies.c record/perf/triggers/tallies.h \
 	record/perf/triggers/triggers.c record/perf/triggers/triggers.h \
 	record/perf/wakeup_mode.c record/perf/wakeup_mode.h \
+	record/poll/causes/causes.c record/poll/causes/causes.h \
+	record/poll/causes/channels.c record/poll/causes/channels.h \
+	record/poll/causes/futexes.c \
+	record/poll/causes/wait_cause.c record/poll/causes/wait_cause.h \
 	record/poll/look.h \
 	record/poll/poller.c record/poll/poller.h \
 	record/poll/probe.c record/poll/probe.h \
+	record/poll/wait_bounds.c record/poll/wait_bounds.h \
 	record/poll/wait_ledger.c record/poll/wait_ledger.h \
 	record/poll/wait_places.c record/poll/wait_places.h \
 	record/poll/wait_sampler.c record/poll/wait_sampler.h \
@@ -278,6 +287,7 @@ libsprof_a_SOURCES = \
 	record/runtime/python/python.c record/runtime/python/python.h \
 	record/runtime/python/python_layout.c record/runtime/python/python_layout.h \
 	record/runtime/python/python_lines.c record/runtime/python/python_lines.h \
+	record/runtime/python/python_lock.c record/runtime/python/python_lock.h \
 	record/runtime/python/python_mentions.c record/runtime/python/python_mentions.h \
 	record/runtime/python/python_objects.c record/runtime/python/python_objects.h \
 	record/runtime/python/python_threads.c record/runtime/python/python_threads.h \
@@ -285,6 +295,7 @@ libsprof_a_SOURCES = \
 	record/runtime/ruby/ruby_code.c record/runtime/ruby/ruby_code.h \
 	record/runtime/ruby/ruby_context.c record/runtime/ruby/ruby_context.h \
 	record/runtime/ruby/ruby_layout.c record/runtime/ruby/ruby_layout.h \
+	record/runtime/ruby/ruby_lock.c record/runtime/ruby/ruby_lock.h \
 	record/runtime/ruby/ruby_objects.c record/runtime/ruby/ruby_objects.h \
 	record/stack/leaf_frames.c record/stack/leaf_frames.h \
 	record/stack/own_stack.c record/stack/own_stack.h \
@@ -363,6 +374,11 @@ libsprof_a_SOURCES = \
 	report/query/owners/short_commands.c report/query/owners/short_commands.h \
 	report/query/owners/task_tree.c report/query/owners/task_tree.h \
 	report/query/owners/titles.c report/query/owners/titles.h \
+	report/query/waits/answers.c report/query/waits/answers.h \
+	report/query/waits/blame.c \
+	report/query/waits/critical_path.c \
+	report/query/waits/timeline.c report/query/waits/timeline.h \
+	report/query/waits/tracing.h \
 	report/resolve/advice.c report/resolve/advice.h \
 	report/resolve/interleave.c report/resolve/interleave.h \
 	report/resolve/jit_table.c report/resolve/jit_table.h \
@@ -382,6 +398,7 @@ libsprof_a_SOURCES = \
 	report/resolve/script/python_scopes.c report/resolve/script/python_scopes.h \
 	report/resolve/script/roles.c report/resolve/script/roles.h \
 	report/resolve/script/script_locations.c report/resolve/script/script_locations.h \
+	report/resolve/waits/things.c report/resolve/waits/things.h \
 	report/text/annotate.c report/text/annotate.h \
 	report/text/diff_report.c report/text/diff_report.h \
 	report/text/event_columns.c report/text/event_columns.h \
@@ -392,6 +409,7 @@ libsprof_a_SOURCES = \
 	report/text/quality_text.c report/text/quality_text.h \
 	report/text/text_report.c report/text/text_report.h \
 	report/text/value_text.c report/text/value_text.h \
+	report/text/wait_lines.c report/text/wait_lines.h \
 	report/text/quality/comparability.c report/text/quality/comparability.h \
 	report/text/quality/findings.c report/text/quality/findings.h \
 	report/text/quality/jit_advice.c report/text/quality/jit_advice.h \

@@ -243,6 +243,17 @@ static void write_tree(const struct sheet *sheet, const struct text_options *opt
 }
 
 /* Who waited, and for what. */
+static void write_answers(const struct profile *profile, size_t rows, struct output *out)
+{
+    AUTO_VEC line_vec lines = {0};
+    wait_lines_add(profile, rows ? rows : SIZE_MAX, &lines);
+    VEC_FOR (line, &lines) {
+        buf_printf(&out->buf, "%s\n", *line);
+        free(*line);
+    }
+    buf_add_text(&out->buf, lines.count ? "\n" : "");
+}
+
 static void write_waits(const struct profile *profile, size_t rows, struct output *out)
 {
     AUTO_CALLTREE struct calltree tree;
@@ -282,6 +293,7 @@ struct error *text_write_report(const struct profile *profile, const struct text
         struct text_options table = *options;
         if (profile_has_waits(profile) && profile_value_has_waits(profile, options->value)) {
             table.rows -= options->shares_rows ? options->rows / 2 : 0;
+            write_answers(profile, table.rows, out);
             write_waits(profile, table.rows, out);
         }
         AUTO_VEC cost_vec costs = {0};
