@@ -1,3 +1,4 @@
+#include <inttypes.h>
 #include <linux/perf_event.h>
 
 #include "format/base/buf.h"
@@ -20,8 +21,8 @@ static void check_rates(const char *options, const char *expected)
     assert_succeeds(event_list_finish(&list, 999, false));
     AUTO_BUF struct buf seen = {0};
     VEC_FOR (spec, &list.specs)
-        buf_printf(&seen, "%s%s %c%llu", seen.size ? " " : "", spec->name, spec->period ? 'c' : 'F',
-                   (unsigned long long)(spec->period + spec->frequency));
+        buf_printf(&seen, "%s%s %c%" PRIu64, seen.size ? " " : "", spec->name,
+                   spec->period ? 'c' : 'F', spec->period + spec->frequency);
     assert_string_equal(buf_text(&seen), expected);
 }
 
