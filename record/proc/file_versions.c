@@ -99,6 +99,17 @@ bool binary_is_at_hand(const struct binary *binary)
     return binary->identity.size && (!binary->is_elf || binary->is_open || binary->was_taken);
 }
 
+/* A chmod or a new link makes another version of the same contents, and one descriptor will do. */
+static void let_go_of_twin(struct file_versions *versions, const struct file_identity *identity,
+                           int fd)
+{
+    struct stat old, new;
+    const int held = file_versions_peek(versions, identity);
+    if (held >= 0 && !fstat(held, &old) && !fstat(fd, &new) && old.st_dev == new.st_dev &&
+        old.st_ino == new.st_ino)
+        close(file_versions_take(versions, identity));
+}
+
 static bool is_fragment(const struct elf_file *file)
 {
     VEC_FOR (section, &file->sections)
@@ -130,6 +141,7 @@ static void describe(struct file_versions *versions, uint32_t version, const str
     if (!idmap_get(&versions->layouts, key))
         idmap_put_pointer(&versions->layouts, key,
                           arena_copy(&versions->storage, &layout, sizeof layout));
+    let_go_of_twin(versions, &binary->identity, file->fd);
     hold_open(versions, version, fcntl(file->fd, F_DUPFD_CLOEXEC, 0));
 }
 

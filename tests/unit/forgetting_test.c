@@ -107,3 +107,16 @@ TEST(binaries_of_ended_processes_are_forgotten)
     binaries_destroy(binaries);
     rmdir(folder);
 }
+
+TEST(a_file_whose_status_keeps_changing_is_held_open_once)
+{
+    CLEANUP(file_versions_deinit) struct file_versions versions = {0};
+    struct stat status;
+    assert_int_equal(stat("/proc/self/exe", &status), 0);
+    for (uint32_t change = 1; change <= 3; change++) {
+        status.st_ctim.tv_sec++;
+        assert_int_equal(file_versions_examine(&versions, "/proc/self/exe", &status), change);
+        assert_int_equal(versions.open_versions.count, 1);
+        assert_true(file_versions_peek(&versions, &versions.by_version.items[1].identity) >= 0);
+    }
+}
