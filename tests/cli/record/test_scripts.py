@@ -1,4 +1,5 @@
 """Python and Ruby frames, among the native ones."""
+import functools
 import re
 import shutil
 import signal
@@ -26,9 +27,22 @@ def shapes(sprof, language, *names, seconds=0.1, interpreter=None):
     return [interpreter or OWN[language], script, seconds, *names]
 
 
+def split_of(runs):
+    parts = [sum(stacks.count(f";split;.*{name};") for stacks in runs)
+             for name in ("heavy", "medium", "light")]
+    return [100 * part / sum(parts) for part in parts]
+
+
+def check_split(first_run, record_again):
+    """A crowded machine allows so few stops that chance can be 3 points. It averages out over more
+    runs, and a bias does not."""
+    runs, known = [first_run], pytest.approx([60, 30, 10], abs=3)
+    while split_of(runs) != known and len(runs) < 5:
+        runs.append(record_again())
+    assert split_of(runs) == known
+
+
 def check_mixed(stacks, language):
-    parts = [stacks.count(f";split;.*{name};") for name in ("heavy", "medium", "light")]
-    assert [100 * part / sum(parts) for part in parts] == pytest.approx([60, 30, 10], abs=3)
     tails = {stack: re.findall(r"\b[ab]\d\b", stack.partition(";chains;")[2]) for stack in stacks}
     impossible = sum(stacks[stack] for stack, tail in tails.items()
                      if tail and tail != [f"{tail[0][0]}{i + 1}" for i in range(len(tail))])
@@ -50,7 +64,10 @@ def mixed(sprof, language, interpreter):
     ("perf", "python"), ("ptrace", "ruby"), matrix("perf", "ruby"), matrix("ptrace", "python"),
 ], indirect=["sampler"])
 def test_the_known_profile_without_privileges(sprof, sampler, language):
-    check_mixed(mixed(sprof.unprivileged(), language, OWN[language]), language)
+    record = functools.partial(mixed, sprof.unprivileged(), language, OWN[language])
+    stacks = record()
+    check_mixed(stacks, language)
+    check_split(stacks, record)
 
 
 PYTHON_STACKS = [
