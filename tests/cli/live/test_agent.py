@@ -103,7 +103,8 @@ def test_a_long_wait_is_shared_among_its_windows(sprof, sampler):
     whole = sorted((sprof.dir / "kept").iterdir())[1:-1]
     seconds = sorted(json_report(sprof, "--value", "wall", path)["total"] / 1e9 for path in whole)
     # The first whole window may hold the start of the command, if that was slow.
-    assert len(seconds) >= 4 and seconds[1:-1] == pytest.approx([0.5] * (len(seconds) - 2), abs=0.03)
+    assert len(seconds) >= 4
+    assert seconds[1:-1] == pytest.approx([0.5] * (len(seconds) - 2), abs=0.03)
 
 
 def test_every_page_fault_is_in_exactly_one_window(sprof):
