@@ -185,7 +185,7 @@ static bool look_at(struct poller *poller, struct watched_thread *thread)
                          look.clocks.cpu != thread->last.clocks.cpu;
     if (has_run || poller->wall || thread->last.state != THREAD_BLOCKED)
         look.state = probe_state(&thread->probe, &at);
-    if (look.state == THREAD_BLOCKED && thread->is_asked_to_stop) {
+    if (look.state == THREAD_BLOCKED && thread->is_asked_to_stop && poller->hooks->attend) {
         poller->hooks->attend(poller, false);
         if (!thread->is_asked_to_stop) /* that was the stop, and no wait of its own */
             return true;
