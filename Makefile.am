@@ -377,6 +377,7 @@ libsprof_a_SOURCES = \
 	report/query/waits/answers.c report/query/waits/answers.h \
 	report/query/waits/blame.c \
 	report/query/waits/critical_path.c \
+	report/query/waits/idling.c report/query/waits/idling.h \
 	report/query/waits/timeline.c report/query/waits/timeline.h \
 	report/query/waits/tracing.h \
 	report/resolve/advice.c report/resolve/advice.h \

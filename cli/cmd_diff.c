@@ -133,9 +133,9 @@ static struct error *load_for_ui(struct browser *browser, struct load_progress *
     settings->reading.progress = progress;
     settings->reading.listing.search = &settings->reading.search;
     TRY(load_both(settings, true));
-    *content =
-        (struct app_content){&settings->diff.paired, &settings->diff, &settings->reading.listing,
-                             &settings->quality_lines, settings->header_lines};
+    *content = (struct app_content){&settings->diff.paired,     &settings->diff,
+                                    &settings->reading.listing, &settings->quality_lines,
+                                    settings->header_lines,     NULL};
     return NULL;
 }
 

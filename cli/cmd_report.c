@@ -80,23 +80,25 @@ static struct error *list_keys(struct settings *settings)
 static struct error *report_text(struct settings *settings)
 {
     struct text_options *text = &settings->table.text;
-    TRY(reading_load(&settings->reading,
-                     (struct needs){.lines = text->key == KEY_LINE || text->key == KEY_FILE,
-                                    .no_threads = !text->owner,
-                                    .times_of_waits = !text->owner && !settings->table.json,
-                                    .label = text->label},
-                     &settings->profile));
+    TRY(reading_load(
+        &settings->reading,
+        (struct needs){.lines = text->key == KEY_LINE || text->key == KEY_FILE,
+                       .no_threads = !text->owner,
+                       .wait_lines = !text->owner && !settings->table.json && !text->tree,
+                       .label = text->label},
+        &settings->profile));
     note_missing_groups(&settings->profile, &settings->profile, text->owner);
     /* Wall time has a column of its own, and would put each parent before its busiest child. */
     const size_t cpu = profile_value_with_role(&settings->profile, VALUE_CPU);
     if (text->owner == GROUP_BY_PROCESS && !settings->reading.value && cpu != NO_VALUE &&
-        profile_has_waits(&settings->profile))
+        profile_has_waits(&settings->profile) && !settings->reading.selection.keeps_critical_path)
         settings->profile.default_value = cpu;
     if (text->label && strcmp(text->label, WAIT_KEY) == 0 && !settings->reading.value)
         TRY(choose_value(&settings->profile, "wait"));
     struct destination destination;
     TRY(destination_open(&destination, settings->reading.output, &settings->reading.paths));
     text->value = settings->profile.default_value;
+    text->waits = &settings->reading.waits;
     text->shares_rows = !settings->table.has_rows;
     text->from = settings->reading.selection.from;
     text->to = settings->reading.selection.to;
@@ -115,16 +117,17 @@ static struct error *load_for_ui(struct browser *browser, struct load_progress *
 {
     struct settings *settings = CONTAINER_OF(browser, struct settings, browser);
     settings->reading.progress = progress;
-    TRY(reading_load(&settings->reading, (struct needs){.lines = true, .times = true},
+    TRY(reading_load(&settings->reading,
+                     (struct needs){.lines = true, .times = true, .wait_lines = true},
                      &settings->profile));
     quality_text_init(&settings->quality, &settings->profile);
-    quality_text_add_answers(&settings->quality, &settings->profile, ANSWERS_IN_A_HEADER);
     quality_text_lines(&settings->quality, &settings->quality_lines);
     *content = (struct app_content){.profile = &settings->profile,
                                     .listing_options = &settings->reading.listing,
                                     .quality_lines = &settings->quality_lines,
                                     .header_lines = settings->quality_lines.count -
-                                                    settings->quality.findings.count};
+                                                    settings->quality.findings.count,
+                                    .waits = &settings->reading.waits};
     return NULL;
 }
 

@@ -87,7 +87,9 @@ static void answer_route(const struct routes *routes, const struct route *route,
                          const struct http_query *query, struct http_answer *answer)
 {
     AUTO_PROFILE struct profile profile;
-    profile_init(&profile, export_needs(route->format).times);
+    const struct needs needs = export_needs(route->format);
+    profile_init(&profile, needs.times);
+    profile.times_waits = needs.wait_lines;
     if (routes->profile)
         error_destroy(profile_merge(&profile, routes->profile, &(struct selection){0}));
     else if (route->format == EXPORT_PPROF)
@@ -100,8 +102,11 @@ static void answer_route(const struct routes *routes, const struct route *route,
         return;
     }
     struct output out = {.fd = OUTPUT_IN_MEMORY};
-    export_write(&(struct export_settings){.format = route->format}, &profile, routes->with_lines,
-                 &out);
+    CLEANUP(wait_lines_deinit) struct wait_lines waits = {0};
+    if (needs.wait_lines)
+        wait_lines_init(&waits, &profile, &(struct selection){0});
+    export_write(&(struct export_settings){.format = route->format, .waits = &waits}, &profile,
+                 routes->with_lines, &out);
     *answer = (struct http_answer){200, out.buf, route->headers};
 }
 

@@ -28,6 +28,7 @@ enum {
     OPTION_GROUP_BY,
     OPTION_BLAME,
     OPTION_CRITICAL_PATH,
+    OPTION_IDLE,
     OPTION_LINES,
     OPTION_NO_INLINE,
     OPTION_FRAMES,
@@ -78,6 +79,7 @@ const struct option_group selection_options = {
         {OPTION_BLAME, 0, "blame", NULL, "continue each wait into the thread that it waited for"},
         {OPTION_CRITICAL_PATH, 0, "critical-path", NULL,
          "keep the time that made the run as long as it was"},
+        {OPTION_IDLE, 0, "idle", NULL, "show the threads that only wait for work too"},
         {OPTION_LINES, 0, "lines", NULL, "tell frames apart by source line"},
         {OPTION_NO_INLINE, 0, "no-inline", NULL, "leave inlined calls out"},
         {OPTION_FRAMES, 0, "frames", "all|script|native",
@@ -91,6 +93,7 @@ void reading_deinit(struct reading *reading)
     VEC_FREE(&reading->listing.source_dirs);
     VEC_FREE(&reading->search.debug_dirs);
     selection_deinit(&reading->selection);
+    wait_lines_deinit(&reading->waits);
 }
 
 static struct error *take_pattern(const char **pattern, const char *text)
@@ -172,6 +175,9 @@ struct error *reading_take(struct reading *reading, const struct option *option)
         break;
     case OPTION_CRITICAL_PATH:
         selection->keeps_critical_path = true;
+        break;
+    case OPTION_IDLE:
+        selection->keeps_idle = true;
         break;
     case OPTION_LINES:
         reading->lines = true;
@@ -315,6 +321,19 @@ bool reading_drops_samples(const struct reading *reading)
     return names_time_range(reading) || selection_drops_samples(&reading->selection);
 }
 
+/* A wait's holder is seldom among what is selected, so the lines are made from the whole. */
+static void make_wait_lines(struct reading *reading, const struct profile *whole,
+                            const struct profile *shown)
+{
+    wait_lines_deinit(&reading->waits);
+    if (!whole->value_count || !profile_value_has_waits(whole, whole->default_value))
+        return;
+    if (reading->selection.keeps_critical_path)
+        wait_lines_init(&reading->waits, shown, &(struct selection){.keeps_idle = true});
+    else
+        wait_lines_init(&reading->waits, whole, &reading->selection);
+}
+
 struct error *reading_load(struct reading *reading, struct needs needs, struct profile *profile)
 {
     const struct selection *selection = &reading->selection;
@@ -324,11 +343,15 @@ struct error *reading_load(struct reading *reading, struct needs needs, struct p
         reading->frames = FRAMES_ALL;
     profile_init(profile, needs.times);
     profile->merges_threads = needs.no_threads;
-    profile->times_waits = needs.times_of_waits && !selection->blames;
+    profile->times_waits = needs.wait_lines;
     needs.label = needs.label ? needs.label : selection->label;
     const bool has_time = names_time_range(reading);
-    if (selection_takes_all(selection) && !has_time)
-        return load_all(reading, needs, profile);
+    if (selection_takes_all(selection) && !has_time) {
+        TRY(load_all(reading, needs, profile));
+        if (needs.wait_lines)
+            make_wait_lines(reading, profile, profile);
+        return NULL;
+    }
     AUTO_PROFILE struct profile whole;
     const bool traces = selection->blames || selection->keeps_critical_path;
     profile_init(&whole, needs.times || has_time || traces || selection->grouping == GROUP_BY_CPU);
@@ -340,6 +363,8 @@ struct error *reading_load(struct reading *reading, struct needs needs, struct p
     if (has_time)
         TRY(select_time(reading, &whole));
     TRY(profile_merge(profile, &whole, selection));
+    if (needs.wait_lines)
+        make_wait_lines(reading, &whole, profile);
     note_selection(profile, &whole);
     note_missing_groups(profile, &whole, selection->grouping);
     return NULL;

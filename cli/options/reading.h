@@ -7,6 +7,7 @@
 #include "report/query/frame_choice.h"
 #include "report/query/selection.h"
 #include "report/query/time_range.h"
+#include "report/text/wait_lines.h"
 
 #define DEFAULT_RECORDING "sprof.data"
 
@@ -25,6 +26,7 @@ struct reading {
     enum frame_choice frames;
     bool lines;
     bool quiet;
+    struct wait_lines waits; /* of the profile loaded, if they were needed */
 };
 
 void reading_deinit(struct reading *reading);
@@ -43,10 +45,10 @@ MUST_CHECK struct error *choose_value(struct profile *profile, const char *name)
 struct needs {
     bool lines;
     bool times;
-    bool times_of_waits; /* only if the profile has any */
-    bool no_threads;     /* it does not tell them apart */
-    bool all_frames;     /* unless others are asked for */
-    const char *label;   /* a key that some sample must have */
+    bool wait_lines;   /* a profile with waits then has times */
+    bool no_threads;   /* it does not tell them apart */
+    bool all_frames;   /* unless others are asked for */
+    const char *label; /* a key that some sample must have */
 };
 
 /* Loads the files and applies the selection. Deinitialise the profile even on failure. */

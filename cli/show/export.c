@@ -71,7 +71,8 @@ static void write_svg(const struct export_job *job)
 
 static void write_html(const struct export_job *job)
 {
-    html_write(job->profile, &job->header, job->with_lines, job->out);
+    const struct html_options options = {&job->header, job->settings->waits, job->with_lines};
+    html_write(job->profile, &options, job->out);
 }
 
 static void write_firefox(const struct export_job *job)
@@ -97,7 +98,7 @@ static const struct exporter {
                        {.lines = true, .times = true, .all_frames = true},
                        {".packed"}},
     [EXPORT_SVG] = {write_svg, "sprof.svg", {.no_threads = true}, {".svg"}},
-    [EXPORT_HTML] = {write_html, "sprof.html", {.times_of_waits = true}, {".html", ".htm"}},
+    [EXPORT_HTML] = {write_html, "sprof.html", {.wait_lines = true}, {".html", ".htm"}},
     [EXPORT_FIREFOX] = {write_firefox,
                         "sprof.firefox.json",
                         {.lines = true, .times = true},
@@ -153,8 +154,6 @@ void export_write(const struct export_settings *settings, const struct profile *
         .settings = settings, .profile = profile, .with_lines = with_lines, .out = out};
     if (!quality.title[0] && settings->format != EXPORT_PPROF)
         VEC_PUSH(&job.header, "Profile");
-    if (settings->format == EXPORT_HTML)
-        quality_text_add_answers(&quality, profile, ANSWERS_IN_A_HEADER);
     quality_text_lines(&quality, &job.header);
     exporters[settings->format].write(&job);
     VEC_FREE(&job.header);
@@ -182,7 +181,9 @@ struct error *export_run(const struct export_settings *settings, struct reading 
     TRY(reading_load(reading, exporter->needs, &profile));
     struct destination destination;
     TRY(destination_open(&destination, path, &reading->paths));
-    export_write(settings, &profile, reading->lines, &destination.out);
+    struct export_settings with_waits = *settings;
+    with_waits.waits = &reading->waits;
+    export_write(&with_waits, &profile, reading->lines, &destination.out);
     TRY(destination_finish(&destination, NULL));
     if (!reading->quiet && !destination.out.write_error) {
         say_quality(&profile);

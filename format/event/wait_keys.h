@@ -25,6 +25,7 @@
 #define THING_PIPE "pipe"
 #define THING_LOCK "lock"
 #define THING_RWLOCK "rwlock"
+#define THING_FILE "file"
 #define THING_FILE_LOCK "file lock"
 #define THING_CONDITION "condition"
 #define THING_SEMAPHORE "semaphore"

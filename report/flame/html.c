@@ -9,7 +9,8 @@
 
 struct page {
     const struct profile *profile;
-    const text_vec *header;
+    const struct html_options *options;
+    struct selector selector;
     struct calltree tree;
     struct json json;
     struct output *out;
@@ -73,6 +74,52 @@ static uint32_t *add_nodes(struct page *page)
     return places;
 }
 
+/* A thread, a node and the values, for each pair of those that has samples. */
+static void add_sums(struct page *page, const uint32_t *places, const char *key, bool of_idle)
+{
+    struct sum {
+        uint32_t thread, place;
+    };
+    const struct profile *profile = page->profile;
+    const size_t count = profile->value_count;
+    CLEANUP(idmap_deinit) struct idmap numbers = {0};
+    AUTO_VEC VEC(struct sum) sums = {0};
+    AUTO_VEC VEC(int64_t) values = {0};
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        if (selector_finds_idle(&page->selector, profile, i) != of_idle)
+            continue;
+        const struct sum sum = {profile->samples.items[i].thread,
+                                places[page->tree.node_of_stack[profile->samples.items[i].stack]]};
+        if (!idmap_get(&numbers, idmap_pair(sum.thread, sum.place))) {
+            VEC_PUSH(&sums, sum);
+            VEC_EXTEND_TO(&values, sums.count * count);
+            idmap_put(&numbers, idmap_pair(sum.thread, sum.place), sums.count);
+        }
+        const size_t first = (idmap_get(&numbers, idmap_pair(sum.thread, sum.place)) - 1) * count;
+        for (size_t value = 0; value < count; value++)
+            values.items[first + value] += profile_values(profile, i)[value];
+    }
+    json_begin_array(&page->json, key);
+    for (size_t i = 0; i < sums.count; i++) {
+        json_integer(&page->json, NULL, sums.items[i].thread);
+        json_integer(&page->json, NULL, sums.items[i].place);
+        for (size_t value = 0; value < count; value++)
+            json_integer(&page->json, NULL, values.items[i * count + value]);
+        output_spill(page->out);
+    }
+    json_end_array(&page->json);
+}
+
+static void add_waits(struct page *page)
+{
+    const struct wait_lines *waits = page->options->waits;
+    json_begin_array(&page->json, "waits");
+    for (size_t i = 0; waits && i < waits->rows.count; i++)
+        json_string(&page->json, NULL, waits->rows.items[i]);
+    json_end_array(&page->json);
+    json_string(&page->json, "idle", waits && waits->idle ? waits->idle : "");
+}
+
 static void add_samples(struct page *page, const uint32_t *places)
 {
     const struct profile *profile = page->profile;
@@ -93,24 +140,18 @@ static void add_samples(struct page *page, const uint32_t *places)
     }
     json_end_array(json);
     json_integer(json, "defaultValue", (int64_t)profile->default_value);
-    json_begin_array(json, "samples"); /* a thread, a node and the values of each */
-    for (size_t i = 0; i < profile->samples.count; i++) {
-        json_integer(json, NULL, profile->samples.items[i].thread);
-        json_integer(json, NULL, places[page->tree.node_of_stack[profile->samples.items[i].stack]]);
-        for (size_t value = 0; value < profile->value_count; value++)
-            json_integer(json, NULL, profile_values(profile, i)[value]);
-        output_spill(page->out);
-    }
-    json_end_array(json);
+    add_sums(page, places, "samples", false);
+    add_sums(page, places, "idleSamples", true);
 }
 
 static void add_data(struct page *page)
 {
     json_begin_object(&page->json, NULL);
     json_begin_array(&page->json, "header");
-    VEC_FOR (line, page->header)
+    VEC_FOR (line, page->options->header)
         json_string(&page->json, NULL, *line);
     json_end_array(&page->json);
+    add_waits(page);
     add_frame_names(page);
     AUTO_FREE uint32_t *places = add_nodes(page);
     add_samples(page, places);
@@ -125,12 +166,15 @@ static const char *add_until(struct buf *out, const char *rest, const char *mark
     return found + strlen(marker);
 }
 
-void html_write(const struct profile *profile, const text_vec *header, bool with_lines,
+void html_write(const struct profile *profile, const struct html_options *options,
                 struct output *out)
 {
-    struct page page = {.profile = profile, .header = header, .json.out = &out->buf, .out = out};
+    struct page page = {.profile = profile, .options = options, .json.out = &out->buf, .out = out};
+    if (options->waits && options->waits->idle) /* with no patterns, it cannot fail */
+        error_destroy(selector_init(&page.selector, profile,
+                                    &(struct selection){.idle_tids = &options->waits->idle_tids}));
     calltree_init(&page.tree, profile,
-                  &(struct calltree_options){.key = with_lines ? KEY_LINE : KEY_FUNCTION});
+                  &(struct calltree_options){.key = options->with_lines ? KEY_LINE : KEY_FUNCTION});
     const char *rest = add_until(&out->buf, page_html, "@STYLE@");
     buf_add_text(&out->buf, page_css);
     rest = add_until(&out->buf, rest, "@DATA@");
@@ -139,4 +183,5 @@ void html_write(const struct profile *profile, const text_vec *header, bool with
     buf_add_text(&out->buf, page_js);
     buf_add_text(&out->buf, rest);
     calltree_deinit(&page.tree);
+    selector_deinit(&page.selector);
 }

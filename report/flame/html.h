@@ -2,8 +2,13 @@
 #pragma once
 
 #include "format/base/output.h"
-#include "format/profile/profile.h"
+#include "report/text/wait_lines.h"
 
-/* The first line of `header` is the title. */
-void html_write(const struct profile *profile, const text_vec *header, bool with_lines,
+struct html_options {
+    const text_vec *header;         /* its first line is the title */
+    const struct wait_lines *waits; /* or NULL */
+    bool with_lines;
+};
+
+void html_write(const struct profile *profile, const struct html_options *options,
                 struct output *out);

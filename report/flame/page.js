@@ -44,17 +44,18 @@ function formatValue(amount) {
 
 const formatShare = (amount) => `${(total[0] ? (100 * amount) / total[0] : 0).toFixed(1)}%`;
 
-function forEachSample(visit) {
-  const { samples } = data;
-  for (let at = 0; at < samples.length; at += 2 + data.values.length)
-    visit(samples[at], samples[at + 1], Math.max(samples[at + 2 + state.value], 0));
+function forEachSample(visit, withIdle = true) {
+  for (const samples of withIdle ? [data.samples, data.idleSamples] : [data.samples]) {
+    for (let at = 0; at < samples.length; at += 2 + data.values.length)
+      visit(samples[at], samples[at + 1], Math.max(samples[at + 2 + state.value], 0));
+  }
 }
 
 function weigh() {
   self.fill(0);
   forEachSample((thread, node, amount) => {
     if (state.thread < 0 || thread === state.thread) self[node] += amount;
-  });
+  }, element("idle").checked || state.thread >= 0);
   total.set(self);
   for (let node = count - 1; node > 0; node--) total[parent[node]] += total[node];
   const next = new Float64Array(count);
@@ -219,6 +220,11 @@ function refresh() {
 function setUp() {
   document.title = element("title").textContent = data.header[0];
   element("quality").append(...data.header.slice(1).map((line) => create("div", line)));
+  element("waits").append(...data.waits.map((line) => create("div", line)));
+  element("waits").hidden = !data.waits.length;
+  element("idle-line").textContent = data.idle;
+  element("idling").hidden = !data.idle;
+  element("idle").onchange = refresh;
   data.values.forEach(({ name }, id) => element("value").add(new Option(name, id)));
   element("value").value = state.value;
   for (const id of new Set(labels.slice(1).map((each) => each.category))) {

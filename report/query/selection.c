@@ -6,6 +6,7 @@
 #include "format/profile/frame_name.h"
 #include "format/profile/values.h"
 #include "report/query/identity/other_names.h"
+#include "report/query/waits/idling.h"
 
 enum match {
     MATCH_FOCUS = 1 << 0,
@@ -61,6 +62,12 @@ bool selection_takes_all(const struct selection *selection)
            selection->grouping == GROUP_NONE;
 }
 
+bool selection_asks_for_idle(const struct selection *selection)
+{
+    return selection->keeps_idle || selection->tids.count || selection->thread_names.count ||
+           selection->focus;
+}
+
 static struct idmap set_of(const u32_vec *ids)
 {
     struct idmap set = {0};
@@ -95,6 +102,18 @@ static bool *choose_threads(const struct profile *profile, const struct selectio
                    idmap_get(&pids, profile->processes.items[thread->process].pid);
     }
     return kept;
+}
+
+static void mark_idling(struct selector *selector, const struct profile *profile,
+                        const u32_vec *idle_tids)
+{
+    CLEANUP(idmap_deinit) struct idmap tids = set_of(idle_tids);
+    selector->thread_idles = NEW_ARRAY(bool, profile->threads.count);
+    for (size_t i = 0; i < profile->threads.count; i++)
+        selector->thread_idles[i] = idmap_get(&tids, profile->threads.items[i].tid);
+    selector->set_is_for_work = NEW_ARRAY(bool, profile->attribute_sets.count + 1);
+    for (uint32_t set = 0; set < profile->attribute_sets.count; set++)
+        selector->set_is_for_work[set] = is_wait_for_work(profile, awaited_in_set(profile, set));
 }
 
 static void frame_patterns_deinit(struct frame_patterns *patterns)
@@ -180,6 +199,8 @@ struct error *selector_init(struct selector *selector, const struct profile *pro
         .to = selection->to ? selection->to : UINT64_MAX,
         .clips_waits = selection_has_time(selection) && profile_has_waits(profile),
     };
+    if (selection->idle_tids && selection->idle_tids->count && !selection_asks_for_idle(selection))
+        mark_idling(selector, profile, selection->idle_tids);
     AUTO_FREE uint8_t *functions = match_functions(profile, &patterns);
     AUTO_FREE uint8_t *locations =
         match_locations(selector, profile, functions, selection->no_inline);
@@ -209,5 +230,7 @@ void selector_deinit(struct selector *selector)
     free(selector->thread_kept);
     free(selector->stack_kept);
     free(selector->frame_hidden);
+    free(selector->thread_idles);
+    free(selector->set_is_for_work);
     *selector = (struct selector){0};
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/base/error.h"
+#include "format/profile/attributes.h"
 #include "format/profile/profile.h"
 #include "format/profile/values.h"
 #include "report/query/owners/grouping.h"
@@ -16,6 +17,8 @@ struct selection {
     bool no_inline;
     /* These need a timed profile. For the second, the threads say where the path ends. */
     bool blames, keeps_critical_path;
+    const u32_vec *idle_tids; /* their waits for work are left out, unless they are asked for */
+    bool keeps_idle;
     enum grouping grouping; /* by CPU, it needs a timed profile too */
     const char *label;      /* the key, if it is by label */
     bool groups_by_name;    /* alone, without IDs */
@@ -25,7 +28,8 @@ void selection_deinit(struct selection *selection);
 bool selection_has_time(const struct selection *selection);
 bool selection_filters(const struct selection *selection); /* drops samples, not by their time */
 bool selection_drops_samples(const struct selection *selection);
-bool selection_takes_all(const struct selection *selection);
+bool selection_takes_all(const struct selection *selection); /* but for idle threads */
+bool selection_asks_for_idle(const struct selection *selection);
 
 /* The length of its stretch, as far as the profile covers that. */
 uint64_t selection_wall_time(const struct selection *selection, const struct profile *profile);
@@ -35,6 +39,7 @@ struct selector {
     bool *thread_kept;
     bool *stack_kept;
     bool *frame_hidden;
+    bool *thread_idles, *set_is_for_work; /* NULL if none does */
     uint64_t from, to;
     bool clips_waits;
 };
@@ -48,12 +53,20 @@ void selector_deinit(struct selector *selector);
 int64_t selector_clip_wait(const struct selector *selector, const struct profile *profile,
                            size_t sample, size_t value);
 
+static inline bool selector_finds_idle(const struct selector *selector,
+                                       const struct profile *profile, size_t index)
+{
+    return selector->thread_idles && selector->thread_idles[profile->samples.items[index].thread] &&
+           selector->set_is_for_work[profile_attributes_of(profile, index)];
+}
+
 /* A sample's value, or as much of it as is selected. */
 static inline int64_t selector_value(const struct selector *selector, const struct profile *profile,
                                      size_t index, size_t value)
 {
     const struct profile_sample *sample = &profile->samples.items[index];
-    if (!selector->thread_kept[sample->thread] || !selector->stack_kept[sample->stack])
+    if (!selector->thread_kept[sample->thread] || !selector->stack_kept[sample->stack] ||
+        selector_finds_idle(selector, profile, index))
         return 0;
     if (selector->clips_waits && profile_wait_of(profile, index))
         return selector_clip_wait(selector, profile, index, value);

@@ -180,15 +180,6 @@ void quality_text_deinit(struct quality_text *text)
     VEC_FOR (finding, &text->findings)
         free(*finding);
     VEC_FREE(&text->findings);
-    VEC_FOR (answer, &text->answers)
-        free(*answer);
-    VEC_FREE(&text->answers);
-}
-
-void quality_text_add_answers(struct quality_text *text, const struct profile *profile, size_t rows)
-{
-    if (profile_value_has_waits(profile, profile->default_value))
-        wait_lines_add(profile, rows, &text->answers);
 }
 
 void quality_text_lines(const struct quality_text *text, text_vec *lines)
@@ -197,8 +188,6 @@ void quality_text_lines(const struct quality_text *text, text_vec *lines)
         VEC_PUSH(lines, text->title);
     VEC_PUSH(lines, text->overview);
     VEC_PUSH(lines, text->shares);
-    VEC_FOR (answer, &text->answers)
-        VEC_PUSH(lines, *answer);
     VEC_FOR (finding, &text->findings)
         VEC_PUSH(lines, *finding);
 }

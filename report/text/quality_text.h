@@ -10,12 +10,6 @@ void quality_text_describe(struct quality_text *text, const struct quality_share
 void quality_text_deinit(struct quality_text *text);
 #define AUTO_QUALITY_TEXT CLEANUP(quality_text_deinit)
 
-#define ANSWERS_IN_A_HEADER 4
-
-/* For a first screen, if the profile's value is of waiting. */
-void quality_text_add_answers(struct quality_text *text, const struct profile *profile,
-                              size_t rows);
-
 /* Appends all of it, a line each. The lines are borrowed. */
 void quality_text_lines(const struct quality_text *text, text_vec *lines);
 

@@ -242,24 +242,23 @@ static void write_tree(const struct sheet *sheet, const struct text_options *opt
                    options->min_percent);
 }
 
-/* Who waited, and for what. */
-static void write_answers(const struct profile *profile, size_t rows, struct output *out)
+static void write_answers(const struct wait_lines *lines, size_t rows, struct output *out)
 {
-    AUTO_VEC line_vec lines = {0};
-    wait_lines_add(profile, rows ? rows : SIZE_MAX, &lines);
-    VEC_FOR (line, &lines) {
-        buf_printf(&out->buf, "%s\n", *line);
-        free(*line);
-    }
-    buf_add_text(&out->buf, lines.count ? "\n" : "");
+    const size_t shown = rows ? MIN(rows, lines->rows.count) : lines->rows.count;
+    for (size_t i = 0; i < shown; i++)
+        buf_printf(&out->buf, "%s\n", lines->rows.items[i]);
+    if (lines->idle)
+        buf_printf(&out->buf, "%s; --idle shows them\n", lines->idle);
+    buf_add_text(&out->buf, shown || lines->idle ? "\n" : "");
 }
 
-static void write_waits(const struct profile *profile, size_t rows, struct output *out)
+static void write_waits(const struct profile *profile, const struct selector *selector, size_t rows,
+                        struct output *out)
 {
     AUTO_CALLTREE struct calltree tree;
     calltree_init(&tree, profile, &(struct calltree_options){.key = KEY_FUNCTION});
     const size_t wait = profile_value_with_role(profile, VALUE_WAIT);
-    calltree_weigh(&tree, wait, NULL);
+    calltree_weigh(&tree, wait, selector);
     AUTO_VEC wait_row_vec waits = {0};
     wait_summary_find(&tree, &waits);
     if (!waits.count)
@@ -278,12 +277,20 @@ struct error *text_write_report(const struct profile *profile, const struct text
 {
     AUTO_CALLTREE struct calltree tree;
     calltree_init(&tree, profile, &(struct calltree_options){.key = options->key});
-    calltree_weigh(&tree, options->value, NULL);
+    const bool has_neighbours = options->neighbours_of[CALLERS] || options->neighbours_of[CALLEES];
+    CLEANUP(selector_deinit) struct selector without_idle = {0};
+    const struct selector *selector = NULL;
+    if (options->waits && options->waits->idle && !options->tree && !has_neighbours) {
+        TRY(selector_init(&without_idle, profile,
+                          &(struct selection){.idle_tids = &options->waits->idle_tids}));
+        selector = &without_idle;
+    }
+    calltree_weigh(&tree, options->value, selector);
     AUTO_OTHER_EVENTS struct other_events others;
     other_events_init(&others, &tree, options->value, NULL);
     const struct sheet sheet = {&tree, &others, event_columns_of(profile, options->value)};
     text_write_header(profile, out);
-    if (options->neighbours_of[CALLERS] || options->neighbours_of[CALLEES])
+    if (has_neighbours)
         return write_neighbours(&sheet, options, out);
     if (!tree.nodes.items[0].total && !others.count) {
         buf_add_text(&out->buf, "No samples.\n");
@@ -293,8 +300,9 @@ struct error *text_write_report(const struct profile *profile, const struct text
         struct text_options table = *options;
         if (profile_has_waits(profile) && profile_value_has_waits(profile, options->value)) {
             table.rows -= options->shares_rows ? options->rows / 2 : 0;
-            write_answers(profile, table.rows, out);
-            write_waits(profile, table.rows, out);
+            if (options->waits)
+                write_answers(options->waits, table.rows, out);
+            write_waits(profile, selector, table.rows, out);
         }
         AUTO_VEC cost_vec costs = {0};
         costs_by_frame_name(&tree, &costs);

@@ -4,58 +4,71 @@
 #include "format/base/units.h"
 #include "format/profile/frame_name.h"
 #include "report/query/waits/answers.h"
+#include "report/text/quality/findings.h"
 
 /* A row must have one part in so many of the first's time. */
-#define LEAST_PART 100
+#define LEAST_PART 1000
+
+#define TIME_WIDTH 7
 
 static void add_function(struct buf *out, const struct profile *profile, uint32_t function)
 {
     if (!function || profile->functions.items[function].kind == FUNCTION_MARKER)
         return;
-    buf_add_text(out, "in ");
+    buf_add_text(out, " in ");
     add_function_name(out, profile, &profile->functions.items[function]);
 }
 
 static void add_holder(struct buf *out, const struct profile *profile,
                        const struct wait_answer *row)
 {
-    buf_printf(out, "  %s %s ", row->is_held ? "held by" : "for",
+    const bool is_most = row->holder_time >= row->time / 4 * 3;
+    buf_add_text(out, "  ");
+    if (!is_most)
+        buf_printf(out, "%s ", format_share((double)row->holder_time, (double)row->time).text);
+    buf_printf(out, "%s %s", row->is_held ? "held by" : "for",
                profile_text(profile, profile->threads.items[row->holder].name));
     add_function(out, profile, row->holder_function);
-    if (row->holder_time < row->time / 4 * 3)
-        buf_printf(out, " (%s of it)",
-                   format_share((double)row->holder_time, (double)row->time).text);
 }
 
 static char *describe(const struct profile *profile, const struct wait_answer *row)
 {
     AUTO_BUF struct buf line = {0};
-    AUTO_BUF struct buf safe = {0};
-    buf_printf(&line, "%9s  %s  ", format_duration(row->time).text,
-               profile_text(profile, row->thing));
+    buf_printf(&line, "%*s  %.*s%s ", TIME_WIDTH, format_duration(row->time).text,
+               (int)row->thing_length, profile_text(profile, row->thing),
+               row->has_several_things ? "*" : "");
     add_function(&line, profile, row->function);
     if (row->thread_count > 1)
         buf_printf(&line, " (%zu threads)", row->thread_count);
+    line.size -= line.bytes[line.size - 1] == ' ';
     if (row->holder_time)
         add_holder(&line, profile, row);
-    while (line.bytes[line.size - 1] == ' ')
-        line.size--;
-    text_add_printable(&safe, buf_text(&line));
-    return xstrdup(buf_text(&safe));
+    else if (row->is_held)
+        buf_add_text(&line, "  holder unknown");
+    return printable(buf_text(&line));
 }
 
-void wait_lines_add(const struct profile *profile, size_t rows, line_vec *lines)
+void wait_lines_init(struct wait_lines *lines, const struct profile *profile,
+                     const struct selection *selection)
 {
     struct wait_answers answers;
-    wait_answers_find(&answers, profile);
-    for (size_t i = 0; i < MIN(rows, answers.rows.count) &&
-                       answers.rows.items[i].time >= answers.rows.items[0].time / LEAST_PART;
-         i++)
-        VEC_PUSH(lines, describe(profile, &answers.rows.items[i]));
+    wait_answers_find(&answers, profile, selection);
+    *lines = (struct wait_lines){.idle_tids = answers.idle_tids};
+    VEC_FOR (row, &answers.rows)
+        if (row->time >= answers.rows.items[0].time / LEAST_PART)
+            VEC_PUSH(&lines->rows, describe(profile, row));
     if (answers.idle_threads)
-        VEC_PUSH(lines, xasprintf("%9s  idle, in %zu %s; '--by wait' has all",
-                                  format_duration(answers.idle_time).text, answers.idle_threads,
-                                  answers.idle_threads == 1 ? "thread that only waited for work"
-                                                            : "threads that only waited for work"));
+        lines->idle = xasprintf("%*s  idle in %zu thread%s, left out", TIME_WIDTH,
+                                format_duration(answers.idle_time).text, answers.idle_threads,
+                                answers.idle_threads == 1 ? "" : "s");
     VEC_FREE(&answers.rows);
+}
+
+void wait_lines_deinit(struct wait_lines *lines)
+{
+    VEC_FOR (row, &lines->rows)
+        free(*row);
+    VEC_FREE(&lines->rows);
+    VEC_FREE(&lines->idle_tids);
+    free(TAKE(lines->idle));
 }

@@ -1,9 +1,16 @@
 /* The lines with which a wall profile's first screen answers. They are safe to print. */
 #pragma once
 
-#include "format/profile/profile.h"
+#include "report/query/selection.h"
 
-typedef VEC(char *) line_vec;
+/* A zeroed one is empty, as is that of a profile which does not say what was waited on. */
+struct wait_lines {
+    VEC(char *) rows; /* the longest first */
+    char *idle;       /* NULL unless threads are left out */
+    u32_vec idle_tids;
+};
 
-/* Appends at most `rows`, and one for the idle threads. The lines are the caller's to free. */
-void wait_lines_add(const struct profile *profile, size_t rows, line_vec *lines);
+/* The rows are of the selected waits, and their holders from the whole profile. */
+void wait_lines_init(struct wait_lines *lines, const struct profile *profile,
+                     const struct selection *selection);
+void wait_lines_deinit(struct wait_lines *lines);

@@ -13,6 +13,10 @@ void app_init(struct app *app, const struct app_content *content)
                   threads_view_create(), help_view_create(&app->header.lines)},
     };
     workspace_init(&app->workspace, content->profile, content->diff, content->listing_options);
+    if (content->waits) {
+        app->workspace.selection.idle_tids = &content->waits->idle_tids;
+        error_destroy(workspace_apply(&app->workspace, false)); /* it has no patterns */
+    }
     for (size_t i = 0; i < VIEW_COUNT; i++)
         app->views[i]->workspace = &app->workspace;
 }
@@ -32,6 +36,7 @@ void app_refresh_header(struct app *app)
 {
     header_refresh(&app->header, &app->workspace, app->content.quality_lines,
                    app->content.header_lines);
+    header_refresh_waits(&app->header, &app->workspace, app->content.waits);
 }
 
 static struct view *current_view(struct app *app)
@@ -215,6 +220,16 @@ static void count_next_value(struct app *app)
     workspace->weights++;
 }
 
+static void toggle_idle(struct app *app)
+{
+    if (!app->content.waits || !app->content.waits->idle) {
+        app_tell(app, "No idle threads are left out.");
+        return;
+    }
+    app->workspace.selection.keeps_idle = !app->workspace.selection.keeps_idle;
+    error_destroy(workspace_apply(&app->workspace, false)); /* its patterns were valid before */
+}
+
 static void act(struct app *app, enum action action)
 {
     if (view_act(current_view(app), action, MAX(app->area.height - 2, 1)))
@@ -254,6 +269,9 @@ static void act(struct app *app, enum action action)
         break;
     case ACTION_VALUE:
         count_next_value(app);
+        break;
+    case ACTION_IDLE:
+        toggle_idle(app);
         break;
     case ACTION_FULL_NAMES:
         app->workspace.shows_full_names = !app->workspace.shows_full_names;

@@ -53,6 +53,21 @@ static void paint_hint(struct pen *pen, struct hint hint)
     pen_printf(pen, STYLE_DIM, " %s ", hint.word);
 }
 
+/* They may take a quarter of the first screen. */
+static int paint_waits(const struct wait_lines *waits, struct grid *grid, int y)
+{
+    for (size_t i = 0; i < MIN(waits->rows.count, (size_t)grid->height / 4); i++) {
+        struct pen pen = pen_at(grid, y++);
+        pen_text(&pen, STYLE_PLAIN, waits->rows.items[i]);
+    }
+    if (waits->idle) {
+        struct pen pen = pen_at(grid, y++);
+        pen_printf(&pen, STYLE_DIM, "%s ", waits->idle);
+        paint_hint(&pen, (struct hint){ACTION_IDLE, "shows them"});
+    }
+    return y;
+}
+
 /* Returns the first row that is left. */
 static int paint_header(struct app *app, struct grid *grid)
 {
@@ -91,7 +106,7 @@ static int paint_header(struct app *app, struct grid *grid)
                    format_value(workspace->profile, workspace->value, kept).text,
                    buf_text(&filters));
     }
-    return y;
+    return app->current == VIEW_FUNCTIONS ? paint_waits(app->header.waits, grid, y) : y;
 }
 
 static void paint_prompt(struct app *app, struct pen pen)

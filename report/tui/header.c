@@ -28,8 +28,27 @@ void header_refresh(struct header *header, const struct workspace *workspace, co
     header->fixed_lines = header->lines.count - header->narrowed.findings.count;
 }
 
+void header_refresh_waits(struct header *header, const struct workspace *workspace,
+                          const struct wait_lines *waits)
+{
+    if (waits && shows_all(workspace) && !workspace->selection.keeps_idle) {
+        header->waits = waits;
+        return;
+    }
+    if (header->wait_weights != workspace->weights) {
+        wait_lines_deinit(&header->narrowed_waits);
+        struct selection selection = workspace->selection;
+        selection.keeps_idle |= waits && !waits->idle;
+        if (waits && profile_value_has_waits(workspace->profile, workspace->value))
+            wait_lines_init(&header->narrowed_waits, workspace->profile, &selection);
+        header->wait_weights = workspace->weights;
+    }
+    header->waits = &header->narrowed_waits;
+}
+
 void header_deinit(struct header *header)
 {
+    wait_lines_deinit(&header->narrowed_waits);
     VEC_FREE(&header->lines);
     quality_text_deinit(&header->narrowed);
 }

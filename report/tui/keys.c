@@ -28,6 +28,7 @@ const struct binding bindings[ACTION_COUNT] = {
     [ACTION_HIDE] = {{'H'}, "Hide matching frames"},
     [ACTION_CLEAR] = {{'x'}, "Clear the filters and the search"},
     [ACTION_VALUE] = {{'v'}, "Count the next value: CPU, an event, waiting or wall time"},
+    [ACTION_IDLE] = {{'I'}, "Show the threads that only wait for work, or leave them out"},
     [ACTION_FULL_NAMES] = {{'T'}, "Show or shorten template arguments"},
     [ACTION_SORT] = {{'o'},
                      "Functions: order by self, total, name or module. Threads: by cost or start"},

@@ -38,7 +38,7 @@ static void write_somehow(const struct profile *profile, size_t choice)
         svg_write(profile, &(struct svg_options){.header = &header}, &out);
         break;
     case 4:
-        html_write(profile, &header, false, &out);
+        html_write(profile, &(struct html_options){.header = &header}, &out);
         break;
     case 5:
         firefox_write(profile, &header, &out);

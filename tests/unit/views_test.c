@@ -83,7 +83,7 @@ static void screen_open(struct screen *screen, bool compares)
     }
     app_init(&screen->app, &(struct app_content){compares ? &screen->diff.paired : &screen->profile,
                                                  compares ? &screen->diff : NULL, &screen->listing,
-                                                 &screen->quality_lines, 0});
+                                                 &screen->quality_lines, 0, NULL});
     paint(screen, 80, 12);
 }
 #define SCREEN(name, compares)                                                                     \

@@ -98,7 +98,7 @@ static void find_for_descriptor(struct cause_finder *finder, const struct watche
         cause->may_change = !*facts.address;
     } else if (file.kind == OPEN_PATH) {
         const char *path = file.name + excess(strlen(file.name), sizeof cause->thing - 16);
-        NAME(cause, "file %s%s", path > file.name ? "..." : "", path);
+        NAME(cause, THING_FILE " %s%s", path > file.name ? "..." : "", path);
     } else {
         NAME(cause, THING_EVENTS);
     }

@@ -4,11 +4,8 @@
 #include "format/event/wait_keys.h"
 #include "format/profile/values.h"
 #include "report/query/tally.h"
-#include "report/query/waits/timeline.h"
+#include "report/query/waits/idling.h"
 #include "symbol/runtime/own_code.h"
-
-/* A thread is idle if it works for less than one part in so many of its time. */
-#define IDLE_FACTOR 100
 
 #define SEVERAL UINT32_MAX
 
@@ -27,37 +24,6 @@ struct survey {
     struct idmap rows, members, blamed_numbers;
     VEC(struct blamed) blamed;
 };
-
-/* The things that a thread waits on when it has nothing to do. */
-static bool is_wait_for_work(const struct survey *survey, struct awaited awaited)
-{
-    static const char *const things[] = {THING_CONDITION, THING_SEMAPHORE,      THING_FUTEX,
-                                         THING_EVENTS,    THING_SLEEP,          THING_SIGNAL,
-                                         THING_SOCKET,    THING_PIPE " (empty", NULL};
-    return text_starts_with_any(profile_text(survey->profile, awaited.thing), things);
-}
-
-static void find_idle(const struct survey *survey, bool *is_idle)
-{
-    const struct timeline *timeline = &survey->timeline;
-    AUTO_FREE bool *is_awaited = NEW_ARRAY(bool, timeline->lives.count);
-    bool any_works = false;
-    VEC_FOR (life, &timeline->lives) {
-        uint64_t all = 0, idle = 0;
-        VEC_FOR (span, &life->spans) {
-            const struct awaited awaited = timeline_awaited(timeline, span->sample);
-            const struct life *holder = timeline_thread(timeline, awaited.tid);
-            if (holder)
-                is_awaited[holder - timeline->lives.items] = true;
-            all += span->end - span->start;
-            idle += !awaited.pid && is_wait_for_work(survey, awaited) ? span->end - span->start : 0;
-        }
-        is_idle[life - timeline->lives.items] = all && all - idle < all / IDLE_FACTOR;
-        any_works |= all && !is_idle[life - timeline->lives.items];
-    }
-    for (size_t i = 0; i < timeline->lives.count; i++)
-        is_idle[i] &= any_works && !is_awaited[i];
-}
 
 static void note_callers(struct survey *survey)
 {
@@ -105,31 +71,63 @@ static void add_blame(struct survey *survey, struct blamed part)
     survey->blamed.items[idmap_get(&survey->blamed_numbers, key) - 1].time += part.time;
 }
 
-static void add_wait(struct survey *survey, const struct life *life, const struct span *span)
+/* A server's sockets and files are many, and alike to the function that waits on them. */
+static uint64_t key_of_thing(const struct profile *profile, uint32_t thing)
 {
-    const struct profile_sample *samples = survey->profile->samples.items;
-    const struct awaited awaited = timeline_awaited(&survey->timeline, span->sample);
-    const uint32_t function = function_of(survey, samples[span->sample].stack);
-    const uint64_t key = idmap_pair(awaited.thing, function);
+    const char *text = profile_text(profile, thing);
+    if (text_starts_with(text, THING_SOCKET " ") && !text_ends_with(text, ")"))
+        return hash_bytes(text,
+                          strrchr(text, ':') ? (size_t)(strrchr(text, ':') - text) : strlen(text));
+    if (text_starts_with(text, THING_FILE " /"))
+        return hash_bytes(text, (size_t)(strrchr(text, '/') - text));
+    return thing;
+}
+
+static void add_thing(struct wait_answer *row, const struct profile *profile, uint32_t thing)
+{
+    if (thing == row->thing)
+        return;
+    const char *first = profile_text(profile, row->thing), *other = profile_text(profile, thing);
+    size_t shared = 0;
+    for (size_t i = 0; i < row->thing_length && first[i] == other[i]; i++)
+        shared = first[i] == '/' || first[i] == ':' ? i + 1 : shared;
+    row->has_several_things |= strcmp(first, other) != 0;
+    row->thing_length = row->has_several_things ? shared : row->thing_length;
+}
+
+static size_t row_for(struct survey *survey, uint32_t thing, uint32_t function)
+{
+    const uint64_t key = TALLY_KEY(key_of_thing(survey->profile, thing), function);
     if (!idmap_get(&survey->rows, key)) {
-        VEC_PUSH(&survey->answers->rows, {.thing = awaited.thing, .function = function});
+        VEC_PUSH(&survey->answers->rows,
+                 {.thing = thing,
+                  .thing_length = strlen(profile_text(survey->profile, thing)),
+                  .function = function});
         idmap_put(&survey->rows, key, survey->answers->rows.count);
     }
-    const size_t index = idmap_get(&survey->rows, key) - 1;
+    return idmap_get(&survey->rows, key) - 1;
+}
+
+static void add_wait(struct survey *survey, struct overlap wait, uint64_t time)
+{
+    const struct profile_sample *samples = survey->profile->samples.items;
+    const struct awaited awaited = timeline_awaited(&survey->timeline, wait.span->sample);
+    const size_t index =
+        row_for(survey, awaited.thing, function_of(survey, samples[wait.span->sample].stack));
     struct wait_answer *row = &survey->answers->rows.items[index];
-    row->time += (uint64_t)profile_wait_of(survey->profile, span->sample);
+    add_thing(row, survey->profile, awaited.thing);
+    row->time += time;
     row->is_held = awaited.is_lock;
-    row->thread_count += !idmap_get(&survey->members, idmap_pair((uint32_t)index, life->thread));
-    idmap_put(&survey->members, idmap_pair((uint32_t)index, life->thread), true);
+    const uint64_t member = idmap_pair((uint32_t)index, wait.life->thread);
+    row->thread_count += !idmap_get(&survey->members, member);
+    idmap_put(&survey->members, member, true);
     AUTO_VEC overlap_vec overlaps = {0};
-    timeline_find_culprits(&survey->timeline, (struct overlap){life, span, span->start, span->end},
-                           &overlaps);
+    timeline_find_culprits(&survey->timeline, wait, &overlaps);
     uint64_t covered = 0;
     VEC_FOR (each, &overlaps)
         covered += each->end - each->start;
     /* Samples leave gaps in the holder's time, which is taken to have been like the rest. */
-    const double scale =
-        awaited.is_lock ? (double)(span->end - span->start) / (double)MAX(covered, UINT64_C(1)) : 1;
+    const double scale = awaited.is_lock ? (double)time / (double)MAX(covered, UINT64_C(1)) : 1;
     VEC_FOR (each, &overlaps)
         add_blame(survey, (struct blamed){index, samples[each->span->sample].thread,
                                           function_of(survey, samples[each->span->sample].stack),
@@ -142,26 +140,59 @@ static int compare_rows(const void *a, const void *b, void *context __attribute_
     return COMPARE(right->time, left->time);
 }
 
-void wait_answers_find(struct wait_answers *answers, const struct profile *profile)
+static void add_life(struct survey *survey, const struct life *life,
+                     const struct selector *selector, bool idles)
+{
+    const struct profile *profile = survey->profile;
+    const size_t wait = profile_value_with_role(profile, VALUE_WAIT);
+    uint64_t idle_time = 0;
+    VEC_FOR (span, &life->spans) {
+        const struct awaited awaited = timeline_awaited(&survey->timeline, span->sample);
+        const int64_t time = selector_value(selector, profile, span->sample, wait);
+        if (time <= 0 || !awaited.thing)
+            continue;
+        if (idles && is_wait_for_work(profile, awaited))
+            idle_time += (uint64_t)time;
+        else
+            add_wait(survey,
+                     (struct overlap){life, span, MAX(span->start, selector->from),
+                                      MIN(span->end, selector->to)},
+                     (uint64_t)time);
+    }
+    survey->answers->idle_time += idle_time;
+    survey->answers->idle_threads += idle_time > 0;
+}
+
+static void add_lives(struct survey *survey, const struct selection *selection)
+{
+    struct selection whole_threads = *selection;
+    whole_threads.idle_tids = NULL;
+    CLEANUP(selector_deinit) struct selector selector = {0};
+    struct error *error = selector_init(&selector, survey->profile, &whole_threads);
+    if (error) { /* whoever applies the selection says so */
+        error_destroy(error);
+        return;
+    }
+    if (!selection_asks_for_idle(selection))
+        find_idle_threads(&survey->timeline, &survey->answers->idle_tids);
+    CLEANUP(idmap_deinit) struct idmap idle = {0};
+    VEC_FOR (tid, &survey->answers->idle_tids)
+        idmap_put(&idle, *tid, true);
+    VEC_FOR (life, &survey->timeline.lives)
+        add_life(survey, life, &selector, idmap_get(&idle, life->tid));
+}
+
+void wait_answers_find(struct wait_answers *answers, const struct profile *profile,
+                       const struct selection *selection)
 {
     *answers = (struct wait_answers){0};
     if (!profile->timed || profile_value_with_role(profile, VALUE_WALL) == NO_VALUE ||
-        !profile->attributes.count)
+        !profile_has_waits(profile) || !profile->attributes.count)
         return;
     struct survey survey = {.profile = profile, .answers = answers};
     timeline_init(&survey.timeline, profile);
-    AUTO_FREE bool *is_idle = NEW_ARRAY(bool, survey.timeline.lives.count);
-    find_idle(&survey, is_idle);
     note_callers(&survey);
-    VEC_FOR (life, &survey.timeline.lives) {
-        const bool idles = is_idle[life - survey.timeline.lives.items];
-        answers->idle_threads += idles;
-        VEC_FOR (span, &life->spans)
-            if (idles)
-                answers->idle_time += (uint64_t)profile_wait_of(profile, span->sample);
-            else if (timeline_awaited(&survey.timeline, span->sample).thing)
-                add_wait(&survey, life, span);
-    }
+    add_lives(&survey, selection);
     VEC_FOR (each, &survey.blamed) {
         struct wait_answer *row = &answers->rows.items[each->row];
         if (each->time <= row->holder_time)

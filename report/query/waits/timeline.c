@@ -11,7 +11,7 @@
 
 #define LONGEST_QUEUE 256
 
-static struct awaited read_set(const struct profile *profile, uint32_t set)
+struct awaited awaited_in_set(const struct profile *profile, uint32_t set)
 {
     static const char *const ended_by_signals[] = {THING_CHILD, THING_SIGNAL, THING_EVENTS};
     struct awaited awaited = {0};
@@ -85,7 +85,7 @@ void timeline_init(struct timeline *timeline, const struct profile *profile)
                           .life_of_thread = NEW_ARRAY(uint32_t, profile->threads.count),
                           .by_set = NEW_ARRAY(struct awaited, profile->attribute_sets.count)};
     for (uint32_t set = 0; set < profile->attribute_sets.count; set++)
-        timeline->by_set[set] = read_set(profile, set);
+        timeline->by_set[set] = awaited_in_set(profile, set);
     add_lives(timeline);
     for (size_t i = 0; i < profile->samples.count; i++) {
         const struct profile_sample *sample = &profile->samples.items[i];

@@ -27,6 +27,8 @@ struct awaited {
     bool may_be_child; /* the end of a child may be what ended it */
 };
 
+struct awaited awaited_in_set(const struct profile *profile, uint32_t set);
+
 struct timeline {
     const struct profile *profile;
     size_t wall;

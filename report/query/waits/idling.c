@@ -1,0 +1,56 @@
+#include "report/query/waits/idling.h"
+
+#include "format/base/text.h"
+#include "format/event/wait_keys.h"
+
+/* A thread is idle if it works for less than one part in so many of its time. */
+#define IDLE_FACTOR 100
+
+bool is_wait_for_work(const struct profile *profile, struct awaited awaited)
+{
+    static const char *const things[] = {THING_CONDITION, THING_SEMAPHORE,      THING_FUTEX,
+                                         THING_EVENTS,    THING_SLEEP,          THING_SIGNAL,
+                                         THING_SOCKET,    THING_PIPE " (empty", NULL};
+    return !awaited.pid && text_starts_with_any(profile_text(profile, awaited.thing), things);
+}
+
+/* One that sleeps while others wait for it matters as much as one that works. */
+static bool *find_awaited(const struct timeline *timeline)
+{
+    bool *is_awaited = NEW_ARRAY(bool, timeline->lives.count);
+    for (size_t set = 0; set < timeline->profile->attribute_sets.count; set++) {
+        const struct awaited awaited = timeline->by_set[set];
+        const struct life *other =
+            timeline_thread(timeline, awaited.tid ? awaited.tid : awaited.pid);
+        if (other)
+            is_awaited[other - timeline->lives.items] = true;
+    }
+    return is_awaited;
+}
+
+static bool works(const struct timeline *timeline, const struct life *life)
+{
+    uint64_t all = 0, idle = 0;
+    VEC_FOR (span, &life->spans) {
+        all += span->end - span->start;
+        if (is_wait_for_work(timeline->profile, timeline_awaited(timeline, span->sample)))
+            idle += span->end - span->start;
+    }
+    return all && all - idle >= all / IDLE_FACTOR;
+}
+
+void find_idle_threads(const struct timeline *timeline, u32_vec *tids)
+{
+    AUTO_FREE bool *is_awaited = find_awaited(timeline);
+    CLEANUP(idmap_deinit) struct idmap matter = {0};
+    bool any_works = false;
+    VEC_FOR (life, &timeline->lives) {
+        const bool is_working = works(timeline, life);
+        any_works |= is_working;
+        if (is_working || is_awaited[life - timeline->lives.items])
+            idmap_put(&matter, life->tid, true);
+    }
+    VEC_FOR (life, &timeline->lives)
+        if (any_works && life->spans.count && !idmap_get(&matter, life->tid))
+            VEC_PUSH(tids, life->tid);
+}
