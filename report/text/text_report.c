@@ -2,6 +2,7 @@
 
 #include "format/base/units.h"
 #include "format/event/event.h"
+#include "format/event/wait_keys.h"
 #include "format/profile/frame_name.h"
 #include "format/profile/values.h"
 #include "report/query/other_events.h"
@@ -92,6 +93,8 @@ const char *row_heading(const struct text_options *options)
                                            [GROUP_BY_COMMAND] = "Command",
                                            [GROUP_BY_CGROUP] = "Cgroup",
                                            [GROUP_BY_LABEL] = "Label"};
+    if (options->label && strcmp(options->label, WAIT_KEY) == 0)
+        return "Wait";
     return options->owner ? headings[options->owner] : key_heading(options->key);
 }
 

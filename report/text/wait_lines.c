@@ -11,11 +11,12 @@
 
 #define TIME_WIDTH 7
 
-static void add_function(struct buf *out, const struct profile *profile, uint32_t function)
+static void add_function(struct buf *out, const struct profile *profile, const char *word,
+                         uint32_t function)
 {
     if (!function || profile->functions.items[function].kind == FUNCTION_MARKER)
         return;
-    buf_add_text(out, " in ");
+    buf_printf(out, " %s ", word);
     add_function_name(out, profile, &profile->functions.items[function]);
 }
 
@@ -28,7 +29,7 @@ static void add_holder(struct buf *out, const struct profile *profile,
         buf_printf(out, "%s ", format_share((double)row->holder_time, (double)row->time).text);
     buf_printf(out, "%s %s", row->is_held ? "held by" : "for",
                profile_text(profile, profile->threads.items[row->holder].name));
-    add_function(out, profile, row->holder_function);
+    add_function(out, profile, "in", row->holder_function);
 }
 
 static char *describe(const struct profile *profile, const struct wait_answer *row)
@@ -37,7 +38,8 @@ static char *describe(const struct profile *profile, const struct wait_answer *r
     buf_printf(&line, "%*s  %.*s%s ", TIME_WIDTH, format_duration(row->time).text,
                (int)row->thing_length, profile_text(profile, row->thing),
                row->has_several_things ? "*" : "");
-    add_function(&line, profile, row->function);
+    add_function(&line, profile, "in", row->function);
+    add_function(&line, profile, "from", row->caller);
     if (row->thread_count > 1)
         buf_printf(&line, " (%zu threads)", row->thread_count);
     line.size -= line.bytes[line.size - 1] == ' ';

@@ -37,4 +37,5 @@ const struct runtime ruby_runtime = {
     .detect = detect,
     .work = work,
     .plumbing = plumbing,
+    .waits_in = (const char *const[]){"rb_native_", NULL},
 };

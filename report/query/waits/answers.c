@@ -19,8 +19,9 @@ struct survey {
     const struct profile *profile;
     struct timeline timeline;
     struct wait_answers *answers;
-    struct idmap callers;   /* by function: its one caller among the waits, or SEVERAL */
-    struct idmap functions; /* by stack: one more than where it is said to be */
+    struct idmap callers;       /* by function: its one caller among the waits, or SEVERAL */
+    struct idmap functions;     /* by stack: one more than where it is said to be */
+    struct idmap named_callers; /* likewise */
     struct idmap rows, members, blamed_numbers;
     VEC(struct blamed) blamed;
 };
@@ -60,6 +61,34 @@ static uint32_t function_of(struct survey *survey, uint32_t stack)
     return function;
 }
 
+static bool tells_little(const struct profile *profile, uint32_t thing, uint32_t function)
+{
+    const char *text = profile_text(profile, thing);
+    return strcmp(text, THING_EVENTS) == 0 || text_starts_with(text, THING_FUTEX) ||
+           text_starts_with(text, THING_SEMAPHORE " of ") ||
+           profile->functions.items[function].kind == FUNCTION_UNNAMED;
+}
+
+/* The next function out that has a name. */
+static uint32_t caller_of(struct survey *survey, uint32_t stack)
+{
+    if (idmap_get(&survey->named_callers, stack))
+        return (uint32_t)idmap_get(&survey->named_callers, stack) - 1;
+    AUTO_VEC u32_vec own = {0};
+    stack_own_functions(survey->profile, stack, &own);
+    const uint32_t function = function_of(survey, stack);
+    size_t n = 0;
+    while (n < own.count && own.items[n] != function)
+        n++;
+    while (n < own.count &&
+           (own.items[n] == function ||
+            survey->profile->functions.items[own.items[n]].kind == FUNCTION_UNNAMED))
+        n++;
+    const uint32_t caller = n < own.count ? own.items[n] : 0;
+    idmap_put(&survey->named_callers, stack, caller + UINT64_C(1));
+    return caller;
+}
+
 static void add_blame(struct survey *survey, struct blamed part)
 {
     const uint32_t name = survey->profile->threads.items[part.thread].name;
@@ -95,14 +124,18 @@ static void add_thing(struct wait_answer *row, const struct profile *profile, ui
     row->thing_length = row->has_several_things ? shared : row->thing_length;
 }
 
-static size_t row_for(struct survey *survey, uint32_t thing, uint32_t function)
+static size_t row_for(struct survey *survey, uint32_t thing, uint32_t stack)
 {
-    const uint64_t key = TALLY_KEY(key_of_thing(survey->profile, thing), function);
+    const uint32_t function = function_of(survey, stack);
+    const uint32_t caller =
+        tells_little(survey->profile, thing, function) ? caller_of(survey, stack) : 0;
+    const uint64_t key = TALLY_KEY(key_of_thing(survey->profile, thing), function, caller);
     if (!idmap_get(&survey->rows, key)) {
         VEC_PUSH(&survey->answers->rows,
                  {.thing = thing,
                   .thing_length = strlen(profile_text(survey->profile, thing)),
-                  .function = function});
+                  .function = function,
+                  .caller = caller});
         idmap_put(&survey->rows, key, survey->answers->rows.count);
     }
     return idmap_get(&survey->rows, key) - 1;
@@ -112,8 +145,7 @@ static void add_wait(struct survey *survey, struct overlap wait, uint64_t time)
 {
     const struct profile_sample *samples = survey->profile->samples.items;
     const struct awaited awaited = timeline_awaited(&survey->timeline, wait.span->sample);
-    const size_t index =
-        row_for(survey, awaited.thing, function_of(survey, samples[wait.span->sample].stack));
+    const size_t index = row_for(survey, awaited.thing, samples[wait.span->sample].stack);
     struct wait_answer *row = &survey->answers->rows.items[index];
     add_thing(row, survey->profile, awaited.thing);
     row->time += time;
@@ -205,6 +237,7 @@ void wait_answers_find(struct wait_answers *answers, const struct profile *profi
     timeline_deinit(&survey.timeline);
     idmap_deinit(&survey.callers);
     idmap_deinit(&survey.functions);
+    idmap_deinit(&survey.named_callers);
     idmap_deinit(&survey.rows);
     idmap_deinit(&survey.members);
     idmap_deinit(&survey.blamed_numbers);

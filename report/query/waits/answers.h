@@ -9,6 +9,7 @@ struct wait_answer {
     size_t thing_length; /* of its start, which the others in the row share */
     bool has_several_things;
     uint32_t function; /* that waited */
+    uint32_t caller;   /* of that, where the thing and the function tell little; or 0 */
     size_t thread_count;
     /* Of those that it waited for, the one that it waited for longest; 0 if there is none. */
     uint32_t holder, holder_function; /* a thread of the profile, and what that mostly ran */

@@ -54,6 +54,13 @@ static bool was_there(const struct life *life, uint64_t time)
     return life->spans.count && life->spans.items[0].start < time;
 }
 
+/* A process may last beyond its last sample. */
+static uint64_t end_of(const struct life *life)
+{
+    const bool has_ended = life->tid == life->pid && life->death != UINT64_MAX;
+    return MAX(VEC_LAST(&life->spans).end, has_ended ? life->death : 0);
+}
+
 static void step_back(struct path_walk *walk, bool may_move)
 {
     const struct life *life = walk->life;
@@ -71,10 +78,10 @@ static void step_back(struct path_walk *walk, bool may_move)
     const struct life *other = may_move ? timeline_waited_for(&walk->timeline, life, span) : NULL;
     if (other && other != life && was_there(other, walk->time)) {
         /* From the other's end to the waiter's waking, nobody else is to blame. */
-        const uint64_t left_at = MAX(VEC_LAST(&other->spans).end, span->start);
+        const uint64_t left_at = MAX(end_of(other), span->start);
         if (left_at < walk->time)
             take_span(walk, span, left_at);
-        walk->life = VEC_LAST(&other->spans).end >= span->start ? other : life;
+        walk->life = end_of(other) >= span->start ? other : life;
         return;
     }
     take_span(walk, span, span->start);
