@@ -477,6 +477,7 @@ unit_tests_SOURCES = \
 	tests/unit/threads_test.c \
 	tests/unit/unit.h \
 	tests/unit/views_test.c \
+	tests/unit/wait_bounds_test.c \
 	tests/unit/wait_ledger_test.c \
 	tests/unit/walk_test.c
 
@@ -491,7 +492,7 @@ CLEANFILES = $(EXTRA_PROGRAMS) $(BUILT_SOURCES) $(DESCRIPTIONS)
 dist_doc_DATA = docs/architecture.md docs/contributing.md docs/figures.md docs/file-format.md \
 	docs/formats.md docs/from-perf.md docs/guide.md docs/limits.md docs/live.md docs/permissions.md \
 	docs/recording.md docs/reporting.md docs/scopes.md \
-	docs/events.md docs/scripts.md docs/sprof-agent.service docs/ui.md
+	docs/events.md docs/scripts.md docs/sprof-agent.service docs/ui.md docs/waits.md
 
 if CROSS
 DESCRIBER = native/sprof

@@ -115,16 +115,17 @@ static void follow_cause(struct wait_recorder *recorder, struct watched_thread *
     thread->cause = cause;
 }
 
-/* Without the moment of waking, a wait seems to last through the turn in the queue after it. */
-static uint64_t length_of_ended_wait(const struct watched_thread *thread, const struct look *look)
+/* Returns its length. Where the moment of waking is not known, it is a turn in the queue ago. */
+static uint64_t settle_ended_wait(struct watched_thread *thread, const struct look *look)
 {
-    const struct wait_bounds *bounds = &thread->bounds;
+    struct wait_bounds *bounds = &thread->bounds;
     const uint64_t turns = look->clocks.slices - thread->waits.wait_slices;
     if (!thread->waits.in_wait || !turns || !wait_bounds_end(bounds))
         return 0;
     const uint64_t queued = excess(look->clocks.queued, thread->last.clocks.queued) / turns;
-    return MAX(excess(wait_bounds_end(bounds) - bounds->began, bounds->woken_at ? 0 : queued),
-               UINT64_C(1));
+    if (!bounds->woken_at)
+        bounds->woken_at = MAX(excess(bounds->resumed_at, queued), bounds->began + 1);
+    return bounds->woken_at - bounds->began;
 }
 
 static void take_waker(const struct wait_recorder *recorder, struct watched_thread *thread)
@@ -153,7 +154,7 @@ void waits_charge(struct wait_recorder *recorder, struct watched_thread *thread,
     }
     struct event new_wait;
     const bool has_stack = wants_stack && read_wait(recorder, thread, look, at, &new_wait);
-    look->ended_wait = length_of_ended_wait(thread, look);
+    look->ended_wait = settle_ended_wait(thread, look);
     take_waker(recorder, thread);
     const struct wait_charges charges =
         ledger_charge(&thread->waits, &thread->last, look, has_stack);

@@ -34,13 +34,16 @@ SYSTEM = [f"record/test_system.py::test_{name}" for name in (
 TRACING = [f"record/test_events.py::test_{name}" for name in (
     "calls_are_counted_by_caller[uprobe]", "a_system_calls_tracepoint_is_counted_by_caller",
     "no_probe_outlives_a_killed_recorder")]
+WAKERS = [f"record/test_waits.py::test_a_{thing}_is_blamed_on_its_waker"
+          for thing in ("condition", "rust_mutex")]
 
 # The longest come first. None may time a wait closely: an idle guest's clock is the host's.
 SHORT = [
     Run("arm64", True, [*cases("link-register-signed", "blocked-leaves", "signal-handler", "vdso",
                                "plt-stub"), PYTHON, CYCLES]),
     Run("5.10", True, [*cases("dlopen-reuse", "huge-frame"), f"{WAITING}[perf-gcc]", KERNEL_NAMES]),
-    Run("6.1", True, [*cases("sigaltstack", "vdso"), f"{ATTACHING}[perf]", *SYSTEM, *TRACING]),
+    Run("6.1", True, [*cases("sigaltstack", "vdso"), f"{ATTACHING}[perf]", *SYSTEM, *TRACING,
+                      *WAKERS]),
     Run("6.1", False, [*cases("dlopen-reuse"), f"{WAITING}[ptrace-gcc]", f"{ATTACHING}[ptrace]"]),
 ]
 

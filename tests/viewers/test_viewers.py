@@ -128,6 +128,17 @@ def test_speedscope_loads_it(browser, sprof, program):
              "speedscope to list the functions")
 
 
+def test_the_page_of_a_wall_profile_answers(browser, sprof, program):
+    sprof.record(program("convoy"), flags=["--wall"])
+    open_export(browser, sprof, "out.html")
+    assert text_of(browser, "#waits div")[0].endswith("held by janitor in flush_cache")
+    assert text_of(browser, "#idle-line")[0].endswith("idle in 1 thread, left out")
+    without_idle = text_of(browser, "#details")
+    browser.find_element(By.ID, "idle").click()
+    assert text_of(browser, "#details") != without_idle
+    assert "await_work" in text_of(browser, "#rows .name")
+
+
 def test_the_firefox_profiler_loads_it(sprof, program):
     sprof.record("sh", "-c", "sleep 0.5; true", flags=["--wall"])
     sprof.run("convert", "--firefox", "--thread", "sleep")

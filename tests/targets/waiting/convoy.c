@@ -1,4 +1,4 @@
-/* convoy [processes]: a janitor takes a lock 20 times for 20 ms of work, while three others want it
+/* convoy [processes]: a janitor takes a lock 8 times for 50 ms of work, while three others want it
  * for a moment now and then. With an argument, they are processes and the lock has no variable. */
 #include <pthread.h>
 #include <stdatomic.h>
@@ -17,7 +17,7 @@ static pthread_cond_t never = PTHREAD_COND_INITIALIZER;
 static struct {
     pthread_mutex_t lock;
     atomic_bool is_over;
-} *shared;
+} * shared;
 
 static KEEP void lookup(void)
 {
@@ -35,14 +35,14 @@ static KEEP void *serve(void *nothing)
 static KEEP void flush_cache(void)
 {
     pthread_mutex_lock(lock);
-    BURN(20);
+    BURN(50);
     pthread_mutex_unlock(lock);
 }
 
 static KEEP void *tidy(void *nothing)
 {
     prctl(PR_SET_NAME, "janitor");
-    for (int i = 0; i < 20; i++, usleep(1000))
+    for (int i = 0; i < 8; i++, usleep(1000))
         flush_cache();
     shared->is_over = true;
     return nothing;

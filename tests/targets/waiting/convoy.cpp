@@ -31,7 +31,7 @@ struct Cache {
     KEEP void flush_cache()
     {
         std::lock_guard<Mutex> guard(mutex);
-        BURN(20);
+        BURN(50);
     }
 };
 
@@ -45,7 +45,7 @@ int main()
                 cache->lookup();
         });
     prctl(PR_SET_NAME, "janitor");
-    for (int i = 0; i < 20; i++, std::this_thread::sleep_for(microseconds(1000)))
+    for (int i = 0; i < 8; i++, std::this_thread::sleep_for(microseconds(1000)))
         cache->flush_cache();
     cache->is_over = true;
     for (auto &thread : threads)

@@ -1,4 +1,5 @@
 """One thread keeps the interpreter's lock for 0.6 s of CPU time. Three want it now and then."""
+import sys
 import threading
 import time
 
@@ -16,6 +17,8 @@ def serve():
         time.sleep(0.001)
 
 
+# On a crowded machine the others are slow to take their turns, and so hold the lock too.
+sys.setswitchinterval(0.1)
 threads = [threading.Thread(target=serve) for _ in range(3)]
 for thread in threads:
     thread.start()
