@@ -10,6 +10,7 @@ import tempfile
 import continuous
 import growth
 import speed
+import waiting
 from measure import RUNS, SPROF, WORKLOADS, built, require, row
 
 
@@ -63,7 +64,7 @@ def bench_views():
 
 BENCHMARKS = {name.removeprefix("bench_"): function
               for name, function in {**vars(speed), **globals(), **vars(continuous),
-                                     **vars(growth)}.items()
+                                     **vars(growth), **vars(waiting)}.items()
               if name.startswith("bench_")}
 
 
