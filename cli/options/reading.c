@@ -9,6 +9,7 @@
 #include "cli/output/progress.h"
 #include "format/base/file.h"
 #include "format/base/text.h"
+#include "format/event/wait_keys.h"
 #include "format/profile/events.h"
 #include "report/load/window_folder.h"
 #include "report/query/merge.h"
@@ -343,8 +344,9 @@ struct error *reading_load(struct reading *reading, struct needs needs, struct p
         reading->frames = FRAMES_ALL;
     profile_init(profile, needs.times);
     profile->merges_threads = needs.no_threads;
-    profile->times_waits = needs.wait_lines;
     needs.label = needs.label ? needs.label : selection->label;
+    /* Only a wait's last part names its waker, and tells the others if they are kept apart. */
+    profile->times_waits = needs.wait_lines || (needs.label && strcmp(needs.label, WAKER_KEY) == 0);
     const bool has_time = names_time_range(reading);
     if (selection_takes_all(selection) && !has_time) {
         TRY(load_all(reading, needs, profile));

@@ -13,6 +13,7 @@
 #include "record/capture/capture.h"
 #include "record/host/scheduling.h"
 #include "record/perf/cpu_counters.h"
+#include "record/perf/peek/switch_peek.h"
 #include "record/proc/procfs.h"
 #include "record/proc/queue_watch.h"
 
@@ -31,6 +32,7 @@ struct cpu_reader {
     struct capture capture;
     struct buf current;
     switch_in_vec unpublished;
+    struct switch_peek peek;
     int schedstat_fd;
     struct reader_waking waking; /* zeroed once a sample has been taken since */
     long switches_at_waking;
@@ -189,6 +191,8 @@ static bool drain(struct cpu_reader *reader)
             ring_release(reader->ring, position);
     }
     publish_switches(reader);
+    if (reader->commons->triggers->has_switches && reader->commons->triggers->options->wall)
+        switch_peek_save(&reader->peek);
     ring_release(reader->ring, position);
     __atomic_store_n(&reader->drained_until, now, __ATOMIC_RELEASE);
     return sampled;
@@ -249,11 +253,13 @@ int cpu_reader_start(struct reader_commons *commons, struct ring *ring, unsigned
                      struct cpu_reader **reader)
 {
     struct cpu_reader *created = NEW(struct cpu_reader);
-    *created = (struct cpu_reader){.commons = commons,
-                                   .ring = ring,
-                                   .lock = PTHREAD_MUTEX_INITIALIZER,
-                                   .cpu = cpu,
-                                   .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
+    *created = (struct cpu_reader){
+        .commons = commons,
+        .ring = ring,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+        .peek = {.ring = ring, .triggers = commons->triggers, .lock = PTHREAD_MUTEX_INITIALIZER},
+        .cpu = cpu,
+        .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
     capture_init(&created->capture, commons->feed, commons->sampler);
     created->capture.mirror.budget = commons->mirror_budget;
     const int code = created->wake_fd < 0 ? errno : thread_start(&created->thread, run, created);
@@ -282,6 +288,11 @@ uint64_t cpu_reader_progress(struct cpu_reader *reader, uint64_t now, switch_in_
     return until;
 }
 
+void cpu_reader_peek(struct cpu_reader *reader, switch_record_vec *records)
+{
+    switch_peek_take(&reader->peek, records);
+}
+
 void cpu_reader_hold(struct cpu_reader *reader, uint64_t until)
 {
     hold_until(reader->commons, until);
@@ -306,6 +317,7 @@ void cpu_reader_destroy(struct cpu_reader *reader)
     fd_close(&reader->wake_fd);
     capture_deinit(&reader->capture);
     pthread_mutex_destroy(&reader->lock);
+    switch_peek_deinit(&reader->peek);
     buf_deinit(&reader->current);
     VEC_FREE(&reader->unpublished);
     VEC_FREE(&reader->published);

@@ -37,6 +37,9 @@ int cpu_reader_start(struct reader_commons *commons, struct ring *ring, unsigned
 /* The time up to which all of this CPU's samples are queued. Appends the switches seen so far. */
 uint64_t cpu_reader_progress(struct cpu_reader *reader, uint64_t now, switch_in_vec *switches);
 
+/* For the poller: appends the switch records since its last call, whether drained or not. */
+void cpu_reader_peek(struct cpu_reader *reader, switch_record_vec *records);
+
 /* Has threads held until then, from their next sample on. */
 void cpu_reader_hold(struct cpu_reader *reader, uint64_t until);
 

@@ -8,7 +8,6 @@
 #include "format/base/units.h"
 #include "record/perf/cpu_counters.h"
 #include "record/perf/cpu_list.h"
-#include "record/perf/peek/switch_peek.h"
 #include "record/perf/perf_state.h"
 #include "record/perf/triggers/calls.h"
 
@@ -107,8 +106,9 @@ static bool settle(struct sampler *base, struct queued_event *queued)
 static bool read_switches(struct sampler *base, switch_record_vec *records)
 {
     struct perf_sampler *sampler = from_base(base);
-    if (sampler->triggers.has_switches)
-        switch_peek(&sampler->cpus, &sampler->triggers, &sampler->peek_positions, records);
+    VEC_FOR (cpu, &sampler->cpus)
+        if (sampler->triggers.has_switches && cpu->reader)
+            cpu_reader_peek(cpu->reader, records);
     return sampler->triggers.has_switches;
 }
 
@@ -265,7 +265,6 @@ static void destroy(struct sampler *base)
     idmap_deinit(&sampler->known);
     perf_cpus_close(&sampler->cpus);
     VEC_FREE(&sampler->switches);
-    VEC_FREE(&sampler->peek_positions);
     IDMAP_FOR (entry, &sampler->counting_ids)
         destroy_ids(entry->pointer);
     idmap_deinit(&sampler->counting_ids);

@@ -27,7 +27,6 @@ struct perf_sampler {
     bool refusal_noted;
 
     switch_in_vec switches;
-    u64_vec peek_positions;    /* these belong to the thread that asks for switch records */
     struct idmap counting_ids; /* by thread, then by trigger and stream: the counter that counts */
     struct newborns newborns;
     struct tallies tallies;

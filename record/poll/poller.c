@@ -137,13 +137,15 @@ static bool is_another_thread(const struct watched_thread *thread,
 }
 
 /*
- * The thread ended at some time since the last look: on average halfway. If the whole target has
- * ended, that was just now.
+ * Unless a switch record tells, the thread's wait ended at some time since the last look: on
+ * average halfway. If the whole target has ended, that was just now.
  */
 static void guess_end(const struct poller *poller, struct watched_thread *thread)
 {
-    const uint64_t now = clock_now();
-    const uint64_t end = poller->closing ? now : now - (now - thread->last.time) / 2;
+    const uint64_t now = clock_now(), told = wait_bounds_end(&thread->bounds);
+    const uint64_t end = told              ? told
+                         : poller->closing ? now
+                                           : now - (now - thread->last.time) / 2;
     if (ledger_extend_wait(&thread->waits, excess(end, thread->last.time)))
         thread->last.time = MAX(end, thread->last.time);
 }

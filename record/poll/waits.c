@@ -128,11 +128,11 @@ static uint64_t settle_ended_wait(struct watched_thread *thread, const struct lo
     return bounds->woken_at - bounds->began;
 }
 
-static void take_waker(const struct wait_recorder *recorder, struct watched_thread *thread)
+static void take_waker(struct watched_thread *thread)
 {
     const uint32_t waker = thread->bounds.waker;
     if (thread->waits.in_wait && waker != thread->tid)
-        thread->cause.waker = waker && idmap_get(recorder->causes.threads, waker) ? waker : 0;
+        thread->cause.waker = waker;
 }
 
 void waits_charge(struct wait_recorder *recorder, struct watched_thread *thread, struct look *look,
@@ -155,7 +155,7 @@ void waits_charge(struct wait_recorder *recorder, struct watched_thread *thread,
     struct event new_wait;
     const bool has_stack = wants_stack && read_wait(recorder, thread, look, at, &new_wait);
     look->ended_wait = settle_ended_wait(thread, look);
-    take_waker(recorder, thread);
+    take_waker(thread);
     const struct wait_charges charges =
         ledger_charge(&thread->waits, &thread->last, look, has_stack);
     send_charges(recorder, thread, look->time, &charges, &new_wait, &cause);
@@ -172,7 +172,7 @@ void waits_flush(struct wait_recorder *recorder, struct watched_thread *thread, 
 
 void waits_close(struct wait_recorder *recorder, struct watched_thread *thread)
 {
-    take_waker(recorder, thread);
+    take_waker(thread);
     const struct wait_charges charges = ledger_close(&thread->waits, &thread->last.clocks);
     send_charges(recorder, thread, thread->last.time, &charges, NULL, NULL);
 }

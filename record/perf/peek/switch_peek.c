@@ -5,6 +5,8 @@
 /* Larger ones are samples with stacks. */
 #define LARGEST_RECORD 160
 
+#define MOST_SAVED 65536
+
 /* In a tracepoint's third byte: it fired in an interrupt, and not by the thread that it bears. */
 #define IN_INTERRUPT 0x18
 
@@ -76,11 +78,38 @@ static uint64_t peek_ring(const struct ring *ring, struct trigger_set *triggers,
     return head;
 }
 
-void switch_peek(const perf_cpu_vec *cpus, struct trigger_set *triggers, u64_vec *positions,
-                 switch_record_vec *records)
+static void advance(struct switch_peek *peek, switch_record_vec *records)
 {
-    VEC_EXTEND_TO(positions, cpus->count);
-    for (size_t i = 0; i < cpus->count; i++)
-        positions->items[i] =
-            peek_ring(&cpus->items[i].samples, triggers, positions->items[i], records);
+    __atomic_store_n(&peek->position,
+                     peek_ring(peek->ring, peek->triggers, peek->position, records),
+                     __ATOMIC_RELAXED);
+}
+
+void switch_peek_deinit(struct switch_peek *peek)
+{
+    pthread_mutex_destroy(&peek->lock);
+    VEC_FREE(&peek->saved);
+}
+
+void switch_peek_take(struct switch_peek *peek, switch_record_vec *records)
+{
+    pthread_mutex_lock(&peek->lock);
+    VEC_FOR (record, &peek->saved)
+        VEC_PUSH(records, *record);
+    peek->saved.count = 0;
+    advance(peek, records);
+    pthread_mutex_unlock(&peek->lock);
+}
+
+void switch_peek_save(struct switch_peek *peek)
+{
+    const uint64_t lag = ring_head(peek->ring) - __atomic_load_n(&peek->position, __ATOMIC_RELAXED);
+    if (lag < peek->ring->size / 4 || pthread_mutex_trylock(&peek->lock))
+        return;
+    if (peek->saved.count > MOST_SAVED) {
+        peek->saved.count = 0;
+        VEC_PUSH(&peek->saved, {clock_now(), SWITCH_GAP, 0, 0});
+    }
+    advance(peek, &peek->saved);
+    pthread_mutex_unlock(&peek->lock);
 }

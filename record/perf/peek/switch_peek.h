@@ -1,14 +1,29 @@
 /*
- * Reads the switch records of the sample rings from a second thread, with no system call and no
- * effect on their readers. Those release what they have read, so a record counts only if the kernel
+ * Reads the switch records of a sample ring from a second thread, with no system call and no
+ * effect on its reader. That releases what it has read, so a record counts only if the kernel
  * cannot have written over it by the time that it has been copied.
  */
 #pragma once
 
+#include <pthread.h>
+
 #include "record/capture/switch_record.h"
-#include "record/perf/cpus.h"
+#include "record/perf/ring.h"
 #include "record/perf/triggers/triggers.h"
 
-/* Appends what has come since the last call, unsorted. `positions` is empty at first. */
-void switch_peek(const perf_cpu_vec *cpus, struct trigger_set *triggers, u64_vec *positions,
-                 switch_record_vec *records);
+/* Set the first three, and zero the rest. */
+struct switch_peek {
+    const struct ring *ring;
+    struct trigger_set *triggers;
+    pthread_mutex_t lock;
+    uint64_t position; /* atomic, and changed only under the lock */
+    switch_record_vec saved;
+};
+
+void switch_peek_deinit(struct switch_peek *peek);
+
+/* Appends what has come since the last call, unsorted. */
+void switch_peek_take(struct switch_peek *peek, switch_record_vec *records);
+
+/* For the ring's reader: keeps what the second thread would be too late for. It never blocks. */
+void switch_peek_save(struct switch_peek *peek);

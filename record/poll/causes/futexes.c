@@ -53,4 +53,7 @@ void futex_cause_find(struct cause_finder *finder, struct watched_thread *thread
         cause->joined = thread_known_as(finder, thread, expected);
     /* A contended mutex is 2, and may have been caught between two owners. */
     cause->may_change = cause->owner || cause->writer || expected == 2;
+    /* A writer, or a thread that is joined, may be too new to be watched. */
+    cause->may_change |=
+        expected == 3 || (!(operation & FUTEX_PRIVATE_FLAG) && expected > 3 && !cause->joined);
 }

@@ -8,7 +8,7 @@
 bool wait_causes_differ(const struct wait_cause *a, const struct wait_cause *b)
 {
     return a->thread != b->thread || a->process != b->process || a->owner != b->owner ||
-           a->writer != b->writer || strcmp(a->thing, b->thing) != 0;
+           a->writer != b->writer || a->joined != b->joined || strcmp(a->thing, b->thing) != 0;
 }
 
 struct attribute_set wait_cause_attributes(const struct wait_cause *cause,
