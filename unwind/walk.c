@@ -130,7 +130,7 @@ static bool has_empty_record(struct walker *walker, const struct unwind_rule *ru
     const struct arch *arch = walker->state.arch;
     const int32_t record = rule_record_offset(rule, arch);
     struct step step;
-    uint64_t saved_fp;
+    uint64_t saved_fp = 0;
     return record && !plan_step(walker, rule, &step) && step.failure == STOP_NO_ADDRESS &&
            step.cfa - walker->state.registers[arch->sp] <= MAX_FIRST_FRAME &&
            stack_read(&walker->state, step.cfa + (uint64_t)(int64_t)record, &saved_fp) && !saved_fp;
