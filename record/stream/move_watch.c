@@ -102,9 +102,10 @@ struct error *move_watch_recheck(struct move_watch *watch, struct binaries *bina
         VEC_SPLICE(&watch->undecided, 0, 1, 0);
         TRY(decide(watch, binaries, move, time, sink));
     }
-    CLEANUP(strtab_deinit) struct strtab old_paths = watch->paths;
+    struct strtab old_paths = watch->paths;
     watch->paths = (struct strtab){0};
     VEC_FOR (move, &watch->undecided)
         move->origin.path = strtab_keep(&watch->paths, move->origin.path);
+    strtab_deinit(&old_paths);
     return NULL;
 }
