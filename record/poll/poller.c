@@ -23,6 +23,7 @@
  */
 #define WAITS_COST_FACTOR 40
 #define WAITS_ALLOWANCE (40 * MILLISECOND)
+#define LONGEST_THRIFTY_INTERVAL (20 * MILLISECOND)
 
 /* With switch records, a thread that has none is looked at this seldom, in case they were lost. */
 #define UNSTIRRED_INTERVAL (300 * MILLISECOND)
@@ -143,9 +144,7 @@ static bool is_another_thread(const struct watched_thread *thread,
 static void guess_end(const struct poller *poller, struct watched_thread *thread)
 {
     const uint64_t now = clock_now(), told = wait_bounds_end(&thread->bounds);
-    const uint64_t end = told              ? told
-                         : poller->closing ? now
-                                           : now - (now - thread->last.time) / 2;
+    const uint64_t end = told ? told : poller->closing ? now : now - (now - thread->last.time) / 2;
     if (ledger_extend_wait(&thread->waits, excess(end, thread->last.time)))
         thread->last.time = MAX(end, thread->last.time);
 }
@@ -397,8 +396,9 @@ static uint64_t next_interval(struct poller *poller)
     if (poller->is_paused)
         return PAUSED_INTERVAL;
     const bool is_thrifty = !poller->hooks->stops_threads && poller->cpu_spent > WAITS_ALLOWANCE;
-    const uint64_t mean =
-        MAX(poller->period, (is_thrifty ? WAITS_COST_FACTOR : COST_FACTOR) * poller->round_cost);
+    const uint64_t thrifty = MIN(WAITS_COST_FACTOR * poller->round_cost, LONGEST_THRIFTY_INTERVAL);
+    const uint64_t least = MAX(poller->period, COST_FACTOR * poller->round_cost);
+    const uint64_t mean = MAX(least, is_thrifty ? thrifty : 0);
     poller->seed = poller->seed * 6364136223846793005U + 1442695040888963407U;
     return mean / 2 + (poller->seed >> 24) % mean;
 }

@@ -3,7 +3,7 @@
 void wait_bounds_take(struct wait_bounds *bounds, const struct switch_record *record)
 {
     const bool is_before_look = record->time <= bounds->seen_at;
-    const bool is_open = bounds->began && !bounds->resumed_at;
+    const bool is_open = bounds->seen_at && !bounds->resumed_at;
     switch (record->kind) {
     case SWITCH_BLOCKED:
         if (is_before_look)
@@ -18,7 +18,8 @@ void wait_bounds_take(struct wait_bounds *bounds, const struct switch_record *re
             bounds->resumed_at = record->time;
         break;
     case SWITCH_WOKEN:
-        if (is_open && !bounds->woken_at && record->time > bounds->began) {
+        if (is_open && !bounds->woken_at &&
+            record->time > (bounds->began ? bounds->began : bounds->seen_at)) {
             bounds->woken_at = record->time;
             bounds->waker = record->waker;
         }

@@ -120,7 +120,7 @@ static uint64_t settle_ended_wait(struct watched_thread *thread, const struct lo
 {
     struct wait_bounds *bounds = &thread->bounds;
     const uint64_t turns = look->clocks.slices - thread->waits.wait_slices;
-    if (!thread->waits.in_wait || !turns || !wait_bounds_end(bounds))
+    if (!thread->waits.in_wait || !turns || !bounds->began || !wait_bounds_end(bounds))
         return 0;
     const uint64_t queued = excess(look->clocks.queued, thread->last.clocks.queued) / turns;
     if (!bounds->woken_at)

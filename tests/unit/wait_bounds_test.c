@@ -45,6 +45,15 @@ TEST(a_late_record_moves_the_start_of_the_wait_that_was_seen)
     assert_int_equal(wait_bounds_end(&bounds), 0);
 }
 
+TEST(a_wait_that_began_before_its_thread_was_watched_has_its_waker)
+{
+    struct wait_bounds bounds = {0};
+    wait_bounds_begin(&bounds, 20);
+    take(&bounds, (struct switch_record){.time = 25, .kind = SWITCH_WOKEN, .waker = 7});
+    assert_int_equal(bounds.began, 0);
+    assert_int_equal(bounds.waker, 7);
+}
+
 TEST(no_end_is_known_after_a_gap_in_the_records)
 {
     struct wait_bounds bounds = blocked_at_10_and_seen_at_20();
