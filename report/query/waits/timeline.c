@@ -61,19 +61,22 @@ static void add_lives(struct timeline *timeline)
 }
 
 /*
- * A sample bears the time at which it was charged, which for a turn in the CPU's queue may be a
- * while later. So spans are laid from the last back, each ending where the next begins at the
- * latest.
+ * A sample bears the time at which it was charged, which for a turn in the CPU's queue or for brief
+ * waits may be a while later. So spans are laid from the last back, each ending where the next
+ * begins at the latest. But a wait was really going on at its time, so none reaches back past that.
  */
-static void lay_spans(struct life *life)
+static void lay_spans(const struct timeline *timeline, struct life *life)
 {
     VEC_SORT_BY(&life->spans, end);
+    struct span *spans = life->spans.items;
     uint64_t limit = UINT64_MAX;
-    for (size_t i = life->spans.count; i-- > 0;) {
-        struct span *span = &life->spans.items[i];
-        const uint64_t length = span->start;
-        span->end = MIN(span->end, limit);
-        limit = span->start = excess(span->end, length);
+    for (size_t i = life->spans.count, after_wait = i; i-- > 0;) {
+        after_wait = MIN(after_wait, i);
+        while (after_wait && !timeline_awaited(timeline, spans[after_wait - 1].sample).thing)
+            after_wait--;
+        const uint64_t length = spans[i].start, floor = after_wait ? spans[after_wait - 1].end : 0;
+        spans[i].end = MIN(spans[i].end, limit);
+        limit = spans[i].start = MAX(excess(spans[i].end, length), floor);
     }
 }
 
@@ -95,7 +98,7 @@ void timeline_init(struct timeline *timeline, const struct profile *profile)
                      {(uint64_t)length, sample->time, i});
     }
     VEC_FOR (life, &timeline->lives) {
-        lay_spans(life);
+        lay_spans(timeline, life);
         const size_t main = idmap_get(&timeline->by_tid, life->pid);
         if (main && life->tid != life->pid && life->spans.count)
             timeline->lives.items[main - 1].has_siblings = true;

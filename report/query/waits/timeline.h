@@ -4,7 +4,7 @@
 #include "format/base/idmap.h"
 #include "format/profile/profile.h"
 
-/* A sample and the time that it stands for, since the start. */
+/* A sample and its time, since the start. That is shorter than its value if there was no room. */
 struct span {
     uint64_t start, end;
     size_t sample;
