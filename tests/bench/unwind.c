@@ -69,13 +69,14 @@ static void describe_to_libdw(struct bench *bench, const struct address_space *s
     dwfl_end(bench->dwfl);
     bench->dwfl = dwfl_begin(&files);
     bench->dwfl_generation = space->generation;
-    VEC_FOR (mapping, &space->maps.mappings) {
-        const struct elf_file *file = module_binary(mapping->module);
-        uint64_t elf_address;
-        if (file && elf_file_address_of(file, mapping->file_offset, &elf_address))
-            dwfl_report_elf(bench->dwfl, file->path, file->path, -1, mapping->start - elf_address,
-                            true);
-    }
+    VEC_FOR (run, &space->maps.runs)
+        VEC_FOR (mapping, &run->mappings) {
+            const struct elf_file *file = module_binary(mapping->module);
+            uint64_t elf_address;
+            if (file && elf_file_address_of(file, mapping->file_offset, &elf_address))
+                dwfl_report_elf(bench->dwfl, file->path, file->path, -1,
+                                mapping->start - elf_address, true);
+        }
     dwfl_report_end(bench->dwfl, NULL, NULL);
     dwfl_attach_state(bench->dwfl, NULL, 1, &threads, bench);
 }

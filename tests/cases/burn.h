@@ -45,7 +45,7 @@
     __extension__({                                                                                \
         long ts_[2];                                                                               \
         ts_[0] = ts_[1] = 0;                                                                       \
-        RAW_SYSCALL(SYS_clock_gettime, 3, ts_, 0);                                                 \
+        (void)RAW_SYSCALL(SYS_clock_gettime, 3, ts_, 0);                                           \
         ts_[0] * 1000000000L + ts_[1];                                                             \
     })
 

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): those are reserved */
 void *reallocarray(void *block, size_t count, size_t size)
 {
     const int saved = errno;
