@@ -5,7 +5,9 @@
 #define WAITED_THREAD_KEY "waited_for_thread"   /* the ID of the one that holds it */
 #define WAITED_PROCESS_KEY "waited_for_process" /* or of the process at its other end */
 #define WAKER_KEY "woken_by"                    /* a thread's ID, on the last part of a wait */
-#define KERNEL_STACK_KEY "kernel_stack"         /* text: names and spaces, innermost first */
+#define INFERRED_KEY                                                                               \
+    "inferred" /* 1: its length is of other moments, as of waits that were missed */
+#define KERNEL_STACK_KEY "kernel_stack" /* text: names and spaces, innermost first */
 
 /*
  * Only a stack tells what a futex is part of. So a recording has its address, and the IDs that lie

@@ -25,6 +25,9 @@
 #define WAITS_ALLOWANCE (40 * MILLISECOND)
 #define LONGEST_THRIFTY_INTERVAL (20 * MILLISECOND)
 
+/* While no thread blocks, looks find nothing new. They slow to one part in so many of that time. */
+#define CALM_FACTOR 16
+
 /* With switch records, a thread that has none is looked at this seldom, in case they were lost. */
 #define UNSTIRRED_INTERVAL (300 * MILLISECOND)
 
@@ -203,6 +206,8 @@ static void read_switches(struct poller *poller)
         struct watched_thread *thread = idmap_get_pointer(&poller->by_tid, record->tid);
         if (thread)
             take_switch(poller, thread, record);
+        if (record->kind == SWITCH_BLOCKED || record->kind == SWITCH_GAP)
+            poller->last_blocking = record->time;
         if (record->kind != SWITCH_GAP)
             continue;
         IDMAP_FOR (entry, &poller->by_tid)
@@ -398,7 +403,9 @@ static uint64_t next_interval(struct poller *poller)
     const bool is_thrifty = !poller->hooks->stops_threads && poller->cpu_spent > WAITS_ALLOWANCE;
     const uint64_t thrifty = MIN(WAITS_COST_FACTOR * poller->round_cost, LONGEST_THRIFTY_INTERVAL);
     const uint64_t least = MAX(poller->period, COST_FACTOR * poller->round_cost);
-    const uint64_t mean = MAX(least, is_thrifty ? thrifty : 0);
+    const uint64_t calm = poller->has_switches ? excess(poller->woke_at, poller->last_blocking) : 0;
+    const uint64_t mean = MAX(MAX(least, is_thrifty ? thrifty : 0),
+                              MIN(calm / CALM_FACTOR, LONGEST_THRIFTY_INTERVAL));
     poller->seed = poller->seed * 6364136223846793005U + 1442695040888963407U;
     return mean / 2 + (poller->seed >> 24) % mean;
 }
@@ -457,7 +464,7 @@ static void *run(void *argument)
             poller->hooks->attend(poller, false);
         const uint64_t done = clock_now();
         /* A wait that the next round finds to have ended is sent as of its end. */
-        poller->waits.earliest = MIN(poller->has_switches ? poller->wanted_cpu_at : done, mark - 1);
+        poller->waits.earliest = MIN(poller->wall ? poller->wanted_cpu_at : done, mark - 1);
         STORE(poller->progress, poller->waits.earliest);
         poller_sleep(poller, MIN(MIN(due, mark), done + LONGEST_SLEEP));
     }
@@ -477,6 +484,7 @@ struct error *poller_init(struct poller *poller, const struct poller_hooks *hook
         .wall = options->wall,
         .period = SECOND / options->frequency,
         .seed = clock_now(),
+        .last_blocking = clock_now(),
         .is_paused = options->start_paused,
         .wants_pause = options->start_paused,
         .has_paused = options->start_paused,

@@ -53,6 +53,7 @@ struct poller {
     VEC(struct watched_thread *) active, idle;
     size_t next_idle;
     switch_record_vec switches; /* scratch */
+    uint64_t last_blocking;     /* of any thread, by those */
     bool has_switches, is_idle_stirred;
     uint64_t cpu_spent;
     uint64_t seed;

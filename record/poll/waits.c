@@ -2,7 +2,43 @@
 
 #include <sys/syscall.h>
 
+#include "format/base/clock.h"
 #include "record/host/host.h"
+
+/* Less is the clocks' disagreement, and worth no sample of its own. */
+#define LEAST_INFERRED (100 * MICROSECOND)
+
+static bool send_wait(struct wait_recorder *recorder, const struct watched_thread *thread,
+                      struct event *event, bool is_inferred)
+{
+    if (!capture_has_room(recorder->capture))
+        return false;
+    struct attribute items[MAX_CAUSE_ATTRIBUTES];
+    const struct attribute_set cause = wait_cause_attributes(&thread->cause, is_inferred, items);
+    event->sample.attributes = cause.count ? &cause : NULL;
+    capture_push(recorder->capture, event, (struct event_notes){0});
+    event->sample.attributes = NULL;
+    return true;
+}
+
+/* Only a part of the length may be known to lie just before the event's time. */
+static void send_more_of_wait(struct wait_recorder *recorder, struct watched_thread *thread,
+                              struct event event)
+{
+    const uint64_t told = wait_bounds_end(&thread->bounds), length = event.sample.weight;
+    event.time = MIN(event.time, MAX(told ? told : thread->last_blocked, recorder->earliest));
+    const uint64_t since =
+        MAX(thread->bounds.began ? thread->bounds.began : thread->wait_seen_at, thread->sent_until);
+    const uint64_t surplus = excess(length, excess(event.time, since));
+    struct event inferred = event;
+    inferred.sample.weight = surplus > LEAST_INFERRED ? surplus : 0;
+    event.sample.weight -= inferred.sample.weight;
+    if (inferred.sample.weight)
+        send_wait(recorder, thread, &inferred, true);
+    if (event.sample.weight)
+        send_wait(recorder, thread, &event, false);
+    thread->sent_until = event.time;
+}
 
 /* `new_wait` has the stack for that kind of charge, and `new_cause` its cause. */
 static void send_charges(struct wait_recorder *recorder, struct watched_thread *thread,
@@ -23,19 +59,16 @@ static void send_charges(struct wait_recorder *recorder, struct watched_thread *
         struct event event =
             is_new ? *new_wait : sample_of(thread, time, recorder->source, 0, flags[charge->kind]);
         event.sample.weight = charge->length;
-        if (is_new)
+        if (is_new) {
             thread->cause = *new_cause;
-        const uint64_t end = wait_bounds_end(&thread->bounds);
-        if (charge->kind == CHARGE_SAME_WAIT && end && end < time)
-            event.time = MIN(time, MAX(end, recorder->earliest));
-        struct attribute items[MAX_CAUSE_ATTRIBUTES];
-        const struct attribute_set cause = wait_cause_attributes(&thread->cause, items);
-        if (cause.count && (is_new || charge->kind == CHARGE_SAME_WAIT))
-            event.sample.attributes = &cause;
-        if (capture_has_room(recorder->capture))
+            thread->wait_seen_at = time;
+            if (!send_wait(recorder, thread, &event, true))
+                ledger_forget_wait(&thread->waits);
+        } else if (charge->kind == CHARGE_SAME_WAIT) {
+            send_more_of_wait(recorder, thread, event);
+        } else if (capture_has_room(recorder->capture)) {
             capture_push(recorder->capture, &event, (struct event_notes){0});
-        else if (is_new)
-            ledger_forget_wait(&thread->waits);
+        }
     }
 }
 

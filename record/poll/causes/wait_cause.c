@@ -11,7 +11,7 @@ bool wait_causes_differ(const struct wait_cause *a, const struct wait_cause *b)
            a->writer != b->writer || a->joined != b->joined || strcmp(a->thing, b->thing) != 0;
 }
 
-struct attribute_set wait_cause_attributes(const struct wait_cause *cause,
+struct attribute_set wait_cause_attributes(const struct wait_cause *cause, bool is_inferred,
                                            struct attribute items[MAX_CAUSE_ATTRIBUTES])
 {
     const struct attribute all[MAX_CAUSE_ATTRIBUTES] = {
@@ -24,6 +24,7 @@ struct attribute_set wait_cause_attributes(const struct wait_cause *cause,
         {ATTRIBUTE_NUMBER, WAITED_THREAD_KEY, "", cause->thread},
         {ATTRIBUTE_NUMBER, WAITED_PROCESS_KEY, "", cause->process},
         {ATTRIBUTE_NUMBER, WAKER_KEY, "", cause->waker},
+        {ATTRIBUTE_NUMBER, INFERRED_KEY, "", is_inferred && (*cause->thing || cause->futex)},
     };
     size_t count = 0;
     for (size_t i = 0; i < ARRAY_SIZE(all); i++)

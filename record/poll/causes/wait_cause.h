@@ -5,7 +5,7 @@
 
 #include "format/event/attribute.h"
 
-#define MAX_CAUSE_ATTRIBUTES 9
+#define MAX_CAUSE_ATTRIBUTES 10
 
 /* A zeroed one is not known. */
 struct wait_cause {
@@ -20,5 +20,5 @@ struct wait_cause {
 bool wait_causes_differ(const struct wait_cause *a, const struct wait_cause *b);
 
 /* The set borrows from both. */
-struct attribute_set wait_cause_attributes(const struct wait_cause *cause,
+struct attribute_set wait_cause_attributes(const struct wait_cause *cause, bool is_inferred,
                                            struct attribute items[MAX_CAUSE_ATTRIBUTES]);

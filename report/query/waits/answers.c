@@ -159,7 +159,7 @@ static void add_wait(struct survey *survey, struct overlap wait, uint64_t time)
     VEC_FOR (each, &overlaps)
         covered += each->end - each->start;
     /* Samples leave gaps in the holder's time, which is taken to have been like the rest. */
-    const double scale = awaited.is_lock ? (double)time / (double)MAX(covered, UINT64_C(1)) : 1;
+    const double scale = (double)time / (double)MAX(covered, UINT64_C(1));
     VEC_FOR (each, &overlaps)
         add_blame(survey, (struct blamed){index, samples[each->span->sample].thread,
                                           function_of(survey, samples[each->span->sample].stack),

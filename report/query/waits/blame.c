@@ -113,8 +113,10 @@ static void follow(struct blamer *blamer, size_t depth, uint32_t root, struct ov
     const struct life *other = timeline_waited_for(&blamer->timeline, part.life, part.span);
     /* Before a child's birth, the wait was for another. */
     const uint64_t start = other ? CLAMP(other->birth, part.start, part.end) : part.end;
-    const double known =
-        share * (double)(part.end - start) / (double)MAX(part.end - part.start, UINT64_C(1));
+    const double known = !other ? 0
+                         : start == part.start
+                             ? share
+                             : share * (double)(part.end - start) / (double)(part.end - part.start);
     if (known < share)
         emit(blamer, profile_stack(blamer->profile, stack, blocked.location), share - known);
     if (!other || known <= 0)

@@ -23,7 +23,7 @@ struct life {
 struct awaited {
     uint32_t thing, kernel_stack; /* strings; 0 if they are not known */
     uint32_t tid, pid, waker;
-    bool is_lock;
+    bool is_lock, is_inferred;
     bool may_be_child; /* the end of a child may be what ended it */
 };
 
@@ -70,7 +70,8 @@ struct overlap {
 typedef VEC(struct overlap) overlap_vec;
 
 /*
- * Appends what the thread that the wait was for did meanwhile. A lock's holder cannot have been
+ * Appends what the thread that the wait was for is known to have done meanwhile. The lengths are
+ * only weights. A lock's holder cannot have been
  * waiting for it: a waker that was stands for whoever it waited for in turn.
  */
 void timeline_find_culprits(const struct timeline *timeline, struct overlap wait,
