@@ -9,6 +9,7 @@
 #define LINGER (20 * MILLISECOND)
 #define LONGEST_BIRTH (250 * MILLISECOND)
 #define CHANGE_COST_FACTOR 50
+#define MANY_THREADS 100
 
 uint64_t hold_after_sample(uint64_t time, uint64_t read_end, size_t stack_bytes, size_t window)
 {
@@ -20,6 +21,11 @@ uint64_t hold_after_sample(uint64_t time, uint64_t read_end, size_t stack_bytes,
 uint64_t hold_after_birth(uint64_t time)
 {
     return time + HOLD_AFTER_BIRTH;
+}
+
+bool sibling_is_worth_a_hold(int64_t thread_count)
+{
+    return thread_count <= MANY_THREADS;
 }
 
 bool wakeups_may_change(bool is_quiet, uint64_t now, uint64_t hold_until)

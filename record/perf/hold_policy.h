@@ -23,6 +23,9 @@ uint64_t hold_after_sample(uint64_t time, uint64_t read_end, size_t stack_bytes,
 /* The same after a thread or program begins, whose stacks have yet to show what they need. */
 uint64_t hold_after_birth(uint64_t time);
 
+/* Among many threads, changing the wakeups for one more costs far more than its hold. */
+bool sibling_is_worth_a_hold(int64_t thread_count);
+
 /* A zeroed state has prompt wakeups, which can never go quiet. */
 struct wakeup_state {
     bool can_be_quiet, is_quiet, is_paused;

@@ -21,7 +21,8 @@ struct perf_sampler {
     struct hold_group *groups;
     size_t group_count;
     bool has_begun, is_paused, has_stopped, has_windows;
-    struct idmap known; /* by pid: the parent's, or NO_PARENT. Its mappings are in the stream */
+    struct idmap known;   /* by pid: the parent's, or NO_PARENT. Its mappings are in the stream */
+    int64_t born_threads; /* less those that have ended */
     int cgroup_fd;
     uint64_t next_upkeep;
     bool refusal_noted;

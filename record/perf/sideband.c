@@ -42,8 +42,14 @@ static uint32_t living_elder(const struct perf_sampler *sampler, uint32_t pid)
 /* On a whole machine threads begin all the time, and each CPU learns from its own samples. */
 static void hold_for_birth(struct perf_sampler *sampler, const struct event *event)
 {
+    sampler->born_threads += (event->kind == EVENT_THREAD) - (event->kind == EVENT_EXIT);
+    const int64_t threads =
+        sampler->born_threads +
+        (int64_t)(sampler->groups->counters.samples.count / sampler->cpus.count);
+    const bool is_sibling = event->kind == EVENT_THREAD && event->parent.pid == event->pid;
     if (!sampler->context.target->is_cpu_wide && sampler->groups->commons.completes_stacks &&
-        (event->kind == EVENT_THREAD || event->kind == EVENT_EXEC))
+        (is_sibling ? sibling_is_worth_a_hold(threads)
+                    : event->kind == EVENT_THREAD || event->kind == EVENT_EXEC))
         VEC_FOR (cpu, &sampler->cpus)
             cpu_reader_hold(cpu->reader, hold_after_birth(event->time));
 }

@@ -27,9 +27,10 @@
 
 /* While no thread blocks, looks find nothing new. They slow to one part in so many of that time. */
 #define CALM_FACTOR 16
+#define ALERT_AFTER_MISS (3 * SECOND)
 
 /* With switch records, a thread that has none is looked at this seldom, in case they were lost. */
-#define UNSTIRRED_INTERVAL (300 * MILLISECOND)
+#define UNSTIRRED_INTERVAL SECOND
 
 #define USUAL_DELAY (30 * MICROSECOND)
 #define TALLY_INTERVAL (20 * MILLISECOND)
@@ -191,6 +192,9 @@ void poller_tally_cpu_time(struct poller *poller, struct watched_thread *thread)
 static void take_switch(struct poller *poller, struct watched_thread *thread,
                         const struct switch_record *record)
 {
+    if (poller->is_slowed_by_calm && record->kind == SWITCH_IN &&
+        thread->bounds.last_blocking > thread->last.time)
+        poller->calm_since = record->time + ALERT_AFTER_MISS;
     wait_bounds_take(&thread->bounds, record);
     thread->is_stirred = true;
     poller->is_idle_stirred |= excess(thread->last.time, thread->last_activity) > IDLE_AFTER;
@@ -207,7 +211,7 @@ static void read_switches(struct poller *poller)
         if (thread)
             take_switch(poller, thread, record);
         if (record->kind == SWITCH_BLOCKED || record->kind == SWITCH_GAP)
-            poller->last_blocking = record->time;
+            poller->calm_since = MAX(poller->calm_since, record->time);
         if (record->kind != SWITCH_GAP)
             continue;
         IDMAP_FOR (entry, &poller->by_tid)
@@ -403,7 +407,8 @@ static uint64_t next_interval(struct poller *poller)
     const bool is_thrifty = !poller->hooks->stops_threads && poller->cpu_spent > WAITS_ALLOWANCE;
     const uint64_t thrifty = MIN(WAITS_COST_FACTOR * poller->round_cost, LONGEST_THRIFTY_INTERVAL);
     const uint64_t least = MAX(poller->period, COST_FACTOR * poller->round_cost);
-    const uint64_t calm = poller->has_switches ? excess(poller->woke_at, poller->last_blocking) : 0;
+    const uint64_t calm = poller->has_switches ? excess(poller->woke_at, poller->calm_since) : 0;
+    poller->is_slowed_by_calm = calm / CALM_FACTOR > least;
     const uint64_t mean = MAX(MAX(least, is_thrifty ? thrifty : 0),
                               MIN(calm / CALM_FACTOR, LONGEST_THRIFTY_INTERVAL));
     poller->seed = poller->seed * 6364136223846793005U + 1442695040888963407U;
@@ -484,7 +489,7 @@ struct error *poller_init(struct poller *poller, const struct poller_hooks *hook
         .wall = options->wall,
         .period = SECOND / options->frequency,
         .seed = clock_now(),
-        .last_blocking = clock_now(),
+        .calm_since = clock_now(),
         .is_paused = options->start_paused,
         .wants_pause = options->start_paused,
         .has_paused = options->start_paused,

@@ -53,7 +53,8 @@ struct poller {
     VEC(struct watched_thread *) active, idle;
     size_t next_idle;
     switch_record_vec switches; /* scratch */
-    uint64_t last_blocking;     /* of any thread, by those */
+    uint64_t calm_since;        /* no thread has blocked since then; it may lie ahead */
+    bool is_slowed_by_calm;
     bool has_switches, is_idle_stirred;
     uint64_t cpu_spent;
     uint64_t seed;

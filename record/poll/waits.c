@@ -26,7 +26,9 @@ static void send_more_of_wait(struct wait_recorder *recorder, struct watched_thr
                               struct event event)
 {
     const uint64_t told = wait_bounds_end(&thread->bounds), length = event.sample.weight;
-    event.time = MIN(event.time, MAX(told ? told : thread->last_blocked, recorder->earliest));
+    /* It repeats the stack of the last wait before it in time. */
+    const uint64_t earliest = MAX(MAX(thread->wait_seen_at, thread->sent_until), recorder->earliest);
+    event.time = MIN(event.time, MAX(told ? told : thread->last_blocked, earliest));
     const uint64_t since =
         MAX(thread->bounds.began ? thread->bounds.began : thread->wait_seen_at, thread->sent_until);
     const uint64_t surplus = excess(length, excess(event.time, since));

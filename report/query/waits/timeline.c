@@ -225,9 +225,12 @@ static struct overlap certain_part(const struct timeline *timeline, struct overl
     return wait;
 }
 
+/* A turn in the CPU's queue borrows the stack of the sample before, and counts only if that does.
+ */
 static void add_evidence(const struct timeline *timeline, const struct life *other,
                          struct overlap wait, overlap_vec *parts)
 {
+    bool lender_counts = false;
     for (size_t i = life_span_after(other, excess(wait.start, NEARBY)); i < other->spans.count;
          i++) {
         const struct span *span = &other->spans.items[i];
@@ -242,7 +245,9 @@ static void add_evidence(const struct timeline *timeline, const struct life *oth
                                    moment <= wait.end ? moment : 0}
                 : (struct overlap){other, span, MAX(span->start, wait.start),
                                    MIN(span->end, wait.end)};
-        if (part.start < part.end)
+        if (is_momentary(timeline, span) || timeline_awaited(timeline, span->sample).thing)
+            lender_counts = part.start < part.end;
+        if (lender_counts && part.start < part.end)
             VEC_PUSH(parts, part);
     }
 }
