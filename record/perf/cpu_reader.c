@@ -125,9 +125,9 @@ static void take_sample(struct cpu_reader *reader, const struct trigger *trigger
     reader->waking = (struct reader_waking){0};
     if (commons->completes_stacks) {
         notes.late_read = capture_complete(&reader->capture, event);
-        hold_until(commons,
-                   hold_after_sample(event->time, notes.late_read.end_time,
-                                     8 * event->sample.regions[0].word_count, commons->window));
+        hold_until(commons, hold_after_sample(event->time, notes.late_read.end_time,
+                                              8 * event->sample.regions[0].word_count,
+                                              commons->window, commons->sampler->start_time));
     }
     if (notes.late_read.end_time && commons->is_cpu_wide)
         notes.displaced =

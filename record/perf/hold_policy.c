@@ -6,15 +6,19 @@
 #define HOLD_AFTER_WARNING (100 * MILLISECOND) /* a stack came close to the window's size */
 #define HOLD_AFTER_BIRTH (20 * MILLISECOND)
 
+/* The dynamic loader leaves untouched pages in its stack, which says nothing of the program. */
+#define LOADING (50 * MILLISECOND)
+
 #define LINGER (20 * MILLISECOND)
 #define LONGEST_BIRTH (250 * MILLISECOND)
 #define CHANGE_COST_FACTOR 50
 #define MANY_THREADS 100
 
-uint64_t hold_after_sample(uint64_t time, uint64_t read_end, size_t stack_bytes, size_t window)
+uint64_t hold_after_sample(uint64_t time, uint64_t read_end, size_t stack_bytes, size_t window,
+                           uint64_t start)
 {
     if (read_end)
-        return read_end + HOLD_AFTER_NEED;
+        return read_end + (time < start + LOADING ? HOLD_AFTER_WARNING : HOLD_AFTER_NEED);
     return stack_bytes > window * 3 / 4 ? time + HOLD_AFTER_WARNING : 0;
 }
 

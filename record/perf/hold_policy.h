@@ -16,9 +16,10 @@
 
 /*
  * Until when to hold after a sample, or 0. `read_end` is when its late read ended, or 0 if it
- * needed none. `window` is the most that the kernel copies.
+ * needed none. `window` is the most that the kernel copies, and `start` when sampling began.
  */
-uint64_t hold_after_sample(uint64_t time, uint64_t read_end, size_t stack_bytes, size_t window);
+uint64_t hold_after_sample(uint64_t time, uint64_t read_end, size_t stack_bytes, size_t window,
+                           uint64_t start);
 
 /* The same after a thread or program begins, whose stacks have yet to show what they need. */
 uint64_t hold_after_birth(uint64_t time);

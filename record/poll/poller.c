@@ -23,7 +23,7 @@
  */
 #define WAITS_COST_FACTOR 40
 #define WAITS_ALLOWANCE (40 * MILLISECOND)
-#define LONGEST_THRIFTY_INTERVAL (20 * MILLISECOND)
+#define LONGEST_THRIFTY_INTERVAL (30 * MILLISECOND)
 
 /* While no thread blocks, looks find nothing new. They slow to one part in so many of that time. */
 #define CALM_FACTOR 16

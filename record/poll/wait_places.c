@@ -5,6 +5,9 @@
 
 #define MAX_PLACES 16
 #define MAX_STACK_BYTES (64 * KIB)
+/* Where the maps are dear to read, they are kept for longer. */
+#define MAP_COST_FACTOR 1000
+#define LONGEST_CODE_LIFETIME (15 * SECOND)
 #define CODE_LIFETIME (500 * MILLISECOND)
 
 struct process_code {
@@ -45,7 +48,10 @@ static const struct process_code *code_of(struct place_finder *finder, const str
         return code;
     code = NEW(struct process_code);
     CLEANUP(memory_map_deinit) struct memory_map map = {0};
+    const uint64_t began = clock_now();
     memory_map_read(sample->tid, &map);
+    finder->forgets_at = MIN(finder->forgets_at + MAP_COST_FACTOR * (clock_now() - began),
+                             sample->time + LONGEST_CODE_LIFETIME);
     VEC_FOR (area, &map.areas)
         if (area->executable)
             VEC_PUSH(&code->ranges, {area->start, area->end});

@@ -19,9 +19,10 @@ enum {
 
 TEST(threads_are_held_for_as_long_as_the_need_deserves)
 {
-    assert_int_equal(hold_after_sample(NOW, 0, 3000, 4000), 0);
-    assert_int_equal(hold_after_sample(NOW, 0, 3008, 4000), NOW + 100 * MILLISECOND);
-    assert_int_equal(hold_after_sample(NOW, NOW + 5, 8, 4000), NOW + 5 + 2 * SECOND);
+    assert_int_equal(hold_after_sample(NOW, 0, 3000, 4000, 0), 0);
+    assert_int_equal(hold_after_sample(NOW, 0, 3008, 4000, 0), NOW + 100 * MILLISECOND);
+    assert_int_equal(hold_after_sample(NOW, NOW + 5, 8, 4000, 0), NOW + 5 + 2 * SECOND);
+    assert_int_equal(hold_after_sample(NOW, NOW + 5, 8, 4000, NOW), NOW + 5 + 100 * MILLISECOND);
     assert_int_equal(hold_after_birth(NOW), NOW + 20 * MILLISECOND);
 }
 

@@ -23,6 +23,10 @@
 #define SOCKET_LIFETIME (30 * SECOND)
 #define SCAN_COST_FACTOR 100
 
+/* A peer that is not in the recording is looked for again and again. */
+#define SCAN_ALLOWANCE (5 * MILLISECOND)
+#define LATE_SCAN_COST_FACTOR 500
+
 struct open_file open_file_of(uint32_t tid, uint32_t fd)
 {
     struct open_file file;
@@ -90,8 +94,11 @@ static uint32_t holder_of(struct channels *channels, const struct idmap *threads
                 scan_process(channels, thread->pid, thread->tid);
         }
         channels->holders_scanned_at = now;
+        const uint64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_before;
+        channels->scanning_time += cost;
         channels->next_holder_scan =
-            now + SCAN_COST_FACTOR * (clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_before);
+            now + cost * (channels->scanning_time < SCAN_ALLOWANCE ? SCAN_COST_FACTOR
+                                                                   : LATE_SCAN_COST_FACTOR);
     }
     const uint32_t holder = (uint32_t)idmap_get(&channels->holders, key);
     return holder != SEVERAL && holder != waiter && idmap_get(threads, holder) ? holder : 0;

@@ -35,7 +35,7 @@ struct socket_facts {
 struct channels {
     struct idmap holders; /* by inode and direction: a pid, or that there are several */
     struct idmap sockets; /* by inode */
-    uint64_t next_holder_scan, holders_scanned_at;
+    uint64_t next_holder_scan, holders_scanned_at, scanning_time;
     uint64_t next_table_reading, forgets_at;
 };
 

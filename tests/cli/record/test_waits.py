@@ -64,6 +64,14 @@ def test_a_convoy_is_blamed_on_the_holder(user, program):
     assert user.folded().count(r"\[(lock|thread)") == 0
 
 
+def test_brief_waits_are_not_blamed_on_what_the_holder_does_after(user, program):
+    user.record(program("convoy", "-DHOLD=3", "-DROUNDS=150", "-DPAUSE=3000"), flags=["--wall"])
+    stacks = user.folded("--blame")
+    held = r"^[^[]*lookup[^[]*_\[k\];\[lock cache_lock\];\[thread janitor\];[^[]*"
+    assert stacks.count(held + "usleep") < 0.15 * stacks.count(held + "flush_cache")
+    assert stacks.count(r"^[^[]*(usleep[^[]*_\[k\];\[lock|lookup[^[]*_\[k\];\[sleep)") == 0
+
+
 def test_a_convoy_across_processes(user, program):
     user.record(program("convoy"), "processes", flags=["--wall"])
     assert blamed_share(user, "lookup", "flush_cache") >= 0.9

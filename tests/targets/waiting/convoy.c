@@ -12,6 +12,12 @@
 
 #define WAITERS 3
 
+#ifndef ROUNDS
+#define ROUNDS 8
+#define HOLD 50    /* milliseconds */
+#define PAUSE 1000 /* microseconds */
+#endif
+
 static pthread_mutex_t cache_lock = PTHREAD_MUTEX_INITIALIZER, *lock = &cache_lock;
 static pthread_cond_t never = PTHREAD_COND_INITIALIZER;
 static struct {
@@ -35,14 +41,14 @@ static KEEP void *serve(void *nothing)
 static KEEP void flush_cache(void)
 {
     pthread_mutex_lock(lock);
-    BURN(50);
+    BURN(HOLD);
     pthread_mutex_unlock(lock);
 }
 
 static KEEP void *tidy(void *nothing)
 {
     prctl(PR_SET_NAME, "janitor");
-    for (int i = 0; i < 8; i++, usleep(1000))
+    for (int i = 0; i < ROUNDS; i++, usleep(PAUSE))
         flush_cache();
     shared->is_over = true;
     return nothing;
