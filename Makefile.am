@@ -250,6 +250,7 @@ libsprof_a_SOURCES = \
 	record/poll/causes/futexes.c \
 	record/poll/causes/wait_cause.c record/poll/causes/wait_cause.h \
 	record/poll/look.h \
+	record/poll/pace.c record/poll/pace.h \
 	record/poll/poller.c record/poll/poller.h \
 	record/poll/probe.c record/poll/probe.h \
 	record/poll/wait_bounds.c record/poll/wait_bounds.h \
@@ -466,6 +467,7 @@ unit_tests_SOURCES = \
 	tests/unit/holding_test.c \
 	tests/unit/levels_test.c \
 	tests/unit/main.c \
+	tests/unit/pace_test.c \
 	tests/unit/processes_test.c \
 	tests/unit/quality_test.c \
 	tests/unit/recording_test.c \

@@ -13,21 +13,7 @@
 #define IDLE_AFTER (25 * MILLISECOND)
 #define IDLE_LOOKS_PER_MILLISECOND 2
 
-/* The rate is lowered to keep the poller below this fraction of a CPU. */
-#define COST_FACTOR 4
 #define COST_INTERVAL (20 * MILLISECOND)
-
-/*
- * The clocks tell how long threads wait at any rate, and looks only tell where. So a poller that
- * takes no other samples keeps to a smaller fraction, once it has spent enough on a short run.
- */
-#define WAITS_COST_FACTOR 40
-#define WAITS_ALLOWANCE (40 * MILLISECOND)
-#define LONGEST_THRIFTY_INTERVAL (30 * MILLISECOND)
-
-/* While no thread blocks, looks find nothing new. They slow to one part in so many of that time. */
-#define CALM_FACTOR 16
-#define ALERT_AFTER_MISS (3 * SECOND)
 
 /* With switch records, a thread that has none is looked at this seldom, in case they were lost. */
 #define UNSTIRRED_INTERVAL SECOND
@@ -192,9 +178,9 @@ void poller_tally_cpu_time(struct poller *poller, struct watched_thread *thread)
 static void take_switch(struct poller *poller, struct watched_thread *thread,
                         const struct switch_record *record)
 {
-    if (poller->is_slowed_by_calm && record->kind == SWITCH_IN &&
-        thread->bounds.last_blocking > thread->last.time)
-        poller->calm_since = record->time + ALERT_AFTER_MISS;
+    if (record->kind == SWITCH_IN && thread->bounds.last_blocking)
+        pace_note_wait(&poller->pace, thread->bounds.last_blocking, record->time,
+                       thread->bounds.last_blocking > thread->last.time);
     wait_bounds_take(&thread->bounds, record);
     thread->is_stirred = true;
     poller->is_idle_stirred |= excess(thread->last.time, thread->last_activity) > IDLE_AFTER;
@@ -210,8 +196,8 @@ static void read_switches(struct poller *poller)
         struct watched_thread *thread = idmap_get_pointer(&poller->by_tid, record->tid);
         if (thread)
             take_switch(poller, thread, record);
-        if (record->kind == SWITCH_BLOCKED || record->kind == SWITCH_GAP)
-            poller->calm_since = MAX(poller->calm_since, record->time);
+        else if (record->kind == SWITCH_BLOCKED || record->kind == SWITCH_GAP)
+            pace_note_stir(&poller->pace, record->time);
         if (record->kind != SWITCH_GAP)
             continue;
         IDMAP_FOR (entry, &poller->by_tid)
@@ -399,22 +385,6 @@ static void follow_pause_request(struct poller *poller)
     STORE(poller->has_paused, paused);
 }
 
-/* Jitter keeps the rounds from falling in step with a program that is periodic itself. */
-static uint64_t next_interval(struct poller *poller)
-{
-    if (poller->is_paused)
-        return PAUSED_INTERVAL;
-    const bool is_thrifty = !poller->hooks->stops_threads && poller->cpu_spent > WAITS_ALLOWANCE;
-    const uint64_t thrifty = MIN(WAITS_COST_FACTOR * poller->round_cost, LONGEST_THRIFTY_INTERVAL);
-    const uint64_t least = MAX(poller->period, COST_FACTOR * poller->round_cost);
-    const uint64_t calm = poller->has_switches ? excess(poller->woke_at, poller->calm_since) : 0;
-    poller->is_slowed_by_calm = calm / CALM_FACTOR > least;
-    const uint64_t mean = MAX(MAX(least, is_thrifty ? thrifty : 0),
-                              MIN(calm / CALM_FACTOR, LONGEST_THRIFTY_INTERVAL));
-    poller->seed = poller->seed * 6364136223846793005U + 1442695040888963407U;
-    return mean / 2 + (poller->seed >> 24) % mean;
-}
-
 static bool is_unusual_delay(struct poller *poller, uint64_t delay)
 {
     poller->least_delay = MIN(delay, poller->least_delay + poller->least_delay / 64 + 1);
@@ -431,8 +401,7 @@ static void measure_cost(struct poller *poller, struct cost_meter *meter, uint64
     if (now - meter->time < COST_INTERVAL)
         return;
     const uint64_t cpu_time = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    poller->round_cost = (poller->round_cost + (cpu_time - meter->cpu_time) / meter->rounds) / 2;
-    poller->cpu_spent = cpu_time;
+    pace_note_cost(&poller->pace, cpu_time - meter->cpu_time, meter->rounds);
     *meter = (struct cost_meter){now, cpu_time, 0};
 }
 
@@ -463,7 +432,10 @@ static void *run(void *argument)
             STORE(poller->rounds, poller->rounds + !poller->is_paused);
             measure_cost(poller, &meter, now);
             /* A little lateness is made up for, but there is no burst after a long delay. */
-            due = MAX(MIN(due, now), excess(now, poller->period / 2)) + next_interval(poller);
+            due =
+                MAX(MIN(due, now), excess(now, poller->period / 2)) +
+                (poller->is_paused ? PAUSED_INTERVAL
+                                   : pace_next_interval(&poller->pace, now, poller->has_switches));
         }
         if (poller->hooks->attend)
             poller->hooks->attend(poller, false);
@@ -488,8 +460,7 @@ struct error *poller_init(struct poller *poller, const struct poller_hooks *hook
         .waits = {.capture = &poller->capture, .looks_into_queues = !hooks->stops_threads},
         .wall = options->wall,
         .period = SECOND / options->frequency,
-        .seed = clock_now(),
-        .calm_since = clock_now(),
+        .pace = pace_begin(clock_now(), SECOND / options->frequency, !hooks->stops_threads),
         .is_paused = options->start_paused,
         .wants_pause = options->start_paused,
         .has_paused = options->start_paused,

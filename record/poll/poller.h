@@ -8,6 +8,7 @@
 #include <pthread.h>
 
 #include "record/capture/sampler.h"
+#include "record/poll/pace.h"
 #include "record/poll/waits.h"
 
 struct poller;
@@ -53,17 +54,13 @@ struct poller {
     VEC(struct watched_thread *) active, idle;
     size_t next_idle;
     switch_record_vec switches; /* scratch */
-    uint64_t calm_since;        /* no thread has blocked since then; it may lie ahead */
-    bool is_slowed_by_calm;
     bool has_switches, is_idle_stirred;
-    uint64_t cpu_spent;
-    uint64_t seed;
+    struct pace pace;
     timer_t timer;
     bool has_timer;
     uint64_t alarm; /* when the timer goes off */
     uint64_t woke_at;
     uint64_t least_delay; /* from the timer to a round */
-    uint64_t round_cost;  /* CPU time, smoothed */
     bool closing;         /* the round only settles accounts */
     bool denial_noted;
     pthread_t thread;
