@@ -378,6 +378,7 @@ libsprof_a_SOURCES = \
 	report/query/waits/answers.c report/query/waits/answers.h \
 	report/query/waits/blame.c \
 	report/query/waits/critical_path.c \
+	report/query/waits/culprits.c report/query/waits/culprits.h \
 	report/query/waits/idling.c report/query/waits/idling.h \
 	report/query/waits/timeline.c report/query/waits/timeline.h \
 	report/query/waits/tracing.h \

@@ -16,6 +16,7 @@
 #define TRUNCATED_FRAME "[truncated]"
 #define UNKNOWN_FRAME "[unknown]"
 #define KERNEL_MODULE "[kernel]"
+#define NOT_SAMPLED_NAME "[not sampled]"
 #define BLOCKED_FRAME "[blocked]"
 #define RUNNABLE_FRAME "[runnable]"
 

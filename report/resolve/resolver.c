@@ -93,7 +93,7 @@ static struct resolved_stack find_stack(struct resolver *resolver, struct live_t
         if (flags & SAMPLE_UNSAMPLED || !earlier.stack)
             return (struct resolved_stack){
                 .stack = profile_stack(resolver->profile, 0,
-                                       profile_marker(resolver->profile, "[not sampled]"))};
+                                       profile_marker(resolver->profile, NOT_SAMPLED_NAME))};
         return earlier;
     }
     resolver->sites.space = address_space_of(&resolver->spaces, event->pid);

@@ -4,6 +4,7 @@
 #include "format/event/wait_keys.h"
 #include "format/profile/values.h"
 #include "report/query/tally.h"
+#include "report/query/waits/culprits.h"
 #include "report/query/waits/idling.h"
 #include "symbol/runtime/own_code.h"
 
@@ -154,7 +155,7 @@ static void add_wait(struct survey *survey, struct overlap wait, uint64_t time)
     row->thread_count += !idmap_get(&survey->members, member);
     idmap_put(&survey->members, member, true);
     AUTO_VEC overlap_vec overlaps = {0};
-    timeline_find_culprits(&survey->timeline, wait, &overlaps);
+    find_culprits(&survey->timeline, wait, &overlaps);
     uint64_t covered = 0;
     VEC_FOR (each, &overlaps)
         covered += each->end - each->start;

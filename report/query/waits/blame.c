@@ -1,6 +1,7 @@
 #include "format/event/wait_keys.h"
 #include "format/profile/attributes.h"
 #include "format/profile/values.h"
+#include "report/query/waits/culprits.h"
 #include "report/query/waits/tracing.h"
 
 #define LONGEST_CHAIN 8
@@ -126,12 +127,12 @@ static void follow(struct blamer *blamer, size_t depth, uint32_t root, struct ov
     const bool is_cycle = is_in_chain(blamer, depth, other);
     AUTO_VEC overlap_vec overlaps = {0};
     if (!is_cycle && depth + 1 < LONGEST_CHAIN)
-        timeline_find_culprits(&blamer->timeline, part, &overlaps);
+        find_culprits(&blamer->timeline, part, &overlaps);
     uint64_t covered = 0;
     VEC_FOR (each, &overlaps)
         covered += each->end - each->start;
     const char *ending = is_cycle                    ? "[cycle]"
-                         : depth + 1 < LONGEST_CHAIN ? "[not sampled]"
+                         : depth + 1 < LONGEST_CHAIN ? NOT_SAMPLED_NAME
                                                      : "[chain cut]";
     if (!covered)
         emit(blamer,

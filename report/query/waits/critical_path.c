@@ -103,7 +103,7 @@ void profile_keep_critical_path(struct profile *profile, const bool *thread_is_c
 {
     struct path_walk walk = {.profile = profile, .gap_model = profile->samples.count};
     timeline_init(&walk.timeline, profile);
-    walk.gap_stack = profile_stack(profile, 0, profile_marker(profile, "[not sampled]"));
+    walk.gap_stack = profile_stack(profile, 0, profile_marker(profile, NOT_SAMPLED_NAME));
     int64_t unit[MAX_VALUE_TYPES] = {0};
     unit[walk.timeline.wall] = 1;
     profile_add_sample(profile, (struct profile_sample){.stack = walk.gap_stack}, unit);

@@ -9,11 +9,6 @@
 /* How far the end of a wait and that of a child may be seen apart, and still be one moment. */
 #define SAME_MOMENT (10 * MILLISECOND)
 
-#define LONGEST_QUEUE 256
-
-/* A sample that is further from a wait says nothing of it. */
-#define NEARBY (12 * MILLISECOND)
-
 struct awaited awaited_in_set(const struct profile *profile, uint32_t set)
 {
     static const char *const ended_by_signals[] = {THING_CHILD, THING_SIGNAL, THING_EVENTS};
@@ -106,7 +101,7 @@ void timeline_init(struct timeline *timeline, const struct profile *profile)
         const int64_t length = profile_values(profile, i)[timeline->wall];
         if (length > 0)
             VEC_PUSH(&timeline->lives.items[timeline->life_of_thread[sample->thread]].spans,
-                     {(uint64_t)length, sample->time, i});
+                     {(uint64_t)length, sample->time, sample->time, i});
     }
     VEC_FOR (life, &timeline->lives) {
         lay_spans(timeline, life);
@@ -197,107 +192,4 @@ const struct life *timeline_waited_for(const struct timeline *timeline, const st
     /* A process ends with its main thread, but any thread may have the other end of a pipe. */
     const struct life *main = timeline_thread(timeline, awaited.pid);
     return main && (awaited.may_be_child || !main->has_siblings) ? main : NULL;
-}
-
-static uint64_t moment_of(const struct timeline *timeline, const struct span *span)
-{
-    return timeline->profile->samples.items[span->sample].time;
-}
-
-/* Such a sample says where its thread was at its own moment, and is no evidence of any other. */
-static bool is_momentary(const struct timeline *timeline, const struct span *span)
-{
-    return !profile_wait_of(timeline->profile, span->sample) ||
-           timeline_awaited(timeline, span->sample).is_inferred;
-}
-
-/* When the wait is known to have gone on. An inferred part goes by the part that was seen. */
-static struct overlap certain_part(const struct timeline *timeline, struct overlap wait)
-{
-    if (!is_momentary(timeline, wait.span))
-        return wait;
-    const struct profile_sample *samples = timeline->profile->samples.items;
-    const struct span *next = wait.span < &VEC_LAST(&wait.life->spans) ? wait.span + 1 : NULL;
-    const bool has_twin = next && moment_of(timeline, next) == moment_of(timeline, wait.span) &&
-                          samples[next->sample].stack == samples[wait.span->sample].stack;
-    wait.end = moment_of(timeline, wait.span);
-    wait.start = has_twin ? next->start : wait.end;
-    return wait;
-}
-
-/* A turn in the CPU's queue borrows the stack of the sample before, and counts only if that does.
- */
-static void add_evidence(const struct timeline *timeline, const struct life *other,
-                         struct overlap wait, overlap_vec *parts)
-{
-    bool lender_counts = false;
-    for (size_t i = life_span_after(other, excess(wait.start, NEARBY)); i < other->spans.count;
-         i++) {
-        const struct span *span = &other->spans.items[i];
-        const uint64_t moment = moment_of(timeline, span);
-        if (span->start >= wait.end)
-            break;
-        const uint64_t length =
-            (uint64_t)profile_values(timeline->profile, span->sample)[timeline->wall];
-        const struct overlap part =
-            is_momentary(timeline, span)
-                ? (struct overlap){other, span, MAX(excess(moment, length), wait.start),
-                                   moment <= wait.end ? moment : 0}
-                : (struct overlap){other, span, MAX(span->start, wait.start),
-                                   MIN(span->end, wait.end)};
-        if (is_momentary(timeline, span) || timeline_awaited(timeline, span->sample).thing)
-            lender_counts = part.start < part.end;
-        if (lender_counts && part.start < part.end)
-            VEC_PUSH(parts, part);
-    }
-}
-
-/* For a wait so brief that nothing of the other's falls within it. */
-static void add_nearest(const struct timeline *timeline, const struct life *other,
-                        struct overlap wait, overlap_vec *parts)
-{
-    const uint64_t middle = wait.start + (wait.end - wait.start) / 2;
-    const struct span *nearest = NULL;
-    uint64_t least = NEARBY;
-    for (size_t i = life_span_after(other, excess(middle, NEARBY));
-         i < other->spans.count && other->spans.items[i].start <= middle + NEARBY; i++) {
-        const struct span *span = &other->spans.items[i];
-        const uint64_t moment = is_momentary(timeline, span)
-                                    ? moment_of(timeline, span)
-                                    : CLAMP(middle, span->start, span->end);
-        const uint64_t distance = MAX(moment, middle) - MIN(moment, middle);
-        nearest = distance < least ? span : nearest;
-        least = MIN(distance, least);
-    }
-    if (nearest)
-        VEC_PUSH(parts, {other, nearest, middle, MAX(wait.end, middle + 1)});
-}
-
-/* In a queue for a lock, each is woken by the one before it. `steps` bounds the whole search. */
-static void add_culprits(const struct timeline *timeline, struct overlap wait, unsigned *steps,
-                         overlap_vec *overlaps)
-{
-    const struct awaited awaited = timeline_awaited(timeline, wait.span->sample);
-    const struct life *other = timeline_waited_for(timeline, wait.life, wait.span);
-    if (!other)
-        return;
-    AUTO_VEC overlap_vec parts = {0};
-    add_evidence(timeline, other, certain_part(timeline, wait), &parts);
-    if (!parts.count)
-        add_nearest(timeline, other, certain_part(timeline, wait), &parts);
-    VEC_FOR (part, &parts) {
-        if (!awaited.is_lock ||
-            timeline_awaited(timeline, part->span->sample).thing != awaited.thing) {
-            VEC_PUSH(overlaps, *part);
-        } else if (!awaited.tid && !awaited.pid && *steps) {
-            --*steps;
-            add_culprits(timeline, *part, steps, overlaps);
-        }
-    }
-}
-
-void timeline_find_culprits(const struct timeline *timeline, struct overlap wait,
-                            overlap_vec *overlaps)
-{
-    add_culprits(timeline, wait, &(unsigned){LONGEST_QUEUE}, overlaps);
 }

@@ -7,6 +7,7 @@
 /* A sample and its time, since the start. That is shorter than its value if there was no room. */
 struct span {
     uint64_t start, end;
+    uint64_t moment; /* the sample's own time, which is no earlier */
     size_t sample;
 };
 
@@ -60,22 +61,6 @@ size_t life_span_after(const struct life *life, uint64_t time);
 /* The thread that the span waited for, or NULL if it is no wait or that is not known. */
 const struct life *timeline_waited_for(const struct timeline *timeline, const struct life *life,
                                        const struct span *span);
-
-/* A span's part in another stretch of time. */
-struct overlap {
-    const struct life *life;
-    const struct span *span;
-    uint64_t start, end;
-};
-typedef VEC(struct overlap) overlap_vec;
-
-/*
- * Appends what the thread that the wait was for is known to have done meanwhile. The lengths are
- * only weights. A lock's holder cannot have been
- * waiting for it: a waker that was stands for whoever it waited for in turn.
- */
-void timeline_find_culprits(const struct timeline *timeline, struct overlap wait,
-                            overlap_vec *overlaps);
 
 /* The last that had the ID, or NULL. */
 const struct life *timeline_thread(const struct timeline *timeline, uint32_t tid);
