@@ -211,6 +211,7 @@ static bool look_at(struct poller *poller, struct watched_thread *thread)
     struct look look = {.time = clock_now(),
                         .state = THREAD_BLOCKED,
                         .delay = poller->delay,
+                        .round_gap = poller->round_gap,
                         .will_know_ends = poller->has_switches};
     struct blocked_at at = {0};
     if (!probe_clocks(&thread->probe, &look.clocks))
@@ -423,6 +424,8 @@ static void *run(void *argument)
         const uint64_t mark = pass_mark(poller), now = clock_now();
         if (now >= due || was_paused != poller->is_paused) {
             poller->wanted_cpu_at = MIN(due, poller->woke_at);
+            poller->round_gap = poller->round_at ? now - poller->round_at : 0;
+            poller->round_at = now;
             const uint64_t delay = excess(now, due);
             poller->delay = !is_real_time && is_unusual_delay(poller, delay) ? delay : 0;
             if (poller->hooks->prepare)

@@ -55,6 +55,7 @@ struct poller {
     size_t next_idle;
     switch_record_vec switches; /* scratch */
     bool has_switches, is_idle_stirred;
+    uint64_t round_at, round_gap; /* when the last round began, and how long after the one before */
     struct pace pace;
     timer_t timer;
     bool has_timer;

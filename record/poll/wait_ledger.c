@@ -92,10 +92,9 @@ static void add_to_wait(struct wait_ledger *ledger, uint64_t length)
     ledger->wait_total += length;
 }
 
-static void fit_to_length(struct wait_ledger *ledger, const struct look *before,
-                          const struct look *look)
+static void fit_to_length(struct wait_ledger *ledger, const struct look *look)
 {
-    if (look->ended_wait < look->time - before->time) {
+    if (look->ended_wait < look->round_gap) {
         add_to_wait(ledger, ledger->brief);
         ledger->brief = 0;
         return;
@@ -113,11 +112,11 @@ static void fit_to_length(struct wait_ledger *ledger, const struct look *before,
  * go to the next wait. But idle threads are looked at seldom, and then this wait gets it: all, or
  * half if the thread is blocked again and so may have spent it in either.
  */
-static void end_wait(struct wait_ledger *ledger, const struct look *before, const struct look *look,
+static void end_wait(struct wait_ledger *ledger, const struct look *look,
                      struct wait_charges *charges)
 {
     if (look->ended_wait) {
-        fit_to_length(ledger, before, look);
+        fit_to_length(ledger, look);
     } else if (ledger->blocked_bound > 3 * ledger->period) {
         const uint64_t since_last_look = bounded(ledger, uncharged(ledger, look));
         ledger->unsent += take_as_blocked(
@@ -290,7 +289,7 @@ static void charge(struct wait_ledger *ledger, const struct look *before, const 
     const bool is_new_wait = look->state == THREAD_BLOCKED && !is_in_known_wait(ledger, look);
     const bool ends_wait = ledger->in_wait && (is_new_wait || look->state != THREAD_BLOCKED);
     if (ends_wait)
-        end_wait(ledger, before, look, charges);
+        end_wait(ledger, look, charges);
     /* Before a new wait's stack is sent, since the queueing came after the wait before. */
     charge_runnable(ledger, before, look, ends_wait, charges);
     if (look->queueing && !ledger->turn.kind)

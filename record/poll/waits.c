@@ -7,6 +7,7 @@
 
 /* Less is the clocks' disagreement, and worth no sample of its own. */
 #define LEAST_INFERRED (100 * MICROSECOND)
+#define LEAST_INFERRED_PART 32
 
 static bool send_wait(struct wait_recorder *recorder, const struct watched_thread *thread,
                       struct event *event, bool is_inferred)
@@ -27,13 +28,15 @@ static void send_more_of_wait(struct wait_recorder *recorder, struct watched_thr
 {
     const uint64_t told = wait_bounds_end(&thread->bounds), length = event.sample.weight;
     /* It repeats the stack of the last wait before it in time. */
-    const uint64_t earliest = MAX(MAX(thread->wait_seen_at, thread->sent_until), recorder->earliest);
+    const uint64_t earliest =
+        MAX(MAX(thread->wait_seen_at, thread->sent_until), recorder->earliest);
     event.time = MIN(event.time, MAX(told ? told : thread->last_blocked, earliest));
     const uint64_t since =
         MAX(thread->bounds.began ? thread->bounds.began : thread->wait_seen_at, thread->sent_until);
     const uint64_t surplus = excess(length, excess(event.time, since));
     struct event inferred = event;
-    inferred.sample.weight = surplus > LEAST_INFERRED ? surplus : 0;
+    inferred.sample.weight =
+        surplus > MAX(LEAST_INFERRED, length / LEAST_INFERRED_PART) ? surplus : 0;
     event.sample.weight -= inferred.sample.weight;
     if (inferred.sample.weight)
         send_wait(recorder, thread, &inferred, true);

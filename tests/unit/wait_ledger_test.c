@@ -70,6 +70,26 @@ static void assert_charged(const struct books *books, const char *expected)
     assert_string_equal(buf_text(&text), expected);
 }
 
+static void blocked_with_records(struct books *books, uint64_t time, uint64_t cpu, uint64_t slices,
+                                 uint64_t ended_wait)
+{
+    struct look look = seen(time, THREAD_BLOCKED, cpu, 0, slices);
+    look.will_know_ends = true;
+    look.round_gap = 10 * MILLISECOND;
+    look.ended_wait = ended_wait * MILLISECOND;
+    take_look(books, look, true);
+}
+
+TEST(a_long_wait_gets_just_its_own_length)
+{
+    struct books books = open_books();
+    /* Brief waits have taken 7 when one of 200 begins at 8. Its thread is next looked at late. */
+    blocked_with_records(&books, 10, 1, 9, 0);
+    assert_charged(&books, "new 0");
+    blocked_with_records(&books, 212, 2, 10, 200);
+    assert_charged(&books, "same 200, new 0");
+}
+
 TEST(a_wait_gets_what_is_neither_running_nor_queueing)
 {
     struct books books = open_books();
