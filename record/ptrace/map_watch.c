@@ -118,6 +118,7 @@ static struct code_area send_area(struct map_watch *watch, const struct map_chec
                                   uint64_t time)
 {
     const struct code_area sent = code_area_of(check->tid, map, area);
+    watch->change_count++;
     if (is_library(watch, &sent))
         span_widen(&watch->libraries, &sent);
     const struct event common = {.pid = check->pid, .tid = check->tid, .time = time};
@@ -143,8 +144,10 @@ static void send_changes(struct map_watch *watch, const struct map_check *check,
     watch->areas = areas;
     VEC_FOR (area, &earlier) {
         const struct code_area *now = known_area(watch, area->start);
-        if (is_library(watch, area) && (!now || now->end < area->end))
-            span_widen(&watch->vacated, area);
+        if (!is_library(watch, area) || (now && now->end >= area->end))
+            continue;
+        span_widen(&watch->vacated, area);
+        watch->change_count++;
     }
 }
 
@@ -258,6 +261,10 @@ void map_watch_recheck(struct map_watch *watch, const struct map_check *check)
 {
     const uint64_t factor =
         watch->can_query ? ROUTINE_SCAN_FACTOR_WITH_QUERIES : ROUTINE_SCAN_FACTOR;
-    if (excess(check->time, watch->last_scan) >= factor * watch->scan_cost)
-        scan(watch, check, clock_now());
+    if (excess(check->time, watch->last_scan) < factor * watch->scan_cost)
+        return;
+    const uint64_t changes = watch->change_count;
+    scan(watch, check, clock_now());
+    /* The process is running, so the signature may be of another moment than the areas. */
+    watch->signature = watch->change_count == changes ? watch->signature : 0;
 }
