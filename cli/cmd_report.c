@@ -99,6 +99,7 @@ static struct error *report_text(struct settings *settings)
     TRY(destination_open(&destination, settings->reading.output, &settings->reading.paths));
     text->value = settings->profile.default_value;
     text->waits = &settings->reading.waits;
+    text->is_blamed = settings->reading.selection.blames;
     text->shares_rows = !settings->table.has_rows;
     text->from = settings->reading.selection.from;
     text->to = settings->reading.selection.to;

@@ -305,7 +305,8 @@ struct error *text_write_report(const struct profile *profile, const struct text
             table.rows -= options->shares_rows ? options->rows / 2 : 0;
             if (options->waits)
                 write_answers(options->waits, table.rows, out);
-            write_waits(profile, selector, table.rows, out);
+            if (!options->is_blamed)
+                write_waits(profile, selector, table.rows, out);
         }
         AUTO_VEC cost_vec costs = {0};
         costs_by_frame_name(&tree, &costs);

@@ -15,6 +15,7 @@ struct text_options {
     size_t rows;                    /* of the table; 0 for all */
     bool shares_rows;               /* two tables take half each */
     const struct wait_lines *waits; /* for the table, or NULL */
+    bool is_blamed;                 /* so a waiting stack need not end in its wait */
     bool tree;
     double min_percent;           /* of the tree */
     const char *neighbours_of[2]; /* by direction: a function's name, or NULL */

@@ -20,16 +20,22 @@ static void add_function(struct buf *out, const struct profile *profile, const c
     add_function_name(out, profile, &profile->functions.items[function]);
 }
 
+static void add_share_unless_most(struct buf *out, uint64_t part, uint64_t whole)
+{
+    if (part < whole / 4 * 3)
+        buf_printf(out, " (%s)", format_share((double)part, (double)whole).text);
+}
+
 static void add_holder(struct buf *out, const struct profile *profile,
                        const struct wait_answer *row)
 {
-    const bool is_most = row->holder_time >= row->time / 4 * 3;
-    buf_add_text(out, "  ");
-    if (!is_most)
-        buf_printf(out, "%s ", format_share((double)row->holder_time, (double)row->time).text);
-    buf_printf(out, "%s %s", row->is_held ? "held by" : "for",
+    buf_printf(out, "  %s %s", row->is_held ? "held by" : "for",
                profile_text(profile, profile->threads.items[row->holder].name));
+    add_share_unless_most(out, row->holder_time, row->time);
+    const size_t size = out->size;
     add_function(out, profile, "in", row->holder_function);
+    if (out->size > size)
+        add_share_unless_most(out, row->holder_function_time, row->holder_time);
 }
 
 static char *describe(const struct profile *profile, const struct wait_answer *row)

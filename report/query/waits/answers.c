@@ -167,6 +167,29 @@ static void add_wait(struct survey *survey, struct overlap wait, uint64_t time)
                                           (uint64_t)(scale * (double)(each->end - each->start))});
 }
 
+/* Threads of one name count as one: first the name is chosen, and then its function. */
+static void choose_holders(struct survey *survey)
+{
+    const struct profile_thread *threads = survey->profile->threads.items;
+    CLEANUP(idmap_deinit) struct idmap totals = {0};
+    VEC_FOR (each, &survey->blamed) {
+        const uint64_t key = TALLY_KEY(each->row, threads[each->thread].name);
+        const uint64_t total = idmap_get(&totals, key) + each->time;
+        idmap_put(&totals, key, total);
+        struct wait_answer *row = &survey->answers->rows.items[each->row];
+        row->holder = total > row->holder_time ? each->thread : row->holder;
+        row->holder_time = MAX(row->holder_time, total);
+    }
+    VEC_FOR (each, &survey->blamed) {
+        struct wait_answer *row = &survey->answers->rows.items[each->row];
+        if (threads[each->thread].name != threads[row->holder].name ||
+            each->time <= row->holder_function_time)
+            continue;
+        row->holder_function = each->function;
+        row->holder_function_time = each->time;
+    }
+}
+
 static int compare_rows(const void *a, const void *b, void *context __attribute__((unused)))
 {
     const struct wait_answer *left = a, *right = b;
@@ -226,14 +249,7 @@ void wait_answers_find(struct wait_answers *answers, const struct profile *profi
     timeline_init(&survey.timeline, profile);
     note_callers(&survey);
     add_lives(&survey, selection);
-    VEC_FOR (each, &survey.blamed) {
-        struct wait_answer *row = &answers->rows.items[each->row];
-        if (each->time <= row->holder_time)
-            continue;
-        row->holder = each->thread;
-        row->holder_function = each->function;
-        row->holder_time = each->time;
-    }
+    choose_holders(&survey);
     VEC_SORT(&answers->rows, compare_rows, NULL);
     timeline_deinit(&survey.timeline);
     idmap_deinit(&survey.callers);

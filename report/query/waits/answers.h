@@ -13,7 +13,7 @@ struct wait_answer {
     size_t thread_count;
     /* Of those that it waited for, the one that it waited for longest; 0 if there is none. */
     uint32_t holder, holder_function; /* a thread of the profile, and what that mostly ran */
-    uint64_t holder_time;
+    uint64_t holder_time, holder_function_time;
     bool is_held; /* and not at the other end */
 };
 
