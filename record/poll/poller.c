@@ -136,7 +136,7 @@ static void guess_end(const struct poller *poller, struct watched_thread *thread
     const uint64_t now = clock_now(), told = wait_bounds_end(&thread->bounds);
     const uint64_t end = told ? told : poller->closing ? now : now - (now - thread->last.time) / 2;
     if (ledger_extend_wait(&thread->waits, excess(end, thread->last.time)))
-        thread->last.time = MAX(end, thread->last.time);
+        thread->last_blocked = thread->last.time = MAX(end, thread->last.time);
 }
 
 static void start_afresh(struct poller *poller, struct watched_thread *thread,

@@ -158,12 +158,15 @@ static uint64_t settle_ended_wait(struct watched_thread *thread, const struct lo
 {
     struct wait_bounds *bounds = &thread->bounds;
     const uint64_t turns = look->clocks.slices - thread->waits.wait_slices;
-    if (!thread->waits.in_wait || !turns || !bounds->began || !wait_bounds_end(bounds))
+    if (!thread->waits.in_wait || !turns || !wait_bounds_end(bounds))
         return 0;
     const uint64_t queued = excess(look->clocks.queued, thread->last.clocks.queued) / turns;
     if (!bounds->woken_at)
-        bounds->woken_at = MAX(excess(bounds->resumed_at, queued), bounds->began + 1);
-    return bounds->woken_at - bounds->began;
+        bounds->woken_at = MAX(excess(bounds->resumed_at, queued), thread->last_blocked);
+    return MAX(bounds->began
+                   ? excess(bounds->woken_at, bounds->began)
+                   : thread->waits.wait_total + excess(bounds->woken_at, thread->last_blocked),
+               UINT64_C(1));
 }
 
 static void take_waker(struct watched_thread *thread)
@@ -196,6 +199,8 @@ void waits_charge(struct wait_recorder *recorder, struct watched_thread *thread,
     take_waker(thread);
     const struct wait_charges charges =
         ledger_charge(&thread->waits, &thread->last, look, has_stack);
+    if (look->state == THREAD_BLOCKED && !wants_stack) /* the wait goes on */
+        thread->last_blocked = look->time;
     send_charges(recorder, thread, look->time, &charges, &new_wait, &cause);
     if (has_stack && look->state == THREAD_BLOCKED)
         wait_bounds_begin(&thread->bounds, look->time);
