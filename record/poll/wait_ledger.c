@@ -94,7 +94,7 @@ static void add_to_wait(struct wait_ledger *ledger, uint64_t length)
 
 static void fit_to_length(struct wait_ledger *ledger, const struct look *look)
 {
-    if (look->ended_wait < look->round_gap) {
+    if (look->ended_wait < ledger->gap_before) {
         add_to_wait(ledger, ledger->brief);
         ledger->brief = 0;
         return;
@@ -146,6 +146,7 @@ static void begin_wait(struct wait_ledger *ledger, const struct look *before,
     add_charge(charges, CHARGE_NEW_WAIT, look->will_know_ends ? 0 : length);
     ledger->unsent = look->will_know_ends ? length : 0;
     ledger->wait_total = length;
+    ledger->gap_before = look->round_gap;
     ledger->follows_unseen = look->clocks.slices - ledger->wait_slices > 1;
     /* It bears the waits that were missed, which is fair only if the look came at random. */
     charges->doubtful += look->delay && ledger->follows_unseen ? length : 0;

@@ -146,7 +146,9 @@ static void follow_cause(struct wait_recorder *recorder, struct watched_thread *
         return;
     struct wait_cause cause;
     wait_cause_find(&recorder->causes, thread, at, &cause);
-    if (!wait_causes_differ(&cause, &thread->cause))
+    struct thread_clocks clocks;
+    if (!wait_causes_differ(&cause, &thread->cause) || !probe_clocks(&thread->probe, &clocks) ||
+        clocks.slices != look->clocks.slices)
         return;
     waits_flush(recorder, thread, thread->last.time);
     memcpy(cause.kernel_stack, thread->cause.kernel_stack, sizeof cause.kernel_stack);

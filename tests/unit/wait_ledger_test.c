@@ -90,6 +90,14 @@ TEST(a_long_wait_gets_just_its_own_length)
     assert_charged(&books, "same 200, new 0");
 }
 
+TEST(a_wait_that_might_have_been_missed_stands_for_those_that_were)
+{
+    struct books books = open_books();
+    blocked_with_records(&books, 10, 1, 9, 0);
+    blocked_with_records(&books, 12, 2, 10, 3);
+    assert_charged(&books, "same 9, new 0");
+}
+
 TEST(a_wait_gets_what_is_neither_running_nor_queueing)
 {
     struct books books = open_books();
