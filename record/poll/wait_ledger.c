@@ -94,17 +94,20 @@ static void add_to_wait(struct wait_ledger *ledger, uint64_t length)
 
 static void fit_to_length(struct wait_ledger *ledger, const struct look *look)
 {
-    if (look->ended_wait < ledger->gap_before) {
+    const uint64_t gathered = excess(ledger->wait_total, look->ended_wait);
+    const bool is_like_unseen = ledger->unseen && look->ended_wait < 2 * gathered / ledger->unseen;
+    ledger->balanced_at = look->time;
+    if (look->ended_wait < ledger->gap_before || is_like_unseen) {
         add_to_wait(ledger, ledger->brief);
         ledger->brief = 0;
         return;
     }
     const uint64_t lacking = excess(look->ended_wait, ledger->wait_total);
-    const uint64_t surplus = MIN(excess(ledger->wait_total, look->ended_wait), ledger->unsent);
+    const uint64_t surplus = ledger->unseen ? MIN(gathered, ledger->unsent) : 0;
     add_to_wait(ledger,
                 take_as_blocked(ledger, bounded(ledger, MIN(lacking, uncharged(ledger, look)))));
-    ledger->unsent -= ledger->follows_unseen ? surplus : 0;
-    ledger->brief += ledger->follows_unseen ? surplus : 0;
+    ledger->unsent -= surplus;
+    ledger->brief += surplus;
 }
 
 /*
@@ -147,9 +150,9 @@ static void begin_wait(struct wait_ledger *ledger, const struct look *before,
     ledger->unsent = look->will_know_ends ? length : 0;
     ledger->wait_total = length;
     ledger->gap_before = look->round_gap;
-    ledger->follows_unseen = look->clocks.slices - ledger->wait_slices > 1;
+    ledger->unseen = excess(look->clocks.slices - ledger->wait_slices, 1);
     /* It bears the waits that were missed, which is fair only if the look came at random. */
-    charges->doubtful += look->delay && ledger->follows_unseen ? length : 0;
+    charges->doubtful += look->delay && ledger->unseen ? length : 0;
     ledger->in_wait = true;
     ledger->wait_slices = look->clocks.slices;
 }

@@ -64,7 +64,7 @@ struct wait_ledger {
     uint64_t unsent;      /* more of it, which is saved up to keep the recording small */
     uint64_t wait_total;  /* sent or not */
     uint64_t gap_before;  /* the round gap of its first look: were it shorter, it might be unseen */
-    bool follows_unseen;  /* the thread may have had other waits since the one before */
+    uint64_t unseen;      /* the most waits that the thread may have had since the one before */
     uint64_t brief;       /* of `blocked`, kept for a brief wait */
 
     struct queue_turn turn;

@@ -98,6 +98,14 @@ TEST(a_wait_that_might_have_been_missed_stands_for_those_that_were)
     assert_charged(&books, "same 9, new 0");
 }
 
+TEST(a_wait_stands_for_missed_ones_of_about_its_length)
+{
+    struct books books = open_books();
+    blocked_with_records(&books, 80, 0, 4, 0);
+    blocked_with_records(&books, 81, 1, 5, 20);
+    assert_charged(&books, "same 80, new 0");
+}
+
 TEST(a_wait_gets_what_is_neither_running_nor_queueing)
 {
     struct books books = open_books();
