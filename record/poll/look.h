@@ -33,6 +33,8 @@ struct look {
     uint64_t delay; /* not 0 if the scheduler chose its moment, perhaps by the target's */
     /* From switch records. */
     bool will_know_ends;
-    uint64_t round_gap;  /* since the poller's last round */
-    uint64_t ended_wait; /* the length of the wait that was last seen, if it is over; or 0 */
+    uint64_t round_gap;    /* since the poller's last round */
+    uint64_t most_blocked; /* since the last wait's first look; or 0 */
+    uint64_t wait_age;     /* of the one that it is in; or 0 */
+    uint64_t ended_wait;   /* the length of the wait that was last seen, if it is over; or 0 */
 };

@@ -94,7 +94,7 @@ static void add_to_wait(struct wait_ledger *ledger, uint64_t length)
 
 static void fit_to_length(struct wait_ledger *ledger, const struct look *look)
 {
-    const uint64_t gathered = excess(ledger->wait_total, look->ended_wait);
+    const uint64_t gathered = MAX(ledger->gathered, excess(ledger->wait_total, look->ended_wait));
     const bool is_like_unseen = ledger->unseen && look->ended_wait < 2 * gathered / ledger->unseen;
     ledger->balanced_at = look->time;
     if (look->ended_wait < ledger->gap_before || is_like_unseen) {
@@ -102,10 +102,11 @@ static void fit_to_length(struct wait_ledger *ledger, const struct look *look)
         ledger->brief = 0;
         return;
     }
-    const uint64_t lacking = excess(look->ended_wait, ledger->wait_total);
-    const uint64_t surplus = ledger->unseen ? MIN(gathered, ledger->unsent) : 0;
+    const uint64_t lacking = excess(look->ended_wait + gathered, ledger->wait_total);
     add_to_wait(ledger,
                 take_as_blocked(ledger, bounded(ledger, MIN(lacking, uncharged(ledger, look)))));
+    const uint64_t surplus =
+        ledger->unseen ? MIN(excess(ledger->wait_total, look->ended_wait), ledger->unsent) : 0;
     ledger->unsent -= surplus;
     ledger->brief += surplus;
 }
@@ -131,30 +132,6 @@ static void end_wait(struct wait_ledger *ledger, const struct look *look,
         add_charge(charges, CHARGE_UNPLACED, ledger->brief);
         ledger->brief = 0;
     }
-}
-
-/*
- * After a long run, the uncharged time is from short waits all along it, or from the hypervisor.
- * The new wait can have had only what has passed since the last look.
- */
-static void begin_wait(struct wait_ledger *ledger, const struct look *before,
-                       const struct look *look, struct wait_charges *charges)
-{
-    if (look->time - MAX(ledger->balanced_at, ledger->opened_at) > LONGEST_CARRY) {
-        const uint64_t older =
-            excess(bounded(ledger, uncharged(ledger, look)), look->time - before->time);
-        add_charge(charges, CHARGE_UNPLACED, take_as_blocked(ledger, older));
-    }
-    const uint64_t length = balance(ledger, look);
-    add_charge(charges, CHARGE_NEW_WAIT, look->will_know_ends ? 0 : length);
-    ledger->unsent = look->will_know_ends ? length : 0;
-    ledger->wait_total = length;
-    ledger->gap_before = look->round_gap;
-    ledger->unseen = excess(look->clocks.slices - ledger->wait_slices, 1);
-    /* It bears the waits that were missed, which is fair only if the look came at random. */
-    charges->doubtful += look->delay && ledger->unseen ? length : 0;
-    ledger->in_wait = true;
-    ledger->wait_slices = look->clocks.slices;
 }
 
 static uint64_t take_as_runnable(struct wait_ledger *ledger, const struct thread_clocks *clocks,
@@ -216,6 +193,36 @@ static void charge_unmet_turns(struct wait_ledger *ledger, const struct thread_c
     add_charge(charges, CHARGE_RUNNABLE, length);
     charges->doubtful += ledger->blocked != ledger->blocked_when_settled ? length : 0;
     ledger->blocked_when_settled = ledger->blocked;
+}
+
+/*
+ * After a long run, the uncharged time is from short waits all along it, or from the hypervisor.
+ * The new wait can have had only what has passed since the last look.
+ */
+static void begin_wait(struct wait_ledger *ledger, const struct look *before,
+                       const struct look *look, struct wait_charges *charges)
+{
+    if (look->most_blocked)
+        ledger->blocked_bound = MIN(ledger->blocked_bound, look->most_blocked);
+    if (look->time - MAX(ledger->balanced_at, ledger->opened_at) > LONGEST_CARRY) {
+        const uint64_t older =
+            excess(bounded(ledger, uncharged(ledger, look)), look->time - before->time);
+        add_charge(charges, CHARGE_UNPLACED, take_as_blocked(ledger, older));
+    }
+    const uint64_t held = ledger->held, length = balance(ledger, look);
+    /* What that found to be no blocking belongs to the run before. */
+    if (look->most_blocked && !ledger->turn.kind && ledger->held - held >= ledger->period)
+        charge_unmet_turns(ledger, &look->clocks, 0, charges);
+    add_charge(charges, CHARGE_NEW_WAIT, look->will_know_ends ? 0 : length);
+    ledger->unsent = look->will_know_ends ? length : 0;
+    ledger->wait_total = length;
+    ledger->gathered = look->wait_age ? excess(length, look->wait_age) : 0;
+    ledger->gap_before = look->round_gap;
+    ledger->unseen = excess(look->clocks.slices - ledger->wait_slices, 1);
+    /* It bears the waits that were missed, which is fair only if the look came at random. */
+    charges->doubtful += look->delay && ledger->unseen ? length : 0;
+    ledger->in_wait = true;
+    ledger->wait_slices = look->clocks.slices;
 }
 
 static void charge_runnable(struct wait_ledger *ledger, const struct look *before,

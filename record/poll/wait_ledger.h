@@ -63,6 +63,7 @@ struct wait_ledger {
     uint64_t wait_slices; /* the thread's count of them, which stays while that wait lasts */
     uint64_t unsent;      /* more of it, which is saved up to keep the recording small */
     uint64_t wait_total;  /* sent or not */
+    uint64_t gathered;    /* the part of that which is known to be from before it began */
     uint64_t gap_before;  /* the round gap of its first look: were it shorter, it might be unseen */
     uint64_t unseen;      /* the most waits that the thread may have had since the one before */
     uint64_t brief;       /* of `blocked`, kept for a brief wait */
@@ -90,7 +91,7 @@ struct wait_charges {
     struct wait_charge {
         enum charge_kind kind;
         uint64_t length;
-    } items[7];
+    } items[10];
     uint64_t doubtful; /* the part of them that may belong to another stack */
 };
 

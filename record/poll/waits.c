@@ -198,6 +198,9 @@ void waits_charge(struct wait_recorder *recorder, struct watched_thread *thread,
     struct event new_wait;
     const bool has_stack = wants_stack && read_wait(recorder, thread, look, at, &new_wait);
     look->ended_wait = settle_ended_wait(thread, look);
+    look->wait_age =
+        thread->bounds.last_blocking ? excess(look->time, thread->bounds.last_blocking) : 0;
+    look->most_blocked = wait_bounds_most_blocked(&thread->bounds, look->time);
     take_waker(thread);
     const struct wait_charges charges =
         ledger_charge(&thread->waits, &thread->last, look, has_stack);

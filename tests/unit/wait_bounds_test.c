@@ -54,6 +54,18 @@ TEST(a_wait_that_began_before_its_thread_was_watched_has_its_waker)
     assert_int_equal(bounds.waker, 7);
 }
 
+TEST(the_records_bound_how_long_a_thread_was_blocked)
+{
+    struct wait_bounds bounds = blocked_at_10_and_seen_at_20();
+    take(&bounds, (struct switch_record){.time = 30, .kind = SWITCH_IN});
+    take(&bounds, (struct switch_record){.time = 40, .kind = SWITCH_BLOCKED});
+    take(&bounds, (struct switch_record){.time = 43, .kind = SWITCH_IN});
+    take(&bounds, (struct switch_record){.time = 50, .kind = SWITCH_IN}); /* it was preempted */
+    assert_int_equal(wait_bounds_most_blocked(&bounds, 100), 0);
+    take(&bounds, (struct switch_record){.time = 95, .kind = SWITCH_BLOCKED});
+    assert_int_equal(wait_bounds_most_blocked(&bounds, 100), 10 + 3 + 5);
+}
+
 TEST(no_end_is_known_after_a_gap_in_the_records)
 {
     struct wait_bounds bounds = blocked_at_10_and_seen_at_20();
