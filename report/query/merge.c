@@ -214,6 +214,24 @@ static void add_quality(const struct merger *merger)
             to->quality.events[value][i] += added.events[merger->values_from[value]][i];
 }
 
+/* Births may be known only to a clock tick, so a child can seem older than its parent. */
+static uint32_t first_pid(const struct profile *profile)
+{
+    CLEANUP(idmap_deinit) struct idmap sampled = {0};
+    for (size_t i = 1; i < profile->threads.count; i++)
+        idmap_put(&sampled, profile->processes.items[profile->threads.items[i].process].pid, true);
+    CLEANUP(idmap_deinit) struct idmap children = {0};
+    VEC_FOR (each, &profile->processes)
+        if (each->parent_pid && idmap_get(&sampled, each->parent_pid))
+            idmap_put(&children, each->pid, true);
+    const struct profile_process *first = NULL;
+    VEC_FOR (each, &profile->processes)
+        if (each->pid && idmap_get(&sampled, each->pid) && !idmap_get(&children, each->pid) &&
+            (!first || each->birth < first->birth))
+            first = each;
+    return first ? first->pid : 0;
+}
+
 /* Unless threads are chosen, the path ends with the process that the recording began with. */
 static struct error *keep_critical_path(struct profile *profile, struct selection *selection)
 {
@@ -221,16 +239,9 @@ static struct error *keep_critical_path(struct profile *profile, struct selectio
         selection->pids.count || selection->tids.count || selection->thread_names.count;
     struct selector selector;
     TRY(selector_init(&selector, profile, selection));
-    uint32_t first = 0;
-    for (uint32_t i = (uint32_t)profile->processes.count; i-- > 1;) {
-        const struct profile_process *each = &profile->processes.items[i];
-        first = each->pid && (!first || each->birth <= profile->processes.items[first].birth)
-                    ? i
-                    : first;
-    }
+    const uint32_t first = first_pid(profile);
     for (size_t i = 0; i < profile->threads.count && !chooses; i++)
-        selector.thread_kept[i] =
-            profile->threads.items[i].tid == profile->processes.items[first].pid;
+        selector.thread_kept[i] = profile->threads.items[i].tid == first;
     profile_keep_critical_path(profile, selector.thread_kept);
     selector_deinit(&selector);
     selection->pids = selection->tids = (u32_vec){0};

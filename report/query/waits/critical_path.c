@@ -17,6 +17,7 @@ struct path_walk {
     struct new_samples samples;
     const struct life *life;
     uint64_t time;
+    uint64_t forked_at; /* if the walk came to this thread by a child's birth; else 0 */
     uint32_t gap_stack;
     size_t gap_model; /* a sample of one nanosecond of wall time */
 };
@@ -46,7 +47,7 @@ static const struct life *parent_of(const struct timeline *timeline, const struc
 {
     const struct life *parent =
         timeline_thread(timeline, life->tid == life->pid ? life->parent_pid : life->pid);
-    return parent && parent != life && parent->birth <= life->birth ? parent : NULL;
+    return parent && parent != life && parent->birth <= life->birth + SAME_MOMENT ? parent : NULL;
 }
 
 static bool was_there(const struct life *life, uint64_t time)
@@ -61,6 +62,15 @@ static uint64_t end_of(const struct life *life)
     return MAX(VEC_LAST(&life->spans).end, has_ended ? life->death : 0);
 }
 
+/* A parent ran when it forked. So a wait for a child that lived on began after that. */
+static bool is_mislaid(const struct path_walk *walk, const struct span *span,
+                       const struct life *other)
+{
+    return walk->forked_at && span->moment > walk->forked_at &&
+           other->death > walk->forked_at + 3 * SAME_MOMENT &&
+           timeline_awaited(&walk->timeline, span->sample).may_be_child;
+}
+
 static void step_back(struct path_walk *walk, bool may_move)
 {
     const struct life *life = walk->life;
@@ -69,6 +79,7 @@ static void step_back(struct path_walk *walk, bool may_move)
         if (!parent || life->tid == life->pid)
             take_gap(walk, parent ? life->birth : life->birth < walk->time ? life->birth : 0);
         walk->life = parent ? parent : life;
+        walk->forked_at = parent ? walk->time : 0;
         return;
     }
     size_t index = life_span_after(life, walk->time - 1);
@@ -76,12 +87,13 @@ static void step_back(struct path_walk *walk, bool may_move)
         take_gap(walk, life->spans.items[--index].end);
     const struct span *span = &life->spans.items[index];
     const struct life *other = may_move ? timeline_waited_for(&walk->timeline, life, span) : NULL;
-    if (other && other != life && was_there(other, walk->time)) {
+    if (other && other != life && was_there(other, walk->time) && !is_mislaid(walk, span, other)) {
         /* From the other's end to the waiter's waking, nobody else is to blame. */
         const uint64_t left_at = MAX(end_of(other), span->start);
         if (left_at < walk->time)
             take_span(walk, span, left_at);
         walk->life = end_of(other) >= span->start ? other : life;
+        walk->forked_at = 0;
         return;
     }
     take_span(walk, span, span->start);

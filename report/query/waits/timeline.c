@@ -6,8 +6,9 @@
 #include "format/profile/attributes.h"
 #include "format/profile/values.h"
 
-/* How far the end of a wait and that of a child may be seen apart, and still be one moment. */
-#define SAME_MOMENT (10 * MILLISECOND)
+/* A process's end is told before it frees its memory, and only then is its parent woken. */
+#define USUAL_TEARDOWN (50 * MILLISECOND)
+#define LONGEST_TEARDOWN (500 * MILLISECOND)
 
 struct awaited awaited_in_set(const struct profile *profile, uint32_t set)
 {
@@ -165,12 +166,16 @@ static const struct life *child_that_ended(const struct timeline *timeline, cons
                THING_CHILD) == 0;
     const uint64_t last = end_of_wait(timeline, life, span) + SAME_MOMENT;
     const struct life *best = NULL;
-    for (size_t i = VEC_COUNT_UP_TO(&timeline->child_ends, time,
-                                    MAX(excess(own_end, SAME_MOMENT), span->start));
+    /* An end that lies at the very start of a long span is that of the wait before. */
+    const uint64_t first =
+        is_for_child ? MAX(MIN(span->start + SAME_MOMENT, excess(own_end, USUAL_TEARDOWN)),
+                           excess(own_end, LONGEST_TEARDOWN))
+                     : MAX(span->start, excess(own_end, USUAL_TEARDOWN));
+    for (size_t i = VEC_COUNT_UP_TO(&timeline->child_ends, time, first);
          i < timeline->child_ends.count; i++) {
         const struct life *child = &timeline->lives.items[timeline->child_ends.items[i].life];
         /* A wait for any child lasts until the next one ends, however late that is seen. */
-        if (child->death > last && (best || !is_for_child))
+        if (best ? child->death > own_end + SAME_MOMENT : child->death > last && !is_for_child)
             break;
         if (child->parent_pid != life->pid || child->birth >= own_end)
             continue;

@@ -1,8 +1,12 @@
 /* What each thread of a timed profile did when, and whom it waited for. */
 #pragma once
 
+#include "format/base/clock.h"
 #include "format/base/idmap.h"
 #include "format/profile/profile.h"
+
+/* How far apart the ends of waits and of processes, or births, may be seen and still be at once. */
+#define SAME_MOMENT (10 * MILLISECOND)
 
 /* A sample and its time, since the start. That is shorter than its value if there was no room. */
 struct span {
