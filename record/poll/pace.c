@@ -53,5 +53,5 @@ uint64_t pace_next_interval(struct pace *pace, uint64_t now, bool has_switches)
     pace->is_slowed_by_calm = calm > MAX(least, thrifty);
     const uint64_t mean = MAX(least, MIN(MAX(thrifty, calm), LONGEST_BY_CHOICE));
     pace->seed = pace->seed * 6364136223846793005U + 1442695040888963407U;
-    return mean / 2 + (pace->seed >> 24) % mean;
+    return mean / 2 + (pace->seed >> 24) % MAX(mean, UINT64_C(1));
 }

@@ -39,11 +39,12 @@ static const char *const calls_by_kind[WAIT_KIND_COUNT] = {
     [WAIT_FUTEX] = " futex ",
     [WAIT_READ] = " read readv pread64 preadv preadv2 recvfrom recvmsg recvmmsg getdents64 fstat ",
     [WAIT_WRITE] =
-        " write writev pwrite64 pwritev pwritev2 sendto sendmsg sendmmsg sendfile connect"
-        " fsync fdatasync sync_file_range fallocate ftruncate ",
+        (" write writev pwrite64 pwritev pwritev2 sendto sendmsg sendmmsg sendfile connect"
+         " fsync fdatasync sync_file_range fallocate ftruncate "),
     [WAIT_ACCEPT] = " accept accept4 ",
-    [WAIT_PATH] = " open openat openat2 stat lstat newfstatat statx unlink unlinkat rename renameat"
-                  " renameat2 mkdir mkdirat execve sync syncfs msync ",
+    [WAIT_PATH] =
+        (" open openat openat2 stat lstat newfstatat statx unlink unlinkat rename renameat"
+         " renameat2 mkdir mkdirat execve sync syncfs msync "),
     [WAIT_FLOCK] = " flock ",
     [WAIT_FCNTL] = " fcntl ",
     [WAIT_POLL] = " poll ppoll ",
@@ -86,7 +87,7 @@ static void find_for_descriptor(struct cause_finder *finder, const struct watche
     const struct open_file file = open_file_of(thread->tid, fd);
     const struct channel_end end = {thread->pid, thread->tid, file.inode};
     if (file.kind == OPEN_PIPE) {
-        NAME(cause, THING_PIPE " (%s)", kind == WAIT_WRITE ? "full" : "empty");
+        NAME(cause, "%s", kind == WAIT_WRITE ? THING_FULL_PIPE : THING_EMPTY_PIPE);
         cause->process =
             channels_pipe_peer(&finder->channels, finder->threads, end, kind != WAIT_WRITE);
         cause->may_change = !cause->process;

@@ -8,9 +8,9 @@
 
 bool is_wait_for_work(const struct profile *profile, struct awaited awaited)
 {
-    static const char *const things[] = {THING_CONDITION, THING_SEMAPHORE,      THING_FUTEX,
-                                         THING_EVENTS,    THING_SLEEP,          THING_SIGNAL,
-                                         THING_SOCKET,    THING_PIPE " (empty", NULL};
+    static const char *const things[] = {THING_CONDITION, THING_SEMAPHORE,  THING_FUTEX,
+                                         THING_EVENTS,    THING_SLEEP,      THING_SIGNAL,
+                                         THING_SOCKET,    THING_EMPTY_PIPE, NULL};
     return !awaited.pid && text_starts_with_any(profile_text(profile, awaited.thing), things);
 }
 

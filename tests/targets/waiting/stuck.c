@@ -1,5 +1,5 @@
-/* Each thread is stuck on a thing of its own, and has its name. A child process holds the other ends.
- * Two more threads are in a deadlock. It prints its TCP port when all have been started. */
+/* Each thread is stuck on a thing of its own, and has its name. A child process holds the other
+ * ends. Two more threads are in a deadlock. It prints its TCP port when all have been started. */
 #include <arpa/inet.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -16,7 +16,8 @@
 #include "burn.h"
 
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_mutex_t left_fork = PTHREAD_MUTEX_INITIALIZER, right_fork = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t left_fork = PTHREAD_MUTEX_INITIALIZER,
+                       right_fork = PTHREAD_MUTEX_INITIALIZER;
 static pthread_rwlock_t index_lock = PTHREAD_RWLOCK_INITIALIZER;
 static pthread_cond_t news = PTHREAD_COND_INITIALIZER;
 static pthread_barrier_t seated;
@@ -118,9 +119,10 @@ int main(void)
     pthread_barrier_init(&seated, NULL, 2);
     sem_init(&tickets, 0, 0);
     pthread_create(&sleeper, NULL, on_sleep, NULL);
-    void *(*const waiters[])(void *) = {on_mutex, on_rwlock, on_condition, on_semaphore, on_thread,
-                                        on_child, on_empty_pipe, on_full_pipe, on_accept, on_tcp,
-                                        on_local, on_flock, on_lockf, left_diner, right_diner};
+    void *(*const waiters[])(void *) = {on_mutex,  on_rwlock,  on_condition,  on_semaphore,
+                                        on_thread, on_child,   on_empty_pipe, on_full_pipe,
+                                        on_accept, on_tcp,     on_local,      on_flock,
+                                        on_lockf,  left_diner, right_diner};
     for (size_t i = 0; i < sizeof waiters / sizeof *waiters; i++)
         pthread_create(&(pthread_t){0}, NULL, waiters[i], NULL);
     printf("%d\n", ntohs(port.sin_port));
