@@ -10,8 +10,9 @@
 /* A short run may spend this much before thrift begins. */
 #define ALLOWANCE (40 * MILLISECOND)
 
-/* Neither thrift nor calm makes an interval longer. */
-#define LONGEST_BY_CHOICE (40 * MILLISECOND)
+/* The longest mean intervals that thrift and calm may bring about. */
+#define LONGEST_THRIFTY (60 * MILLISECOND)
+#define LONGEST_CALM (40 * MILLISECOND)
 
 /* An interval may be one part in so many of the time since the last brief wait. */
 #define CALM_FACTOR 16
@@ -51,7 +52,7 @@ uint64_t pace_next_interval(struct pace *pace, uint64_t now, bool has_switches)
                                  : 0;
     const uint64_t calm = has_switches ? excess(now, pace->calm_since) / CALM_FACTOR : 0;
     pace->is_slowed_by_calm = calm > MAX(least, thrifty);
-    const uint64_t mean = MAX(least, MIN(MAX(thrifty, calm), LONGEST_BY_CHOICE));
+    const uint64_t mean = MAX(least, MAX(MIN(thrifty, LONGEST_THRIFTY), MIN(calm, LONGEST_CALM)));
     pace->seed = pace->seed * 6364136223846793005U + 1442695040888963407U;
     return mean / 2 + (pace->seed >> 24) % MAX(mean, UINT64_C(1));
 }

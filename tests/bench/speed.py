@@ -109,6 +109,7 @@ def bench_polling():
     compile_workload("crowd")
     row("ptrace: one thread, slowdown", slowdown([1, 0], "--sampler", "ptrace"), "8%")
     row("ptrace: 200 threads, 2 busy, slowdown", slowdown([2, 198], "--sampler", "ptrace"), "10%")
+    row("perf_event: 200 threads, 2 busy, slowdown", slowdown([2, 198]))
     row("perf_event --wall: 200 threads, 2 busy, slowdown", slowdown([2, 198], "--wall"), "5%")
 
 
