@@ -33,6 +33,9 @@ def browser():
 
 def open_export(browser, sprof, name, *arguments):
     sprof.run("convert", "-o", name, *arguments)
+    # Reading the log empties it of what the page before wrote.
+    browser.get("about:blank")
+    browser.get_log("browser")
     browser.get((sprof.dir / name).as_uri())
     assert browser.get_log("browser") == []
 
