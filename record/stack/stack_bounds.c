@@ -24,6 +24,7 @@ struct thread_stacks {
     struct stack_span own;
     struct known_stack recent[2];
     struct task_clues clues;
+    bool has_descriptor;
 };
 
 void stack_bounds_deinit(struct stack_bounds *bounds)
@@ -102,6 +103,13 @@ static struct thread_stacks *thread_of(struct stack_bounds *bounds, uint32_t tid
     return thread;
 }
 
+/* A new thread runs a little before it has a descriptor, and what was found then is too little. */
+static void notice_descriptor(struct thread_stacks *thread, uint32_t tid)
+{
+    if (!thread->own.end && !thread->has_descriptor && thread_descriptor(tid))
+        *thread = (struct thread_stacks){.has_descriptor = true};
+}
+
 static void apply_tasks(const struct task_stacks *tasks, uint64_t sp, struct known_stack *stack,
                         struct stack_top *top)
 {
@@ -129,6 +137,7 @@ int stack_bounds_find(struct stack_bounds *bounds, const struct event *sample,
         bounds->expiry = sample->time + CACHE_LIFETIME;
     }
     struct thread_stacks *thread = thread_of(bounds, sample->tid);
+    notice_descriptor(thread, sample->tid);
     const uint64_t sp = registers[arch_native()->sp];
     struct known_stack stack;
     const int code = find_known(thread, sample, sp, &stack);

@@ -1,5 +1,6 @@
 #include <pthread.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "burn.h"
 
@@ -26,8 +27,21 @@ void c_outer(void)
     goMiddle();
 }
 
+/* A thread's first microseconds, before the library has told the kernel of it, made long. */
+static void start_slowly(void)
+{
+    void *list;
+    size_t size;
+    if (syscall(SYS_get_robust_list, 0, &list, &size))
+        return;
+    syscall(SYS_set_robust_list, NULL, size);
+    BURN(20);
+    syscall(SYS_set_robust_list, list, size);
+}
+
 static void *c_thread(void *unused)
 {
+    start_slowly();
     goFromThread();
     return unused;
 }
