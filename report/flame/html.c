@@ -97,7 +97,8 @@ static void add_sums(struct page *page, const uint32_t *places, const char *key,
         }
         const size_t first = (idmap_get(&numbers, idmap_pair(sum.thread, sum.place)) - 1) * count;
         for (size_t value = 0; value < count; value++)
-            values.items[first + value] += profile_values(profile, i)[value];
+            values.items[first + value] =
+                value_add(values.items[first + value], profile_values(profile, i)[value]);
     }
     json_begin_array(&page->json, key);
     for (size_t i = 0; i < sums.count; i++) {

@@ -15,6 +15,7 @@
 #include "report/text/info.h"
 #include "report/text/owner_report.h"
 #include "report/text/text_report.h"
+#include "report/text/wait_lines.h"
 #include "tests/fuzz/fuzz.h"
 
 /* One output for each input keeps the runs short. */
@@ -75,6 +76,12 @@ static void use(struct profile *profile, size_t choice)
         .to = 1 << 28};
     if (choice % 7 == 0)
         error_destroy(profile_merge(&merged, profile, &selection));
+    else if (choice % 7 < 3)
+        error_destroy(profile_merge(
+            &merged, profile,
+            &(struct selection){.blames = choice % 7 == 1, .keeps_critical_path = choice % 3 > 0}));
+    CLEANUP(wait_lines_deinit) struct wait_lines waits;
+    wait_lines_init(&waits, profile, &(struct selection){0});
 }
 
 void fuzz_file(struct cursor input)

@@ -61,6 +61,8 @@ def converted(flag):
 
 def packed():
     yield from map(contents, converted("--packed"))
+    yield contents(shell("$SPROF record -q --wall -F 200 -o seed.data sh -c 'sleep 0.05 | cat' && "
+                         "$SPROF convert -q --packed -o - seed.data"))
     Path("seed.data").write_bytes(with_every_extension())
     yield contents(shell("$SPROF convert -q --packed -o - seed.data"))
 

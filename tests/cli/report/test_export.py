@@ -62,6 +62,17 @@ def test_names_stay_text(sprof):
         assert "</script><img" in text and "bad\ufffdbyte" in text
 
 
+@pytest.mark.parametrize("command", [
+    "report --text", "report --tree", "report --json", "report --by process", "info", "diff in",
+    *(f"convert -o out --{kind}"
+      for kind in ["folded", "pprof", "packed", "svg", "html", "firefox", "speedscope"])])
+def test_sums_beyond_64_bits_do_not_wrap(sprof, command):
+    (sprof.dir / "in").write_text(f"a;b {2**62 + 5}\na;b {2**62 + 5}\na;c {2**62}\n")
+    (sprof.dir / "out").touch()
+    shown = sprof.run(*command.split(), "in").stdout.encode() + (sprof.dir / "out").read_bytes()
+    assert shown and not re.search(rb"-\d{15}", shown)
+
+
 @pytest.fixture
 def timed(sprof, program):
     sprof.record("sh", "-c", f"{program('phases')} 100 60; sleep 0.3", flags=["--wall"])
