@@ -19,7 +19,7 @@ void new_samples_install(struct new_samples *samples, struct profile *profile)
         for (size_t i = 0; i < count; i++) {
             const double exact = each->share * (double)old[each->model * count + i];
             const double owed = exact != 0 ? exact + carried[i] : 0;
-            values[i] = (int64_t)MIN(owed + 0.5, 0x1p62);
+            values[i] = (int64_t)CLAMP(owed + 0.5, -0x1p62, 0x1p62);
             carried[i] = exact != 0 ? owed - (double)values[i] : carried[i];
         }
         profile_add_attributed_sample(profile, each->sample, each->attributes, values);
