@@ -311,8 +311,9 @@ def test_a_folder_survives_damage_and_counts_from_its_true_start(sprof, program)
 def test_a_removed_folder_is_made_again_and_a_failed_write_fails(sprof, program):
     sprof.run("agent", *QUICK, "sh", "-c", f"mv sprof.d gone; {program('spin')} 300")
     assert sprof.folded("sprof.d").count("leaf") > 200
-    said = sprof.run("agent", *QUICK, "sh", "-c", "mv sprof.d away; touch sprof.d", status=1).stderr
-    assert "cannot write" in said
+    # A window that ends between the two steps makes the folder again.
+    block = f"until test -f sprof.d; do rm -rf sprof.d; touch sprof.d; done; {program('spin')} 50"
+    assert "cannot write" in sprof.run("agent", *QUICK, "sh", "-c", block, status=1).stderr
 
 
 def test_rotation_and_what_ran_when(sprof, program):
