@@ -4,12 +4,14 @@
 #include "record/poll/poller.h"
 #include "record/ptrace/discovery.h"
 #include "record/ptrace/map_watch.h"
+#include "record/ptrace/stop_weight.h"
 #include "record/ptrace/transfers.h"
 
 struct followed_thread {
     struct watched_thread watched;
-    uint64_t sample_count, cpu_at_sample;
-    uint64_t charged_in_kernel; /* on the kernel's count of that time; 0 until it is first read */
+    uint64_t sample_count, cpu_at_sample, cpu_at_user_sample;
+    struct kernel_time in_kernel;
+    uint64_t first_kernel_time, cpu_at_kernel_time; /* the latter is 0 until that is read */
     uint64_t name_hash;
     struct transfer_guard transfers;
     /* Of the look at which it was last asked to stop. */

@@ -90,6 +90,7 @@ static struct stop_facts facts_of_stop(struct followed_thread *thread,
         .since_look = thread->since_look,
         .since_blocked = now - watched->last_blocked,
         .since_sample = excess(clocks->cpu, MAX(thread->cpu_at_sample, watched->charged_cpu)),
+        .since_user_sample = excess(clocks->cpu, thread->cpu_at_user_sample),
         .uncharged = (int64_t)(clocks->cpu - watched->charged_cpu)};
     thread->stops_promptly = facts.was_on_cpu;
     if (facts.was_on_cpu)
@@ -110,21 +111,31 @@ static void add_doubt(struct ptrace_sampler *sampler, uint64_t cpu_time)
     __atomic_add_fetch(&sampler->doubtful_time, cpu_time, __ATOMIC_RELAXED);
 }
 
+static void read_kernel_time(struct followed_thread *thread)
+{
+    const uint64_t total = procfs_kernel_time(thread->watched.tid);
+    if (!thread->cpu_at_kernel_time)
+        thread->first_kernel_time = total;
+    thread->cpu_at_kernel_time = MAX(thread->watched.last.clocks.cpu, 1);
+    thread->in_kernel.counted = excess(total, thread->first_kernel_time);
+}
+
 static struct stop_weight charge_stop(struct ptrace_sampler *sampler,
                                       struct followed_thread *thread, struct stop_facts facts)
 {
-    if (stop_may_be_favoured(&facts, sampler->poller.period)) {
-        const uint64_t in_kernel = procfs_kernel_time(thread->watched.tid) + 1;
-        thread->charged_in_kernel =
-            thread->charged_in_kernel ? thread->charged_in_kernel : in_kernel;
-        facts.uncharged_in_kernel = excess(in_kernel, thread->charged_in_kernel);
-    }
+    const bool is_stale =
+        thread->watched.last.clocks.cpu >= thread->cpu_at_kernel_time + KERNEL_TIME_LIFE;
+    if (stop_may_be_favoured(&facts, sampler->poller.period) || (facts.is_in_syscall && is_stale))
+        read_kernel_time(thread);
+    facts.in_kernel = thread->in_kernel;
     const struct stop_weight verdict = weigh_stop(&facts, sampler->poller.period);
     thread->watched.charged_cpu += verdict.weight;
-    if (facts.is_in_syscall && thread->charged_in_kernel)
-        thread->charged_in_kernel += verdict.weight;
+    if (facts.is_in_syscall && thread->cpu_at_kernel_time && !verdict.exceeds_kernel_time)
+        thread->in_kernel.charged += verdict.weight;
     if (verdict.counts)
         thread->cpu_at_sample = thread->watched.last.clocks.cpu;
+    if (verdict.counts && !facts.is_in_syscall)
+        thread->cpu_at_user_sample = thread->cpu_at_sample;
     add_doubt(sampler, verdict.doubtful);
     return verdict;
 }

@@ -45,7 +45,7 @@ TEST(a_queued_thread_stands_in_only_where_fair_stops_are_rare)
     facts.since_sample = facts.uncharged = 9 * MS;
     assert_weight(facts, true, 9 * MS, 0);
     facts.is_in_syscall = true;
-    facts.uncharged_in_kernel = 4 * MS;
+    facts.in_kernel = (struct kernel_time){.counted = 10 * MS, .charged = 6 * MS};
     assert_weight(facts, true, 4 * MS, 4 * MS);
 }
 
@@ -56,4 +56,22 @@ TEST(time_that_a_thread_kept_from_sprof_is_doubtful_if_it_also_blocks)
     assert_weight(facts, false, 0, MS);
     facts.since_blocked = SECOND;
     assert_weight(facts, false, 0, 0);
+}
+
+TEST(stops_in_system_calls_count_as_far_as_the_kernel_bears_them_out)
+{
+    struct stop_facts facts = {.was_on_cpu = true,
+                               .is_in_syscall = true,
+                               .since_look = MS,
+                               .since_sample = MS,
+                               .since_blocked = SECOND,
+                               .in_kernel = {.counted = SECOND, .charged = 1110 * MS},
+                               .uncharged = MS};
+    assert_weight(facts, true, MS, 0);
+    facts.in_kernel.charged += MS;
+    assert_weight(facts, false, 0, MS);
+    facts.since_user_sample = 9 * MS;
+    assert_weight(facts, true, MS, MS);
+    facts.is_in_syscall = false;
+    assert_weight(facts, true, MS, 0);
 }

@@ -168,7 +168,7 @@ static void explain_doubt(struct quality_text *text, const struct quality_shares
     add_finding(text, "Shares%s may be off by up to %.0f points: %s.",
                 shares->is_part ? " of the whole recording" : "", 100 * share,
                 running > waiting
-                    ? "sprof shared a CPU with threads, so the scheduler chose where they stopped"
+                    ? "threads stopped where the scheduler or their next system call let them"
                     : "CPUs were crowded, and many short waits were over before sprof could look");
 }
 

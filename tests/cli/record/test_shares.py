@@ -57,6 +57,13 @@ def test_time_in_system_calls_on_the_pollers_cpu(sprof, program, user):
                        ["compute", "call"])
 
 
+def test_system_calls_do_not_attract_stops(sprof, program):
+    """A stop may take a good part of the time between two calls to reach another CPU."""
+    spent = sprof.record(program("brief_calls"), flags=["--sampler", "ptrace"]).stdout
+    user, kernel = map(int, spent.split())
+    assert sprof.folded().share(r"sys_\w+_\[k\]$") < kernel / (user + kernel) + 0.1
+
+
 def test_short_waits_keep_their_turns_in_the_queue(sprof, sampler, program):
     assert_true_shares(crowd(sprof), [program("splits"), 700, 0, 0, 50, 900], ["--wall"], 2,
                        ["short_wait", "long_wait"])
