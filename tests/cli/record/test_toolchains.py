@@ -70,9 +70,13 @@ def test_real_programs_reach_their_root(sprof, command):
 def test_go(sprof, flags):
     require("go")
     sprof.shell(f"env -u XDG_CACHE_HOME go build {flags} -o run {WORKLOADS}/goroutines.go")
-    stacks = sprof.profile("./run")
-    assert stacks.share(r"^\[truncated\]") <= 0.005
-    assert stacks.count(r"^runtime\.goexit;main\.main\.func1;main\.work;.*;compress/flate") > 20
+    samples = truncated = 0
+    while samples < 3000:  # one run on a fast CPU has too few to measure so small a share
+        stacks = sprof.profile("./run")
+        assert stacks.count(r"^runtime\.goexit;main\.main\.func1;main\.work;.*;compress/flate") > 20
+        samples += stacks.count()
+        truncated += stacks.count(r"^\[truncated\]")
+    assert truncated <= 0.005 * samples
     assert sprof.folded("--lines").count(r";main\.work \(goroutines\.go:\d+\);sort\.Slice") > 0
 
 
