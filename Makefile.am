@@ -465,6 +465,7 @@ unit_tests_SOURCES = \
 	tests/unit/counters_test.c \
 	tests/unit/events_test.c \
 	tests/unit/forgetting_test.c \
+	tests/unit/go_stacks_test.c \
 	tests/unit/holding_test.c \
 	tests/unit/levels_test.c \
 	tests/unit/main.c \

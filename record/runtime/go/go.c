@@ -25,6 +25,7 @@
 /* Stacks come from one heap. Up to this size they are cut from aligned blocks. */
 #define HEAP_REACH (UINT64_C(1) << 36)
 #define STACK_BLOCK (32 * KIB)
+#define MAX_GOROUTINE_STACK (UINT64_C(1) << 32)
 
 struct goroutine {
     struct stack_span stack;
@@ -132,6 +133,9 @@ static struct task_stacks find_both(uint32_t tid, const uint64_t registers[MAX_R
     struct goroutine running;
     if (!read_goroutine(tid, address, &running))
         running = (struct goroutine){0};
+    /* Other code has its own use for the register: the vDSO's clock readings look like bounds. */
+    if (running.stack.end - running.stack.start > MAX_GOROUTINE_STACK)
+        running.stack = (struct stack_span){0};
     const bool is_on_it = stack_span_holds(running.stack, sp);
     if (is_on_it && clues->worker && running.worker == clues->worker &&
         address != clues->system_task)
