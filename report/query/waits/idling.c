@@ -2,6 +2,7 @@
 
 #include "format/base/text.h"
 #include "format/event/wait_keys.h"
+#include "format/profile/values.h"
 
 /* A thread is idle if it works for less than one part in so many of its time. */
 #define IDLE_FACTOR 100
@@ -28,15 +29,20 @@ static bool *find_awaited(const struct timeline *timeline)
     return is_awaited;
 }
 
+/* Time in a CPU's queue tells of the machine, and neither way of the thread. */
 static bool works(const struct timeline *timeline, const struct life *life)
 {
-    uint64_t all = 0, idle = 0;
+    const struct profile *profile = timeline->profile;
+    const size_t wait = profile_value_with_role(profile, VALUE_WAIT);
+    uint64_t busy = 0, idle = 0;
     VEC_FOR (span, &life->spans) {
-        all += span->end - span->start;
-        if (is_wait_for_work(timeline->profile, timeline_awaited(timeline, span->sample)))
+        const struct awaited awaited = timeline_awaited(timeline, span->sample);
+        if (is_wait_for_work(profile, awaited))
             idle += span->end - span->start;
+        else if (awaited.thing || !profile_values(profile, span->sample)[wait])
+            busy += span->end - span->start;
     }
-    return all && all - idle >= all / IDLE_FACTOR;
+    return idle ? busy >= (busy + idle) / IDLE_FACTOR : life->spans.count > 0;
 }
 
 void find_idle_threads(const struct timeline *timeline, u32_vec *tids)

@@ -1,5 +1,6 @@
 """What threads wait on, for whom, and what made a run long."""
 import collections
+import os
 import re
 import signal
 import subprocess
@@ -161,6 +162,14 @@ def test_idle_threads_are_left_out_until_they_are_asked_for(sprof, program):
 def test_a_lone_sleeper_is_not_left_out(sprof):
     sprof.record("sleep", "0.3", flags=["--wall"])
     assert re.match(r" *\d+ ms  sleep ", answers(sprof)) and "idle" not in answers(sprof)
+
+
+def test_waiting_for_a_cpu_is_no_work(sprof, program):
+    pinned = sprof.under("taskset", "-c", min(os.sched_getaffinity(0)))
+    for _ in range(2):
+        pinned.spawn("sh", "-c", "while :; do :; done")
+    pinned.record(program("convoy", "-DYIELDS=12"), flags=["--wall"])
+    assert "idle in 1 thread" in answers(sprof)
 
 
 def test_the_ui_opens_on_the_answer(sprof, program, terminal):

@@ -57,6 +57,10 @@ static KEEP void *tidy(void *nothing)
 static KEEP void *await_work(void *nothing)
 {
     static pthread_mutex_t own = PTHREAD_MUTEX_INITIALIZER;
+#ifdef YIELDS
+    for (int i = 0; i < YIELDS; i++)
+        sched_yield();
+#endif
     pthread_mutex_lock(&own);
     for (;;)
         pthread_cond_wait(&never, &own);
