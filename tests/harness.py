@@ -259,3 +259,11 @@ def json_report(sprof, *arguments):
 def describe(sprof, name):
     (sprof.dir / f"{name}.made").write_text(sprof.run("--describe", name).stdout)
     return f"./{name}.made"
+
+
+def crowd(sprof):
+    """Puts sprof and its target on one CPU, with two programs that want all of it."""
+    pinned = sprof.under("taskset", "-c", min(os.sched_getaffinity(0)))
+    for _ in range(2):
+        pinned.spawn("sh", "-c", "while :; do :; done")
+    return pinned

@@ -5,17 +5,9 @@ from collections import Counter
 
 import pytest
 
-from harness import matrix
+from harness import crowd, matrix
 
 MAX_RUNS = 4
-
-
-def crowd(sprof):
-    """Puts sprof and its target on one CPU, with two programs that want all of it."""
-    pinned = sprof.under("taskset", "-c", min(os.sched_getaffinity(0)))
-    for _ in range(2):
-        pinned.spawn("sh", "-c", "while :; do :; done")
-    return pinned
 
 
 def admitted_error(sprof):

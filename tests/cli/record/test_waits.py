@@ -1,6 +1,5 @@
 """What threads wait on, for whom, and what made a run long."""
 import collections
-import os
 import re
 import signal
 import subprocess
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import TESTS, json_report, require, require_root, stat_fields, wait_for
+from harness import TESTS, crowd, json_report, require, require_root, stat_fields, wait_for
 
 WAITING = TESTS / "targets/waiting"
 ANY_LOCK = r"\[(lock|rwlock|interpreter lock)[^]]*\]"
@@ -165,10 +164,7 @@ def test_a_lone_sleeper_is_not_left_out(sprof):
 
 
 def test_waiting_for_a_cpu_is_no_work(sprof, program):
-    pinned = sprof.under("taskset", "-c", min(os.sched_getaffinity(0)))
-    for _ in range(2):
-        pinned.spawn("sh", "-c", "while :; do :; done")
-    pinned.record(program("convoy", "-DYIELDS=12"), flags=["--wall"])
+    crowd(sprof).record(program("convoy", "-DYIELDS=12"), flags=["--wall"])
     assert "idle in 1 thread" in answers(sprof)
 
 
