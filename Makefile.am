@@ -179,6 +179,7 @@ libsprof_a_SOURCES = \
 	symbol/runtime/ruby.c \
 	symbol/runtime/runtime.c symbol/runtime/runtime.h \
 	unwind/aarch64.c unwind/aarch64.h \
+	unwind/bridges.c \
 	unwind/cfi.c unwind/cfi.h \
 	unwind/code_map.h \
 	unwind/cpu.h \

@@ -113,6 +113,14 @@ bool recover_sp(struct walker *walker, const struct code_site *site, enum walk_s
     return false;
 }
 
+static bool begins_bridge(const struct walker *walker, uint64_t sp)
+{
+    for (size_t i = 0; i < walker->bridges.count; i++)
+        if (walker->bridges.items[i].start == sp)
+            return true;
+    return false;
+}
+
 static bool scan(const struct walker *walker, const struct code_site *site, enum likelihood wanted)
 {
     const struct arch *arch = walker->state.arch;
@@ -134,7 +142,8 @@ static bool scan(const struct walker *walker, const struct code_site *site, enum
             continue;
         if (site->is_unlisted && step.caller.site->is_unlisted)
             continue;
-        if (!step.caller.site->has_code) /* it may be the caller, but that cannot be checked */
+        /* It may be the caller, but that cannot be checked. */
+        if (!step.caller.site->has_code && !begins_bridge(walker, step.caller.sp))
             return false;
         if (walker->code->calls(walker->code, step.caller.site, site) == wanted &&
             leads_to_root(&trial, &step))

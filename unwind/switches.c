@@ -6,7 +6,8 @@ static bool plan_return(const struct walker *walker, const struct code_site *sit
 {
     static const struct unwind_rule no_change = {0};
     const struct code_site *caller = walker->code->find(walker->code, to.pc, ADDRESS_RETURN);
-    *step = (struct step){.rule = &no_change, .caller = {to.pc, ADDRESS_RETURN, to.sp, caller}};
+    *step =
+        (struct step){.rule = &no_change, .caller = {to.pc, ADDRESS_RETURN, to.sp, caller, NULL}};
     return caller && !caller->never_returned_to &&
            walker->code->calls(walker->code, caller, site) >= at_least;
 }

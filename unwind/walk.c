@@ -198,6 +198,12 @@ enum walk_stop walk_to_end(struct walker *walker, const struct address_chain *ch
             take_step(walker, &step);
             continue;
         }
+        enum walk_stop stop;
+        const struct bridge *bridge = bridge_ahead(walker);
+        if (bridge && !cross_bridge(walker, bridge, &stop))
+            return stop;
+        if (bridge)
+            continue;
         if (site->rule && site->rule->outermost)
             return site->stack_switch == SWITCH_OFF_TASK && walker->is_off_task ? STOP_STACK_ENDS
                                                                                 : STOP_ROOT;
@@ -205,7 +211,6 @@ enum walk_stop walk_to_end(struct walker *walker, const struct address_chain *ch
             return follow_chain_alone(walker, site, chain);
         if (chain->count && fp_as_sampled && site->keeps_frame_pointer)
             return follow_chain(walker, chain);
-        enum walk_stop stop;
         if (!find_step(walker, site, &step, &stop))
             return stop;
         const uint64_t fp = walker->state.registers[arch->fp];
@@ -229,7 +234,7 @@ static bool walk_plainly(const struct walker *walker)
             state->registers[state->arch->return_column] & state->arch->code_address_mask;
         sp += site->plain.cfa_offset;
         site = walker->code->find(walker->code, address, ADDRESS_RETURN);
-        VEC_PUSH(&walk->frames, {address, ADDRESS_RETURN, sp, site});
+        VEC_PUSH(&walk->frames, {address, ADDRESS_RETURN, sp, site, NULL});
     }
     while (site && site->plain.return_offset) {
         const struct plain_rule rule = site->plain;
@@ -244,7 +249,7 @@ static bool walk_plainly(const struct walker *walker)
             fp = 0;
         sp = cfa;
         site = walker->code->find(walker->code, address, ADDRESS_RETURN);
-        VEC_PUSH(&walk->frames, {address, ADDRESS_RETURN, sp, site});
+        VEC_PUSH(&walk->frames, {address, ADDRESS_RETURN, sp, site, NULL});
     }
     if (site && site->rule && site->rule->outermost && !site->stack_switch)
         return true;
@@ -270,9 +275,10 @@ void walk_stack(const struct arch *arch, const struct sample_event *sample, stru
         .code = code,
         .walk = walk,
         .lacks_registers = sample->flags & SAMPLE_ONLY_PC_AND_SP,
-        .runs_script = sample->script_count > 0,
+        .runs_script = sample->script_count > 0 && !sample->bridges.count,
         .is_off_task = sample->flags & SAMPLE_OFF_TASK,
         .task = sample->task,
+        .bridges = sample->bridges,
         .attempts_left = &attempts_left,
         .state = {.arch = arch, .regions = sample->regions, .region_count = sample->region_count},
     };
@@ -285,12 +291,13 @@ void walk_stack(const struct arch *arch, const struct sample_event *sample, stru
     if (!site)
         return;
     VEC_PUSH(&walk->frames, {.address = pc, .sp = sample->registers[arch->sp], .site = site});
-    if (!sample->user_chain.count && walk_plainly(&walker)) {
+    if (!sample->user_chain.count && !sample->bridges.count && walk_plainly(&walker)) {
         walk->stop = STOP_ROOT;
         return;
     }
     struct step step;
     if (!site->rule && sample->flags & (SAMPLE_RETURN_AS_CALLED | SAMPLE_RETURN_ABOVE_SP) &&
+        !bridge_ahead(&walker) &&
         plan_step(&walker,
                   sample->flags & SAMPLE_RETURN_AS_CALLED ? walker.cpu->entry_rule
                                                           : walker.cpu->half_built_rule,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/base/vec.h"
+#include "format/event/script.h"
 #include "unwind/code_map.h"
 
 struct walk_frame {
@@ -9,6 +10,8 @@ struct walk_frame {
     enum address_kind kind;
     uint64_t sp; /* 0 for a frame from the kernel's chain */
     const struct code_site *site;
+    const struct bridge
+        *bridge; /* if it stands for all the frames of that; borrowed from the sample */
 };
 
 enum walk_stop {

@@ -16,6 +16,7 @@ struct walker {
     bool runs_script;
     bool is_off_task;
     struct resume_point task; /* where the next switch off a task leads, if that is known */
+    struct bridge_list bridges;
     int *attempts_left;
 };
 
@@ -48,6 +49,12 @@ void take_step(struct walker *walker, const struct step *step);
 
 /* For a site that switches stacks. If it is false, the site's own rule may still hold. */
 bool plan_step_across(struct walker *walker, const struct code_site *site, struct step *step);
+
+/* The bridge that the last frame is the innermost of, or NULL. */
+const struct bridge *bridge_ahead(const struct walker *walker);
+
+/* False if the native frame beyond it is not to be found. */
+bool cross_bridge(struct walker *walker, const struct bridge *bridge, enum walk_stop *stop);
 
 enum walk_stop walk_to_end(struct walker *walker, const struct address_chain *chain);
 

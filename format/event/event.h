@@ -169,7 +169,8 @@ struct sample_event {
     struct address_chain user_chain; /* return addresses that the kernel found by frame pointer */
     size_t script_count;
     struct script_stack scripts[MAX_SCRIPT_STACKS]; /* one for each runtime that has frames */
-    const struct attribute_set *attributes;         /* NULL if it has none */
+    struct bridge_list bridges;
+    const struct attribute_set *attributes; /* NULL if it has none */
 };
 
 /* Counters that run from the start of the recording. */

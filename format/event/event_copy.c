@@ -53,6 +53,9 @@ static void copy_borrowed(struct copier *copier, struct event *event)
             script->frames =
                 copy_bytes(copier, script->frames, script->count * sizeof *script->frames);
         }
+        struct bridge_list *bridges = &event->sample.bridges;
+        bridges->items =
+            copy_bytes(copier, bridges->items, bridges->count * sizeof *bridges->items);
         for (size_t i = 0; i < event->sample.region_count; i++) {
             struct stack_region *region = &event->sample.regions[i];
             region->words = copy_bytes(copier, region->words, 8 * region->word_count);

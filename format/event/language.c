@@ -20,13 +20,27 @@ const struct language language_ruby = {.name = "ruby",
                                        .source_suffix = ".rb",
                                        .has_rootless_fibers = true};
 
-static const struct language *const all[] = {&language_python, &language_old_python,
-                                             &language_ruby};
+const struct language language_java = {.name = "java",
+                                       .number = LANGUAGE_BY_NAME,
+                                       .module = "[java]",
+                                       .names_tell_file = true,
+                                       .has_overloads = true};
+
+const struct language language_javascript = {.name = "javascript",
+                                             .number = LANGUAGE_BY_NAME,
+                                             .module = "[javascript]",
+                                             .source_suffix = ".js"};
+
+const struct language language_php = {
+    .name = "php", .number = LANGUAGE_BY_NAME, .module = "[php]", .source_suffix = ".php"};
+
+static const struct language *const all[] = {&language_python, &language_old_python, &language_ruby,
+                                             &language_java,   &language_javascript, &language_php};
 
 const struct language *language_by_number(uint64_t number)
 {
     for (size_t i = 0; i < ARRAY_SIZE(all); i++)
-        if (all[i]->number == number)
+        if (all[i]->number == number && number != LANGUAGE_BY_NAME)
             return all[i];
     return NULL;
 }
@@ -50,7 +64,7 @@ const struct language *language_by_module(const char *module)
 bool mentions_script_file(const char *text)
 {
     for (size_t i = 0; i < ARRAY_SIZE(all); i++)
-        if (strstr(text, all[i]->source_suffix))
+        if (all[i]->source_suffix && strstr(text, all[i]->source_suffix))
             return true;
     return false;
 }

@@ -11,12 +11,15 @@ struct language {
     const char *name;
     uint8_t number;
     const char *module;        /* that its functions are listed under */
-    const char *source_suffix; /* it tells the language's frames in other tools' files */
+    const char *source_suffix; /* it tells the language's frames in other tools' files; or NULL */
     bool lacks_scopes;         /* its functions do not know their class; their source does */
     bool has_rootless_fibers;  /* a fiber's first native function has no return address */
+    bool names_tell_file;      /* so it is not shown beside them */
+    bool has_overloads;        /* a recorded name ends in its parameters: "Cart.add(int)" */
 };
 
-extern const struct language language_python, language_old_python, language_ruby;
+extern const struct language language_python, language_old_python, language_ruby, language_java,
+    language_javascript, language_php;
 
 /* These return NULL if there is none. */
 const struct language *language_by_number(uint64_t number);

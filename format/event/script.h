@@ -8,6 +8,11 @@
 #define MAX_SCRIPT_FRAMES 16384 /* in one stack */
 #define MAX_SCRIPT_STACKS 4
 
+#define MAX_BRIDGES 4096
+
+/* A script function of this name stands for frames that are missing. */
+#define SCRIPT_GAP_NAME "[truncated]"
+
 struct script_function {
     uint64_t key; /* script_function_key of the rest */
     const struct language *language;
@@ -24,6 +29,7 @@ enum script_anchor {
     ANCHOR_STACK,  /* below the native frame that holds this stack address */
     ANCHOR_RUN_BY, /* below the next native frame of the function at this runtime address */
     ANCHOR_CALLS,  /* above that frame */
+    ANCHOR_FRAME,  /* it is a frame of generated code at this stack address, within a bridge */
     ANCHOR_KIND_COUNT,
 };
 
@@ -38,4 +44,26 @@ struct script_frame {
 struct script_stack {
     size_t count;
     const struct script_frame *frames; /* outermost first */
+};
+
+enum bridge_kind {
+    BRIDGE_SURE,
+    BRIDGE_SEARCHED, /* it holds only if the native frames below it end at its start */
+    BRIDGE_GUESSED,
+    BRIDGE_KIND_COUNT,
+};
+
+/*
+ * A run of frames of a runtime's generated code, which has no unwind data. The recorder has walked
+ * it, and tells where the native frames go on.
+ */
+struct bridge {
+    uint64_t start;  /* the stack pointer of its innermost frame */
+    uint64_t record; /* of its outermost; the end of the first region if that was not reached */
+    enum bridge_kind kind;
+};
+
+struct bridge_list {
+    size_t count;
+    const struct bridge *items; /* innermost first, all in the first region */
 };

@@ -10,6 +10,14 @@ static const char *titled_name(const struct profile *profile,
     return profile_text(profile, function->title.name ? function->title.name : function->name);
 }
 
+static bool shows_file(const struct profile *profile, const struct profile_function *function)
+{
+    if (function->kind != FUNCTION_SCRIPT || !function->file)
+        return false;
+    const struct language *language = language_by_module(module_name(profile, function->module));
+    return !language || !language->names_tell_file;
+}
+
 static void add_name(struct buf *out, const struct profile *profile,
                      const struct profile_function *function, const char *name, uint32_t place)
 {
@@ -18,7 +26,7 @@ static void add_name(struct buf *out, const struct profile *profile,
         buf_add_text(out, KERNEL_SUFFIX);
     else if (place)
         buf_printf(out, " (%s)", profile_text(profile, place));
-    else if (function->kind == FUNCTION_SCRIPT && function->file)
+    else if (shows_file(profile, function))
         buf_printf(out, " (%s)", path_base(profile_text(profile, function->file)));
 }
 

@@ -73,9 +73,13 @@ static size_t pair_from_leaf(struct placer *placer, const struct script_stack *s
 {
     const struct code_key key = key_of(placer, script->frames[0].anchor);
     size_t unpaired = script->count;
-    for (size_t depth = placer->walk->frames.count; unpaired && depth-- > 0;)
-        if (runs(placer, depth, key, true) && --unpaired == 0)
-            placer->depth = depth;
+    for (size_t depth = placer->walk->frames.count; unpaired && depth-- > 0;) {
+        if (!runs(placer, depth, key, true))
+            continue;
+        while (script->frames[--unpaired].anchor_kind != ANCHOR_RUN_BY)
+            continue;
+        placer->depth = unpaired ? placer->depth : depth;
+    }
     return unpaired;
 }
 
@@ -99,6 +103,36 @@ static bool is_newer_than(const struct sample_event *sample, const struct script
 {
     return sample->flags & SAMPLE_SCRIPT_LATE && frame->anchor_kind == ANCHOR_STACK &&
            sp - frame->anchor - 1 < MIB;
+}
+
+/* Whether the recorder's word is all there is for a frame beyond the end of the walk. */
+static bool is_in_sure_bridge(const struct sample_event *sample, uint64_t address)
+{
+    const struct bridge *bridges = sample->bridges.items;
+    const size_t begun = count_keys_up_to(bridges, sample->bridges.count, sizeof *bridges,
+                                          offsetof(struct bridge, start), address);
+    return begun && bridges[begun - 1].kind != BRIDGE_SEARCHED;
+}
+
+/*
+ * They go just above the frame that stands for their bridge. What the walk has passed as native
+ * frames was only left over from earlier calls.
+ */
+static void place_generated(struct placer placer, bool walk_is_whole,
+                            const struct sample_event *sample, const struct script_stack *script,
+                            placed_frame_vec *placed)
+{
+    const size_t count = placer.walk->frames.count;
+    for (const struct script_frame *frame = script->frames; frame < script->frames + script->count;
+         frame++) {
+        while (placer.depth < count && native_at(&placer, placer.depth)->sp > frame->anchor)
+            placer.depth++;
+        if (placer.depth == count)
+            break;
+        if (native_at(&placer, placer.depth)->bridge ||
+            (!placer.depth && !walk_is_whole && is_in_sure_bridge(sample, frame->anchor)))
+            VEC_PUSH(placed, {placer.depth, frame});
+    }
 }
 
 static void place_stack(struct placer placer, bool walk_is_whole, const struct sample_event *sample,
@@ -154,8 +188,9 @@ void place_script_frames(struct sites *sites, const struct walk *walk, bool walk
 {
     placed->count = 0;
     for (size_t i = 0; i < sample->script_count; i++)
-        place_stack((struct placer){.sites = sites, .walk = walk}, walk_is_whole, sample,
-                    &sample->scripts[i], placed);
+        (sample->scripts[i].frames->anchor_kind == ANCHOR_FRAME ? place_generated : place_stack)(
+            (struct placer){.sites = sites, .walk = walk}, walk_is_whole, sample,
+            &sample->scripts[i], placed);
     /* Each runtime's frames are in order, and the native frames between them tell the rest. */
     if (sample->script_count > 1)
         VEC_SORT_BY(placed, depth);

@@ -28,6 +28,9 @@ static enum quality_figure cause_of_truncation(const struct stack_builder *build
         return QUALITY_TRUNCATED_32_BIT;
     if (walk->frames.count && builder->sites->profile->origin.flags & RECORDED_FRAME_POINTERS)
         return QUALITY_TRUNCATED_FRAME_POINTER;
+    if (walk->frames.count && VEC_LAST(&walk->frames).bridge &&
+        cause_of_cut(sample) == QUALITY_TRUNCATED_BAD_FRAME)
+        return QUALITY_TRUNCATED_SCRIPT;
     if (!walk->frames.count || !sample->region_count)
         return sample->flags & SAMPLE_CUT_COPY ? QUALITY_TRUNCATED_COPY
                                                : QUALITY_TRUNCATED_NO_STACK;
@@ -94,6 +97,21 @@ static void add_site(struct stack_builder *builder, struct site *site,
     result->leaf = site;
 }
 
+static void add_script_frame(struct stack_builder *builder, const struct script_frame *frame,
+                             struct resolved_stack *result)
+{
+    struct profile *profile = builder->sites->profile;
+    const bool is_gap = strcmp(frame->function->name, SCRIPT_GAP_NAME) == 0;
+    if (is_gap && !result->is_truncated) {
+        result->is_truncated = true;
+        result->cause = QUALITY_TRUNCATED_SCRIPT;
+    }
+    VEC_PUSH(&builder->locations, is_gap ? profile_gap(profile, ROLE_SCRIPT_GAP)
+                                         : script_location(&builder->scripts, profile, frame));
+    result->leaf = NULL;
+    result->ends_in_name = true;
+}
+
 static void add_walked_frames(struct stack_builder *builder, const struct sample_event *sample,
                               struct resolved_stack *result)
 {
@@ -107,18 +125,23 @@ static void add_walked_frames(struct stack_builder *builder, const struct sample
         VEC_PUSH(&builder->locations, profile_gap(builder->sites->profile, ROLE_SCRIPT_GAP));
     }
     for (size_t depth = 0, next = 0;; depth++) {
-        for (; next < placed->count && placed->items[next].depth == depth; next++) {
+        const struct walk_frame *native =
+            depth < walk->frames.count ? &walk->frames.items[walk->frames.count - 1 - depth] : NULL;
+        if (native && native->bridge) {
             VEC_PUSH(&builder->locations,
-                     script_location(&builder->scripts, builder->sites->profile,
-                                     placed->items[next].frame));
+                     generated_code_location(&builder->scripts, builder->sites->profile));
             result->leaf = NULL;
             result->ends_in_name = true;
         }
-        if (depth == walk->frames.count)
+        for (; next < placed->count && placed->items[next].depth == depth; next++)
+            add_script_frame(builder, placed->items[next].frame, result);
+        if (!native)
             break;
         if (walk->skips_caller && depth + 1 == walk->frames.count)
             VEC_PUSH(&builder->locations, profile_marker(builder->sites->profile, UNKNOWN_FRAME));
-        add_site(builder, site_of(walk->frames.items[walk->frames.count - 1 - depth].site), result);
+        /* The script frames are its name, unless it is one of the runtime's own routines. */
+        if (!native->bridge || !native->site->is_anonymous)
+            add_site(builder, site_of(native->site), result);
     }
 }
 

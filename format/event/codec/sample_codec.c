@@ -8,6 +8,7 @@ enum extension_tag {
     EXTENSION_TASK = 4,
     EXTENSION_LEAF_CFA = 5,
     EXTENSION_CPU = 6,
+    EXTENSION_BRIDGES = 7,
 };
 
 void sample_codec_restart(struct sample_codec *codec)
@@ -18,6 +19,7 @@ void sample_codec_restart(struct sample_codec *codec)
     attribute_codec_restart(&codec->attributes);
     idmap_deinit(&codec->cpus);
     buf_deinit(&codec->extension);
+    VEC_FREE(&codec->bridges);
     strtab_deinit(&codec->notes);
 }
 
@@ -55,6 +57,41 @@ static void encode_frame_clues(struct sample_codec *codec, const struct sample_e
         buf_add_varint(&codec->extension, sample->leaf_cfa - sample->regions[0].start);
         end_extension(codec, EXTENSION_LEAF_CFA, out);
     }
+}
+
+/* From the end of the stack inwards, so that the outer ones read the same in every sample. */
+static void encode_bridges(struct sample_codec *codec, const struct sample_event *sample,
+                           struct buf *out)
+{
+    if (!sample->bridges.count)
+        return;
+    uint64_t above = stack_region_end(&sample->regions[0]);
+    for (size_t i = sample->bridges.count; i-- > 0;) {
+        const struct bridge *bridge = &sample->bridges.items[i];
+        const uint64_t record = MIN(bridge->record, above), start = MIN(bridge->start, record);
+        buf_add_varint(&codec->extension, (above - record) / 8 << 2 | bridge->kind);
+        buf_add_varint(&codec->extension, (record - start) / 8);
+        above = start;
+    }
+    end_extension(codec, EXTENSION_BRIDGES, out);
+}
+
+static void decode_bridges(struct sample_codec *codec, struct cursor *in,
+                           struct sample_event *sample)
+{
+    const struct stack_region *region = &sample->regions[0];
+    VEC_EXTEND_TO(&codec->bridges, MAX_BRIDGES);
+    struct bridge *const end = codec->bridges.items + MAX_BRIDGES, *first = end;
+    uint64_t words = sample->region_count ? region->word_count : 0;
+    while (in->left && first > codec->bridges.items) {
+        const uint64_t head = cursor_varint_up_to(in, words << 2 | 3);
+        (--first)->kind = (enum bridge_kind)MIN(head & 3, (uint64_t)BRIDGE_GUESSED);
+        words -= head >> 2;
+        first->record = region->start + 8 * words;
+        words -= cursor_varint_up_to(in, words);
+        first->start = region->start + 8 * words;
+    }
+    sample->bridges = (struct bridge_list){(size_t)(end - first), first};
 }
 
 static void note_cpu(struct sample_codec *codec, uint32_t tid, uint32_t on_cpu)
@@ -101,6 +138,7 @@ void sample_encode(struct sample_codec *codec, uint32_t tid, const struct sample
     }
     encode_frame_clues(codec, sample, out);
     encode_cpu(codec, tid, sample, out);
+    encode_bridges(codec, sample, out);
 }
 
 static void add_script(struct sample_codec *codec, struct sample_event *sample,
@@ -143,6 +181,8 @@ void sample_decode(struct sample_codec *codec, uint32_t tid, struct cursor *in,
             sample->leaf_cfa = sample->regions[0].start + cursor_varint(&body);
         else if (tag == EXTENSION_CPU)
             note_cpu(codec, tid, cursor_varint32(&body));
+        else if (tag == EXTENSION_BRIDGES)
+            decode_bridges(codec, &body, sample);
         if (body.failed)
             cursor_fail(in);
     }

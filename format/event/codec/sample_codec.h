@@ -14,7 +14,8 @@ struct sample_codec {
     struct stack_delta stacks;
     struct script_delta first_scripts, further_scripts;
     struct attribute_codec attributes;
-    struct idmap cpus; /* by tid: `on_cpu` of its last sample that was no wait */
+    struct idmap cpus;          /* by tid: `on_cpu` of its last sample that was no wait */
+    VEC(struct bridge) bridges; /* what a decoded sample points to */
     struct buf extension;
     struct strtab notes; /* a decoder's lines about what it has skipped */
 };

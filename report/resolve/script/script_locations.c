@@ -1,5 +1,6 @@
 #include "report/resolve/script/script_locations.h"
 
+#include "format/profile/advice.h"
 #include "report/resolve/script/python_scopes.h"
 
 void script_locations_deinit(struct script_locations *known)
@@ -14,6 +15,8 @@ void script_locations_deinit(struct script_locations *known)
 static uint32_t qualified_name(struct script_locations *known, struct profile *profile,
                                const struct script_function *script, uint32_t file)
 {
+    if (script->language->has_overloads)
+        return strtab_intern_bytes(&profile->strings, script->name, strcspn(script->name, "("));
     if (!script->language->lacks_scopes)
         return profile_string(profile, script->name);
     struct python_scopes *scopes = idmap_get_pointer(&known->scopes, file);
@@ -37,6 +40,10 @@ static uint32_t function_of(struct script_locations *known, struct profile *prof
                                             profile_module(profile, script->language->module, NULL),
                                         .kind = FUNCTION_SCRIPT};
     function.name = function.system_name = qualified_name(known, profile, script, function.file);
+    if (script->language->has_overloads && strchr(script->name, '('))
+        function.declaration =
+            (struct declaration){LINKAGE_LOCAL, function.file, script->first_line,
+                                 .variant = profile_string(profile, script->name)};
     id = profile_function(profile, &function);
     idmap_put(&known->functions, script->key, id);
     return id;
@@ -54,4 +61,16 @@ uint32_t script_location(struct script_locations *known, struct profile *profile
         idmap_put(&known->locations, key, location);
     }
     return location;
+}
+
+uint32_t generated_code_location(struct script_locations *known, struct profile *profile)
+{
+    if (known->generated_code)
+        return known->generated_code;
+    const struct profile_function function = {.name = profile_string(profile, "[generated code]"),
+                                              .module = profile_module(profile, JIT_MODULE, NULL),
+                                              .kind = FUNCTION_JIT,
+                                              .role = ROLE_PLUMBING};
+    const struct profile_frame frame = {.function = profile_function(profile, &function)};
+    return known->generated_code = profile_location(profile, function.module, 0, &frame, 1);
 }
