@@ -279,6 +279,7 @@ libsprof_a_SOURCES = \
 	record/ptrace/ptrace_stops.c record/ptrace/ptrace_stops.h \
 	record/ptrace/stop_weight.c record/ptrace/stop_weight.h \
 	record/ptrace/transfers.c record/ptrace/transfers.h \
+	record/runtime/code_cache.c record/runtime/code_cache.h \
 	record/runtime/remote.c record/runtime/remote.h \
 	record/runtime/runtime_ops.h \
 	record/runtime/runtime_reader.c record/runtime/runtime_reader.h \

@@ -46,6 +46,12 @@ struct script_stack {
     const struct script_frame *frames; /* outermost first */
 };
 
+/* Whether its frames were found in the sample's own copy of the stack. It must have some. */
+static inline bool script_stack_is_generated(const struct script_stack *stack)
+{
+    return stack->frames->anchor_kind == ANCHOR_FRAME;
+}
+
 enum bridge_kind {
     BRIDGE_SURE,
     BRIDGE_SEARCHED, /* it holds only if the native frames below it end at its start */

@@ -18,6 +18,7 @@ void capture_deinit(struct capture *capture)
 {
     stack_reader_deinit(&capture->stacks);
     runtime_reader_deinit(&capture->runtimes);
+    VEC_FREE(&capture->blanked);
     mirror_sender_deinit(&capture->mirror);
 }
 
@@ -45,10 +46,27 @@ struct late_read capture_complete(struct capture *capture, struct event *sample)
     return read;
 }
 
+/* No later walk needs the words within a bridge, and they change more than any others. */
+static void blank_bridges(struct capture *capture, struct sample_event *sample)
+{
+    struct stack_region *stack = &sample->regions[0];
+    VEC_RESERVE(&capture->blanked, stack->word_count + 1);
+    stack->words = memcpy(capture->blanked.items, stack->words, 8 * stack->word_count);
+    for (size_t i = 0; i < sample->bridges.count; i++) {
+        const struct bridge *bridge = &sample->bridges.items[i];
+        const uint64_t end = MIN(bridge->record, stack_region_end(stack));
+        if (bridge->kind != BRIDGE_SEARCHED && stack->start <= bridge->start && bridge->start < end)
+            memset(capture->blanked.items + (bridge->start - stack->start) / 8, 0,
+                   end - bridge->start);
+    }
+}
+
 void capture_push(struct capture *capture, struct event *sample, struct event_notes notes)
 {
     notes.sampler = capture->sampler;
     notes.stream = capture->stream;
+    if (sample->sample.bridges.count)
+        blank_bridges(capture, &sample->sample);
     if (sample->sample.region_count == 1)
         notes.patch = mirror_send(&capture->mirror, sample);
     event_queue_push(&capture->feed->queue, sample, &notes);

@@ -15,6 +15,7 @@ struct capture {
     struct stack_reader stacks;
     struct runtime_reader runtimes;
     struct mirror_sender mirror;
+    u64_vec blanked;
 };
 
 /* Call it on the session's thread. */

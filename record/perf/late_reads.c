@@ -45,8 +45,9 @@ void late_read_judge(struct event *sample, const struct event_notes *notes,
     if (!read->end_time ||
         (notes->displaced && !ran_between(switches, sample->tid, sample->time, read->end_time)))
         return;
-    if (sample->sample.script_count)
-        sample->sample.flags |= SAMPLE_SCRIPT_LATE;
+    for (size_t i = 0; i < sample->sample.script_count; i++)
+        if (!script_stack_is_generated(&sample->sample.scripts[i]))
+            sample->sample.flags |= SAMPLE_SCRIPT_LATE;
     if (!read->extended_stack)
         return;
     if (read->overlap_agrees)

@@ -57,6 +57,14 @@ static void load(struct remote *remote, struct remote_page *pages, size_t count)
     }
 }
 
+static void load_wanted(struct remote *remote)
+{
+    for (size_t first = remote->page_count - remote->wanted_count; first < remote->page_count;
+         first += IOV_MAX)
+        load(remote, &remote->pages.items[first], MIN(remote->page_count - first, (size_t)IOV_MAX));
+    remote->wanted_count = 0;
+}
+
 void remote_begin(struct remote *remote, uint32_t tid, const remote_plan *plan)
 {
     /* Clearing costs as much as the table has ever held. */
@@ -68,8 +76,8 @@ void remote_begin(struct remote *remote, uint32_t tid, const remote_plan *plan)
     remote->failed = remote->denied = false;
     VEC_FOR (span, plan)
         add_page(remote, *span);
-    for (size_t first = 0; first < remote->page_count; first += IOV_MAX)
-        load(remote, &remote->pages.items[first], MIN(remote->page_count - first, (size_t)IOV_MAX));
+    remote->wanted_count = remote->page_count;
+    load_wanted(remote);
 }
 
 void remote_end(struct remote *remote, remote_plan *plan)
@@ -103,10 +111,33 @@ static struct remote_page *find_page(struct remote *remote, uint64_t address)
                   : add_page(remote, (struct remote_span){.page = address});
 }
 
+void remote_want(struct remote *remote, uint64_t address, size_t size)
+{
+    for (size_t done = 0, piece; done < size && remote->work < MAX_WORK; done += piece) {
+        const uint16_t begin = (address + done) % PAGE_BYTES;
+        piece = MIN(size - done, (size_t)PAGE_BYTES - begin);
+        remote->work += WORK_PER_READ;
+        const size_t known = remote->page_count;
+        struct remote_page *page = find_page(remote, address + done - begin);
+        if (!page)
+            return;
+        if (remote->page_count > known) {
+            page->loaded.begin = begin;
+            remote->wanted_count++;
+        }
+        if (page >= remote->pages.items + remote->page_count - remote->wanted_count) {
+            page->loaded.begin = MIN(page->loaded.begin, begin);
+            page->loaded.end = MAX(page->loaded.end, (uint16_t)(begin + piece));
+        }
+    }
+}
+
 /* The bytes must lie in one page. */
 static const uint8_t *find_bytes(struct remote *remote, uint64_t address, size_t size)
 {
     const uint16_t begin = address % PAGE_BYTES, end = (uint16_t)(begin + size);
+    if (remote->wanted_count)
+        load_wanted(remote);
     struct remote_page *page = find_page(remote, address - begin);
     if (page && !page->is_unreadable && (begin < page->loaded.begin || end > page->loaded.end)) {
         page->loaded.begin = 0;
@@ -141,6 +172,31 @@ void remote_append(struct remote *remote, uint64_t address, size_t size, struct 
 {
     remote_copy(remote, address, buf_room(out, size), size);
     out->size += size;
+}
+
+void remote_append_large(struct remote *remote, uint64_t address, size_t size, struct buf *out)
+{
+    const struct iovec local = {buf_room(out, size), size};
+    remote->work += WORK_PER_READ + size;
+    if (remote->work < MAX_WORK &&
+        (remote->fetch ? remote->fetch : memory_read_pieces)(
+            remote->tid, &local, &(struct iovec){(void *)(uintptr_t)address, size}, 1) == size)
+        out->size += size;
+    else
+        remote->failed = true;
+}
+
+void remote_append_text(struct remote *remote, uint64_t address, size_t limit, struct buf *out)
+{
+    for (size_t done = 0, piece; done < limit; done += piece) {
+        piece = MIN(limit - done, 64 - (address + done) % 64);
+        uint8_t *bytes = buf_room(out, piece);
+        remote_copy(remote, address + done, bytes, piece);
+        const size_t length = strnlen((const char *)bytes, piece);
+        out->size += length;
+        if (length < piece)
+            return;
+    }
 }
 
 bool remote_has_text(struct remote *remote, uint64_t address, const char *text)

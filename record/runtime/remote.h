@@ -38,6 +38,7 @@ struct remote {
     uint32_t tid;
     VEC(struct remote_page) pages;
     size_t page_count, last_used, work;
+    size_t wanted_count; /* the last so many pages have yet to be loaded */
     struct idmap page_numbers;
     VEC(struct iovec) local, remote;
 };
@@ -48,10 +49,19 @@ void remote_deinit(struct remote *remote);
 void remote_begin(struct remote *remote, uint32_t tid, const remote_plan *plan);
 void remote_end(struct remote *remote, remote_plan *plan);
 
+/* Asks for bytes ahead. The next read fetches all that were asked for in one call. */
+void remote_want(struct remote *remote, uint64_t address, size_t size);
+
+/* For large texts, which would crowd the pages out. The caller must have bounded the size. */
+void remote_append_large(struct remote *remote, uint64_t address, size_t size, struct buf *out);
+
 void remote_copy(struct remote *remote, uint64_t address, void *target, size_t size);
 
 /* Appends to `out`. The caller must have bounded the size. */
 void remote_append(struct remote *remote, uint64_t address, size_t size, struct buf *out);
+
+/* Appends what comes before a NUL, up to `limit` bytes. */
+void remote_append_text(struct remote *remote, uint64_t address, size_t limit, struct buf *out);
 
 /* Whether the memory holds the text and its terminating NUL. */
 bool remote_has_text(struct remote *remote, uint64_t address, const char *text);

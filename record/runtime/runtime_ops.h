@@ -14,6 +14,7 @@ struct runtime_ops {
     /* For script frames. NULL for an unknown version. The process is freed with free(). */
     struct script_process *(*create)(const struct runtime_image *binary);
     script_walker *walk;
+    bool needs_libraries; /* to tell generated code from native code */
 
     task_stack_finder *find_task_stack;
 

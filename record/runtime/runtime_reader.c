@@ -35,6 +35,7 @@ void runtime_reader_deinit(struct runtime_reader *reader)
 {
     for (size_t i = 0; i < ARRAY_SIZE(reader->walks); i++)
         script_walk_deinit(&reader->walks[i]);
+    VEC_FREE(&reader->bridges);
 }
 
 struct stack_hints runtime_reader_hints(struct runtime_reader *reader, const struct event *sample)
@@ -112,6 +113,12 @@ static void give_up(struct loaded_runtime *loaded, const char *reason)
     loaded->untold_reason = reason;
 }
 
+static void tell(struct runtime_reader *reader, const struct event *event, const char *note)
+{
+    if (runtimes_is_news(reader->runtimes, note))
+        error_destroy(event_send_note(reader->sink, event->time, "%s", note));
+}
+
 /* An interpreter that never runs has no frames to miss. */
 static void tell_reason(struct runtime_reader *reader, struct loaded_runtime *loaded,
                         const struct event *event)
@@ -127,8 +134,9 @@ static void tell_reason(struct runtime_reader *reader, struct loaded_runtime *lo
     if (image->major)
         buf_printf(&note, " %u.%u", image->major, image->minor);
     buf_printf(&note, " in %s shows native frames only: %s", loaded->path, reason);
-    if (runtimes_is_news(reader->runtimes, buf_text(&note)))
-        error_destroy(event_send_note(reader->sink, event->time, "%s", buf_text(&note)));
+    if (image->runtime->advice)
+        buf_printf(&note, "; %s", image->runtime->advice);
+    tell(reader, event, buf_text(&note));
 }
 
 static bool create_process(struct loaded_runtime *loaded)
@@ -200,6 +208,37 @@ static bool repeats_a_stack(const struct sample_event *sample, const struct scri
     return false;
 }
 
+/* One process may hold two runtimes that generate code, and a stack the runs of both. */
+static void add_bridges(struct runtime_reader *reader, const struct script_walk *walk,
+                        struct sample_event *sample)
+{
+    reader->bridges.count = sample->bridges.count;
+    VEC_FOR (bridge, &walk->bridges)
+        VEC_PUSH(&reader->bridges, *bridge);
+    if (sample->bridges.count)
+        VEC_SORT_BY(&reader->bridges, start);
+    sample->bridges = (struct bridge_list){MIN(reader->bridges.count, (size_t)MAX_BRIDGES),
+                                           reader->bridges.items};
+}
+
+/* A runtime may map a part of its own file again, to have it near the code that it generates. */
+static void list_libraries(struct loaded_runtime *loaded, uint32_t tid)
+{
+    CLEANUP(memory_map_deinit) struct memory_map map = {0};
+    if (memory_map_read(tid, &map))
+        return;
+    uint64_t own_inode = 0;
+    VEC_FOR (area, &map.areas)
+        if (area->inode && area->end > loaded->bias + loaded->image->state && !own_inode)
+            own_inode = area->inode;
+    loaded->libraries.count = 0;
+    VEC_FOR (area, &map.areas)
+        if (area->executable &&
+            (area->inode ? area->inode != own_inode : strcmp(area->name, "[vdso]") == 0))
+            VEC_PUSH(&loaded->libraries, {area->start, area->end});
+    loaded->knows_libraries = true;
+}
+
 static void read_frames(struct runtime_reader *reader, struct loaded_runtime *loaded,
                         struct event *event)
 {
@@ -210,8 +249,15 @@ static void read_frames(struct runtime_reader *reader, struct loaded_runtime *lo
     walk->functions = runtimes_functions(reader->runtimes);
     walk->event = event;
     walk->wants_thread_name = thread_name_is_due(walk->thread->samples_with_frames);
+    if (ops_of(loaded)->needs_libraries && !loaded->knows_libraries)
+        list_libraries(loaded, event->tid);
+    walk->libraries = &loaded->libraries;
     if (!script_walk_run(walk, ops_of(loaded)->walk) && !loaded->has_given_frames)
         count_confusion(loaded, walk);
+    if (walk->note)
+        tell(reader, event, walk->note);
+    if (walk->bridges.count)
+        add_bridges(reader, walk, sample);
     if (!walk->frames.count || repeats_a_stack(sample, walk))
         return;
     loaded->has_given_frames = true;

@@ -9,6 +9,7 @@ struct runtime_reader {
     struct event_sink *sink; /* gets notes and the names of threads; it must not fail */
     bool reads_scripts;
     struct script_walk walks[MAX_SCRIPT_STACKS];
+    VEC(struct bridge) bridges;
 };
 
 void runtime_reader_deinit(struct runtime_reader *reader);

@@ -78,6 +78,7 @@ static void unload(struct loaded_runtime *loaded)
         destroy_thread(entry->pointer);
     idmap_deinit(&loaded->threads);
     script_process_destroy(loaded->process);
+    VEC_FREE(&loaded->libraries);
     stop_using(&loaded->binary);
 }
 
@@ -261,6 +262,16 @@ static bool is_outdated(struct runtimes *runtimes, const struct event *event)
     return event->time < started;
 }
 
+static void outdate_libraries(struct runtimes *runtimes, uint32_t pid)
+{
+    struct program *program = runtimes_acquire(runtimes, pid);
+    if (!program)
+        return;
+    VEC_FOR (loaded, &program->runtimes)
+        loaded->knows_libraries = false;
+    runtimes_release(runtimes, program);
+}
+
 static void notice_mapping(struct runtimes *runtimes, const struct event *event)
 {
     const struct map_event *map = &event->map;
@@ -347,6 +358,7 @@ void runtimes_notice(struct runtimes *runtimes, const struct event *event)
     if (event->kind == EVENT_EXIT) {
         forget_thread(runtimes, event);
     } else if (event->kind == EVENT_MAP && event->map.identity.size) {
+        outdate_libraries(runtimes, event->pid);
         notice_mapping(runtimes, event);
     } else if ((event->kind == EVENT_EXEC || is_fork) && !is_outdated(runtimes, event)) {
         notice_start(runtimes, event);

@@ -12,10 +12,14 @@
 #define ALWAYS_CHECKED 4
 #define LONGEST_TRUST (250 * MILLISECOND)
 
+/* Stale code misleads a walk, so each attempt may show only the next such piece. */
+#define MAX_ATTEMPTS 16
+
 void script_walk_deinit(struct script_walk *walk)
 {
     remote_deinit(&walk->remote);
     VEC_FREE(&walk->frames);
+    VEC_FREE(&walk->bridges);
     VEC_FREE(&walk->anchors);
     VEC_FREE(&walk->marks);
     buf_deinit(&walk->thread_name);
@@ -31,6 +35,7 @@ void script_process_destroy(struct script_process *process)
     idmap_deinit(&process->memo_numbers);
     idmap_deinit(&process->lent_states);
     VEC_FREE(&process->memos);
+    code_cache_clear(&process->code);
     free(process);
 }
 
@@ -38,6 +43,7 @@ static void forget_memos(struct script_process *process)
 {
     idmap_clear(&process->memo_numbers);
     process->memos.count = 0;
+    code_cache_clear(&process->code);
 }
 
 bool script_walk_run(struct script_walk *walk, script_walker *walker)
@@ -47,11 +53,14 @@ bool script_walk_run(struct script_walk *walk, script_walker *walker)
         forget_memos(walk->process);
     walk->process->memo_generation = walk->generation->number;
     walk->process->walk_count++;
-    walk->frames.count = walk->thread_name.size = 0;
+    walk->frames.count = walk->bridges.count = walk->thread_name.size = 0;
     walk->is_cut = false;
+    walk->note = NULL;
     remote_begin(&walk->remote, walk->event->tid, &walk->thread->plan);
     const bool made_sense = walker(walk);
-    remote_end(&walk->remote, &walk->thread->plan);
+    /* What the next sample will need of generated code shows only on its own stack. */
+    if (!walk->process->generates_code)
+        remote_end(&walk->remote, &walk->thread->plan);
     struct script_frame *frames = walk->frames.items;
     for (size_t low = 0, high = walk->frames.count; low + 1 < high; low++, high--) {
         const struct script_frame inner = frames[low];
@@ -59,6 +68,46 @@ bool script_walk_run(struct script_walk *walk, script_walker *walker)
         frames[high - 1] = inner;
     }
     return made_sense;
+}
+
+void script_walk_verified(struct script_walk *walk, void (*attempt)(struct script_walk *walk))
+{
+    for (int i = 0; i < MAX_ATTEMPTS; i++) {
+        code_cache_begin(&walk->process->code, walk->event->time);
+        attempt(walk);
+        if (code_cache_verify(&walk->process->code, &walk->remote))
+            return;
+        walk->frames.count = walk->bridges.count = 0;
+        walk->is_cut = false;
+    }
+}
+
+bool script_walk_add(struct script_walk *walk, struct frame_slice frames, uint64_t anchor)
+{
+    if (walk->frames.count + frames.count > MAX_SCRIPT_FRAMES)
+        return false;
+    for (size_t i = 0; i < frames.count; i++)
+        VEC_PUSH(&walk->frames,
+                 {frames.items[i].function, frames.items[i].line, ANCHOR_FRAME, anchor});
+    return true;
+}
+
+bool script_walk_add_marker(struct script_walk *walk, const struct language *language,
+                            const char *name, uint64_t anchor)
+{
+    walk->name.size = walk->file.size = 0;
+    buf_add_text(&walk->name, name);
+    const struct script_frame frame = {.function = script_walk_function(walk, language, 0)};
+    return script_walk_add(walk, (struct frame_slice){1, &frame}, anchor);
+}
+
+void script_walk_add_bridge(struct script_walk *walk, struct bridge bridge)
+{
+    if (!bridge.record || walk->bridges.count + 1 == MAX_BRIDGES) {
+        bridge.record = stack_region_end(&walk->event->sample.regions[0]);
+        walk->is_cut = true;
+    }
+    VEC_PUSH(&walk->bridges, bridge);
 }
 
 static uint64_t key_of(struct code_place place)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "format/event/event.h"
-#include "record/runtime/remote.h"
+#include "record/runtime/code_cache.h"
 #include "record/runtime/script_functions.h"
 #include "record/stack/stack_reader.h"
 #include "symbol/runtime/runtime.h"
@@ -47,7 +47,14 @@ struct script_process {
     struct idmap lent_states; /* those that a thread has run which they do not name */
     uint64_t walk_count;
     bool reuses_addresses;
+
+    /* For a runtime whose frames are generated code on the native stack. */
+    bool generates_code;
+    struct code_cache code;
 };
+
+/* Where files are mapped as code, in ascending order. */
+typedef VEC(struct stack_span) span_vec;
 
 struct script_walk {
     struct script_process *process;
@@ -55,12 +62,15 @@ struct script_walk {
     struct script_functions *functions;
     const struct event *event;
     bool wants_thread_name;
+    const span_vec *libraries; /* but for the runtime's own file; only if it asks for them */
     struct remote remote;
 
     /* Results. */
     VEC(struct script_frame) frames; /* innermost first, while a language reads them */
     bool is_cut;
     struct buf thread_name;
+    VEC(struct bridge) bridges;
+    const char *note; /* for the user, or NULL */
 
     struct function_generation *generation; /* of their functions; held until the next run */
 
@@ -77,6 +87,30 @@ void script_process_destroy(struct script_process *process);
 
 /* Runs `walker`, and puts its frames outermost first. All before `remote` must be set. */
 bool script_walk_run(struct script_walk *walk, script_walker *walker);
+
+/*
+ * For generated code: runs `attempt` until all that it has taken from the cache proves true. If
+ * that fails too often, there are no frames.
+ */
+void script_walk_verified(struct script_walk *walk, void (*attempt)(struct script_walk *walk));
+
+/* Appends frames of generated code that lie at that stack address. False if there is no room. */
+bool script_walk_add(struct script_walk *walk, struct frame_slice frames, uint64_t anchor);
+
+/* The same for one that is no function, such as SCRIPT_GAP_NAME. */
+bool script_walk_add_marker(struct script_walk *walk, const struct language *language,
+                            const char *name, uint64_t anchor);
+
+/* Ends a run of generated code. With a `record` of 0, the frames beyond it are missing. */
+void script_walk_add_bridge(struct script_walk *walk, struct bridge bridge);
+
+/* A word of the sample's own copy of its stack, or 0. */
+static inline uint64_t script_walk_stack_word(const struct script_walk *walk, uint64_t address)
+{
+    const struct stack_region *stack = &walk->event->sample.regions[0];
+    const uint64_t index = (address - stack->start) / 8;
+    return index < stack->word_count && address % 8 == 0 ? stack->words[index] : 0;
+}
 
 /* What the next frame is, if its memo needs no checking. Otherwise NULL. */
 const struct script_frame *script_walk_recall(struct script_walk *walk, struct code_place place);

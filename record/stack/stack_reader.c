@@ -231,6 +231,24 @@ bool stack_is_as_copied(const struct event *event, const struct late_read *read)
                      memcmp(now, region->words, size) == 0);
 }
 
+/* Frames of generated code were found in the stack itself, and go with it. */
+static void cut_generated_frames(struct sample_event *sample)
+{
+    const uint64_t end = stack_region_end(&sample->regions[0]);
+    while (sample->bridges.count && sample->bridges.items[sample->bridges.count - 1].start >= end)
+        sample->bridges.count--;
+    size_t kept = 0;
+    for (size_t i = 0; i < sample->script_count; i++) {
+        struct script_stack script = sample->scripts[i];
+        for (; script.count && script_stack_is_generated(&script) && script.frames->anchor >= end;
+             script.frames++, script.count--)
+            sample->flags |= SAMPLE_SCRIPT_CUT;
+        if (script.count)
+            sample->scripts[kept++] = script;
+    }
+    sample->script_count = kept;
+}
+
 void late_read_discard(const struct late_read *read, struct sample_event *sample)
 {
     sample->region_count = 1;
@@ -238,4 +256,5 @@ void late_read_discard(const struct late_read *read, struct sample_event *sample
     sample->regions[0].word_count = MIN(sample->regions[0].word_count, read->copied_words);
     sample->flags &= ~(uint32_t)SAMPLE_CUT_BOUND;
     sample->flags |= SAMPLE_CUT_MOVED;
+    cut_generated_frames(sample);
 }

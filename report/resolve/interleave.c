@@ -188,7 +188,7 @@ void place_script_frames(struct sites *sites, const struct walk *walk, bool walk
 {
     placed->count = 0;
     for (size_t i = 0; i < sample->script_count; i++)
-        (sample->scripts[i].frames->anchor_kind == ANCHOR_FRAME ? place_generated : place_stack)(
+        (script_stack_is_generated(&sample->scripts[i]) ? place_generated : place_stack)(
             (struct placer){.sites = sites, .walk = walk}, walk_is_whole, sample,
             &sample->scripts[i], placed);
     /* Each runtime's frames are in order, and the native frames between them tell the rest. */

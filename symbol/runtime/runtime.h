@@ -41,9 +41,12 @@ struct runtime {
     const char *name;
     bool (*detect)(const struct elf_file *file, struct runtime_image *image);
 
+    const char *advice; /* what helps where its frames cannot be read */
+
     /* For an interpreter: how the names of its native functions begin, by what they do. */
     const char *const *work;     /* for a script, such as collecting garbage */
     const char *const *plumbing; /* nothing but run scripts */
+    bool is_work_otherwise;      /* the others are no mere helpers of their callers */
     /* Fills and finishes a table of the functions that scripts can call. */
     void (*list_builtins)(struct symtab *builtins, const struct elf_file *file,
                           const struct symtab *unwind_ranges);

@@ -52,6 +52,8 @@ enum function_role role_of(const struct interpreter_roles *roles, uint64_t elf_a
         return ROLE_WORK;
     if (text_starts_with_any(frame->name, runtime->plumbing))
         return ROLE_PLUMBING;
+    if (runtime->is_work_otherwise)
+        return is_inlined ? ROLE_HELPER : ROLE_WORK;
     const bool is_builtin =
         symtab_find(&roles->methods, elf_address) ||
         (runtime->builtin_suffix && text_ends_with(frame->name, runtime->builtin_suffix));
