@@ -173,6 +173,7 @@ libsprof_a_SOURCES = \
 	symbol/module/module.c symbol/module/module.h \
 	symbol/runtime/go.c \
 	symbol/runtime/own_code.c symbol/runtime/own_code.h \
+	symbol/runtime/php.c \
 	symbol/runtime/python.c \
 	symbol/runtime/python_greenlet.c symbol/runtime/python_greenlet.h \
 	symbol/runtime/python_methods.c symbol/runtime/python_methods.h \
@@ -287,6 +288,8 @@ libsprof_a_SOURCES = \
 	record/runtime/script_functions.c record/runtime/script_functions.h \
 	record/runtime/script_walk.c record/runtime/script_walk.h \
 	record/runtime/go/go.c record/runtime/go/go.h \
+	record/runtime/php/php.c record/runtime/php/php.h \
+	record/runtime/php/php_layout.c record/runtime/php/php_layout.h \
 	record/runtime/python/python.c record/runtime/python/python.h \
 	record/runtime/python/python_layout.c record/runtime/python/python_layout.h \
 	record/runtime/python/python_lines.c record/runtime/python/python_lines.h \

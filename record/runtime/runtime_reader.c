@@ -8,6 +8,7 @@
 #include "record/proc/memory_map.h"
 #include "record/proc/procfs.h"
 #include "record/runtime/go/go.h"
+#include "record/runtime/php/php.h"
 #include "record/runtime/python/python.h"
 #include "record/runtime/ruby/ruby.h"
 
@@ -24,6 +25,7 @@ static const struct runtime_ops *const all_ops[RUNTIME_COUNT] = {
     [RUNTIME_PYTHON] = &python_ops,
     [RUNTIME_RUBY] = &ruby_ops,
     [RUNTIME_GO] = &go_ops,
+    [RUNTIME_PHP] = &php_ops,
 };
 
 static const struct runtime_ops *ops_of(const struct loaded_runtime *loaded)
@@ -270,6 +272,8 @@ static void read_frames(struct runtime_reader *reader, struct loaded_runtime *lo
 
 static bool is_readable(struct loaded_runtime *loaded)
 {
+    if (!loaded->is_given_up && loaded->image->obstacle)
+        give_up(loaded, loaded->image->obstacle);
     if (!ops_of(loaded)->walk)
         return false;
     if (!loaded->is_given_up && !loaded->process && !create_process(loaded))

@@ -1,12 +1,38 @@
 #include "symbol/runtime/runtime.h"
 
+#include <ctype.h>
+
 #include "format/base/text.h"
 
 const struct runtime *const all_runtimes[] = {
     [RUNTIME_PYTHON] = &python_runtime,
     [RUNTIME_RUBY] = &ruby_runtime,
     [RUNTIME_GO] = &go_runtime,
+    [RUNTIME_PHP] = &php_runtime,
 };
+
+struct cursor runtime_text_after(const struct elf_file *file, const char *text)
+{
+    const struct elf_section *constants = elf_file_section(file, ".rodata");
+    const uint8_t *found =
+        constants ? memmem(constants->data.at, constants->data.left, text, strlen(text)) : NULL;
+    return found ? cursor_at(constants->data, (size_t)(found - constants->data.at) + strlen(text))
+                 : (struct cursor){0};
+}
+
+static unsigned take_number(struct cursor *text)
+{
+    unsigned number = 0;
+    for (int digits = 0; digits < 4 && text->left && isdigit(*text->at); digits++)
+        number = 10 * number + (cursor_u8(text) - '0');
+    return number;
+}
+
+void runtime_take_version(struct cursor *text, struct runtime_image *image)
+{
+    image->major = take_number(text);
+    image->minor = text->left && *text->at == '.' && cursor_u8(text) ? take_number(text) : 0;
+}
 
 size_t runtimes_in(const struct elf_file *file, struct runtime_image images[RUNTIME_COUNT])
 {

@@ -11,6 +11,7 @@ enum runtime_id {
     RUNTIME_PYTHON,
     RUNTIME_RUBY,
     RUNTIME_GO,
+    RUNTIME_PHP,
     RUNTIME_COUNT,
 };
 
@@ -19,6 +20,7 @@ struct runtime_image {
     const struct runtime *runtime;
     unsigned major, minor; /* 0 if unknown */
     bool is_preview;       /* an alpha or a beta, whose structures still change */
+    const char *obstacle;  /* why this build cannot be read, whatever its version; or NULL */
     uint64_t state;        /* the variable that leads to its threads */
     uint64_t eval_loop;    /* the function that runs scripts */
     uint64_t data_start, data_size;
@@ -68,8 +70,14 @@ struct runtime {
     const char *const *waits_in;        /* how the names begin that every wait passes through */
 };
 
-extern const struct runtime python_runtime, ruby_runtime, go_runtime;
+extern const struct runtime python_runtime, ruby_runtime, go_runtime, php_runtime;
 extern const struct runtime *const all_runtimes[RUNTIME_COUNT];
+
+/* What follows the first such text among the file's constants. Empty if there is none. */
+struct cursor runtime_text_after(const struct elf_file *file, const char *text);
+
+/* Takes "MAJOR.MINOR", or just the first, from the start of the text. */
+void runtime_take_version(struct cursor *text, struct runtime_image *image);
 
 /* Returns how many the file holds. */
 size_t runtimes_in(const struct elf_file *file, struct runtime_image images[RUNTIME_COUNT]);

@@ -4,16 +4,16 @@ It needs a C compiler and the interpreter's headers. record/runtime/python/pytho
 the fields.
 """
 import os
-import re
 import subprocess
 import sys
 import sysconfig
 import tempfile
 from pathlib import Path
 
+from table import add_row
+
 MINOR = sys.version_info.minor
 FREE_THREADED = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
-HEADING = "/* Made by measure_python.py. */\n"
 
 
 def by_version(**choices):
@@ -129,13 +129,6 @@ def measure():
     return f"{{{MINOR}, {str(FREE_THREADED).lower()}, {{\n{fields}}}}},\n"
 
 
-def main():
-    table = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).with_name("python.inc")
-    text = (table.read_text() if table.exists() else "") + measure()
-    rows = {(int(row[1]), row[2]): row[0]
-            for row in re.finditer(r"^\{(\d+), (\w+), \{\n.*?^\}\},\n", text, re.M | re.S)}
-    table.write_text(HEADING + "".join(rows[key] for key in sorted(rows)))
-
-
 if __name__ == "__main__":
-    main()
+    add_row(Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).with_name("python.inc"),
+            "measure_python.py", measure())
