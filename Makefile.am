@@ -172,6 +172,7 @@ libsprof_a_SOURCES = \
 	symbol/module/maps.c symbol/module/maps.h \
 	symbol/module/module.c symbol/module/module.h \
 	symbol/runtime/go.c \
+	symbol/runtime/hotspot.c symbol/runtime/hotspot.h \
 	symbol/runtime/own_code.c symbol/runtime/own_code.h \
 	symbol/runtime/php.c \
 	symbol/runtime/python.c \
@@ -288,6 +289,12 @@ libsprof_a_SOURCES = \
 	record/runtime/script_functions.c record/runtime/script_functions.h \
 	record/runtime/script_walk.c record/runtime/script_walk.h \
 	record/runtime/go/go.c record/runtime/go/go.h \
+	record/runtime/hotspot/hotspot.c record/runtime/hotspot/hotspot.h \
+	record/runtime/hotspot/hotspot_code.c record/runtime/hotspot/hotspot_code.h \
+	record/runtime/hotspot/hotspot_layout.c record/runtime/hotspot/hotspot_layout.h \
+	record/runtime/hotspot/hotspot_methods.c record/runtime/hotspot/hotspot_methods.h \
+	record/runtime/hotspot/hotspot_threads.c record/runtime/hotspot/hotspot_threads.h \
+	record/runtime/hotspot/java_names.c record/runtime/hotspot/java_names.h \
 	record/runtime/php/php.c record/runtime/php/php.h \
 	record/runtime/php/php_layout.c record/runtime/php/php_layout.h \
 	record/runtime/python/python.c record/runtime/python/python.h \

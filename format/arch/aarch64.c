@@ -33,7 +33,10 @@ static bool find_signal_frame(const uint64_t *words, size_t count, uint64_t addr
             .word_count = SIGNAL_FRAME_WORDS,
             .stack_start = frame->stack_start,
             .stack_size = frame->stack_size,
-            .registers = {[A64_SP] = sp, [A64_X28] = frame->registers[A64_X28]},
+            .registers = {[A64_PC] = frame->registers[A64_PC],
+                          [A64_SP] = sp,
+                          [A64_FP] = frame->registers[A64_FP],
+                          [A64_X28] = frame->registers[A64_X28]},
         };
         return true;
     }

@@ -34,7 +34,10 @@ static bool find_signal_frame(const uint64_t *words, size_t count, uint64_t addr
             .word_count = SIGNAL_FRAME_WORDS,
             .stack_start = frame->stack_start,
             .stack_size = frame->stack_size,
-            .registers = {[X86_RSP] = frame->rsp, [X86_R14] = frame->r14},
+            .registers = {[X86_RIP] = frame->rip,
+                          [X86_RSP] = frame->rsp,
+                          [X86_RBP] = frame->rbp,
+                          [X86_R14] = frame->r14},
         };
         return true;
     }

@@ -32,6 +32,16 @@ void utf8_add(struct buf *out, uint32_t character)
         buf_add_byte(out, (uint8_t)(0x80 | ((character >> (6 * extra)) & 0x3f)));
 }
 
+void text_add_units(struct buf *out, struct cursor units, size_t width)
+{
+    while (units.left >= width) {
+        uint32_t character = (uint32_t)cursor_fixed(&units, width);
+        if (character >> 10 == 0x36 && units.left >= 2 && units.at[1] >> 2 == 0x37)
+            character = 0x10000 + ((character & 0x3ff) << 10 | (cursor_u16(&units) & 0x3ffU));
+        utf8_add(out, character >> 11 == 0x1b ? REPLACEMENT_CHARACTER : character);
+    }
+}
+
 bool is_control_character(uint32_t character)
 {
     return character < 0x20 || (character >= 0x7f && character < 0xa0) ||

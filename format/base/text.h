@@ -4,12 +4,16 @@
 #include <stdbool.h>
 
 #include "format/base/buf.h"
+#include "format/base/cursor.h"
 
 #define REPLACEMENT_CHARACTER 0xfffdU
 
 /* Consumes one character of a non-empty string. An invalid byte gives the replacement. */
 uint32_t utf8_next(const char **text);
 void utf8_add(struct buf *out, uint32_t character);
+
+/* Appends text in Latin-1, with a `width` of 1, or in UTF-16, with 2. */
+void text_add_units(struct buf *out, struct cursor units, size_t width);
 
 /* Whether a terminal would act on the character, or reorder text around it. */
 bool is_control_character(uint32_t character);

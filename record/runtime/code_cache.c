@@ -17,6 +17,7 @@ void code_cache_clear(struct code_cache *cache)
     arena_deinit(&cache->storage);
     VEC_FREE(&cache->ranges);
     VEC_FREE(&cache->relied);
+    VEC_FREE(&cache->new_places);
     *cache = (struct code_cache){.reuses_addresses = cache->reuses_addresses};
 }
 
@@ -41,7 +42,7 @@ void code_cache_begin(struct code_cache *cache, uint64_t time)
         code_cache_clear(cache);
     cache->now = time;
     cache->attempt++;
-    cache->relied.count = 0;
+    cache->relied.count = cache->new_places.count = 0;
 }
 
 static uint64_t hash_of(struct remote *remote, const struct witness *witness)
@@ -94,6 +95,8 @@ bool code_cache_verify(struct code_cache *cache, struct remote *remote)
         all_hold &= !unit->is_stale;
     }
     remote_take_success(remote);
+    for (size_t i = 0; i < cache->new_places.count && !all_hold; i++)
+        idmap_remove(&cache->places, cache->new_places.items[i]);
     return all_hold;
 }
 
@@ -108,6 +111,12 @@ struct code_unit *code_cache_find_at(const struct code_cache *cache, uint64_t ad
     const size_t begun = VEC_COUNT_UP_TO(&cache->ranges, start, address);
     struct code_unit *unit = begun ? cache->ranges.items[begun - 1].unit : NULL;
     return unit && address < unit->end && !unit->is_stale ? unit : NULL;
+}
+
+void code_cache_add_place(struct code_cache *cache, uint64_t key, const void *place)
+{
+    idmap_put_pointer(&cache->places, key, place);
+    VEC_PUSH(&cache->new_places, key);
 }
 
 void code_cache_add_range(struct code_cache *cache, struct code_unit *unit)

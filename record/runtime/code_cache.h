@@ -15,6 +15,7 @@
 #include "record/runtime/remote.h"
 
 #define MAX_WITNESSES 8
+#define MAX_INLINING 128 /* frames at one address */
 
 struct witness {
     uint64_t address;
@@ -55,6 +56,7 @@ struct code_cache {
     size_t bytes;
     VEC(struct code_range) ranges;
     VEC(struct code_unit *) relied;
+    u64_vec new_places;
     uint64_t now, attempt;
     bool reuses_addresses;
 };
@@ -83,6 +85,9 @@ void code_unit_witness(struct code_cache *cache, struct remote *remote, struct c
 /* The unit under that key, or at that address, unless it is stale. */
 struct code_unit *code_cache_find(const struct code_cache *cache, uint64_t key);
 struct code_unit *code_cache_find_at(const struct code_cache *cache, uint64_t address);
+
+/* What is worked out in an attempt that fails may come from a stale unit, and is forgotten. */
+void code_cache_add_place(struct code_cache *cache, uint64_t key, const void *place);
 
 /* Lists the unit by its range. Any that it overlaps become stale. */
 void code_cache_add_range(struct code_cache *cache, struct code_unit *unit);

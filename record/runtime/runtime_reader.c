@@ -8,6 +8,7 @@
 #include "record/proc/memory_map.h"
 #include "record/proc/procfs.h"
 #include "record/runtime/go/go.h"
+#include "record/runtime/hotspot/hotspot.h"
 #include "record/runtime/php/php.h"
 #include "record/runtime/python/python.h"
 #include "record/runtime/ruby/ruby.h"
@@ -22,10 +23,8 @@
 #define IDLE_CHECK_INTERVAL 8
 
 static const struct runtime_ops *const all_ops[RUNTIME_COUNT] = {
-    [RUNTIME_PYTHON] = &python_ops,
-    [RUNTIME_RUBY] = &ruby_ops,
-    [RUNTIME_GO] = &go_ops,
-    [RUNTIME_PHP] = &php_ops,
+    [RUNTIME_PYTHON] = &python_ops, [RUNTIME_RUBY] = &ruby_ops,       [RUNTIME_GO] = &go_ops,
+    [RUNTIME_PHP] = &php_ops,       [RUNTIME_HOTSPOT] = &hotspot_ops,
 };
 
 static const struct runtime_ops *ops_of(const struct loaded_runtime *loaded)
@@ -134,7 +133,8 @@ static void tell_reason(struct runtime_reader *reader, struct loaded_runtime *lo
     AUTO_BUF struct buf note = {0};
     buf_add_text(&note, image->runtime->name);
     if (image->major)
-        buf_printf(&note, " %u.%u", image->major, image->minor);
+        buf_printf(&note, image->runtime->has_one_number ? " %u" : " %u.%u", image->major,
+                   image->minor);
     buf_printf(&note, " in %s shows native frames only: %s", loaded->path, reason);
     if (image->runtime->advice)
         buf_printf(&note, "; %s", image->runtime->advice);

@@ -12,8 +12,11 @@ enum runtime_id {
     RUNTIME_RUBY,
     RUNTIME_GO,
     RUNTIME_PHP,
+    RUNTIME_HOTSPOT,
     RUNTIME_COUNT,
 };
+
+#define MAX_RUNTIME_FACTS 48
 
 /* One runtime in one binary. The addresses are ELF addresses, and 0 where it does not tell. */
 struct runtime_image {
@@ -24,6 +27,7 @@ struct runtime_image {
     uint64_t state;        /* the variable that leads to its threads */
     uint64_t eval_loop;    /* the function that runs scripts */
     uint64_t data_start, data_size;
+    uint64_t facts[MAX_RUNTIME_FACTS]; /* what else it publishes; its own header numbers them */
 };
 
 /* A frame at one address, by a runtime's own tables. */
@@ -43,7 +47,8 @@ struct runtime {
     const char *name;
     bool (*detect)(const struct elf_file *file, struct runtime_image *image);
 
-    const char *advice; /* what helps where its frames cannot be read */
+    bool has_one_number; /* for its version */
+    const char *advice;  /* what helps where its frames cannot be read */
 
     /* For an interpreter: how the names of its native functions begin, by what they do. */
     const char *const *work;     /* for a script, such as collecting garbage */
@@ -70,7 +75,7 @@ struct runtime {
     const char *const *waits_in;        /* how the names begin that every wait passes through */
 };
 
-extern const struct runtime python_runtime, ruby_runtime, go_runtime, php_runtime;
+extern const struct runtime python_runtime, ruby_runtime, go_runtime, php_runtime, hotspot_runtime;
 extern const struct runtime *const all_runtimes[RUNTIME_COUNT];
 
 /* What follows the first such text among the file's constants. Empty if there is none. */
