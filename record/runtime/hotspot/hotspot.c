@@ -22,7 +22,8 @@ enum {
 };
 
 #define MAX_TRIALS 48
-#define NEARBY_BYTES 1024 /* a stub may have saved every register */
+#define MAX_PUSHED_BYTES 64      /* by code that keeps no frame */
+#define MAX_STUB_BYTES (4 * KIB) /* it may have saved every register */
 #define MAX_NATIVE_BYTES (16 * KIB)
 
 struct machine_frame {
@@ -116,7 +117,7 @@ static const struct code_point *return_point(struct run *run, struct machine_fra
     return original && original->blob == point->blob && !original->is_deoptimized ? original : NULL;
 }
 
-static bool search_from(struct run *run, struct machine_frame at, uint64_t reach);
+static bool search_from(struct run *run, struct machine_frame at);
 
 static bool end_run(struct run *run, struct machine_frame at, bool in_call)
 {
@@ -150,7 +151,7 @@ static bool has_run_out(struct run *run, struct machine_frame at)
     run->bridge.record = 0;
     return run->walk->frames.count + MAX_INLINING > MAX_SCRIPT_FRAMES ||
            (sample->flags & (SAMPLE_CUT_MOVED | SAMPLE_CUT_DENIED | SAMPLE_CUT_BOUND) &&
-            reached + NEARBY_BYTES - end < (uint64_t)2 * NEARBY_BYTES);
+            reached + KIB - end < 2 * KIB);
 }
 
 /* `at.pc` is a return address, or with `is_noted` where the runtime says that the frame stands. */
@@ -179,7 +180,7 @@ static bool walk_run(struct run *run, struct machine_frame at, bool is_noted)
             !script_walk_add(run->walk, point->frames, at.sp))
             break;
         if (!point->exit.is_known)
-            return search_from(run, at, NEARBY_BYTES);
+            return search_from(run, at);
         at = leave(run, at, &point->exit);
         callee_is_java = point->blob->kind == BLOB_METHOD;
     }
@@ -216,10 +217,24 @@ static uint64_t search_slots(struct run *run, struct machine_frame at, uint64_t 
     return 0;
 }
 
-/* A stub has no frame, or a conventional one. Any other finding is a guess. */
-static bool search_from(struct run *run, struct machine_frame at, uint64_t reach)
+/* Whether the frame pointer is a stub's own, and not left over from an interpreted caller. */
+static bool has_stub_record(struct run *run, struct machine_frame at)
 {
-    const uint64_t slot = search_slots(run, at, reach);
+    return at.fp - at.sp < MAX_STUB_BYTES &&
+           (at.fp - at.sp < METHOD || word_at(run, at.fp - CALLER_SP) - at.fp > MAX_STUB_BYTES ||
+            !java_method_at(run->walk, word_at(run, at.fp - METHOD)));
+}
+
+/* A stub has no frame, or a conventional one. Any other finding is a guess. */
+static bool search_from(struct run *run, struct machine_frame at)
+{
+    const bool has_record = has_stub_record(run, at);
+    uint64_t slot = search_slots(run, at, MAX_PUSHED_BYTES);
+    if (!slot && has_record && try_from(run, by_record(run, at.fp)))
+        return true;
+    if (!slot)
+        slot = search_slots(run, (struct machine_frame){0, at.sp + MAX_PUSHED_BYTES, at.fp},
+                            MAX_STUB_BYTES);
     if (slot && slot != at.sp && slot != at.fp + 8 && run->bridge.kind == BRIDGE_SURE)
         run->bridge.kind = BRIDGE_GUESSED;
     return slot;
@@ -295,7 +310,7 @@ static bool walk_from_interpreter(struct run *run, struct machine_frame at)
     if (at.fp - at.sp < METHOD && try_from(run, caller))
         return true;
     run->bridge.kind = BRIDGE_GUESSED;
-    return search_from(run, at, NEARBY_BYTES);
+    return search_from(run, at);
 }
 
 static bool walk_from_leaf(struct run *run, struct machine_frame at)
@@ -312,11 +327,14 @@ static bool walk_from_leaf(struct run *run, struct machine_frame at)
             "-XX:+DebugNonSafepoints";
     if (point->exit.is_known && try_from(run, leave(run, at, &point->exit)))
         return true;
+    if (at.fp + 16 - at.sp == point->blob->frame_size && !point->frames.count &&
+        try_from(run, by_record(run, at.fp)))
+        return true;
     if (point->frames.count)
         run->bridge.kind = BRIDGE_GUESSED;
     /* In the stub that calls Java, the frame pointer is its own. */
     return try_link(run, at) || (point->blob->kind == BLOB_ROUTINES && end_run(run, at, true)) ||
-           search_from(run, at, NEARBY_BYTES);
+           search_from(run, at);
 }
 
 static struct machine_frame noted_frame(const struct run *run, uint64_t sp, uint64_t fp,
@@ -384,7 +402,9 @@ static bool walk_first_run(struct run *run)
     const struct machine_frame at = {registers_of(run)[arch->pc], registers_of(run)[arch->sp],
                                      registers_of(run)[arch->fp]};
     run->bridge.start = at.sp;
-    if (stack_span_holds(run->jvm->code, at.pc)) {
+    const struct code_point *leaf =
+        is_interpreter(run, at.pc) ? NULL : hotspot_point_at(walk, at.pc, true);
+    if (stack_span_holds(run->jvm->code, at.pc) && (!leaf || leaf->blob->kind != BLOB_NATIVE)) {
         walk_from_leaf(run, at);
         return true;
     }

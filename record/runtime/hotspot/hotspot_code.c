@@ -79,6 +79,8 @@ static enum blob_kind kind_named(const char *name)
         return BLOB_METHOD;
     if (text_starts_with(name, "StubRoutines"))
         return BLOB_ROUTINES;
+    if (text_starts_with(name, "flush_icache"))
+        return BLOB_NATIVE;
     return strcasestr(name, "upcall") ? BLOB_UPCALL : BLOB_STUB;
 }
 
@@ -88,7 +90,7 @@ static enum blob_kind kind_at(struct script_walk *walk, uint64_t name)
     if (name && name == jvm->name_of_methods)
         return BLOB_METHOD;
     walk->name.size = 0;
-    remote_append_text(&walk->remote, name, 64, &walk->name);
+    remote_append_text(&walk->remote, name, name ? 64 : 0, &walk->name);
     if (strcmp(buf_text(&walk->name), "nmethod") == 0)
         jvm->name_of_methods = name;
     return kind_named(buf_text(&walk->name));

@@ -7,6 +7,7 @@ enum blob_kind {
     BLOB_METHOD, /* compiled from Java, or the wrapper of a native method */
     BLOB_STUB,
     BLOB_ROUTINES, /* which hold the way back into a virtual thread's frames in the heap */
+    BLOB_NATIVE,   /* only the machine's own code calls it */
     BLOB_UPCALL,   /* by which native code calls Java without JNI */
 };
 

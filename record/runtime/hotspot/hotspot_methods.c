@@ -86,6 +86,15 @@ static const char *witnessed_text(struct script_walk *walk, struct java_method *
     return buf_text(out);
 }
 
+/* A method that the machine has made up has a pool of its own, which lacks the file. */
+static uint64_t file_of(struct script_walk *walk, uint64_t class)
+{
+    const uint64_t pool = jvm_read(walk, class, JVM_CLASS_POOL),
+                   index = jvm_has(walk, JVM_POOL_FILE) ? jvm_read(walk, pool, JVM_POOL_FILE)
+                                                        : jvm_read(walk, class, JVM_CLASS_FILE);
+    return index ? java_pool_symbol(walk, pool, index) : 0;
+}
+
 /* An unloaded class leaves its memory to the next, so each link up to the names is a witness. */
 static bool describe(struct script_walk *walk, uint64_t address, struct java_method *method)
 {
@@ -103,10 +112,7 @@ static bool describe(struct script_walk *walk, uint64_t address, struct java_met
                           ~UINT64_C(1),
                    signature = java_pool_symbol(walk, pool,
                                                 jvm_read(walk, constant, JVM_CONSTANT_SIGNATURE)),
-                   file_index = jvm_has(walk, JVM_POOL_FILE)
-                                    ? jvm_read(walk, pool, JVM_POOL_FILE)
-                                    : jvm_read(walk, owner, JVM_CLASS_FILE),
-                   file = file_index ? java_pool_symbol(walk, pool, file_index) : 0;
+                   file = file_of(walk, owner);
     if (walk->remote.failed)
         return false;
     const uint64_t symbols[] = {owner_name, name, signature, file};
