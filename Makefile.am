@@ -180,6 +180,7 @@ libsprof_a_SOURCES = \
 	symbol/runtime/python_methods.c symbol/runtime/python_methods.h \
 	symbol/runtime/ruby.c \
 	symbol/runtime/runtime.c symbol/runtime/runtime.h \
+	symbol/runtime/v8.c symbol/runtime/v8.h \
 	unwind/aarch64.c unwind/aarch64.h \
 	unwind/bridges.c \
 	unwind/cfi.c unwind/cfi.h \
@@ -310,6 +311,12 @@ libsprof_a_SOURCES = \
 	record/runtime/ruby/ruby_layout.c record/runtime/ruby/ruby_layout.h \
 	record/runtime/ruby/ruby_lock.c record/runtime/ruby/ruby_lock.h \
 	record/runtime/ruby/ruby_objects.c record/runtime/ruby/ruby_objects.h \
+	record/runtime/v8/js_source.c record/runtime/v8/js_source.h \
+	record/runtime/v8/v8.c record/runtime/v8/v8.h \
+	record/runtime/v8/v8_code.c record/runtime/v8/v8_code.h \
+	record/runtime/v8/v8_functions.c record/runtime/v8/v8_functions.h \
+	record/runtime/v8/v8_layout.c record/runtime/v8/v8_layout.h \
+	record/runtime/v8/v8_objects.c record/runtime/v8/v8_objects.h \
 	record/stack/leaf_frames.c record/stack/leaf_frames.h \
 	record/stack/own_stack.c record/stack/own_stack.h \
 	record/stack/stack_bounds.c record/stack/stack_bounds.h \

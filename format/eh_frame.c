@@ -102,3 +102,17 @@ bool fde_at(const struct placed_bytes *section, uint64_t address, struct cie *ci
     return distance_to_cie && !cie_id && cie_parse(section, cie_body, cie) &&
            fde_parse(section, fde_body, cie, fde);
 }
+
+void frame_index_widest_step(const struct frame_index *index, uint64_t *from, uint64_t *to)
+{
+    *from = *to = 0;
+    uint64_t last = 0;
+    for (struct cursor rest = index->table; rest.left >= 8; cursor_u32(&rest)) {
+        const uint64_t start = index->address + (uint64_t)cursor_signed(&rest, 4);
+        if (last && start - last > *to - *from) {
+            *from = last;
+            *to = start;
+        }
+        last = start;
+    }
+}

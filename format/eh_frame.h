@@ -40,5 +40,8 @@ struct frame_index frame_index_parse(const struct placed_bytes *header);
 /* The ELF address of the one FDE that may cover this address, or 0. */
 uint64_t frame_index_find(const struct frame_index *index, uint64_t elf_address);
 
+/* The start of the function after which it is farthest to the next, and the start of that. */
+void frame_index_widest_step(const struct frame_index *index, uint64_t *from, uint64_t *to);
+
 /* Reads the FDE at an ELF address within `section`, and its CIE. */
 bool fde_at(const struct placed_bytes *section, uint64_t address, struct cie *cie, struct fde *fde);

@@ -8,6 +8,7 @@
 
 #define A_MOMENT (3 * MILLISECOND)
 #define LONGEST_TRUST (250 * MILLISECOND)
+#define DISTRUST SECOND
 #define MAX_WITNESS_SIZE 256
 
 void code_cache_clear(struct code_cache *cache)
@@ -17,8 +18,9 @@ void code_cache_clear(struct code_cache *cache)
     arena_deinit(&cache->storage);
     VEC_FREE(&cache->ranges);
     VEC_FREE(&cache->relied);
+    VEC_FREE(&cache->expectations);
     VEC_FREE(&cache->new_places);
-    *cache = (struct code_cache){.reuses_addresses = cache->reuses_addresses};
+    *cache = (struct code_cache){.distrusts_until = cache->distrusts_until};
 }
 
 void *code_cache_alloc(struct code_cache *cache, size_t size)
@@ -42,7 +44,7 @@ void code_cache_begin(struct code_cache *cache, uint64_t time)
         code_cache_clear(cache);
     cache->now = time;
     cache->attempt++;
-    cache->relied.count = cache->new_places.count = 0;
+    cache->relied.count = cache->expectations.count = cache->new_places.count = 0;
 }
 
 static uint64_t hash_of(struct remote *remote, const struct witness *witness)
@@ -70,27 +72,40 @@ static bool is_trusted(const struct code_cache *cache, const struct code_unit *u
 bool code_cache_rely(struct code_cache *cache, struct remote *remote, struct code_unit *unit)
 {
     if (unit->relied_in == cache->attempt)
-        return true;
-    if (is_trusted(cache, unit) && !cache->reuses_addresses &&
+        return false;
+    if (is_trusted(cache, unit) && cache->now >= cache->distrusts_until &&
         excess(cache->now, unit->checked_at) < LONGEST_TRUST) {
         unit->seen_at = MAX(unit->seen_at, cache->now);
         return false;
     }
     unit->relied_in = cache->attempt;
+    unit->since = unit->since ? unit->since : cache->now;
     VEC_PUSH(&cache->relied, unit);
     for (size_t i = 0; i < unit->witness_count; i++)
         remote_want(remote, unit->witnesses[i].address, unit->witnesses[i].size);
     return true;
 }
 
+void code_cache_expect(struct code_cache *cache, struct remote *remote,
+                       struct expectation expectation)
+{
+    remote_want(remote, expectation.address, 8);
+    VEC_PUSH(&cache->expectations, expectation);
+}
+
 bool code_cache_verify(struct code_cache *cache, struct remote *remote)
 {
     bool all_hold = true;
+    VEC_FOR (expected, &cache->expectations) {
+        expected->unit->is_stale |= remote_word(remote, expected->address) != expected->word;
+        all_hold &= !expected->unit->is_stale;
+    }
     VEC_FOR (each, &cache->relied) {
         struct code_unit *unit = *each;
         for (size_t i = 0; i < unit->witness_count && !unit->is_stale; i++)
             unit->is_stale = hash_of(remote, &unit->witnesses[i]) != unit->witnesses[i].hash;
-        cache->reuses_addresses |= unit->is_stale && is_trusted(cache, unit);
+        if (unit->is_stale && is_trusted(cache, unit))
+            cache->distrusts_until = cache->now + DISTRUST;
         unit->checked_at = unit->seen_at = MAX(unit->seen_at, cache->now);
         all_hold &= !unit->is_stale;
     }

@@ -5,8 +5,8 @@
  * relied on. Their witnesses are then fetched in one call, and if one differs the walk is redone.
  *
  * To free code, compile other code in its place and run that takes time. So a unit that has lasted,
- * and was on a stack only a moment ago, is checked just now and then. That trust ends for good
- * once such a unit is seen to be replaced.
+ * and was on a stack only a moment ago, is checked just now and then. That trust is withheld for
+ * a while whenever such a unit is seen to be replaced.
  */
 #pragma once
 
@@ -46,6 +46,11 @@ struct code_range {
     struct code_unit *unit;
 };
 
+struct expectation {
+    struct code_unit *unit;
+    uint64_t address, word;
+};
+
 /* A zeroed cache is empty. */
 struct code_cache {
     struct idmap units;  /* by a key of the runtime's making */
@@ -56,9 +61,10 @@ struct code_cache {
     size_t bytes;
     VEC(struct code_range) ranges;
     VEC(struct code_unit *) relied;
+    VEC(struct expectation) expectations;
     u64_vec new_places;
     uint64_t now, attempt;
-    bool reuses_addresses;
+    uint64_t distrusts_until;
 };
 
 /* Empties it, and frees all that was allocated in it. */
@@ -75,8 +81,12 @@ struct frame_slice code_cache_keep_frames(struct code_cache *cache,
 void code_cache_begin(struct code_cache *cache, uint64_t time);
 bool code_cache_verify(struct code_cache *cache, struct remote *remote);
 
-/* Returns whether the unit is one that this attempt will check. */
+/* Returns whether this has listed the unit for a check. */
 bool code_cache_rely(struct code_cache *cache, struct remote *remote, struct code_unit *unit);
+
+/* One more witness, for this attempt alone: the unit is true only if that word is there. */
+void code_cache_expect(struct code_cache *cache, struct remote *remote,
+                       struct expectation expectation);
 
 /* For a unit in the making: as long as these bytes stay as they are now, it may be true. */
 void code_unit_witness(struct code_cache *cache, struct remote *remote, struct code_unit *unit,

@@ -12,6 +12,7 @@
 #include "record/runtime/php/php.h"
 #include "record/runtime/python/python.h"
 #include "record/runtime/ruby/ruby.h"
+#include "record/runtime/v8/v8.h"
 
 /* A runtime that has confused this many samples, and never given a frame, is given up on. */
 #define MAX_CONFUSED_SAMPLES 50
@@ -24,7 +25,7 @@
 
 static const struct runtime_ops *const all_ops[RUNTIME_COUNT] = {
     [RUNTIME_PYTHON] = &python_ops, [RUNTIME_RUBY] = &ruby_ops,       [RUNTIME_GO] = &go_ops,
-    [RUNTIME_PHP] = &php_ops,       [RUNTIME_HOTSPOT] = &hotspot_ops,
+    [RUNTIME_PHP] = &php_ops,       [RUNTIME_HOTSPOT] = &hotspot_ops, [RUNTIME_V8] = &v8_ops,
 };
 
 static const struct runtime_ops *ops_of(const struct loaded_runtime *loaded)
@@ -235,9 +236,8 @@ static void list_libraries(struct loaded_runtime *loaded, uint32_t tid)
             own_inode = area->inode;
     loaded->libraries.count = 0;
     VEC_FOR (area, &map.areas)
-        if (area->executable &&
-            (area->inode ? area->inode != own_inode : strcmp(area->name, "[vdso]") == 0))
-            VEC_PUSH(&loaded->libraries, {area->start, area->end});
+        if (area->executable && (area->inode || strcmp(area->name, "[vdso]") == 0))
+            VEC_PUSH(&loaded->libraries, {area->start, area->end, area->inode == own_inode});
     loaded->knows_libraries = true;
 }
 

@@ -21,7 +21,7 @@ struct loaded_runtime {
     bool has_given_frames, is_given_up;
     const char *untold_reason; /* for that, until it is seen to run */
     unsigned idle_samples;
-    span_vec libraries;
+    library_vec libraries;
     bool knows_libraries; /* until the process maps another file */
 };
 

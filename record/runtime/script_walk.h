@@ -53,8 +53,12 @@ struct script_process {
     struct code_cache code;
 };
 
-/* Where files are mapped as code, in ascending order. */
-typedef VEC(struct stack_span) span_vec;
+/* Where a file is mapped as code. */
+struct library {
+    uint64_t start, end;
+    bool is_runtime;
+};
+typedef VEC(struct library) library_vec;
 
 struct script_walk {
     struct script_process *process;
@@ -62,7 +66,7 @@ struct script_walk {
     struct script_functions *functions;
     const struct event *event;
     bool wants_thread_name;
-    const span_vec *libraries; /* but for the runtime's own file; only if it asks for them */
+    const library_vec *libraries; /* in ascending order, if the runtime asks for them */
     struct remote remote;
 
     /* Results. */

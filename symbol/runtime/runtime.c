@@ -7,7 +7,7 @@
 const struct runtime *const all_runtimes[] = {
     [RUNTIME_PYTHON] = &python_runtime,   [RUNTIME_RUBY] = &ruby_runtime,
     [RUNTIME_GO] = &go_runtime,           [RUNTIME_PHP] = &php_runtime,
-    [RUNTIME_HOTSPOT] = &hotspot_runtime,
+    [RUNTIME_HOTSPOT] = &hotspot_runtime, [RUNTIME_V8] = &v8_runtime,
 };
 
 struct cursor runtime_text_after(const struct elf_file *file, const char *text)

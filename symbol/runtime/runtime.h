@@ -13,6 +13,7 @@ enum runtime_id {
     RUNTIME_GO,
     RUNTIME_PHP,
     RUNTIME_HOTSPOT,
+    RUNTIME_V8,
     RUNTIME_COUNT,
 };
 
@@ -75,7 +76,8 @@ struct runtime {
     const char *const *waits_in;        /* how the names begin that every wait passes through */
 };
 
-extern const struct runtime python_runtime, ruby_runtime, go_runtime, php_runtime, hotspot_runtime;
+extern const struct runtime python_runtime, ruby_runtime, go_runtime, php_runtime, hotspot_runtime,
+    v8_runtime;
 extern const struct runtime *const all_runtimes[RUNTIME_COUNT];
 
 /* What follows the first such text among the file's constants. Empty if there is none. */
