@@ -314,6 +314,7 @@ libsprof_a_SOURCES = \
 	record/runtime/v8/js_source.c record/runtime/v8/js_source.h \
 	record/runtime/v8/v8.c record/runtime/v8/v8.h \
 	record/runtime/v8/v8_code.c record/runtime/v8/v8_code.h \
+	record/runtime/v8/v8_exits.c record/runtime/v8/v8_exits.h \
 	record/runtime/v8/v8_functions.c record/runtime/v8/v8_functions.h \
 	record/runtime/v8/v8_layout.c record/runtime/v8/v8_layout.h \
 	record/runtime/v8/v8_objects.c record/runtime/v8/v8_objects.h \

@@ -29,13 +29,15 @@ void *code_cache_alloc(struct code_cache *cache, size_t size)
     return arena_alloc(&cache->storage, size);
 }
 
+void *code_cache_keep(struct code_cache *cache, const void *bytes, size_t size)
+{
+    return size ? memcpy(code_cache_alloc(cache, size), bytes, size) : NULL;
+}
+
 struct frame_slice code_cache_keep_frames(struct code_cache *cache,
                                           const struct script_frame *frames, size_t count)
 {
-    if (!count)
-        return (struct frame_slice){0};
-    struct script_frame *kept = code_cache_alloc(cache, count * sizeof *frames);
-    return (struct frame_slice){count, memcpy(kept, frames, count * sizeof *frames)};
+    return (struct frame_slice){count, code_cache_keep(cache, frames, count * sizeof *frames)};
 }
 
 void code_cache_begin(struct code_cache *cache, uint64_t time)

@@ -74,6 +74,8 @@ void code_cache_clear(struct code_cache *cache);
 void *code_cache_alloc(struct code_cache *cache, size_t size);
 #define CODE_CACHE_NEW(cache, type) ((type *)code_cache_alloc(cache, sizeof(type)))
 
+/* A copy. NULL if the size is 0. */
+void *code_cache_keep(struct code_cache *cache, const void *bytes, size_t size);
 struct frame_slice code_cache_keep_frames(struct code_cache *cache,
                                           const struct script_frame *frames, size_t count);
 

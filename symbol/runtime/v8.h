@@ -43,6 +43,7 @@ enum v8_fact {
     V8_CODE_DEOPTIMIZATION,
     V8_CODE_POSITIONS,
     V8_CODE_START,
+    V8_FIRST_EXIT_MODE, /* of the relocations that describe a way out of optimised code */
     /* The ELF addresses of its built-in routines, which are generated code too. */
     V8_BUILTINS_START,
     V8_BUILTINS_END,

@@ -43,9 +43,7 @@ static void read_lines(struct script_walk *walk, uint64_t constant, struct java_
         row.line += byte == 0xff ? unpack_signed(walk, &in) : byte & 7U;
         VEC_PUSH(&lines, row);
     }
-    const size_t size = lines.count * sizeof row;
-    if (size)
-        method->lines = memcpy(code_cache_alloc(&walk->process->code, size), lines.items, size);
+    method->lines = code_cache_keep(&walk->process->code, lines.items, lines.count * sizeof row);
     method->line_count = lines.count;
 }
 

@@ -94,6 +94,14 @@ def measure_functions(node: Node, outer: int, plain: int, following: int) -> dic
     }
 
 
+def measure_exit_mode(node: Node, relocations: int) -> int:
+    """Each exit has four relocations in a row, with numbers of 4, 4, 1 and 4 bytes."""
+    data = node.read(relocations + 15, node.word(relocations, 12, 4))[::-1]
+    return only(range(60), lambda mode: any(
+        [data[at + distance] for distance in (0, 6, 12, 15)] == [
+            (mode + step) << 2 | 3 for step in range(4)] for at in range(len(data) - 15)))
+
+
 def measure_code(node: Node, code: int, shared: int) -> dict[str, int]:
     data_slot = only(range(8, 32, 8), lambda at: node.is_a(
         node.word(code, at), "FixedArray", "TrustedFixedArray", "ProtectedFixedArray"))
@@ -112,6 +120,8 @@ def measure_code(node: Node, code: int, shared: int) -> dict[str, int]:
         assert node.word(stream, 8) == code
         start = fields["CODE_START"] = only(range(8, 64, 8),
                                             lambda at: node.word(code, at) == stream - 1 + header)
+        if node.has_bytes(node.word(stream, 16)):  # earlier versions have no Maglev
+            fields["FIRST_EXIT_MODE"] = measure_exit_mode(node, node.word(stream, 16))
         if not node.published("class_Code__flags__"):
             turbofan = node.published("CodeKindBaseline") + 2
             fields["CODE_FLAGS"] = only(range(start + 8, start + 16, 4),

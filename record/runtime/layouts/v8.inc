@@ -54,6 +54,7 @@
         [V8_CODE_DEOPTIMIZATION] = 8,
         [V8_CODE_POSITIONS] = 16,
         [V8_CODE_START] = 40,
+        [V8_FIRST_EXIT_MODE] = 15,
     }, {
         "bbbbbcdeffgcbcbbbbbceecccdcccbbbcdddececceeceedeedfddeeefefddddddddddd"
         "dddddddddddddccccbbbccceffefgfdefffgeeffdddddddddbcccbbfebcebedecddddb"
@@ -75,6 +76,7 @@
         [V8_CODE_DEOPTIMIZATION] = 8,
         [V8_CODE_POSITIONS] = 16,
         [V8_CODE_START] = 40,
+        [V8_FIRST_EXIT_MODE] = 17,
     }, {
         "bbbbbcdeffgcbcbbbbbceeeccccdcccbbbcdddececceeeceeedeedfddeeefefddddddd"
         "dddddddddddddddddccccbbcccceffefgfdefffgeeffdddddddddbcccbbfebcebedecd"

@@ -34,35 +34,21 @@ static struct source_position unpack_position(uint64_t bits)
                                     (int64_t)(bits >> 31 & 0xffff) - 1};
 }
 
-/* Maglev leaves some of its code without a position, or inlined into a call that has none. */
-static bool is_complete(struct source_position position, struct cursor inlinings)
-{
-    for (int depth = 0; position.offset >= 0 && position.inlining >= 0 && depth < MAX_INLINING;
-         depth++) {
-        struct cursor entry = cursor_at(inlinings, (uint64_t)position.inlining * INLINING_SIZE);
-        position = unpack_position(cursor_u64(&entry));
-    }
-    return position.offset >= 0;
-}
-
 /*
- * The last complete position up to the offset, or else the first. Each row has two differences
- * from the one before, of which the first is negative unless it is a statement's.
+ * The last position up to the offset, or else the first. Each row has two differences from the one
+ * before, of which the first is negative unless it is a statement's.
  */
-static struct source_position position_at(struct cursor table, struct cursor inlinings,
-                                          int64_t code_offset)
+static struct source_position position_at(struct cursor table, int64_t code_offset)
 {
-    struct source_position found = {-1, -1};
-    for (uint64_t reached = 0, bits = 0; table.left;) {
+    uint64_t bits = 0;
+    for (uint64_t reached = 0; table.left;) {
         const uint64_t step = cursor_zigzag(&table);
         reached += (int64_t)step < 0 ? ~step : step;
-        if (reached > (uint64_t)(code_offset + 1) && found.offset >= 0)
+        if (reached > (uint64_t)(code_offset + 1) && bits)
             break;
         bits += cursor_zigzag(&table);
-        if (is_complete(unpack_position(bits), inlinings))
-            found = unpack_position(bits);
     }
-    return found;
+    return unpack_position(bits);
 }
 
 static struct js_code *keep_code(struct script_walk *walk, const struct js_code *found)
@@ -134,11 +120,12 @@ const struct js_point *js_point_in_bytecode(struct script_walk *walk, struct js_
         struct js_code *code = v8_is_object(slots.closure) ? bytecode_at(walk, slots) : NULL;
         if (!code)
             return NULL;
-        const struct script_frame frame = js_frame_at(
-            code->function, position_at(code->positions, code->inlinings, offset).offset);
+        const struct script_frame frame =
+            js_frame_at(code->function, position_at(code->positions, offset).offset);
         point = keep_point(
             walk, key,
-            (struct js_point){code, code_cache_keep_frames(&walk->process->code, &frame, 1), 0});
+            (struct js_point){.code = code,
+                              .frames = code_cache_keep_frames(&walk->process->code, &frame, 1)});
     }
     rely(walk, point->code, slots.closure);
     return point;
@@ -214,6 +201,9 @@ static bool describe_code(struct script_walk *walk, struct js_slots slots, struc
         code->inlinings =
             v8_keep_bytes(walk, v8_element(walk, data, v8_at(walk, V8_INDEX_INLININGS)));
         code->function = js_function_at(walk, optimised_function(walk, data));
+        if (!code->positions.left)
+            code->exits = js_exits_read(walk, code->unit.start - header_size(walk),
+                                        (struct stack_span){code->unit.start, code->unit.end});
     }
     return code->function;
 }
@@ -306,22 +296,34 @@ static size_t find_inlined_frames(struct script_walk *walk, const struct js_code
     return count + 1;
 }
 
-static size_t find_frames(struct script_walk *walk, const struct js_code *code, uint64_t offset,
-                          struct script_frame *frames)
+static struct source_position position_of(struct script_walk *walk, struct js_point *point,
+                                          uint64_t pc, bool is_leaf)
 {
-    if (!code->function) {
-        walk->name.size = walk->file.size = 0;
-        buf_add_text(&walk->name, "[regular expression]");
-        *frames =
-            (struct script_frame){.function = script_walk_function(walk, &language_javascript, 0)};
-        return 1;
-    }
-    return find_inlined_frames(walk, code,
-                               code->is_baseline
-                                   ? position_at(code->bytecode_positions, code->inlinings,
-                                                 bytecode_offset_at(walk, code, offset))
-                                   : position_at(code->positions, code->inlinings, (int64_t)offset),
-                               frames);
+    const struct js_code *code = point->code;
+    const uint64_t offset = pc - code->unit.start, inside = offset - !is_leaf;
+    if (code->is_baseline)
+        return position_at(code->bytecode_positions, bytecode_offset_at(walk, code, inside));
+    if (code->positions.left)
+        return position_at(code->positions, (int64_t)inside);
+    const struct js_exit *exit = is_leaf ? NULL : js_exit_of_call(&code->exits, offset);
+    point->is_approximate = !exit && code->inlinings.left;
+    if (!exit)
+        exit = js_exit_ahead(walk, &code->exits,
+                             (struct stack_span){code->unit.start, code->unit.end}, offset);
+    return unpack_position(exit ? exit->position : 0);
+}
+
+static size_t find_frames(struct script_walk *walk, struct js_point *point, uint64_t pc,
+                          bool is_leaf, struct script_frame *frames)
+{
+    if (point->code->function)
+        return find_inlined_frames(walk, point->code, position_of(walk, point, pc, is_leaf),
+                                   frames);
+    walk->name.size = walk->file.size = 0;
+    buf_add_text(&walk->name, "[regular expression]");
+    *frames =
+        (struct script_frame){.function = script_walk_function(walk, &language_javascript, 0)};
+    return 1;
 }
 
 const struct js_point *js_point_in_machine_code(struct script_walk *walk, struct js_slots slots,
@@ -342,7 +344,7 @@ const struct js_point *js_point_in_machine_code(struct script_walk *walk, struct
         point.unfinished = unwind_cpu_for(arch_native())->unfinished_frame(code);
     }
     struct script_frame frames[MAX_INLINING];
-    const size_t count = find_frames(walk, point.code, inside - point.code->unit.start, frames);
+    const size_t count = find_frames(walk, &point, pc, is_leaf, frames);
     if (!remote_take_success(&walk->remote) || !count) {
         rely(walk, point.code, 0); /* it may only have moved */
         return NULL;
@@ -354,4 +356,7 @@ const struct js_point *js_point_in_machine_code(struct script_walk *walk, struct
 void js_point_confirm(struct script_walk *walk, const struct js_point *point, uint64_t closure)
 {
     rely(walk, point->code, closure);
+    if (point->is_approximate)
+        walk->note = "in code from V8's Maglev compiler, the innermost inlined function is "
+                     "approximate; for exact ones, start node with --no-maglev";
 }

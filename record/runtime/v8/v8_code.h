@@ -1,6 +1,7 @@
 /* From a place in V8's bytecode or machine code to the frames of JavaScript there. */
 #pragma once
 
+#include "record/runtime/v8/v8_exits.h"
 #include "record/runtime/v8/v8_functions.h"
 
 /* A function's bytecode, or one compilation of it. */
@@ -13,11 +14,13 @@ struct js_code {
     uint64_t object;
     struct cursor positions; /* in baseline code, those of the bytecodes */
     struct cursor bytecode_positions, inlinings;
+    struct js_exits exits; /* if it has no positions */
 };
 
 struct js_point {
     struct js_code *code;
     struct frame_slice frames;
+    bool is_approximate; /* even as to which inlined function it is in */
     uint32_t unfinished; /* of a leaf: the SAMPLE_RETURN flag that its next instructions show */
 };
 

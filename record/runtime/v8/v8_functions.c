@@ -28,14 +28,9 @@ struct js_closure {
     struct js_function *function;
 };
 
-static void *keep(struct script_walk *walk, const void *bytes, size_t size)
-{
-    return size ? memcpy(code_cache_alloc(&walk->process->code, size), bytes, size) : NULL;
-}
-
 static const char *keep_text(struct script_walk *walk, struct buf *text)
 {
-    return keep(walk, buf_text(text), text->size + 1);
+    return code_cache_keep(&walk->process->code, buf_text(text), text->size + 1);
 }
 
 static void keep_methods(struct script_walk *walk, struct js_text text, struct js_script *script)
@@ -75,7 +70,8 @@ static void survey_source(struct script_walk *walk, uint64_t object, uint64_t so
     const struct js_text text = {characters.bytes, characters.size / width, width};
     AUTO_VEC u32_vec starts = {0};
     js_find_lines(text, &starts);
-    script->line_starts = keep(walk, starts.items, starts.count * sizeof *starts.items);
+    script->line_starts =
+        code_cache_keep(&walk->process->code, starts.items, starts.count * sizeof *starts.items);
     script->line_count = starts.count;
     script->first_line = 1 + (uint32_t)v8_integer(v8_member(walk, object, V8_SCRIPT_FIRST_LINE));
     keep_methods(walk, text, script);
@@ -243,7 +239,7 @@ struct js_function *js_function_at(struct script_walk *walk, uint64_t shared)
     const bool is_described = describe(walk, &found);
     if (!remote_take_success(&walk->remote) || !is_described)
         return NULL;
-    struct js_function *function = keep(walk, &found, sizeof found);
+    struct js_function *function = code_cache_keep(&walk->process->code, &found, sizeof found);
     idmap_put_pointer(&cache->units, v8_key(KEY_SHARED, shared), &function->unit);
     return function;
 }

@@ -69,8 +69,7 @@ struct cursor v8_keep_bytes(struct script_walk *walk, uint64_t array)
     remote_append(&walk->remote, array - 1 + ARRAY_DATA, size, &walk->table);
     if (walk->remote.failed)
         return (struct cursor){0};
-    return cursor_over(
-        memcpy(code_cache_alloc(&walk->process->code, size), walk->table.bytes, size), size);
+    return cursor_over(code_cache_keep(&walk->process->code, walk->table.bytes, size), size);
 }
 
 int64_t v8_string_length(struct script_walk *walk, uint64_t value)
