@@ -249,7 +249,13 @@ static bool try_run(struct run *run, uint64_t fp, uint64_t pc, struct bridge bri
     struct script_walk *walk = run->walk;
     const size_t count = walk->frames.count;
     run->bridge = bridge;
-    if (add_frame(run, fp, pc) && walk_callers(run, fp, pc))
+    /* A routine with no frame may call native code directly. */
+    struct run callee = *run;
+    callee.sp = bridge.start;
+    const bool is_added = slots_of(run, fp).closure && kind_of(walk, pc) == CODE_BUILTIN
+                              ? add_frame_below_leaf(&callee, fp)
+                              : add_frame(run, fp, pc);
+    if (is_added && walk_callers(run, fp, pc))
         return true;
     /* Frames that only run past a limit, or off the end of a stack that was cut, are still true. */
     if (walk->frames.count > count &&
