@@ -180,6 +180,7 @@ libsprof_a_SOURCES = \
 	symbol/runtime/python_methods.c symbol/runtime/python_methods.h \
 	symbol/runtime/ruby.c \
 	symbol/runtime/runtime.c symbol/runtime/runtime.h \
+	symbol/runtime/unread.c \
 	symbol/runtime/v8.c symbol/runtime/v8.h \
 	unwind/aarch64.c unwind/aarch64.h \
 	unwind/bridges.c \
@@ -283,6 +284,7 @@ libsprof_a_SOURCES = \
 	record/ptrace/stop_weight.c record/ptrace/stop_weight.h \
 	record/ptrace/transfers.c record/ptrace/transfers.h \
 	record/runtime/code_cache.c record/runtime/code_cache.h \
+	record/runtime/launchers.c record/runtime/launchers.h \
 	record/runtime/remote.c record/runtime/remote.h \
 	record/runtime/runtime_ops.h \
 	record/runtime/runtime_reader.c record/runtime/runtime_reader.h \
@@ -386,6 +388,7 @@ libsprof_a_SOURCES = \
 	report/query/identity/counterparts.c report/query/identity/counterparts.h \
 	report/query/identity/file_labels.c report/query/identity/file_labels.h \
 	report/query/identity/identity.c report/query/identity/identity.h \
+	report/query/identity/jit_names.c report/query/identity/jit_names.h \
 	report/query/identity/moved_files.c report/query/identity/moved_files.h \
 	report/query/identity/namesakes.c report/query/identity/namesakes.h \
 	report/query/identity/other_names.c report/query/identity/other_names.h \

@@ -9,6 +9,7 @@
 #include "format/base/file.h"
 #include "record/host/host.h"
 #include "record/perf/cpu_counters.h"
+#include "record/runtime/launchers.h"
 #include "record/steering.h"
 #include "record/stream/enricher.h"
 #include "record/target/description.h"
@@ -82,6 +83,8 @@ static struct error *start(struct session *session)
                          system.machine);
     if (options->control_path)
         TRY(control_open(&session->steering.control, options->control_path));
+    if (options->sampling.scripts && !options->sampling.frame_pointers)
+        session->target.needs_perf_map = launches_unknown_runtime;
     TRY(target_open(&session->target, options->sampler == SAMPLER_PTRACE ? NULL : may_watch_cpus,
                     &session->notice_texts));
     describe_target(&session->target, &session->notice_texts);

@@ -78,11 +78,11 @@ void describe_overview_page(const struct command_spec *const *commands)
         {"NO_COLOR", "Turns colours off."},
     };
     begin_page("", "a sampling profiler for Linux");
-    puts(
-        ".B sprof\nCOMMAND [OPTIONS]\n.SH DESCRIPTION\n"
-        "sprof samples a program's whole stacks, with native, kernel, JIT, Python and Ruby frames, "
-        "and shows where it ran or waited. To begin:\n"
-        ".PP\n.nf\n    sprof record \\-\\- PROGRAM [ARG...]\n    sprof report\n.fi\n.SH COMMANDS");
+    puts(".B sprof\nCOMMAND [OPTIONS]\n.SH DESCRIPTION\n"
+         "sprof samples a program's whole stacks, with native, kernel, JIT, Java, JavaScript, PHP, "
+         "Python and Ruby frames, "
+         "and shows where it ran or waited. To begin:\n"
+         ".PP\n.nf\n    sprof record \\-\\- PROGRAM [ARG...]\n    sprof report\n.fi\n.SH COMMANDS");
     for (; *commands; commands++) {
         printf(".TP\n.BR sprof\\-%s (1)\n", (*commands)->name);
         put_text("", (*commands)->summary, ".\n");

@@ -84,7 +84,7 @@ const struct option_group selection_options = {
         {OPTION_LINES, 0, "lines", NULL, "tell frames apart by source line"},
         {OPTION_NO_INLINE, 0, "no-inline", NULL, "leave inlined calls out"},
         {OPTION_FRAMES, 0, "frames", "all|script|native",
-         "of Python and Ruby (default: all but the interpreter's plumbing)"},
+         "of programs with script frames (default: all but the interpreter's plumbing)"},
         {0},
     }};
 

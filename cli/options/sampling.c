@@ -50,7 +50,7 @@ const struct option_group target_options = {
         {OPTION_USER, 0, "user", "USER", "run the command as this user"},
         {OPTION_NO_INHERIT, 0, "no-inherit", NULL, "do not follow child processes"},
         {OPTION_NO_JIT_FLAGS, 0, "no-jit-flags", NULL,
-         "run node and java without adding flags for names"},
+         "run java, or a node that sprof cannot read, without adding flags"},
         {0},
     }};
 
@@ -81,7 +81,8 @@ const struct option_group sampling_options = {
         {OPTION_ALLOW_SHORT_IO, 0, "allow-short-io", NULL,
          "let ptrace stop threads in long reads and writes"},
         {OPTION_NO_KERNEL, 0, "no-kernel", NULL, "sample user space only"},
-        {OPTION_NO_SCRIPTS, 0, "no-scripts", NULL, "do not read Python and Ruby frames"},
+        {OPTION_NO_SCRIPTS, 0, "no-scripts", NULL,
+         "do not read Java, JavaScript, PHP, Python and Ruby frames"},
         {OPTION_NO_COMMAND_LINES, 0, "no-command-lines", NULL,
          "keep no arguments of processes, which may hold secrets"},
         {OPTION_UNWIND, 0, "unwind", "dwarf|fp",

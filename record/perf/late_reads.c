@@ -1,5 +1,10 @@
 #include "record/perf/late_reads.h"
 
+#include "format/base/clock.h"
+
+/* What a stack points to in a runtime's heap or code is not replaced sooner. */
+#define CODE_OUTLASTS (20 * MILLISECOND)
+
 uint64_t displacement_deadline(const struct reader_waking *waking, uint64_t sample_time)
 {
     return waking->slept_at < sample_time ? excess(waking->resumed_at, waking->queued) : 0;
@@ -46,7 +51,8 @@ void late_read_judge(struct event *sample, const struct event_notes *notes,
         (notes->displaced && !ran_between(switches, sample->tid, sample->time, read->end_time)))
         return;
     for (size_t i = 0; i < sample->sample.script_count; i++)
-        if (!script_stack_is_generated(&sample->sample.scripts[i]))
+        if (!script_stack_is_generated(&sample->sample.scripts[i]) ||
+            read->end_time > sample->time + CODE_OUTLASTS)
             sample->sample.flags |= SAMPLE_SCRIPT_LATE;
     if (!read->extended_stack)
         return;

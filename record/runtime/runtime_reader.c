@@ -20,6 +20,7 @@
 #define START_UP_TIME (100 * MILLISECOND)
 /* A running interpreter has more return addresses on a stack than loading it leaves behind. */
 #define MIN_RETURN_ADDRESSES 4
+#define MAX_ENTRY_SIZE 256
 /* One that cannot be read is looked for in every Nth sample, until it is seen to run. */
 #define IDLE_CHECK_INTERVAL 8
 
@@ -28,9 +29,24 @@ static const struct runtime_ops *const all_ops[RUNTIME_COUNT] = {
     [RUNTIME_PHP] = &php_ops,       [RUNTIME_HOTSPOT] = &hotspot_ops, [RUNTIME_V8] = &v8_ops,
 };
 
+static const struct runtime_ops *ops_for(const struct runtime_image *image)
+{
+    static const struct runtime_ops none;
+    return all_ops[image->runtime->id] ? all_ops[image->runtime->id] : &none;
+}
+
 static const struct runtime_ops *ops_of(const struct loaded_runtime *loaded)
 {
-    return all_ops[loaded->image->runtime->id];
+    return ops_for(loaded->image);
+}
+
+bool runtime_can_be_read(const struct runtime_image *image)
+{
+    struct script_process *process =
+        !image->obstacle && ops_for(image)->create ? ops_for(image)->create(image) : NULL;
+    const bool is_known = process;
+    script_process_destroy(process);
+    return is_known;
 }
 
 void runtime_reader_deinit(struct runtime_reader *reader)
@@ -83,7 +99,8 @@ bool runtimes_find_lock_holder(struct runtimes *runtimes, uint32_t pid, uint32_t
 
 static bool holds_code(const struct loaded_runtime *loaded, uint64_t address)
 {
-    return address >= loaded->code_start && address < loaded->code_end;
+    return loaded->image->entry ? address - loaded->bias - loaded->image->entry - 1 < MAX_ENTRY_SIZE
+                                : address >= loaded->code_start && address < loaded->code_end;
 }
 
 static bool is_running(const struct loaded_runtime *loaded, const struct sample_event *sample)
@@ -91,7 +108,8 @@ static bool is_running(const struct loaded_runtime *loaded, const struct sample_
     size_t count = 0;
     for (size_t r = 0; r < sample->region_count; r++)
         for (size_t i = 0; i < sample->regions[r].word_count; i++)
-            if (holds_code(loaded, sample->regions[r].words[i]) && ++count == MIN_RETURN_ADDRESSES)
+            if (holds_code(loaded, sample->regions[r].words[i]) &&
+                (++count == MIN_RETURN_ADDRESSES || loaded->image->entry))
                 return true;
     return false;
 }
@@ -136,7 +154,10 @@ static void tell_reason(struct runtime_reader *reader, struct loaded_runtime *lo
     if (image->major)
         buf_printf(&note, image->runtime->has_one_number ? " %u" : " %u.%u", image->major,
                    image->minor);
-    buf_printf(&note, " in %s shows native frames only: %s", loaded->path, reason);
+    buf_printf(&note, " in %s %s: %s", loaded->path,
+               image->runtime->has_perf_map ? "is named only by its perf map"
+                                            : "shows native frames only",
+               reason);
     if (image->runtime->advice)
         buf_printf(&note, "; %s", image->runtime->advice);
     tell(reader, event, buf_text(&note));

@@ -16,6 +16,9 @@ void runtime_reader_deinit(struct runtime_reader *reader);
 
 struct stack_hints runtime_reader_hints(struct runtime_reader *reader, const struct event *sample);
 
+/* Whether sprof knows the version and the build. */
+bool runtime_can_be_read(const struct runtime_image *image);
+
 /* Whether the futex is that of an interpreter's lock. `holder` is 0 if that is not known. */
 bool runtimes_find_lock_holder(struct runtimes *runtimes, uint32_t pid, uint32_t tid,
                                uint64_t futex, uint32_t *holder);

@@ -129,11 +129,6 @@ void describe_target(struct target *target, struct strtab *notices)
     if (kind == SCOPE_COMMAND)
         return;
     describers[kind](target, notices);
-    if (kind == SCOPE_TASKS || kind == SCOPE_NAME)
-        VEC_FOR (process, &target->processes) {
-            AUTO_FREE char *advice = jit_attach_advice(process->pid);
-            strtab_intern(notices, advice);
-        }
     add_cpus(&target->scope->cpus, &target->description);
 }
 

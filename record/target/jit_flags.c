@@ -1,10 +1,7 @@
 #include "record/target/jit_flags.h"
 
-#include <unistd.h>
-
 #include "format/base/path.h"
 #include "format/base/text.h"
-#include "record/proc/procfs.h"
 
 struct jit_recipe {
     const char *names[2];
@@ -31,6 +28,15 @@ static const struct jit_recipe java = {
      "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"},
 };
 
+/* For one whose frames sprof reads. Without it, inlined code gets positions only at calls and
+ * loops. */
+static const struct jit_recipe readable_java = {
+    {"java", "java"},
+    "JAVA_TOOL_OPTIONS",
+    NULL,
+    {"-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints"},
+};
+
 static const struct jit_recipe *recipe_named(const char *path)
 {
     const char *name = path_base(path);
@@ -48,16 +54,18 @@ static bool is_given(const struct jit_recipe *recipe, char *const *command, cons
     return found;
 }
 
-void jit_launch_init(struct jit_launch *launch, char *const *command)
+void jit_launch_init(struct jit_launch *launch, char *const *command, perf_map_test *needs_map)
 {
     *launch = (struct jit_launch){0};
     const struct jit_recipe *recipe = recipe_named(command[0]);
     if (!recipe)
         return;
-    launch->maps_are_ours = !is_given(recipe, command, recipe->map_flag);
-    launch->lists_at_exit = recipe == &java;
+    const bool is_read = needs_map && !needs_map(command[0]);
+    launch->maps_are_ours = !is_read && !is_given(recipe, command, recipe->map_flag);
+    launch->lists_at_exit = !is_read && recipe == &java;
     if (recipe == &node && !launch->maps_are_ours)
         return;
+    recipe = is_read ? &readable_java : recipe;
     AUTO_BUF struct buf added = {0};
     VEC_PUSH(&launch->arguments, command[0]);
     for (const char *const *flag = recipe->flags; *flag; flag++) {
@@ -70,34 +78,13 @@ void jit_launch_init(struct jit_launch *launch, char *const *command)
         VEC_PUSH(&launch->arguments, *++command);
     while (*command);
     if (added.size)
-        launch->notice =
-            xasprintf("added%s, so that %s's frames have names; --no-jit-flags leaves them out",
-                      buf_text(&added), recipe->names[0]);
+        launch->notice = xasprintf("added%s, so that %s's %s; --no-jit-flags leaves them out",
+                                   buf_text(&added), recipe->names[0],
+                                   is_read ? "inlined methods are exact" : "frames have names");
 }
 
 void jit_launch_deinit(struct jit_launch *launch)
 {
     VEC_FREE(&launch->arguments);
     free(launch->notice);
-}
-
-char *jit_attach_advice(uint32_t pid)
-{
-    AUTO_FREE char *link = xasprintf("/proc/%u/exe", pid);
-    char path[4096] = "";
-    const struct jit_recipe *recipe =
-        readlink(link, path, sizeof path - 1) > 0 ? recipe_named(path) : NULL;
-    AUTO_BUF struct buf command = {0};
-    procfs_command(pid, &command);
-    if (recipe == &java)
-        return xasprintf(
-            "to name Java methods, run 'jcmd %u Compiler.perfmap' just before the recording ends%s",
-            pid,
-            strstr(buf_text(&command), java.flags[0])
-                ? ""
-                : "; for whole stacks, java must be started with -XX:+PreserveFramePointer");
-    if (recipe == &node && !strstr(buf_text(&command), node.map_flag))
-        return xasprintf("to name JavaScript functions, node must be started with %s %s",
-                         node.flags[0], node.flags[1]);
-    return NULL;
 }

@@ -11,9 +11,12 @@ struct jit_launch {
     bool lists_at_exit; /* the runtime writes its map only then */
 };
 
-/* `arguments` stays empty unless the command is node or java, and lacks some of the flags. */
-void jit_launch_init(struct jit_launch *launch, char *const *command);
-void jit_launch_deinit(struct jit_launch *launch);
+/* Whether that program's frames can be named only by its perf map. */
+typedef bool perf_map_test(const char *program);
 
-/* What to do to get a running process's code named, for the caller to free. NULL if nothing. */
-char *jit_attach_advice(uint32_t pid);
+/*
+ * `arguments` stays empty unless the command is node or java, and lacks some of the flags. Where no
+ * script frames are to be read, `needs_map` is NULL.
+ */
+void jit_launch_init(struct jit_launch *launch, char *const *command, perf_map_test *needs_map);
+void jit_launch_deinit(struct jit_launch *launch);

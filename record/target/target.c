@@ -91,7 +91,7 @@ static struct error *open_command(struct target *target, struct strtab *notices)
         if (word == scope->command || !scope->hides_arguments)
             buf_printf(&target->description, word == scope->command ? "%s" : " %s", *word);
     if (!scope->no_jit_flags)
-        jit_launch_init(launch, scope->command);
+        jit_launch_init(launch, scope->command, target->needs_perf_map);
     strtab_intern(notices, launch->notice);
     TRY(prepare_command(target,
                         launch->arguments.count ? launch->arguments.items : scope->command));

@@ -27,6 +27,7 @@ struct target {
 
     /* Of a command that sprof runs; its pid is 0 if there is none. */
     struct command command;
+    perf_map_test *needs_perf_map; /* set it before opening, if script frames are read */
     struct jit_launch jit_launch;
     int witness_fd;
     struct orphan_reaper *reaper;

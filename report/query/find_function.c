@@ -4,6 +4,7 @@
 #include "format/base/text.h"
 #include "format/profile/frame_name.h"
 #include "report/query/costs.h"
+#include "report/query/identity/jit_names.h"
 #include "report/query/short_name.h"
 
 #define MAX_SUGGESTIONS 6
@@ -19,7 +20,7 @@ enum closeness {
 static bool ends_in_part(const char *text, const char *part)
 {
     const size_t before = strlen(text) - strlen(part);
-    return text_ends_with(text, part) && (before == 0 || strchr(":./#", text[before - 1]));
+    return text_ends_with(text, part) && (before == 0 || strchr(":./#\\", text[before - 1]));
 }
 
 static const struct profile_function *function_of(const struct calltree *tree, uint32_t frame_name)
@@ -38,6 +39,8 @@ static enum closeness closeness_of_other_names(const struct profile *profile,
                                                const struct profile_function *function,
                                                const char *name)
 {
+    if (is_perf_map_name(profile, function, name))
+        return WHOLE_NAME;
     if (function->title.name || function->title.place) {
         const char *module = module_name(profile, function->module);
         AUTO_BUF struct buf titled = {0};
@@ -101,7 +104,7 @@ static enum closeness closeness_of(const struct calltree *tree, uint32_t id, con
         ends_in_part(frame_name->text, name))
         return LAST_PART;
     const char *last = plain + text.size;
-    while (last > plain && !strchr(":./#", last[-1]))
+    while (last > plain && !strchr(":./#\\", last[-1]))
         last--;
     struct spelling spelling = spelling_begin(name);
     spelling_consider(&spelling, plain);

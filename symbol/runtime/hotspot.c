@@ -59,8 +59,9 @@ const struct runtime hotspot_runtime = {
     .name = "Java",
     .detect = detect,
     .has_one_number = true,
-    .advice = "for its own names, start it with -XX:+PreserveFramePointer "
-              "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit",
+    .has_perf_map = true,
+    .advice = "start it with -XX:+PreserveFramePointer, and run 'jcmd PID Compiler.perfmap' before "
+              "the recording ends",
     .plumbing = plumbing,
     .is_work_otherwise = true,
 };

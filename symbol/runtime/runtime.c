@@ -8,6 +8,8 @@ const struct runtime *const all_runtimes[] = {
     [RUNTIME_PYTHON] = &python_runtime,   [RUNTIME_RUBY] = &ruby_runtime,
     [RUNTIME_GO] = &go_runtime,           [RUNTIME_PHP] = &php_runtime,
     [RUNTIME_HOTSPOT] = &hotspot_runtime, [RUNTIME_V8] = &v8_runtime,
+    [RUNTIME_PERL] = &perl_runtime,       [RUNTIME_LUA] = &lua_runtime,
+    [RUNTIME_DOTNET] = &dotnet_runtime,   [RUNTIME_BEAM] = &beam_runtime,
 };
 
 struct cursor runtime_text_after(const struct elf_file *file, const char *text)

@@ -14,6 +14,11 @@ enum runtime_id {
     RUNTIME_PHP,
     RUNTIME_HOTSPOT,
     RUNTIME_V8,
+    /* These are only told of. */
+    RUNTIME_PERL,
+    RUNTIME_LUA,
+    RUNTIME_DOTNET,
+    RUNTIME_BEAM,
     RUNTIME_COUNT,
 };
 
@@ -27,6 +32,7 @@ struct runtime_image {
     const char *obstacle;  /* why this build cannot be read, whatever its version; or NULL */
     uint64_t state;        /* the variable that leads to its threads */
     uint64_t eval_loop;    /* the function that runs scripts */
+    uint64_t entry;        /* a small function that is on the stack whenever a script runs, or 0 */
     uint64_t data_start, data_size;
     uint64_t facts[MAX_RUNTIME_FACTS]; /* what else it publishes; its own header numbers them */
 };
@@ -49,6 +55,7 @@ struct runtime {
     bool (*detect)(const struct elf_file *file, struct runtime_image *image);
 
     bool has_one_number; /* for its version */
+    bool has_perf_map;   /* it can name its code by itself */
     const char *advice;  /* what helps where its frames cannot be read */
 
     /* For an interpreter: how the names of its native functions begin, by what they do. */
@@ -77,7 +84,7 @@ struct runtime {
 };
 
 extern const struct runtime python_runtime, ruby_runtime, go_runtime, php_runtime, hotspot_runtime,
-    v8_runtime;
+    v8_runtime, perl_runtime, lua_runtime, dotnet_runtime, beam_runtime;
 extern const struct runtime *const all_runtimes[RUNTIME_COUNT];
 
 /* What follows the first such text among the file's constants. Empty if there is none. */

@@ -109,8 +109,8 @@ const struct runtime v8_runtime = {
     .id = RUNTIME_V8,
     .name = "V8",
     .detect = detect,
-    .advice = "for its own names, start node with --perf-basic-prof "
-              "--interpreted-frames-native-stack",
+    .has_perf_map = true,
+    .advice = "node writes one with --perf-basic-prof --interpreted-frames-native-stack",
     .plumbing = plumbing,
     .is_work_otherwise = true,
 };

@@ -2,6 +2,7 @@
 
 #include "format/base/text.h"
 #include "format/profile/frame_name.h"
+#include "report/query/identity/jit_names.h"
 
 #define SYMBOL_PREFIX_LENGTH 4
 
@@ -26,6 +27,8 @@ bool other_names_match(const struct pattern *pattern, const struct profile *prof
         return false;
     if (symbol_matches(pattern, profile_text(profile, function->system_name),
                        profile_text(profile, function->name)))
+        return true;
+    if (perf_map_name_matches(pattern, profile, function))
         return true;
     if (!function->title.name && !function->title.place)
         return false;

@@ -6,15 +6,18 @@
 
 static const struct jit_runtime {
     const char *programs[2], *library;
+    const struct language *language;
     const char *for_names, *for_stacks;
 } runtimes[] = {
     {{"java", "java"},
      "libjvm.so",
+     &language_java,
      "start java with -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, or if it outlives the "
      "recording, run 'jcmd PID Compiler.perfmap' first",
      "start java with -XX:+PreserveFramePointer"},
     {{"node", "nodejs"},
      "libnode.so",
+     &language_javascript,
      "start node with --perf-basic-prof --interpreted-frames-native-stack",
      NULL},
 };
@@ -44,14 +47,25 @@ static bool has_process(const struct profile *profile, const struct jit_runtime 
     return false;
 }
 
+/* Flags add nothing to a runtime that was read. */
+static bool was_read(const struct profile *profile, const struct jit_runtime *runtime)
+{
+    for (uint32_t i = 1; i < profile->modules.count; i++)
+        if (strcmp(module_name(profile, i), runtime->language->module) == 0)
+            return true;
+    return false;
+}
+
 static char *advise(const struct quality_shares *shares, bool on_names, const char *cause,
                     const char *otherwise)
 {
     AUTO_BUF struct buf remedies = {0};
     for (size_t i = 0; i < ARRAY_SIZE(runtimes); i++) {
         const char *remedy = on_names ? runtimes[i].for_names : runtimes[i].for_stacks;
-        if (remedy &&
-            (has_module(shares, &runtimes[i]) || has_process(shares->profile, &runtimes[i])))
+        if (was_read(shares->profile, &runtimes[i]))
+            otherwise = "";
+        else if (remedy &&
+                 (has_module(shares, &runtimes[i]) || has_process(shares->profile, &runtimes[i])))
             buf_printf(&remedies, "; %s", remedy);
     }
     return xasprintf("%s%s", cause, remedies.size ? buf_text(&remedies) : otherwise);

@@ -35,7 +35,8 @@ static const struct {
                                         "sprof, or with --call-graph dwarf,65528"},
     [QUALITY_TRUNCATED_SCRIPT] = {"script",
                                   "a script's stack was deeper than 16,384 frames, changed while "
-                                  "it was read, or was in a throw() on Python 3.9"},
+                                  "it was read, was in a throw() on Python 3.9, or was a virtual "
+                                  "thread's, whose outer frames wait in Java's heap"},
 };
 
 const char *truncation_name(enum quality_figure cause)

@@ -38,7 +38,8 @@ def test_map_in_other_namespaces(sprof, program):
 
 
 def check_runtime(sprof, command, function):
-    done = sprof.record(*command)
+    """Where its frames are not read, a runtime is asked for its own names."""
+    done = sprof.record(*command, flags=["--no-scripts"])
     assert "--no-jit-flags" in done.stderr
     stacks = sprof.folded()
     assert stacks.share(r"^\[truncated\]") <= 0.03
@@ -70,7 +71,7 @@ def test_an_interrupted_java_still_gives_its_names(sprof):
         }
     }""")
     sprof.shell("javac Loop.java")
-    recorder = sprof.start("record", "java", "Loop")
+    recorder = sprof.start("record", "--no-scripts", "java", "Loop")
     pid = int(recorder.stdout.readline())
     wait_for_cpu(pid, 0.5)
     recorder.terminate()
@@ -82,31 +83,22 @@ def test_an_interrupted_java_still_gives_its_names(sprof):
 def test_no_jit_flags(sprof):
     require("node")
     script = "console.log(process.execArgv.length)"
-    done = sprof.record("node", "-e", script, flags=["--no-jit-flags"])
+    done = sprof.record("node", "-e", script, flags=["--no-scripts", "--no-jit-flags"])
     assert done.stdout == "2\n" and "added" not in done.stderr
-
-
-def test_attaching_says_what_to_do(sprof):
-    require("node")
-    target = sprof.spawn_ready("node", "-e", "console.log('ready'); for (;;);")
-    recorder = sprof.start("record", "-p", target.pid)
-    assert re.search("node must be started with --perf-basic-prof", recorder.stderr.readline())
-    wait_for_cpu(target.pid, 0.1)
-    recorder.send_signal(signal.SIGINT)
-    sprof.finish(recorder)
 
 
 def test_node_prints_only_its_own_output(sprof):
     require("node")
-    assert sprof.record("node", "-e", "console.log(1)").stdout == "1\n"
+    assert sprof.record("node", "-e", "console.log(1)", flags=["--no-scripts"]).stdout == "1\n"
 
 
-def test_tiny_functions_keep_their_callers(sprof, sampler):
+@pytest.mark.parametrize("flags", [[], ["--no-scripts"]], ids=["read", "mapped"])
+def test_tiny_functions_keep_their_callers(sprof, sampler, flags):
     require("node")
     script = """function leaf(x) { return x + 1; }
                 function mid(x) { return leaf(x) ^ 1; }
                 function top() { for (let i = 0, x = 0; i < 1e6; i++) x = mid(x); }
                 while (process.cpuUsage().user < 8e5) top();"""
-    stacks = sprof.profile("node", "--no-turbo-inlining", "-e", script)
+    stacks = sprof.profile("node", "--no-turbo-inlining", "-e", script, flags=flags)
     assert stacks.count(r"top [^;]*;[^;]*mid [^;]*;[^;]*leaf ") > 0.95 * stacks.count("leaf ") > 20
     assert stacks.count(r"top [^;]*;[^;]*mid ") > 0.95 * stacks.count("mid ")
