@@ -496,6 +496,7 @@ unit_tests_SOURCES = \
 	tests/unit/processes_test.c \
 	tests/unit/quality_test.c \
 	tests/unit/recording_test.c \
+	tests/unit/runtimes_test.c \
 	tests/unit/script_test.c \
 	tests/unit/services_test.c \
 	tests/unit/sources_test.c \
@@ -508,9 +509,11 @@ unit_tests_SOURCES = \
 	tests/unit/wait_ledger_test.c \
 	tests/unit/walk_test.c
 
-EXTRA_PROGRAMS = bench-unwind bench-views fuzzer
+EXTRA_PROGRAMS = bench-unwind bench-views fuzzer snapshot
 fuzzer_SOURCES = tests/fuzz/binaries.c tests/fuzz/fuzz.h tests/fuzz/interpreters.c tests/fuzz/jit.c \
-	tests/fuzz/main.c tests/fuzz/profiles.c tests/fuzz/texts.c
+	tests/fuzz/main.c tests/fuzz/profiles.c tests/fuzz/snapshot.h tests/fuzz/snapshots.c \
+	tests/fuzz/texts.c
+snapshot_SOURCES = tests/tools/snapshot.c
 fuzzer_LDFLAGS = -fsanitize=fuzzer
 bench_unwind_SOURCES = tests/bench/unwind.c
 bench_views_SOURCES = tests/bench/views.c
@@ -584,7 +587,7 @@ bench: sprof bench-unwind bench-views
 fuzz: sprof
 	$(MKDIR_P) fuzzing && cd fuzzing && { test -f Makefile || $(abs_srcdir)/configure --quiet \
 		--enable-werror --enable-sanitizers=fuzzer CC=clang CFLAGS='-O1 -g'; }
-	$(MAKE) -C fuzzing fuzzer
+	$(MAKE) -C fuzzing fuzzer snapshot
 	SPROF=$(abs_builddir)/sprof $(PYTHON) -B $(srcdir)/tests/fuzz/run.py fuzzing $(FUZZ)
 
 distclean-local:

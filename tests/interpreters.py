@@ -9,12 +9,13 @@ import pytest
 from harness import TESTS, Folded
 
 SCRIPTS = TESTS / "targets/scripts"
-OWN = {"python": "/usr/bin/python3", "ruby": shutil.which("ruby") or "ruby"}
+OWN = {"python": "/usr/bin/python3",
+       **{name: shutil.which(name) or name for name in ("ruby", "java", "node", "php")}}
 
 
-def others(language):
+def others(language, program=None):
     folder = os.environ.get("SPROF_INTERPRETERS")
-    found = sorted(Path(folder).glob(f"{language}*/bin/{language}")) if folder else []
+    found = sorted(Path(folder).glob(f"{language}*/bin/{program or language}")) if folder else []
     assert found or not folder, f"there is no {language} in {folder}"
     return found
 
@@ -32,6 +33,6 @@ def bare(stacks, drop=None):
     counts = {}
     for stack, count in stacks.items():
         stack = re.sub(drop, "", stack) if drop else stack
-        stack = re.sub(r" \(([^;()]*\.(py|rb)|<internal:\w+>)(:\d+)?\)|Object#", "", stack) + ";"
+        stack = re.sub(r" \(([^;()]*\.(py|rb|js|php|java)|<internal:\w+>)(:\d+)?\)|Object#", "", stack) + ";"
         counts[stack] = counts.get(stack, 0) + count
     return Folded("".join(f"{stack} {count}\n" for stack, count in counts.items()))

@@ -9,6 +9,7 @@ import tempfile
 
 import continuous
 import growth
+import runtimes
 import speed
 import waiting
 from measure import RUNS, SPROF, WORKLOADS, built, require, row
@@ -64,7 +65,7 @@ def bench_views():
 
 BENCHMARKS = {name.removeprefix("bench_"): function
               for name, function in {**vars(speed), **globals(), **vars(continuous),
-                                     **vars(growth), **vars(waiting)}.items()
+                                     **vars(growth), **vars(runtimes), **vars(waiting)}.items()
               if name.startswith("bench_")}
 
 

@@ -12,6 +12,9 @@ void fuzz_go_table(struct cursor input);
 void fuzz_expression(struct cursor input);
 void fuzz_elf(struct cursor input);
 void fuzz_interpreter(struct cursor input);
+void fuzz_hotspot(struct cursor input);
+void fuzz_v8(struct cursor input);
+void fuzz_php(struct cursor input);
 void fuzz_texts(struct cursor input);
 
 /* Reads all of a text, so that a sanitizer checks it. */

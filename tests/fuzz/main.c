@@ -19,6 +19,9 @@ static const struct {
     {"expression", fuzz_expression},
     {"elf", fuzz_elf},
     {"interpreter", fuzz_interpreter},
+    {"hotspot", fuzz_hotspot},
+    {"v8", fuzz_v8},
+    {"php", fuzz_php},
     {"texts", fuzz_texts},
 };
 

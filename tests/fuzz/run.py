@@ -39,9 +39,11 @@ def fuzz(target, seconds):
     """Returns whether it survived."""
     found = [FOUND / target] if (FOUND / target).exists() else []
     log = Path(f"{target}.log")
+    longest = max(32768, *(seed.stat().st_size for seed in Path("corpus", target).glob("seed-*")))
+    longest = longest if target in ("hotspot", "v8", "php") else 32768  # a snapshot must be whole
     with log.open("w") as output:
         fuzzer = subprocess.Popen(
-            ["./fuzzer", "-seed=1", "-timeout=60", "-max_len=32768", "-rss_limit_mb=2500",
+            ["./fuzzer", "-seed=1", "-timeout=60", f"-max_len={longest}", "-rss_limit_mb=2500",
              f"-artifact_prefix={target}-", f"corpus/{target}", *found],
             stderr=output, env={**os.environ, "FUZZ_TARGET": target, "DEBUGINFOD_URLS": "",
                                 "XDG_CACHE_HOME": "/nonexistent", "HOME": "/nonexistent",

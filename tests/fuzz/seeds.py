@@ -4,12 +4,14 @@ import os
 import struct
 import subprocess
 import sys
+import time
 import zlib
 from pathlib import Path
 
 import memories
 
 TESTS = Path(__file__).resolve().parent.parent
+SCRIPTS = TESTS / "targets/scripts"
 ADDRESS = 0x400000  # as in binaries.c
 
 sys.path.append(str(TESTS))
@@ -125,7 +127,46 @@ def interpreter():
     return memories.images()
 
 
+def snapshots(*command):
+    """Of the busiest thread of a real process: twice while it is cold, and twice later."""
+    with subprocess.Popen([*command, "0.02", "forever"], stdout=subprocess.PIPE) as target:
+        try:
+            target.stdout.readline()
+            taken = 0
+            for _ in range(200):
+                tid = max(Path(f"/proc/{target.pid}/task").iterdir(), key=lambda task: (
+                    "Compiler" not in (task / "comm").read_text(),
+                    int((task / "schedstat").read_text().split()[0]))).name
+                done = subprocess.run(["./snapshot", str(target.pid), tid], stdout=subprocess.PIPE)
+                if done.returncode == 0:
+                    yield done.stdout
+                    if (taken := taken + 1) == 4:
+                        return
+                time.sleep(0.1 * taken)
+            raise RuntimeError(f"no frames were found in {command[0]}")
+        finally:
+            target.kill()
+
+
+def hotspot():
+    shell(f"javac -encoding UTF-8 -d . {SCRIPTS}/Shapes.java")
+    return snapshots("java", "-XX:-UsePerfData", "-cp", ".", "Shapes")
+
+
+def v8():
+    for flags in ["--always-sparkplug", "--no-opt"], ["--no-sparkplug", "--no-opt"], []:
+        yield from snapshots("node", *flags, SCRIPTS / "shapes.js")
+    for node in Path(os.environ.get("SPROF_INTERPRETERS", "/nonexistent")).glob("node24/bin/node"):
+        yield from snapshots(node, "--no-turbofan", SCRIPTS / "shapes.js")
+
+
+def php():
+    return snapshots("php", SCRIPTS / "shapes.php")
+
+
 def texts():
+    yield (SCRIPTS / "shapes.js").read_bytes()
+    yield b"([[ILjava/util/Map$Entry;)V"
     yield b"class A:\n    @mark\n    async def f(x=(1,\n 2)): # note\n        return '''a\n'''\n"
     yield b"ffffffff81000000 T first\nffffffff81000200 t second\t[module]\n"
     yield b"00400000-00452000 r-xp 00001000 08:02 173521    /bin/new\\012line\n"
@@ -133,4 +174,4 @@ def texts():
 
 TARGETS = {function.__name__.replace("_", "-"): function
            for function in [recording, packed, perf_data, pprof, folded, perf_map, jitdump,
-                            go_table, expression, elf, interpreter, texts]}
+                            go_table, expression, elf, interpreter, hotspot, v8, php, texts]}

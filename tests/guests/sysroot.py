@@ -16,10 +16,11 @@ PACKAGES = """
     libc-bin ncurses-base binutils strace tmux iproute2 openssl linux-perf
     python3 python3-pytest python3-pytest-xdist python3-greenlet libpython3-dev ruby
     libc6-dbg libstdc++-12-dev libgfortran5 libboost-context1.74-dev libssl-dev libluajit-5.1-dev
-    musl-dev
+    musl-dev openjdk-17-jre-headless nodejs php8.2-cli
 """.split()
 # What the packages' own scripts would link.
-LINKS = {"usr/bin/awk": "mawk", "usr/bin/which": "which.debianutils"}
+LINKS = {"usr/bin/awk": "mawk", "usr/bin/which": "which.debianutils", "usr/bin/php": "php8.2",
+         "usr/bin/java": "../lib/jvm/java-17-openjdk-{debian}/bin/java"}
 
 
 def make_links_relative(root):
@@ -42,7 +43,12 @@ def sysroot(cpu):
         make_links_relative(root)
         for path, target in LINKS.items():
             if not (root / path).is_symlink():
-                (root / path).symlink_to(target)
+                (root / path).symlink_to(target.format(debian=cpu.debian))
+        # A guest has no /etc to speak of.
+        for path in (root / "usr/lib/jvm").rglob("*"):
+            if path.is_symlink() and (real := path.resolve()).is_relative_to(root / "etc"):
+                if real.is_file():
+                    real.replace(path)
         # Bytecode suits any CPU, and the guest would compile it slowly at every start.
         subprocess.run([sys.executable, "-m", "compileall", "-qq", "-s", root, "-p", "/",
                         *root.glob("usr/lib/python3*")])

@@ -8,7 +8,7 @@ from sysroot import sysroot
 
 GNU = "gcc g++ gfortran gdc".split()
 LINKERS = "ld.lld ld.mold mold".split()
-FOR_ANY_CPU = [*LINKERS, "llvm-objcopy", "dwz", "patchelf"]
+FOR_ANY_CPU = [*LINKERS, "llvm-objcopy", "dwz", "patchelf", "javac"]
 FOR_THE_HOST_ONLY = "nasm yasm ldc2 ocamlopt".split()
 NAMES = [*GNU, "cc", "clang", "clang++", "musl-gcc", "go", "rustc", *FOR_ANY_CPU,
          *FOR_THE_HOST_ONLY]

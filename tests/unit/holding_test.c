@@ -73,13 +73,15 @@ struct reading {
 
 static struct reading read_late(bool overlap_agrees)
 {
+    static const struct script_frame interpreted = {.anchor_kind = ANCHOR_STACK};
     return (struct reading){
         .sample = {.kind = EVENT_SAMPLE,
                    .tid = TID,
                    .time = NOW,
                    .sample = {.region_count = 1,
                               .regions = {{STACK, ALL_WORDS, NULL}},
-                              .script_count = 1}},
+                              .script_count = 1,
+                              .scripts = {{1, &interpreted}}}},
         .notes.late_read = {.end_time = NOW + MILLISECOND,
                             .extended_stack = true,
                             .overlap_agrees = overlap_agrees,

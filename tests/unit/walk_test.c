@@ -181,6 +181,37 @@ TEST(walk_goes_on_where_a_task_was_left)
     assert_false(world.walk.guessed);
 }
 
+TEST(walk_crosses_a_bridge_from_generated_code)
+{
+    const uint64_t stack[] = {0x3010, 0x2010, 0, 0, 0x2020, 0x1010};
+    WORLD(world, 0x4000, stack);
+    define(&world, 4, X86_RSP, 8);
+    define(&world, 2, X86_RSP, 8);
+    struct bridge bridge = {SLOT(1), SLOT(3), BRIDGE_SEARCHED};
+    world.sample.bridges = (struct bridge_list){1, &bridge};
+    CHECK(world, STOP_ROOT, 0x4000, 0x3010, 0x2020, 0x1010);
+    assert_ptr_equal(world.walk.frames.items[1].bridge, &bridge);
+    assert_false(world.walk.guessed);
+
+    bridge.start = SLOT(0);
+    CHECK(world, STOP_ROOT, 0x4000, 0x3010, 0x2020, 0x1010);
+    assert_true(world.walk.guessed);
+
+    bridge.record = SLOT(ARRAY_SIZE(stack));
+    CHECK(world, STOP_STACK_ENDS, 0x4000, 0x3010);
+}
+
+TEST(walk_takes_no_bridge_that_native_frames_have_overgrown)
+{
+    const uint64_t stack[] = {0x3010, 0, 0x2020, 0x1010};
+    WORLD(world, 0x4000, stack);
+    define(&world, 4, X86_RSP, 32);
+    world.sample.bridges =
+        (struct bridge_list){1, &(struct bridge){SLOT(0), SLOT(1), BRIDGE_SEARCHED}};
+    CHECK(world, STOP_ROOT, 0x4000, 0x1010);
+    assert_null(world.walk.frames.items[0].bridge);
+}
+
 TEST(walk_takes_no_callers_from_a_task_that_was_left_by_another_call)
 {
     const uint64_t stack[] = {0x3010, 0};

@@ -81,7 +81,10 @@ static bool step_interpreted(struct run *run, struct machine_frame *at, bool is_
 {
     const uint64_t fp = at->fp, caller_sp = word_at(run, fp - CALLER_SP);
     struct machine_frame caller = by_record(run, fp);
-    if (fp < at->sp + METHOD || caller_sp <= fp || !stack_span_holds(run->jvm->code, caller.pc))
+    /* Its own variables lie between its record and the caller, whose frame they may overlap. */
+    caller.sp = is_interpreter(run, caller.pc) || caller.pc == run->jvm->call_return ? caller.sp
+                                                                                     : caller_sp;
+    if (fp < at->sp + METHOD || caller.sp <= fp || !stack_span_holds(run->jvm->code, caller.pc))
         return false;
     const struct java_method *method = java_method_at(run->walk, word_at(run, fp - METHOD));
     if (!method)
@@ -90,8 +93,6 @@ static bool step_interpreted(struct run *run, struct machine_frame *at, bool is_
     if (position < 0 && method->size && !is_leaf)
         return false;
     const struct script_frame frame = java_frame_at(method, position);
-    /* Its own variables lie between its record and the caller, whose frame they may overlap. */
-    caller.sp = is_interpreter(run, caller.pc) ? caller.sp : caller_sp;
     *at = caller;
     return script_walk_add(run->walk, (struct frame_slice){1, &frame}, fp);
 }
@@ -221,7 +222,8 @@ static uint64_t search_slots(struct run *run, struct machine_frame at, uint64_t 
 static bool has_stub_record(struct run *run, struct machine_frame at)
 {
     return at.fp - at.sp < MAX_STUB_BYTES &&
-           (at.fp - at.sp < METHOD || word_at(run, at.fp - CALLER_SP) - at.fp > MAX_STUB_BYTES ||
+           (at.fp - at.sp < METHOD ||
+            word_at(run, at.fp - CALLER_SP) + MAX_STUB_BYTES - at.fp > 2 * MAX_STUB_BYTES ||
             !java_method_at(run->walk, word_at(run, at.fp - METHOD)));
 }
 

@@ -51,7 +51,6 @@ enum jvm_member {
     JVM_ANCHOR_SP,
     JVM_ANCHOR_FP,
     JVM_ANCHOR_PC,
-    JVM_CALL_SLOT,
     JVM_INTERPRETER,
     JVM_QUEUE_START,
     JVM_QUEUE_SIZE,
@@ -68,6 +67,7 @@ enum jvm_member {
     /* Only some versions have the rest. */
     JVM_ONLY_HEAP,
     JVM_HEAPS,
+    JVM_CALL_SLOT,
     JVM_LIST_COUNT,
     JVM_LIST_ITEMS,
     JVM_COMPILED_METADATA,

@@ -3,13 +3,16 @@
 #include "format/base/text.h"
 #include "record/runtime/hotspot/hotspot_methods.h"
 
+#define UNPUBLISHED_CALL_SLOT ((uint64_t)-8) /* where a CPU has a link register */
 #define MAX_LEADS 8
 #define MAX_FIELD_BYTES (4 * KIB)
 #define MAX_NAME_LENGTH 256
 
 uint64_t hotspot_call_at(const struct script_walk *walk, uint64_t record)
 {
-    const uint64_t call = script_walk_stack_word(walk, record + 8 * jvm_at(walk, JVM_CALL_SLOT));
+    const uint64_t slot = jvm_has(walk, JVM_CALL_SLOT) ? jvm_at(walk, JVM_CALL_SLOT)
+                                                       : UNPUBLISHED_CALL_SLOT,
+                   call = script_walk_stack_word(walk, record + 8 * slot);
     return call > record && call < stack_region_end(&walk->event->sample.regions[0]) ? call : 0;
 }
 

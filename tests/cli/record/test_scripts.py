@@ -281,7 +281,8 @@ def test_an_unknown_interpreter_gives_native_stacks_and_one_line(sprof, new, rea
 def test_the_layouts_are_what_the_generators_measure(sprof, language, interpreter):
     layouts = TESTS.parent / "record/runtime/layouts"
     table = shutil.copy(layouts / f"{language}.inc", sprof.dir)
-    sprof.shell(f"{interpreter} {layouts}/measure_{language}.{SUFFIXES[language]} {table}")
+    sprof.shell(f"PYTHONDONTWRITEBYTECODE=1 {interpreter} "
+                f"{layouts}/measure_{language}.{SUFFIXES[language]} {table}")
     sprof.shell(f"diff {layouts}/{language}.inc {table} >&2")
 
 
