@@ -291,6 +291,7 @@ libsprof_a_SOURCES = \
 	record/runtime/runtimes.c record/runtime/runtimes.h \
 	record/runtime/script_functions.c record/runtime/script_functions.h \
 	record/runtime/script_walk.c record/runtime/script_walk.h \
+	record/runtime/unread.c record/runtime/unread.h \
 	record/runtime/go/go.c record/runtime/go/go.h \
 	record/runtime/hotspot/hotspot.c record/runtime/hotspot/hotspot.h \
 	record/runtime/hotspot/hotspot_code.c record/runtime/hotspot/hotspot_code.h \
@@ -521,7 +522,7 @@ CLEANFILES = $(EXTRA_PROGRAMS) $(BUILT_SOURCES) $(DESCRIPTIONS)
 
 dist_doc_DATA = docs/architecture.md docs/contributing.md docs/figures.md docs/file-format.md \
 	docs/formats.md docs/from-perf.md docs/guide.md docs/limits.md docs/live.md docs/permissions.md \
-	docs/recording.md docs/reporting.md docs/scopes.md \
+	docs/recording.md docs/reporting.md docs/runtimes.md docs/scopes.md \
 	docs/events.md docs/scripts.md docs/sprof-agent.service docs/ui.md docs/waits.md
 
 if CROSS

@@ -33,6 +33,7 @@ def bare(stacks, drop=None):
     counts = {}
     for stack, count in stacks.items():
         stack = re.sub(drop, "", stack) if drop else stack
-        stack = re.sub(r" \(([^;()]*\.(py|rb|js|php|java)|<internal:\w+>)(:\d+)?\)|Object#", "", stack) + ";"
+        stack = re.sub(r" \(([^;()]*\.(py|rb|js|php|java)|<internal:\w+>)(:\d+)?\)|Object#", "",
+                       stack) + ";"
         counts[stack] = counts.get(stack, 0) + count
     return Folded("".join(f"{stack} {count}\n" for stack, count in counts.items()))

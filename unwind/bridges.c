@@ -3,8 +3,8 @@
 
 /* A runtime notes its stack pointer before it has pushed all that a call to native code needs. */
 #define MAX_UNNOTED_BYTES 128
-/* Where that must stay aligned, an interpreter keeps it below all room for its values. */
-#define MAX_SPARE_BYTES (2 * KIB)
+/* Below it may also lie a stub's saved registers, or an interpreter's room for values. */
+#define MAX_SPARE_BYTES (4 * KIB)
 
 const struct bridge *bridge_ahead(const struct walker *walker)
 {
@@ -15,9 +15,10 @@ const struct bridge *bridge_ahead(const struct walker *walker)
     const struct bridge *bridges = walker->bridges.items;
     const size_t passed = count_keys_up_to(bridges, walker->bridges.count, sizeof *bridges,
                                            offsetof(struct bridge, record), sp - 1);
-    const uint64_t slack = site->is_anonymous && arch_has_link_register(walker->state.arch)
-                               ? MAX_SPARE_BYTES
-                               : MAX_UNNOTED_BYTES;
+    const uint64_t slack =
+        site->is_anonymous && VEC_LAST(&walker->walk->frames).kind == ADDRESS_RETURN
+            ? MAX_SPARE_BYTES
+            : MAX_UNNOTED_BYTES;
     return passed < walker->bridges.count && sp + slack >= bridges[passed].start ? &bridges[passed]
                                                                                  : NULL;
 }

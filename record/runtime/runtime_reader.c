@@ -3,8 +3,6 @@
 #include <unistd.h>
 
 #include "format/base/clock.h"
-#include "format/base/path.h"
-#include "format/base/text.h"
 #include "record/proc/memory_map.h"
 #include "record/proc/procfs.h"
 #include "record/runtime/go/go.h"
@@ -12,17 +10,13 @@
 #include "record/runtime/php/php.h"
 #include "record/runtime/python/python.h"
 #include "record/runtime/ruby/ruby.h"
+#include "record/runtime/unread.h"
 #include "record/runtime/v8/v8.h"
 
 /* A runtime that has confused this many samples, and never given a frame, is given up on. */
 #define MAX_CONFUSED_SAMPLES 50
 /* But not this early: with events such as page faults, starting alone gives that many. */
 #define START_UP_TIME (100 * MILLISECOND)
-/* A running interpreter has more return addresses on a stack than loading it leaves behind. */
-#define MIN_RETURN_ADDRESSES 4
-#define MAX_ENTRY_SIZE 256
-/* One that cannot be read is looked for in every Nth sample, until it is seen to run. */
-#define IDLE_CHECK_INTERVAL 8
 
 static const struct runtime_ops *const all_ops[RUNTIME_COUNT] = {
     [RUNTIME_PYTHON] = &python_ops, [RUNTIME_RUBY] = &ruby_ops,       [RUNTIME_GO] = &go_ops,
@@ -97,36 +91,6 @@ bool runtimes_find_lock_holder(struct runtimes *runtimes, uint32_t pid, uint32_t
     return is_lock;
 }
 
-static bool holds_code(const struct loaded_runtime *loaded, uint64_t address)
-{
-    return loaded->image->entry ? address - loaded->bias - loaded->image->entry - 1 < MAX_ENTRY_SIZE
-                                : address >= loaded->code_start && address < loaded->code_end;
-}
-
-static bool is_running(const struct loaded_runtime *loaded, const struct sample_event *sample)
-{
-    size_t count = 0;
-    for (size_t r = 0; r < sample->region_count; r++)
-        for (size_t i = 0; i < sample->regions[r].word_count; i++)
-            if (holds_code(loaded, sample->regions[r].words[i]) &&
-                (++count == MIN_RETURN_ADDRESSES || loaded->image->entry))
-                return true;
-    return false;
-}
-
-/* No event tells of an unloading, and other code may have taken its place. */
-static bool was_unloaded(const struct loaded_runtime *loaded, uint32_t tid)
-{
-    CLEANUP(memory_map_deinit) struct memory_map map = {0};
-    if (memory_map_read(tid, &map) || !map.areas.count)
-        return false;
-    VEC_FOR (area, &map.areas)
-        if (area->start < loaded->code_end && loaded->code_start < area->end &&
-            text_starts_with(path_base(area->name), path_base(loaded->path)))
-            return false;
-    return true;
-}
-
 static void give_up(struct loaded_runtime *loaded, const char *reason)
 {
     loaded->is_given_up = true;
@@ -137,30 +101,6 @@ static void tell(struct runtime_reader *reader, const struct event *event, const
 {
     if (runtimes_is_news(reader->runtimes, note))
         error_destroy(event_send_note(reader->sink, event->time, "%s", note));
-}
-
-/* An interpreter that never runs has no frames to miss. */
-static void tell_reason(struct runtime_reader *reader, struct loaded_runtime *loaded,
-                        const struct event *event)
-{
-    if (loaded->idle_samples++ % IDLE_CHECK_INTERVAL || !is_running(loaded, &event->sample))
-        return;
-    const char *reason = TAKE(loaded->untold_reason);
-    if (was_unloaded(loaded, event->tid))
-        return;
-    const struct runtime_image *image = loaded->image;
-    AUTO_BUF struct buf note = {0};
-    buf_add_text(&note, image->runtime->name);
-    if (image->major)
-        buf_printf(&note, image->runtime->has_one_number ? " %u" : " %u.%u", image->major,
-                   image->minor);
-    buf_printf(&note, " in %s %s: %s", loaded->path,
-               image->runtime->has_perf_map ? "is named only by its perf map"
-                                            : "shows native frames only",
-               reason);
-    if (image->runtime->advice)
-        buf_printf(&note, "; %s", image->runtime->advice);
-    tell(reader, event, buf_text(&note));
 }
 
 static bool create_process(struct loaded_runtime *loaded)
@@ -312,8 +252,9 @@ bool runtime_reader_add_frames(struct runtime_reader *reader, struct event *samp
     bool may_have_frames = false;
     VEC_FOR (loaded, &program->runtimes) {
         if (!is_readable(loaded)) {
-            if (loaded->untold_reason)
-                tell_reason(reader, loaded, sample);
+            AUTO_FREE char *note = loaded->untold_reason ? explain_unread(loaded, sample) : NULL;
+            if (note)
+                tell(reader, sample, note);
             continue;
         }
         may_have_frames = true;

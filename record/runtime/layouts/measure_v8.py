@@ -42,8 +42,9 @@ class Node:
         with open(path, "rb") as file:
             bias = start if file.read(17)[16] == 3 else 0  # it is position-independent
         listed = subprocess.check_output(["nm", "--print-size", path], text=True)
-        self.symbols = {name: (bias + int(address, 16), int(size, 16)) for address, size, name
-                        in re.findall(r"(?m)^(\w+) (\w+) \w (v8dbg_\w+|\w+kBytecodeSizesE)$", listed)}
+        self.symbols = {
+            name: (bias + int(address, 16), int(size, 16)) for address, size, name in re.findall(
+                r"(?m)^(\w+) (\w+) \w (v8dbg_\w+|\w+kBytecodeSizesE)$", listed)}
 
     def read(self, address: int, size: int) -> bytes:
         self.memory.seek(address)
@@ -139,13 +140,15 @@ def measure(program: str) -> str:
             assert process.stdout and (line := process.stdout.readline()), "node ended early"
             printed += line
         node = Node(process.pid)
-        outer, plain, following = (int(each, 16) for each in re.findall(r"shared_info: (\w+)", printed))
+        outer, plain, following = (int(each, 16)
+                                   for each in re.findall(r"shared_info: (\w+)", printed))
         code = int(re.findall(r" - code: (\w+)", printed)[0], 16)
-        fields = {**measure_functions(node, outer, plain, following), **measure_code(node, code, outer)}
+        fields = {
+            **measure_functions(node, outer, plain, following), **measure_code(node, code, outer)}
         sizes = node.bytecode_sizes()
     offsets = "".join(f"        [V8_{name}] = {value},\n" for name, value in fields.items())
-    texts = "".join("\n".join(f'        "{row[at:at + 70]}"' for at in range(0, len(row), 70)) + ",\n"
-                    for row in sizes)
+    texts = "".join("\n".join(f'        "{row[at:at + 70]}"'
+                              for at in range(0, len(row), 70)) + ",\n" for row in sizes)
     return f"{{{version[1]}, {version[2]}, {{\n    {{\n{offsets}    }}, {{\n{texts}    }},\n}}}},\n"
 
 

@@ -1,6 +1,5 @@
 """Code that is made at run time."""
 import os
-import re
 import signal
 
 import pytest

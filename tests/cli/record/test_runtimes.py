@@ -20,7 +20,7 @@ BROKEN = r"^\[truncated\]|\[jit\]|\[unknown\]"
 
 @pytest.fixture
 def shapes(sprof, made_once):
-    """Makes the command that runs those shapes. Another user may not be able to read the checkout."""
+    """Makes a command for those shapes. Another user may not be able to read the checkout."""
     def compile_java(folder):
         subprocess.run(["javac", "-encoding", "UTF-8", "--release", "8", "-d", ".",
                         shutil.copy(SCRIPTS / "Shapes.java", folder)], cwd=folder, check=True)
@@ -43,35 +43,35 @@ def plain(stacks):
 
 SHAPES = {
     "java": {
-        "methods": [r";JavaMain;(.*;)?main;.*;methods;repeat;\$Lambda\.run;lambda\$methods\$\d;"
-                    r"put\(int\);burn;", r";put\(String\[\]\);burn;"],
+        "methods": [
+            r";JavaMain;(.*;)?main;.*;methods;repeat;\$Lambda\.run;lambda\$methods\$\d;"
+            r"put\(int\);burn;", r";put\(String\[\]\);burn;"],
         "recursion": [r";recursion;repeat;[^;]*;[^;]*;(descend;){2001}burn;"],
         "unicode": [";unicode;repeat;[^;]*;größe_計算_𠀀;burn;"],
         "jni": [r";squeeze;(java.util.zip.Deflater[^;]*;)+Java_java_util_zip_\w+;"],
-        "named": [r"^a name of more than fifteen bytes, без замка \(.*;java.lang.Thread.run;.*;burn;"],
-    },
+        "named":
+        [r"^a name of more than fifteen bytes, без замка \(.*;java.lang.Thread.run;.*;burn;"], },
     "node": {
-        "methods": [";node::Start;.*;methods;repeat;<anonymous>;Cart.empty;Cart;burn;",
-                    ";<anonymous>;Cart.total;burn;", ";Anonymous.get size;burn;", ";Legacy.total;burn;"],
+        "methods": [
+            ";node::Start;.*;methods;repeat;<anonymous>;Cart.empty;Cart;burn;",
+            ";<anonymous>;Cart.total;burn;", ";Anonymous.get size;burn;", ";Legacy.total;burn;"],
         "recursion": [";recursion;repeat;<anonymous>;(descend;){2001}burn;"],
         "unicode": [";unicode;repeat;größe_計算_𠀀;burn;"],
         "callback": [";callback;repeat;<anonymous>;sort;byValue;burn;"],
         "native": [r";squeeze;[^;]*\(node:zlib\);.*[dD]eflate"],
         "pattern": [r";match;(.*;)?\[regular expression\];"],
         "garbage": [";allocate;.*;v8::internal::Heap::CollectGarbage;"],
-        "worker": [";start_thread;.*;inWorker;repeat;burn;"],
-    },
+        "worker": [";start_thread;.*;inWorker;repeat;burn;"], },
     "php": {
-        "methods": [r";\{main\};methods;repeat;[^;]*closure[^;]*;Cart::create;Cart::__construct;burn;",
-                    ";Cart::total;burn;", ";class@anonymous::size;burn;"],
+        "methods": [
+            r";\{main\};methods;repeat;[^;]*closure[^;]*;Cart::create;Cart::__construct;burn;",
+            ";Cart::total;burn;", ";class@anonymous::size;burn;"],
         "recursion": [";recursion;repeat;[^;]*;(descend;){2001}burn;"],
         "unicode": [";unicode;repeat;größe_計算_𠀀;burn;"],
         "callback": [";callback;repeat;[^;]*;usort;byValue;burn;"],
         "generators": [";generators;repeat;[^;]*;passOn;relay;produce;burn;"],
         "fibers": [r"^[^;]*;(make_fcontext;|php[^;]*;)*inFiber;burn;"],
-        "garbage": [";garbage;repeat;[^;]*;(.*;)?zend_gc_collect_cycles;"],
-    },
-}
+        "garbage": [";garbage;repeat;[^;]*;(.*;)?zend_gc_collect_cycles;"], }, }
 
 
 def check_lines(sprof, runtime):
@@ -105,10 +105,13 @@ def test_calls_and_lines(sprof, shapes, runtime):
 
 
 @pytest.mark.parametrize("runtime, flags", [
-    ("java", ["-Xint"]), matrix("java", ["-XX:TieredStopAtLevel=1", "-XX:-UseCompressedOops"]),
-    ("node", ["--max-lazy", "--no-opt", "--no-sparkplug"]), ("node", ["--always-sparkplug", "--no-opt"]),
-    matrix("php", ["-dopcache.enable_cli=1", "-dopcache.jit_buffer_size=8M", "-dopcache.jit=function"]),
-], ids=["interpreted-java", "c1", "interpreted-node", "baseline", "php-jit"])
+    ("java", ["-Xint"]),
+    matrix("java", ["-XX:TieredStopAtLevel=1", "-XX:-UseCompressedOops"]),
+    ("node", ["--max-lazy", "--no-opt", "--no-sparkplug"]),
+    ("node", ["--always-sparkplug", "--no-opt"]),
+    matrix("php",
+           ["-dopcache.enable_cli=1", "-dopcache.jit_buffer_size=8M", "-dopcache.jit=function"]), ],
+                         ids=["interpreted-java", "c1", "interpreted-node", "baseline", "php-jit"])
 def test_each_tier(sprof, shapes, runtime, flags):
     stacks = plain(sprof.profile(*shapes(runtime, "unicode", "lines", seconds=0.15, flags=flags)))
     assert stacks.count(SHAPES[runtime]["unicode"][0]) > 50 and stacks.share(BROKEN) < 0.03
@@ -168,9 +171,10 @@ def test_java_says_when_inlined_leaves_are_approximate(sprof, shapes):
 
 TURMOIL = {
     "java": ["-XX:ReservedCodeCacheSize=4m", "-XX:+UseSerialGC", "-Xbatch", "-Xms16m"],
-    "node": ["--expose-gc", "--stress-compaction", "--max-old-space-size=64", "--deopt-every-n-times=50000"],
-    "php": [],
-}
+    "node": [
+        "--expose-gc", "--stress-compaction", "--max-old-space-size=64",
+        "--deopt-every-n-times=50000"],
+    "php": [], }
 
 
 @pytest.mark.parametrize("runtime, program", [
@@ -185,9 +189,12 @@ def test_code_that_is_replaced_or_moved_is_never_misnamed(sprof, shapes, runtime
     impossible = stacks.count("[Mm]ade_a.*(under|[Mm]ade)_b|[Mm]ade_b.*(under|[Mm]ade)_a")
     for stack, count in stacks.items():
         chain = re.findall(r";([ab]\d)(?=;)", stack)
-        if chain and (";both;" not in stack or chain != [f"{chain[0][0]}{i + 1}" for i in range(len(chain))]):
+        if chain and (";both;" not in stack
+                      or chain != [f"{chain[0][0]}{i + 1}" for i in range(len(chain))]):
             impossible += count
     assert impossible <= 0.001 * stacks.count()
+    # node has no stack to walk while it deoptimises.
+    assert runtime == "node" or stacks.share(r"^\[truncated\]") < 0.02
     assert runtime == "php" or stacks.count(";both;[ab]1;[ab]2;") > 10
 
 
@@ -195,23 +202,27 @@ def test_code_that_is_replaced_or_moved_is_never_misnamed(sprof, shapes, runtime
 def test_a_wait_has_its_script_frames(sprof, shapes, sampler, runtime):
     sprof.record(*shapes(runtime, "waits", seconds=0.5), flags=["--wall"])
     stacks = plain(sprof.folded())
-    waiting = {"java": "^clone3?;.*;main;.*;waits;java.lang.Thread.sleep.*;JVM_Sleep",
-               "node": "^_start;.*;waits;napping;.*FutexEmulation", "php": r"^_start;.*\{main\};waits;usleep;"}
+    waiting = {
+        "java": "^clone3?;.*;main;.*;waits;java.lang.Thread.sleep.*;JVM_Sleep", "node":
+        "^_start;.*;waits;napping;.*FutexEmulation", "php": r"^_start;.*\{main\};waits;usleep;"}
     assert stacks.count(waiting[runtime] + r".*\[blocked\]") > 400
 
 
 @own
 def test_in_a_container_under_a_wrapper(sprof, shapes, runtime):
     require_root()
-    stacks = plain(sprof.profile("unshare", "--mount", "--pid", "--fork", "--mount-proc", "sh", "-c",
-                                 '"$@"; true', "sh", *shapes(runtime, "unicode", seconds=0.15)))
+    stacks = plain(
+        sprof.profile("unshare", "--mount", "--pid", "--fork", "--mount-proc", "sh", "-c",
+                      '"$@"; true', "sh", *shapes(runtime, "unicode", seconds=0.15)))
     assert stacks.count(";unicode;repeat;.*größe_計算_𠀀;") > 50
 
 
 @own
 def test_the_views(sprof, shapes, runtime):
     sprof.record(*shapes(runtime, "lines", seconds=0.2))
-    name = {"java": "Shapes.inLines", "node": "inLines (shapes.js)", "php": r"Shop\inLines (shapes.php)"}[runtime]
+    name = {
+        "java": "Shapes.inLines", "node": "inLines (shapes.js)", "php":
+        r"Shop\inLines (shapes.php)"}[runtime]
     assert sprof.folded().count(f";{re.escape(name)};") > 50
     assert re.search(r"\d%.*burn.*three parts", sprof.run("annotate", "inLines").stdout)
     assert sprof.folded("--frames", "script").count("libc|clone|_start") == 0
@@ -219,7 +230,8 @@ def test_the_views(sprof, shapes, runtime):
     assert sprof.folded("--frames", "all").count(r"\[generated code\];|execute_ex;") > 50
     for option, file in ("--packed", "packed"), ("--pprof", "out.pb.gz"):
         sprof.run("convert", option, "-o", file)
-        assert sprof.folded(file).count(f";{re.escape(name)};") == sprof.folded().count(f";{re.escape(name)};")
+        assert sprof.folded(file).count(f";{re.escape(name)};") == sprof.folded().count(
+            f";{re.escape(name)};")
     shutil.copy(sprof.dir / "sprof.data", sprof.dir / "before.data")
     sprof.record(*shapes(runtime, "unicode", seconds=0.2))
     assert "größe_計算_𠀀" in sprof.run("diff", "before.data", "sprof.data", "--top", 0).stdout
@@ -241,7 +253,8 @@ def test_a_perf_maps_name_still_finds_the_function(sprof, shapes):
                                   if path.parts[-3] in ("java21", "java25")])
 def test_a_virtual_threads_missing_frames_are_marked(sprof, shapes, java):
     stacks = plain(sprof.profile(*shapes("java", "virtual", seconds=0.3, program=java)))
-    marked = stacks.count(r"^clone3?;.*;jdk.internal.vm.Continuation.run;\[truncated\];(afterYield;)+burn;")
+    marked = stacks.count(
+        r"^clone3?;.*;jdk.internal.vm.Continuation.run;\[truncated\];(afterYield;)+burn;")
     whole = stacks.count(r"VirtualThread.run;.*;(afterYield;){401}burn;")
     assert marked > 20 and marked + whole > 0.98 * stacks.count(";burn;")
     assert "virtual thread" in sprof.run("report").stdout
@@ -255,7 +268,8 @@ def test_node_gets_no_flags(sprof):
 def test_a_modules_url_becomes_its_path(sprof):
     require("node")
     (sprof.dir / "my module.mjs").write_text(
-        "\ufeff// größe\r\nfunction spin() {\r\n  while (process.cpuUsage().user < 2e5);\r\n}\r\nspin();")
+        "\ufeff// größe\r\nfunction spin() {\r\n"
+        "  while (process.cpuUsage().user < 2e5);\r\n}\r\nspin();")
     sprof.record("node", "my module.mjs")
     assert sprof.folded("--lines").count(r"\(my module.mjs:5\);spin \(my module.mjs:3\)") > 50
 
@@ -265,14 +279,15 @@ def test_php_fpm(sprof):
     require(server, "cgi-fcgi")
     user = sprof.unprivileged()
     script, socket = shutil.copy(SCRIPTS / "shapes.php", sprof.dir), sprof.dir / "socket"
-    (sprof.dir / "fpm.conf").write_text(f"[global]\nerror_log = {sprof.dir}/log\n[pool]\nlisten = {socket}\n"
-                                        "pm = static\npm.max_children = 2\npm.max_requests = 2\n")
+    (sprof.dir / "fpm.conf").write_text(
+        f"[global]\nerror_log = {sprof.dir}/log\n[pool]\nlisten = {socket}\n"
+        "pm = static\npm.max_children = 2\npm.max_requests = 2\n")
     master = user.spawn(server, "--nodaemonize", "-y", "fpm.conf")
     wait_for(socket.exists, "php-fpm to listen")
     recorder = user.attach("-p", master.pid)
     for shape in 3 * ["unicode", "callback"]:
-        sprof.shell(f"SCRIPT_FILENAME={script} REQUEST_METHOD=GET QUERY_STRING='seconds=0.06&shape={shape}' "
-                    f"cgi-fcgi -bind -connect {socket} </dev/null")
+        sprof.shell(f"SCRIPT_FILENAME={script} QUERY_STRING='seconds=0.06&shape={shape}' "
+                    f"REQUEST_METHOD=GET cgi-fcgi -bind -connect {socket} </dev/null")
     recorder.send_signal(signal.SIGINT)
     sprof.finish(recorder)
     stacks = plain(user.folded("--hide", KERNEL_FRAME))
@@ -280,10 +295,12 @@ def test_php_fpm(sprof):
 
 
 @pytest.mark.parametrize("command, line", [
-    (["perl", "-e", "1 while (times)[0] < 0.1"], "Perl in .* cannot read its frames; Devel::NYTProf"),
-    matrix(["lua5.4", "-e", "while os.clock() < 0.1 do end"], "Lua in .* cannot read its frames; .*sethook"),
-    matrix(["erl", "-noshell", "-eval", "lists:sort(lists:seq(1, 300000)), halt()."], r"The BEAM in .*\+JPperf true"),
-], ids=["perl", "lua", "beam"])
+    (["perl", "-e", "1 while (times)[0] < 0.1"
+      ], "Perl in .* cannot read its frames; Devel::NYTProf"),
+    matrix(["lua5.4", "-e", "while os.clock() < 0.1 do end"],
+           "Lua in .* cannot read its frames; .*sethook"),
+    matrix(["erl", "-noshell", "-eval", "lists:sort(lists:seq(1, 300000)), halt()."],
+           r"The BEAM in .*\+JPperf true"), ], ids=["perl", "lua", "beam"])
 def test_a_runtime_that_cannot_be_read_gets_one_line(sprof, command, line):
     require(command[0])
     assert len(re.findall(line, sprof.record(*command).stderr)) == 1
@@ -305,7 +322,8 @@ def test_an_unknown_java_is_named_by_its_perf_map(sprof, shapes):
     assert stacks.count(r"int Shapes\.\w+\(int\)") > 50 and stacks.count("generated code") == 0
 
 
-@pytest.mark.parametrize("node", [pytest.param(path, id="node25") for path in others("unknown", "node")])
+@pytest.mark.parametrize("node",
+                         [pytest.param(path, id="node25") for path in others("unknown", "node")])
 def test_an_unknown_node_is_named_by_its_perf_map(sprof, shapes, node):
     done = sprof.record(*shapes("node", "unicode", seconds=0.2, program=node))
     assert len(re.findall(r"V8 14\.\d+ in .* does not know this version", done.stderr)) == 1
