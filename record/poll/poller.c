@@ -95,10 +95,28 @@ struct watched_thread *poller_watch(struct poller *poller, uint32_t pid, uint32_
     return TAKE(thread);
 }
 
+static void extend_wait(struct watched_thread *thread, uint64_t end)
+{
+    if (!ledger_extend_wait(&thread->waits, excess(end, thread->last_blocked)))
+        return;
+    thread->last_blocked = MAX(end, thread->last_blocked);
+    thread->last.time = MAX(end, thread->last.time);
+}
+
+/* A look that finds a thread just woken leaves its wait to the next look, and none will come. */
+static void settle_waking(struct watched_thread *thread)
+{
+    const uint64_t told = wait_bounds_end(&thread->bounds);
+    if (thread->last.state == THREAD_RUNNING)
+        extend_wait(thread, told ? MIN(told, thread->last.time) : thread->last.time);
+}
+
 static void leave(struct poller *poller, struct watched_thread *thread, bool gone)
 {
-    if (poller->wall && !poller->is_paused)
+    if (poller->wall && !poller->is_paused) {
+        settle_waking(thread);
         waits_close(&poller->waits, thread);
+    }
     if (poller->hooks->leaving)
         poller->hooks->leaving(poller, thread, gone);
 }
@@ -135,8 +153,8 @@ static void guess_end(const struct poller *poller, struct watched_thread *thread
 {
     const uint64_t now = clock_now(), told = wait_bounds_end(&thread->bounds);
     const uint64_t end = told ? told : poller->closing ? now : now - (now - thread->last.time) / 2;
-    if (ledger_extend_wait(&thread->waits, excess(end, thread->last.time)))
-        thread->last_blocked = thread->last.time = MAX(end, thread->last.time);
+    if (thread->last.state == THREAD_BLOCKED)
+        extend_wait(thread, end);
 }
 
 static void start_afresh(struct poller *poller, struct watched_thread *thread,
