@@ -171,7 +171,7 @@ libsprof_a_SOURCES = \
 	symbol/module/address_spaces.c symbol/module/address_spaces.h \
 	symbol/module/maps.c symbol/module/maps.h \
 	symbol/module/module.c symbol/module/module.h \
-	symbol/runtime/go.c \
+	symbol/runtime/go.c symbol/runtime/go.h \
 	symbol/runtime/hotspot.c symbol/runtime/hotspot.h \
 	symbol/runtime/own_code.c symbol/runtime/own_code.h \
 	symbol/runtime/php.c \
@@ -258,6 +258,7 @@ libsprof_a_SOURCES = \
 	record/poll/pace.c record/poll/pace.h \
 	record/poll/poller.c record/poll/poller.h \
 	record/poll/probe.c record/poll/probe.h \
+	record/poll/task_sampler.c record/poll/task_sampler.h \
 	record/poll/wait_bounds.c record/poll/wait_bounds.h \
 	record/poll/wait_ledger.c record/poll/wait_ledger.h \
 	record/poll/wait_places.c record/poll/wait_places.h \
@@ -291,8 +292,11 @@ libsprof_a_SOURCES = \
 	record/runtime/runtimes.c record/runtime/runtimes.h \
 	record/runtime/script_functions.c record/runtime/script_functions.h \
 	record/runtime/script_walk.c record/runtime/script_walk.h \
+	record/runtime/task_list.c record/runtime/task_list.h \
+	record/runtime/task_reader.c record/runtime/task_reader.h \
 	record/runtime/unread.c record/runtime/unread.h \
 	record/runtime/go/go.c record/runtime/go/go.h \
+	record/runtime/go/goroutines.c record/runtime/go/goroutines.h \
 	record/runtime/hotspot/hotspot.c record/runtime/hotspot/hotspot.h \
 	record/runtime/hotspot/hotspot_code.c record/runtime/hotspot/hotspot_code.h \
 	record/runtime/hotspot/hotspot_layout.c record/runtime/hotspot/hotspot_layout.h \
@@ -301,13 +305,20 @@ libsprof_a_SOURCES = \
 	record/runtime/hotspot/java_names.c record/runtime/hotspot/java_names.h \
 	record/runtime/php/php.c record/runtime/php/php.h \
 	record/runtime/php/php_layout.c record/runtime/php/php_layout.h \
+	record/runtime/python/asyncio.c record/runtime/python/asyncio.h \
+	record/runtime/python/coroutines.c record/runtime/python/coroutines.h \
+	record/runtime/python/greenlets.c record/runtime/python/greenlets.h \
 	record/runtime/python/python.c record/runtime/python/python.h \
+	record/runtime/python/python_frames.c record/runtime/python/python_frames.h \
+	record/runtime/python/python_kinds.c record/runtime/python/python_kinds.h \
 	record/runtime/python/python_layout.c record/runtime/python/python_layout.h \
 	record/runtime/python/python_lines.c record/runtime/python/python_lines.h \
 	record/runtime/python/python_lock.c record/runtime/python/python_lock.h \
 	record/runtime/python/python_mentions.c record/runtime/python/python_mentions.h \
 	record/runtime/python/python_objects.c record/runtime/python/python_objects.h \
+	record/runtime/python/python_schedulers.c record/runtime/python/python_schedulers.h \
 	record/runtime/python/python_threads.c record/runtime/python/python_threads.h \
+	record/runtime/python/python_variables.c record/runtime/python/python_variables.h \
 	record/runtime/ruby/ruby.c record/runtime/ruby/ruby.h \
 	record/runtime/ruby/ruby_code.c record/runtime/ruby/ruby_code.h \
 	record/runtime/ruby/ruby_context.c record/runtime/ruby/ruby_context.h \
@@ -404,6 +415,7 @@ libsprof_a_SOURCES = \
 	report/query/waits/critical_path.c \
 	report/query/waits/culprits.c report/query/waits/culprits.h \
 	report/query/waits/idling.c report/query/waits/idling.h \
+	report/query/waits/tasks.c report/query/waits/tasks.h \
 	report/query/waits/timeline.c report/query/waits/timeline.h \
 	report/query/waits/tracing.h \
 	report/resolve/advice.c report/resolve/advice.h \

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "record/perf/perf_sampler.h"
+#include "record/poll/task_sampler.h"
 #include "record/poll/wait_sampler.h"
 #include "record/ptrace/ptrace_sampler.h"
 
@@ -14,6 +15,8 @@ struct source_list sources_wanted(const struct sampler_options *options)
         source_list_add(&sources, spec_source(spec));
     if (options->wall)
         source_list_add(&sources, source_of_waits(&sources.items[0]));
+    if (options->tasks)
+        source_list_add(&sources, source_of_tasks(&sources.items[0]));
     return sources;
 }
 
@@ -33,6 +36,7 @@ void samplers_init(struct samplers *samplers, const struct sampler_options *opti
     *samplers = (struct samplers){.options = options, .listener.accept = tell_all};
     feed_init(&samplers->feed, binaries, options->scripts && !options->frame_pointers,
               &samplers->listener);
+    samplers->feed.extras = (struct script_extras){options->tasks, options->variables};
     process_watch_init(&samplers->processes, &samplers->feed, !options->no_command_lines);
 }
 
@@ -76,8 +80,8 @@ static struct error *add(struct samplers *samplers, sampler_creator *create,
 }
 
 /* The ptrace sampler charges waits itself, since it polls the threads anyway. */
-struct error *samplers_open(struct samplers *samplers, enum sampler_choice choice,
-                            const struct target *target, struct strtab *notices)
+static struct error *open_for_threads(struct samplers *samplers, enum sampler_choice choice,
+                                      const struct target *target, struct strtab *notices)
 {
     if (choice == SAMPLER_PTRACE)
         return add(samplers, ptrace_sampler_create, target);
@@ -94,6 +98,13 @@ struct error *samplers_open(struct samplers *samplers, enum sampler_choice choic
     strtab_intern(notices, notice);
     error_destroy(denial);
     return error;
+}
+
+struct error *samplers_open(struct samplers *samplers, enum sampler_choice choice,
+                            const struct target *target, struct strtab *notices)
+{
+    TRY(open_for_threads(samplers, choice, target, notices));
+    return samplers->options->tasks ? add(samplers, task_sampler_create, target) : NULL;
 }
 
 static void read_cpu_times(struct samplers *samplers)

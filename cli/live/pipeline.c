@@ -28,6 +28,7 @@ struct pipeline {
     struct pipeline_options options;
     struct session *session;
     struct event_sink events;
+    struct attribute_list joined;
     struct encoder encoder;
     struct chunk_sink relay;
     bool drops_samples; /* it changes only between chunks */
@@ -83,16 +84,6 @@ static struct error *relay_chunk(struct chunk_sink *sink, struct encoded_chunk *
     return NULL;
 }
 
-/* `items` has room for both. */
-static struct attribute_set join_sets(const struct attribute_set *first,
-                                      const struct attribute_set *second, struct attribute *items)
-{
-    const size_t taken = MIN(second->count, MAX_ATTRIBUTES - first->count);
-    memcpy(items, first->items, first->count * sizeof *items);
-    memcpy(items + first->count, second->items, taken * sizeof *items);
-    return attribute_set_of(items, first->count + taken);
-}
-
 static struct error *accept(struct event_sink *sink, const struct event *event)
 {
     struct pipeline *pipeline = CONTAINER_OF(sink, struct pipeline, events);
@@ -102,11 +93,11 @@ static struct error *accept(struct event_sink *sink, const struct event *event)
     }
     struct event amended = *event;
     const struct attribute_set *labels = pipeline->options.attributes;
-    struct attribute items[MAX_ATTRIBUTES];
-    struct attribute_set both;
     if (event->kind == EVENT_SAMPLE && labels && event->sample.attributes) {
-        both = join_sets(labels, event->sample.attributes, items);
-        labels = &both;
+        attribute_list_clear(&pipeline->joined);
+        attribute_list_add_set(&pipeline->joined, labels);
+        attribute_list_add_set(&pipeline->joined, event->sample.attributes);
+        labels = attribute_list_set(&pipeline->joined);
     }
     if (event->kind == EVENT_SAMPLE && labels)
         amended.sample.attributes = labels;
@@ -145,6 +136,7 @@ void pipeline_destroy(struct pipeline *pipeline)
     pool_destroy(pipeline->pool);
     resolver_destroy(pipeline->resolver);
     profile_destroy(pipeline->window);
+    attribute_list_deinit(&pipeline->joined);
     encoder_deinit(&pipeline->encoder);
     session_destroy(pipeline->session);
     free(pipeline);

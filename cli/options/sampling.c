@@ -26,6 +26,7 @@ enum {
     OPTION_IGNORED,
     OPTION_SAMPLER,
     OPTION_WALL,
+    OPTION_TASKS,
     OPTION_WAKERS,
     OPTION_DELAY,
     OPTION_PAUSED,
@@ -69,6 +70,8 @@ const struct option_group sampling_options = {
     "Sampling",
     (const struct option_spec[]){
         {OPTION_WALL, 0, "wall", NULL, "sample the time spent waiting too"},
+        {OPTION_TASKS, 0, "tasks", NULL,
+         "with --wall: that of asyncio tasks, greenlets and goroutines"},
         {OPTION_WAKERS, 0, "wakers", "auto|yes|no", "record who ends each wait, which needs root"},
         {OPTION_FREQUENCY, 'F', "freq", "HZ",
          "samples a second of CPU time (default: 999; agent and serve: 99)"},
@@ -215,6 +218,9 @@ struct error *sampling_take(struct session_options *options, const struct option
     case OPTION_WALL:
         sampling->wall = true;
         break;
+    case OPTION_TASKS:
+        sampling->tasks = true;
+        break;
     case OPTION_WAKERS:
         TRY(parse_choice(option->value, "auto|yes|no", &choice));
         sampling->wakers = choice;
@@ -300,6 +306,12 @@ struct error *sampling_finish(struct session_options *options, char *const *comm
             "--delay resumes by itself and --paused waits to be told: give one of them");
     options->sampling.start_paused |= options->delay != 0;
     TRY(finish_events(options));
+    if (options->sampling.tasks && !options->sampling.wall)
+        return error_new("--tasks samples waiting, so it needs --wall");
+    if (options->sampling.tasks && options->sampling.frame_pointers)
+        return error_new("--tasks reads whole stacks, so it cannot go with --unwind fp");
+    if (options->sampling.events.specs.count + 2 * (size_t)options->sampling.tasks > MAX_SOURCES)
+        return error_new("--tasks leaves room for %d events", MAX_SOURCES - 2);
     if (options->sampling.wakers == WAKERS_WANTED &&
         (!options->sampling.wall || options->sampler == SAMPLER_PTRACE))
         return error_new("--wakers needs --wall and the perf sampler");

@@ -45,6 +45,7 @@ enum recording_flag {
     RECORDED_BY_ROOT = 1 << 9,
     RECORDED_BY_USER = 1 << 10,
     RECORDED_SYSTEM = 1 << 11, /* whatever ran, of all that the user may see */
+    RECORDED_TASKS = 1 << 12,  /* suspended tasks were sampled too */
 };
 
 struct start_event {
@@ -143,6 +144,8 @@ enum sample_flag {
     /* With SAMPLE_REPEATS: the stack is that of the last blocked sample, or of the last other. */
     SAMPLE_WOKEN = 1 << 21,
     SAMPLE_PREEMPTED = 1 << 22,
+    /* It is of tasks that wait off the thread. Their stack is either native or a script's alone. */
+    SAMPLE_SUSPENDED = 1 << 23,
 };
 
 #define SAMPLE_WAITS (SAMPLE_BLOCKED | SAMPLE_RUNNABLE)

@@ -25,7 +25,6 @@ static void copy_text(struct copier *copier, const char **text)
     *text = copy_bytes(copier, *text, strlen(*text) + 1);
 }
 
-/* Their keys stay their producer's. */
 static void copy_attributes(struct copier *copier, const struct attribute_set **set)
 {
     struct attribute_set copy = **set;
@@ -33,8 +32,9 @@ static void copy_attributes(struct copier *copier, const struct attribute_set **
         copier->storage ? (struct attribute *)(copier->storage + copier->word_count) : NULL;
     copy.items = copy_bytes(copier, copy.items, copy.count * sizeof *copy.items);
     for (size_t i = 0; i < copy.count; i++) {
-        const char *text = copy.items[i].text;
-        copy_text(copier, items ? &items[i].text : &text);
+        struct attribute counted = copy.items[i], *item = items ? &items[i] : &counted;
+        copy_text(copier, &item->key);
+        copy_text(copier, &item->text);
     }
     const struct attribute_set *stored = copy_bytes(copier, &copy, sizeof copy);
     *set = copier->storage ? stored : *set;

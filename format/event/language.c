@@ -34,8 +34,12 @@ const struct language language_javascript = {.name = "javascript",
 const struct language language_php = {
     .name = "php", .number = LANGUAGE_BY_NAME, .module = "[php]", .source_suffix = ".php"};
 
-static const struct language *const all[] = {&language_python, &language_old_python, &language_ruby,
-                                             &language_java,   &language_javascript, &language_php};
+const struct language language_of_variables = {
+    .name = "variables", .number = LANGUAGE_BY_NAME, .module = "[variables]"};
+
+static const struct language *const all[] = {
+    &language_python,     &language_old_python, &language_ruby,        &language_java,
+    &language_javascript, &language_php,        &language_of_variables};
 
 const struct language *language_by_number(uint64_t number)
 {

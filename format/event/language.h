@@ -21,6 +21,12 @@ struct language {
 extern const struct language language_python, language_old_python, language_ruby, language_java,
     language_javascript, language_php;
 
+/*
+ * For dumps, which are never stored: each such frame is a variable of the frame above it, with the
+ * name as its name and the value as its file.
+ */
+extern const struct language language_of_variables;
+
 /* These return NULL if there is none. */
 const struct language *language_by_number(uint64_t number);
 const struct language *language_by_name(const char *name);

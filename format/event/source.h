@@ -45,3 +45,10 @@ static inline struct source source_of_waits(const struct source *clock)
                            .frequency = clock->frequency,
                            .period = clock->period};
 }
+
+static inline struct source source_of_tasks(const struct source *clock)
+{
+    struct source source = source_of_waits(clock);
+    source.name = "tasks";
+    return source;
+}

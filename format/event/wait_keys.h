@@ -8,6 +8,8 @@
 #define INFERRED_KEY                                                                               \
     "inferred" /* 1: its length is of other moments, as of waits that were missed */
 #define KERNEL_STACK_KEY "kernel_stack" /* text: names and spaces, innermost first */
+#define TASK_KEY "task"                 /* text: its own name, or that of its first function */
+#define SUSPENDED_KEY "suspended_tasks" /* how many the sample stands for, all at the same time */
 
 /*
  * Only a stack tells what a futex is part of. So a recording has its address, and the IDs that lie
@@ -21,6 +23,7 @@
 /* The first words of things. */
 #define THING_CHILD "child"
 #define THING_EVENTS "events"
+#define THING_EVENT_LOOP "event loop"
 #define THING_SIGNAL "signal"
 #define THING_SLEEP "sleep"
 #define THING_SOCKET "socket"

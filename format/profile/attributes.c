@@ -1,6 +1,7 @@
 #include "format/profile/attributes.h"
 
 #include "format/base/buf.h"
+#include "format/event/wait_keys.h"
 
 static int compare_attributes(const void *a, const void *b, void *context __attribute__((unused)))
 {
@@ -48,4 +49,22 @@ uint32_t profile_take_attributes(struct profile *profile, const struct attribute
                           .number = item->number});
     }
     return profile_attribute_set(profile, &items);
+}
+
+const struct profile_attribute *profile_find_attribute(const struct profile *profile, uint32_t set,
+                                                       const char *key)
+{
+    for (size_t i = 0; i < profile_attribute_count(profile, set); i++) {
+        const struct profile_attribute *item =
+            &profile->attributes.items[profile->attribute_sets.items[set].first + i];
+        if (strcmp(profile_text(profile, item->key), key) == 0)
+            return item;
+    }
+    return NULL;
+}
+
+uint64_t profile_suspended_tasks(const struct profile *profile, uint32_t set)
+{
+    const struct profile_attribute *count = profile_find_attribute(profile, set, SUSPENDED_KEY);
+    return count ? (uint64_t)MAX(count->number, 0) : 0;
 }

@@ -26,3 +26,10 @@ static inline struct profile_attribute profile_attribute_at(const struct profile
 {
     return profile->attributes.items[profile->attribute_sets.items[set].first + index];
 }
+
+/* The first of the set that has the key, or NULL. It moves when a set is added. */
+const struct profile_attribute *profile_find_attribute(const struct profile *profile, uint32_t set,
+                                                       const char *key);
+
+/* For how many suspended tasks a sample with this set stands; 0 if it is a thread's own. */
+uint64_t profile_suspended_tasks(const struct profile *profile, uint32_t set);

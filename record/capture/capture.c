@@ -10,7 +10,8 @@ void capture_init(struct capture *capture, struct feed *feed, const struct sampl
         .stream = feed->stream_count++,
         .runtimes = {.runtimes = feed->runtimes,
                      .sink = &feed->sink,
-                     .reads_scripts = feed->reads_scripts},
+                     .reads_scripts = feed->reads_scripts,
+                     .extras = feed->extras},
     };
 }
 

@@ -14,6 +14,7 @@ struct feed {
     struct binaries *binaries;
     struct runtimes *runtimes;
     bool reads_scripts;
+    struct script_extras extras; /* set it before there is any capture */
     struct event_sink *listener; /* must not fail */
     size_t stream_count;
     int urgent_fd; /* readable when a descriptor that it watches is; -1 if there are none */

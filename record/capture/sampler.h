@@ -17,6 +17,8 @@ struct sampler_options {
     bool kernel;   /* sample it too, where that is allowed */
     bool frame_pointers; /* let the kernel walk them, and copy little stack */
     bool wall;           /* sample waiting too */
+    bool tasks;          /* and that of suspended tasks */
+    bool variables;      /* read those of script frames: only for what is never stored */
     bool scripts;        /* read the frames of interpreted code */
     bool cuts_transfers; /* stop threads even if their long reads and writes then come back short */
     bool start_paused;

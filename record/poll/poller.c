@@ -125,6 +125,7 @@ static void destroy_thread(struct watched_thread *thread)
 {
     probe_close(&thread->probe);
     wait_places_deinit(&thread->places);
+    attribute_list_deinit(&thread->context);
     free(thread);
 }
 
@@ -503,6 +504,7 @@ void poller_deinit(struct poller *poller)
     VEC_FREE(&poller->idle);
     VEC_FREE(&poller->switches);
     cause_finder_deinit(&poller->waits.causes);
+    attribute_list_deinit(&poller->waits.joined);
     place_finder_deinit(&poller->waits.finder);
     capture_deinit(&poller->capture);
 }

@@ -9,7 +9,7 @@
 #define LEAST_INFERRED (100 * MICROSECOND)
 #define LEAST_INFERRED_PART 32
 
-static bool send_wait(struct wait_recorder *recorder, const struct watched_thread *thread,
+static bool send_wait(struct wait_recorder *recorder, struct watched_thread *thread,
                       struct event *event, bool is_inferred)
 {
     if (!capture_has_room(recorder->capture))
@@ -17,6 +17,12 @@ static bool send_wait(struct wait_recorder *recorder, const struct watched_threa
     struct attribute items[MAX_CAUSE_ATTRIBUTES];
     const struct attribute_set cause = wait_cause_attributes(&thread->cause, is_inferred, items);
     event->sample.attributes = cause.count ? &cause : NULL;
+    if (thread->context.items.count) {
+        attribute_list_clear(&recorder->joined);
+        attribute_list_add_set(&recorder->joined, &cause);
+        attribute_list_add_set(&recorder->joined, attribute_list_set(&thread->context));
+        event->sample.attributes = attribute_list_set(&recorder->joined);
+    }
     capture_push(recorder->capture, event, (struct event_notes){0});
     event->sample.attributes = NULL;
     return true;
@@ -66,6 +72,8 @@ static void send_charges(struct wait_recorder *recorder, struct watched_thread *
         event.sample.weight = charge->length;
         if (is_new) {
             thread->cause = *new_cause;
+            attribute_list_clear(&thread->context);
+            attribute_list_add_set(&thread->context, event.sample.attributes);
             thread->wait_seen_at = time;
             if (!send_wait(recorder, thread, &event, true))
                 ledger_forget_wait(&thread->waits);

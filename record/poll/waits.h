@@ -6,6 +6,7 @@
 
 struct wait_recorder {
     struct capture *capture;
+    struct attribute_list joined; /* scratch */
     uint32_t source;
     bool looks_into_queues; /* there are no stops to show where a thread waits for a CPU */
     struct place_finder finder;

@@ -27,6 +27,7 @@ struct watched_thread {
     struct wait_places places;
     uint64_t uncounted_slices;         /* its slices less its departures, while it is off its CPU */
     struct wait_cause cause;           /* of the wait that was last charged with its stack */
+    struct attribute_list context;     /* what the thread itself bore then, such as its task */
     uint64_t wait_seen_at, sent_until; /* its first look; the time of its last part */
     uint64_t next_epoll_reading;
     uint32_t inner_tid; /* 0 until it is asked for, with the next */

@@ -80,6 +80,19 @@ void remote_begin(struct remote *remote, uint32_t tid, const remote_plan *plan)
     load_wanted(remote);
 }
 
+void remote_refresh(struct remote *remote)
+{
+    const bool was_denied = remote->denied;
+    remote_begin(remote, remote->tid, &(remote_plan){0});
+    remote->denied = was_denied;
+}
+
+void remote_make_room(struct remote *remote)
+{
+    if (remote->page_count > MAX_PAGES / 4 * 3 || remote->work > MAX_WORK / 2)
+        remote_refresh(remote);
+}
+
 void remote_end(struct remote *remote, remote_plan *plan)
 {
     const size_t planned_count = plan->count;

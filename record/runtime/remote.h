@@ -49,6 +49,12 @@ void remote_deinit(struct remote *remote);
 void remote_begin(struct remote *remote, uint32_t tid, const remote_plan *plan);
 void remote_end(struct remote *remote, remote_plan *plan);
 
+/* Forgets what has been read, and the work that it took. For a reader of many things in turn. */
+void remote_refresh(struct remote *remote);
+
+/* The same, if little room is left. */
+void remote_make_room(struct remote *remote);
+
 /* Asks for bytes ahead. The next read fetches all that were asked for in one call. */
 void remote_want(struct remote *remote, uint64_t address, size_t size);
 

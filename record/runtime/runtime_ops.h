@@ -11,12 +11,15 @@ typedef uint64_t lock_finder(uint32_t tid, uint64_t own, uint64_t futex, bool *i
 
 /* What a runtime has no need of is NULL. */
 struct runtime_ops {
-    /* For script frames. NULL for an unknown version. The process is freed with free(). */
+    /* For script frames and tasks. NULL for an unknown version. The process is freed with free().
+     */
     struct script_process *(*create)(const struct runtime_image *binary);
     script_walker *walk;
     bool needs_libraries; /* to tell generated code from native code */
 
     task_stack_finder *find_task_stack;
+    /* Fills the walk's list with the tasks that are not running, while the process runs on. */
+    script_walker *list_tasks;
 
     lock_finder *find_lock_state;
 };

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "format/base/clock.h"
+#include "format/event/wait_keys.h"
 #include "record/proc/memory_map.h"
 #include "record/proc/procfs.h"
 #include "record/runtime/go/go.h"
@@ -23,7 +24,7 @@ static const struct runtime_ops *const all_ops[RUNTIME_COUNT] = {
     [RUNTIME_PHP] = &php_ops,       [RUNTIME_HOTSPOT] = &hotspot_ops, [RUNTIME_V8] = &v8_ops,
 };
 
-static const struct runtime_ops *ops_for(const struct runtime_image *image)
+const struct runtime_ops *runtime_ops_for(const struct runtime_image *image)
 {
     static const struct runtime_ops none;
     return all_ops[image->runtime->id] ? all_ops[image->runtime->id] : &none;
@@ -31,13 +32,14 @@ static const struct runtime_ops *ops_for(const struct runtime_image *image)
 
 static const struct runtime_ops *ops_of(const struct loaded_runtime *loaded)
 {
-    return ops_for(loaded->image);
+    return runtime_ops_for(loaded->image);
 }
 
 bool runtime_can_be_read(const struct runtime_image *image)
 {
-    struct script_process *process =
-        !image->obstacle && ops_for(image)->create ? ops_for(image)->create(image) : NULL;
+    struct script_process *process = !image->obstacle && runtime_ops_for(image)->create
+                                         ? runtime_ops_for(image)->create(image)
+                                         : NULL;
     const bool is_known = process;
     script_process_destroy(process);
     return is_known;
@@ -48,6 +50,7 @@ void runtime_reader_deinit(struct runtime_reader *reader)
     for (size_t i = 0; i < ARRAY_SIZE(reader->walks); i++)
         script_walk_deinit(&reader->walks[i]);
     VEC_FREE(&reader->bridges);
+    attribute_list_deinit(&reader->attributes);
 }
 
 struct stack_hints runtime_reader_hints(struct runtime_reader *reader, const struct event *sample)
@@ -103,17 +106,16 @@ static void tell(struct runtime_reader *reader, const struct event *event, const
         error_destroy(event_send_note(reader->sink, event->time, "%s", note));
 }
 
-static bool create_process(struct loaded_runtime *loaded)
+struct script_process *runtime_create_process(const struct loaded_runtime *loaded)
 {
     struct script_process *process = ops_of(loaded)->create(loaded->image);
     if (!process)
-        return false;
+        return NULL;
     process->binary = *loaded->image;
     process->bias = loaded->bias;
     process->code_start = loaded->code_start;
     process->code_end = loaded->code_end;
-    loaded->process = process;
-    return true;
+    return process;
 }
 
 static struct script_thread *thread_of(struct loaded_runtime *loaded, uint32_t tid)
@@ -211,6 +213,7 @@ static void read_frames(struct runtime_reader *reader, struct loaded_runtime *lo
     walk->thread = thread_of(loaded, event->tid);
     walk->functions = runtimes_functions(reader->runtimes);
     walk->event = event;
+    walk->extras = reader->extras;
     walk->wants_thread_name = thread_name_is_due(walk->thread->samples_with_frames);
     if (ops_of(loaded)->needs_libraries && !loaded->knows_libraries)
         list_libraries(loaded, event->tid);
@@ -226,6 +229,9 @@ static void read_frames(struct runtime_reader *reader, struct loaded_runtime *lo
     loaded->has_given_frames = true;
     walk->thread->samples_with_frames++;
     send_thread_name(reader, walk);
+    if (walk->task_name.size)
+        attribute_list_add(&reader->attributes, (struct attribute){ATTRIBUTE_TEXT, TASK_KEY,
+                                                                   buf_text(&walk->task_name), 0});
     sample->flags |= walk->is_cut ? SAMPLE_SCRIPT_CUT : 0;
     sample->scripts[sample->script_count++] =
         (struct script_stack){walk->frames.count, walk->frames.items};
@@ -237,7 +243,9 @@ static bool is_readable(struct loaded_runtime *loaded)
         give_up(loaded, loaded->image->obstacle);
     if (!ops_of(loaded)->walk)
         return false;
-    if (!loaded->is_given_up && !loaded->process && !create_process(loaded))
+    if (!loaded->is_given_up && !loaded->process)
+        loaded->process = runtime_create_process(loaded);
+    if (!loaded->is_given_up && !loaded->process)
         give_up(loaded, loaded->image->is_preview ? "sprof reads no alpha or beta version"
                                                   : "sprof does not know this version");
     return !loaded->is_given_up;
@@ -250,6 +258,7 @@ bool runtime_reader_add_frames(struct runtime_reader *reader, struct event *samp
     if (!program)
         return false;
     bool may_have_frames = false;
+    attribute_list_clear(&reader->attributes);
     VEC_FOR (loaded, &program->runtimes) {
         if (!is_readable(loaded)) {
             AUTO_FREE char *note = loaded->untold_reason ? explain_unread(loaded, sample) : NULL;
@@ -264,5 +273,9 @@ bool runtime_reader_add_frames(struct runtime_reader *reader, struct event *samp
             sample->sample.flags |= SAMPLE_SCRIPT_CUT;
     }
     runtimes_release(reader->runtimes, program);
+    if (reader->attributes.items.count) {
+        attribute_list_add_set(&reader->attributes, sample->sample.attributes);
+        sample->sample.attributes = attribute_list_set(&reader->attributes);
+    }
     return may_have_frames;
 }

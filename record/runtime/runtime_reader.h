@@ -1,13 +1,16 @@
 /* Asks a process's runtimes about a sample: where its stack lies, and what script frames it has. */
 #pragma once
 
+#include "record/runtime/runtime_ops.h"
 #include "record/runtime/runtimes.h"
 
-/* For one thread of sprof. Zero it, and set the first three members. */
+/* For one thread of sprof. Zero it, and set the first four members. */
 struct runtime_reader {
     struct runtimes *runtimes;
     struct event_sink *sink; /* gets notes and the names of threads; it must not fail */
     bool reads_scripts;
+    struct script_extras extras;
+    struct attribute_list attributes;
     struct script_walk walks[MAX_SCRIPT_STACKS];
     VEC(struct bridge) bridges;
 };
@@ -15,6 +18,11 @@ struct runtime_reader {
 void runtime_reader_deinit(struct runtime_reader *reader);
 
 struct stack_hints runtime_reader_hints(struct runtime_reader *reader, const struct event *sample);
+
+const struct runtime_ops *runtime_ops_for(const struct runtime_image *image);
+
+/* Its runtime must have `create`. NULL for an unknown version. */
+struct script_process *runtime_create_process(const struct loaded_runtime *loaded);
 
 /* Whether sprof knows the version and the build. */
 bool runtime_can_be_read(const struct runtime_image *image);
@@ -24,7 +32,8 @@ bool runtimes_find_lock_holder(struct runtimes *runtimes, uint32_t pid, uint32_t
                                uint64_t futex, uint32_t *holder);
 
 /*
- * Call it while the thread stands still, once its stack has been read. The frames borrow from the
- * reader until its next use. Returns whether the thread is one that may have frames.
+ * Call it while the thread stands still, once its stack has been read. The frames and attributes
+ * borrow from the reader until its next use. Returns whether the thread is one that may have
+ * frames.
  */
 bool runtime_reader_add_frames(struct runtime_reader *reader, struct event *sample);

@@ -22,7 +22,10 @@ void script_walk_deinit(struct script_walk *walk)
     VEC_FREE(&walk->bridges);
     VEC_FREE(&walk->anchors);
     VEC_FREE(&walk->marks);
+    VEC_FREE(&walk->frame_addresses);
+    idmap_deinit(&walk->kinds);
     buf_deinit(&walk->thread_name);
+    buf_deinit(&walk->task_name);
     buf_deinit(&walk->name);
     buf_deinit(&walk->file);
     buf_deinit(&walk->table);
@@ -34,6 +37,7 @@ void script_process_destroy(struct script_process *process)
         return;
     idmap_deinit(&process->memo_numbers);
     idmap_deinit(&process->lent_states);
+    idmap_deinit(&process->task_places);
     VEC_FREE(&process->memos);
     code_cache_clear(&process->code);
     free(process);
@@ -46,6 +50,16 @@ static void forget_memos(struct script_process *process)
     code_cache_clear(&process->code);
 }
 
+void script_walk_reverse(struct script_walk *walk, size_t first)
+{
+    struct script_frame *frames = walk->frames.items;
+    for (size_t low = first, high = walk->frames.count; low + 1 < high; low++, high--) {
+        const struct script_frame inner = frames[low];
+        frames[low] = frames[high - 1];
+        frames[high - 1] = inner;
+    }
+}
+
 bool script_walk_run(struct script_walk *walk, script_walker *walker)
 {
     script_functions_enter(walk->functions, &walk->generation);
@@ -53,7 +67,9 @@ bool script_walk_run(struct script_walk *walk, script_walker *walker)
         forget_memos(walk->process);
     walk->process->memo_generation = walk->generation->number;
     walk->process->walk_count++;
-    walk->frames.count = walk->bridges.count = walk->thread_name.size = 0;
+    walk->frames.count = walk->bridges.count = walk->thread_name.size = walk->task_name.size = 0;
+    if (walk->kinds.count)
+        idmap_clear(&walk->kinds);
     walk->is_cut = false;
     walk->note = NULL;
     remote_begin(&walk->remote, walk->event->tid, &walk->thread->plan);
@@ -61,12 +77,7 @@ bool script_walk_run(struct script_walk *walk, script_walker *walker)
     /* What the next sample will need of generated code shows only on its own stack. */
     if (!walk->process->generates_code)
         remote_end(&walk->remote, &walk->thread->plan);
-    struct script_frame *frames = walk->frames.items;
-    for (size_t low = 0, high = walk->frames.count; low + 1 < high; low++, high--) {
-        const struct script_frame inner = frames[low];
-        frames[low] = frames[high - 1];
-        frames[high - 1] = inner;
-    }
+    script_walk_reverse(walk, 0);
     return made_sense;
 }
 

@@ -4,6 +4,7 @@
 #include "format/event/event.h"
 #include "record/runtime/code_cache.h"
 #include "record/runtime/script_functions.h"
+#include "record/runtime/task_list.h"
 #include "record/stack/stack_reader.h"
 #include "symbol/runtime/runtime.h"
 
@@ -47,6 +48,7 @@ struct script_process {
     struct idmap lent_states; /* those that a thread has run which they do not name */
     uint64_t walk_count;
     bool reuses_addresses;
+    struct idmap task_places; /* where tasks have been, for a runtime that keeps no list of them */
 
     /* For a runtime whose frames are generated code on the native stack. */
     bool generates_code;
@@ -60,19 +62,27 @@ struct library {
 };
 typedef VEC(struct library) library_vec;
 
+/* What to read beside a thread's frames. */
+struct script_extras {
+    bool tasks; /* the one that it runs, and those that await that one */
+    bool variables;
+};
+
 struct script_walk {
     struct script_process *process;
     struct script_thread *thread;
     struct script_functions *functions;
     const struct event *event;
     bool wants_thread_name;
+    struct script_extras extras;
+    struct task_list *tasks;      /* for a lister of tasks to fill */
     const library_vec *libraries; /* in ascending order, if the runtime asks for them */
     struct remote remote;
 
     /* Results. */
     VEC(struct script_frame) frames; /* innermost first, while a language reads them */
     bool is_cut;
-    struct buf thread_name;
+    struct buf thread_name, task_name;
     VEC(struct bridge) bridges;
     const char *note; /* for the user, or NULL */
 
@@ -80,7 +90,8 @@ struct script_walk {
 
     /* Scratch. */
     struct buf name, file, table;
-    u64_vec anchors, marks;
+    u64_vec anchors, marks, frame_addresses;
+    struct idmap kinds; /* of objects; empty at the start of a run */
 };
 
 /* There may be no frames. False if the memory made no sense, perhaps only for the moment. */
@@ -88,6 +99,9 @@ typedef bool script_walker(struct script_walk *walk);
 
 void script_walk_deinit(struct script_walk *walk);
 void script_process_destroy(struct script_process *process);
+
+/* Reverses the order of the frames from `first` on. */
+void script_walk_reverse(struct script_walk *walk, size_t first);
 
 /* Runs `walker`, and puts its frames outermost first. All before `remote` must be set. */
 bool script_walk_run(struct script_walk *walk, script_walker *walker);

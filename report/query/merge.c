@@ -19,7 +19,7 @@ struct merger {
     struct selector selector;
     const struct selection *selection;
     uint32_t *threads;                   /* by thread in `from`; 0 until it is needed */
-    u32_vec roots;                       /* likewise, or by CPU or attributes */
+    struct idmap roots;                  /* by group_key */
     size_t values_from[MAX_VALUE_TYPES]; /* by value in `to`: the one in `from`, or NO_VALUE */
     struct idmap stale_levels;           /* pids */
     uint64_t time_shift;
@@ -30,7 +30,7 @@ static void merger_deinit(struct merger *merger)
     stack_copier_deinit(&merger->copier);
     selector_deinit(&merger->selector);
     free(merger->threads);
-    VEC_FREE(&merger->roots);
+    idmap_deinit(&merger->roots);
     idmap_deinit(&merger->stale_levels);
 }
 
@@ -46,24 +46,37 @@ static void copy_modules(struct merger *merger)
     }
 }
 
+/* Samples with the same key are of the same group. */
+static uint64_t group_key(const struct profile *profile, size_t sample, enum grouping grouping)
+{
+    const uint32_t set = profile_attributes_of(profile, sample);
+    switch (grouping) {
+    case GROUP_BY_LABEL:
+        return set;
+    case GROUP_BY_TASK:
+        return idmap_pair(set, profile->samples.items[sample].stack);
+    case GROUP_BY_CPU:
+        return profile_cpu_of(profile, sample);
+    default:
+        return profile->samples.items[sample].thread;
+    }
+}
+
 static uint32_t group_root(struct merger *merger, size_t sample)
 {
     const struct selection *selection = merger->selection;
     if (selection->grouping == GROUP_NONE)
         return 0;
-    const bool by_label = selection->grouping == GROUP_BY_LABEL;
-    const uint32_t key = by_label ? profile_attributes_of(merger->from, sample)
-                         : selection->grouping == GROUP_BY_CPU
-                             ? profile_cpu_of(merger->from, sample)
-                             : merger->from->samples.items[sample].thread;
-    VEC_EXTEND_TO(&merger->roots, (size_t)key + 1);
-    if (!merger->roots.items[key]) {
-        AUTO_FREE char *title = by_label ? label_title(merger->from, key, selection->label)
-                                         : group_title(merger->from, sample, selection->grouping,
-                                                       selection->groups_by_name);
-        merger->roots.items[key] = profile_stack(merger->to, 0, profile_marker(merger->to, title));
+    const uint64_t key = group_key(merger->from, sample, selection->grouping);
+    if (!idmap_get(&merger->roots, key)) {
+        AUTO_FREE char *title =
+            selection->grouping == GROUP_BY_LABEL
+                ? label_title(merger->from, (uint32_t)key, selection->label)
+                : group_title(merger->from, sample, selection->grouping, selection->groups_by_name);
+        idmap_put(&merger->roots, key,
+                  profile_stack(merger->to, 0, profile_marker(merger->to, title)));
     }
-    return merger->roots.items[key];
+    return (uint32_t)idmap_get(&merger->roots, key);
 }
 
 static uint32_t merged_thread(struct merger *merger, uint32_t id)

@@ -7,6 +7,7 @@
 #include "format/profile/values.h"
 #include "report/query/identity/other_names.h"
 #include "report/query/waits/idling.h"
+#include "report/query/waits/tasks.h"
 
 enum match {
     MATCH_FOCUS = 1 << 0,
@@ -111,6 +112,8 @@ static void mark_idling(struct selector *selector, const struct profile *profile
     selector->thread_idles = NEW_ARRAY(bool, profile->threads.count);
     for (size_t i = 0; i < profile->threads.count; i++)
         selector->thread_idles[i] = idmap_get(&tids, profile->threads.items[i].tid);
+    if (idmap_get(&tids, IDLE_LOOPS))
+        selector->loop_idles = find_idle_loop_stacks(profile);
     selector->set_is_for_work = NEW_ARRAY(bool, profile->attribute_sets.count + 1);
     for (uint32_t set = 0; set < profile->attribute_sets.count; set++)
         selector->set_is_for_work[set] = is_wait_for_work(profile, awaited_in_set(profile, set));
@@ -218,8 +221,9 @@ int64_t selector_clip_wait(const struct selector *selector, const struct profile
                            size_t sample, size_t value)
 {
     const int64_t *values = profile_values(profile, sample);
+    const uint64_t tasks = profile_suspended_tasks(profile, profile_attributes_of(profile, sample));
     const uint64_t end = profile->samples.items[sample].time,
-                   length = (uint64_t)profile_wait_of(profile, sample);
+                   length = (uint64_t)profile_wait_of(profile, sample) / MAX(tasks, UINT64_C(1));
     const uint64_t inside =
         excess(MIN(end, selector->to), MAX(excess(end, length), selector->from));
     return length ? (int64_t)((__int128)values[value] * inside / length) : values[value];
@@ -232,5 +236,6 @@ void selector_deinit(struct selector *selector)
     free(selector->frame_hidden);
     free(selector->thread_idles);
     free(selector->set_is_for_work);
+    free(selector->loop_idles);
     *selector = (struct selector){0};
 }

@@ -7,6 +7,9 @@
 #include "format/profile/values.h"
 #include "report/query/owners/grouping.h"
 
+/* Among idle threads, it stands for every event loop while that has no task to run. */
+#define IDLE_LOOPS UINT32_MAX
+
 /* What the user asked for. A zeroed selection takes everything; its strings are borrowed. */
 struct selection {
     u32_vec pids, tids;
@@ -40,6 +43,7 @@ struct selector {
     bool *stack_kept;
     bool *frame_hidden;
     bool *thread_idles, *set_is_for_work; /* NULL if none does */
+    bool *loop_idles;                     /* by stack; NULL unless tasks stand in for that time */
     uint64_t from, to;
     bool clips_waits;
 };
@@ -56,7 +60,10 @@ int64_t selector_clip_wait(const struct selector *selector, const struct profile
 static inline bool selector_finds_idle(const struct selector *selector,
                                        const struct profile *profile, size_t index)
 {
-    return selector->thread_idles && selector->thread_idles[profile->samples.items[index].thread] &&
+    const struct profile_sample *sample = &profile->samples.items[index];
+    return selector->thread_idles &&
+           (selector->thread_idles[sample->thread] ||
+            (selector->loop_idles && selector->loop_idles[sample->stack])) &&
            selector->set_is_for_work[profile_attributes_of(profile, index)];
 }
 

@@ -99,6 +99,8 @@ static struct resolved_stack find_stack(struct resolver *resolver, struct live_t
     resolver->sites.space = address_space_of(&resolver->spaces, event->pid);
     resolver->sites.pid = event->pid;
     resolver->sites.time = event->time;
+    if (flags & SAMPLE_SUSPENDED)
+        return stack_builder_build(&resolver->builder, thread, &event->sample);
     thread->waited_last = flags & SAMPLE_BLOCKED;
     struct resolved_stack *last = thread->waited_last ? &thread->last_wait : &thread->last_run;
     *last = stack_builder_build(&resolver->builder, thread, &event->sample);
@@ -129,10 +131,15 @@ static uint32_t attribute_set_for(struct resolver *resolver, const struct attrib
     return id;
 }
 
+static bool is_blocked_thread(const struct sample_event *sample)
+{
+    return (sample->flags & (SAMPLE_BLOCKED | SAMPLE_SUSPENDED)) == SAMPLE_BLOCKED;
+}
+
 static uint32_t attributes_of(struct resolver *resolver, const struct live_thread *thread,
                               const struct event *event)
 {
-    if (!(event->sample.flags & SAMPLE_BLOCKED) || !event->sample.attributes)
+    if (!is_blocked_thread(&event->sample) || !event->sample.attributes)
         return attribute_set_for(resolver, event->sample.attributes);
     resolver->sites.space = address_space_of(&resolver->spaces, event->pid);
     return wait_things_set(&resolver->things, &resolver->sites, event, thread->futex_kind);
@@ -215,7 +222,7 @@ static void add_sample(struct resolver *resolver, const struct event *event)
         values[source->wall] = weight;
     profile_add_attributed_sample(profile, sample, attributes_of(resolver, thread, event), values);
     profile_set_cpu(profile, event->sample.on_cpu);
-    if (flags & SAMPLE_BLOCKED && profile->timed)
+    if (is_blocked_thread(&event->sample) && profile->timed)
         wait_parts_add(&thread->wait_parts, profile, event);
     if (is_rest) {
         profile->quality.events[source->own][PER_EVENT_UNSAMPLED] += (uint64_t)weight;

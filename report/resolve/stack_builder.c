@@ -1,5 +1,7 @@
 #include "report/resolve/stack_builder.h"
 
+#include "format/event/wait_keys.h"
+
 void stack_builder_deinit(struct stack_builder *builder)
 {
     VEC_FREE(&builder->walk.frames);
@@ -172,6 +174,29 @@ static void add_user_frames(struct stack_builder *builder, struct live_thread *t
         VEC_PUSH(&builder->locations, profile_marker(builder->sites->profile, UNKNOWN_FRAME));
 }
 
+static void add_suspended_script(struct stack_builder *builder, const struct sample_event *sample,
+                                 struct resolved_stack *result)
+{
+    if (sample->flags & SAMPLE_SCRIPT_CUT) {
+        result->is_truncated = true;
+        result->cause = QUALITY_TRUNCATED_SCRIPT;
+        VEC_PUSH(&builder->locations, profile_gap(builder->sites->profile, ROLE_SCRIPT_GAP));
+    }
+    for (size_t i = 0; i < sample->scripts->count; i++)
+        add_script_frame(builder, &sample->scripts->frames[i], result);
+}
+
+/* All of a runtime's native tasks wait in the same function, so this tells what for. */
+static void add_reason(struct stack_builder *builder, const struct attribute_set *attributes)
+{
+    for (size_t i = 0; attributes && i < attributes->count; i++) {
+        if (strcmp(attributes->items[i].key, WAIT_KEY) != 0)
+            continue;
+        AUTO_FREE char *name = xasprintf("[%s]", attributes->items[i].text);
+        VEC_PUSH(&builder->locations, profile_marker(builder->sites->profile, name));
+    }
+}
+
 static uint32_t syscall_location(struct stack_builder *builder, uint32_t number)
 {
     uint32_t location = (uint32_t)idmap_get(&builder->syscalls, number);
@@ -191,7 +216,12 @@ struct resolved_stack stack_builder_build(struct stack_builder *builder, struct 
 {
     struct resolved_stack result = {0};
     builder->locations.count = 0;
-    add_user_frames(builder, thread, sample, &result);
+    if (sample->flags & SAMPLE_SUSPENDED && sample->script_count)
+        add_suspended_script(builder, sample, &result);
+    else
+        add_user_frames(builder, thread, sample, &result);
+    if (sample->flags & SAMPLE_SUSPENDED && !sample->script_count)
+        add_reason(builder, sample->attributes);
     if (sample->flags & SAMPLE_IN_SYSCALL)
         VEC_PUSH(&builder->locations, syscall_location(builder, sample->syscall));
     const size_t user_depth = builder->locations.count;

@@ -150,6 +150,7 @@ static void describe_recording(struct quality_text *text, const struct quality_s
     explain_pause(text, profile->quality.figures);
     explain_pace(text, profile);
     explain_time_off_cpu(text, shares);
+    explain_idle_loops(text, shares);
     explain_losses(text, shares);
     explain_stacks(text, shares);
     explain_modules(text, shares);

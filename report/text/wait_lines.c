@@ -46,7 +46,9 @@ static char *describe(const struct profile *profile, const struct wait_answer *r
                row->has_several_things ? "*" : "");
     add_function(&line, profile, "in", row->function);
     add_function(&line, profile, "from", row->caller);
-    if (row->thread_count > 1)
+    if (row->is_of_tasks)
+        buf_add_text(&line, " (tasks)");
+    else if (row->thread_count > 1)
         buf_printf(&line, " (%zu threads)", row->thread_count);
     line.size -= line.bytes[line.size - 1] == ' ';
     if (row->holder_time)

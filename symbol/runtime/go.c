@@ -1,12 +1,35 @@
 /* Go. Its table of functions, which also gives names and lines, is read in symbol/elf. */
+#include "symbol/runtime/go.h"
+
 #include "format/base/text.h"
 #include "symbol/runtime/runtime.h"
 
-/* An outside linker may have merged the table into another section. */
-static bool detect(const struct elf_file *file, struct runtime_image *image __attribute__((unused)))
+/* Without section headers, the last writable segment stands for either section. */
+static void find_variables(const struct elf_file *file, const char *name, uint64_t *start_and_size)
 {
-    return has_go_mark(file) || elf_file_section(file, ".gopclntab") ||
-           elf_file_section(file, ".data.rel.ro.gopclntab");
+    VEC_FOR (segment, &file->segments) {
+        if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_W))
+            continue;
+        start_and_size[0] = segment->p_vaddr;
+        start_and_size[1] = segment->p_memsz;
+    }
+    VEC_FOR (section, &file->sections) {
+        if (strcmp(section->name, name) != 0 || file->has_implied_sections)
+            continue;
+        start_and_size[0] = section->header.sh_addr;
+        start_and_size[1] = section->header.sh_size;
+    }
+}
+
+/* An outside linker may have merged the table into another section. */
+static bool detect(const struct elf_file *file, struct runtime_image *image)
+{
+    if (!has_go_mark(file) && !elf_file_section(file, ".gopclntab") &&
+        !elf_file_section(file, ".data.rel.ro.gopclntab"))
+        return false;
+    find_variables(file, ".data", &image->facts[GO_DATA_START]);
+    find_variables(file, ".bss", &image->facts[GO_ZEROED_START]);
+    return true;
 }
 
 static bool owns_frames(struct module *module)
@@ -67,5 +90,7 @@ const struct runtime go_runtime = {
     .owns_frames = owns_frames,
     .frame_at = frame_at,
     .entry_functions = (const char *const[]){"runtime.goexit", NULL},
+    .idles_in =
+        (const char *const[]){"runtime.schedule", "runtime.sysmon", "runtime.templateThread", NULL},
     .waits_in = (const char *const[]){"runtime.", "syscall.", NULL},
 };

@@ -16,6 +16,17 @@ bool function_is_plumbing(const struct profile *profile, const struct profile_fu
            text_starts_with_any(bare, namespaces) || is_runtime_wait_function(bare);
 }
 
+/* Unless nothing else is left. */
+static void drop_schedulers(const struct profile *profile, u32_vec *functions, size_t first)
+{
+    size_t kept = first;
+    for (size_t i = first; i < functions->count; i++)
+        if (!is_scheduler_file(
+                profile_text(profile, profile->functions.items[functions->items[i]].file)))
+            functions->items[kept++] = functions->items[i];
+    functions->count = kept > first ? kept : functions->count;
+}
+
 /* All of a script's waits pass through the same few native functions, and methods with no file. */
 void stack_own_functions(const struct profile *profile, uint32_t stack, u32_vec *functions)
 {
@@ -36,6 +47,8 @@ void stack_own_functions(const struct profile *profile, uint32_t stack, u32_vec 
                 VEC_PUSH(functions, id);
         }
     }
+    if (has_script)
+        drop_schedulers(profile, functions, first);
     if (functions->count == first && id)
         VEC_PUSH(functions, id);
 }

@@ -97,6 +97,8 @@ const struct runtime python_runtime = {
     /* The table lists a built-in function's wrapper, which may leave for this by a tail call. */
     .builtin_suffix = "_impl",
     .is_trampoline = is_trampoline,
+    .scheduler_files = (const char *const[]){"/asyncio/", "/uvloop/", "/gevent/", "/greenlet/",
+                                             "/eventlet/", NULL},
     .starts_tasks = greenlet_is_in,
     .task_starts_at = greenlet_starts_at,
     .task_switches_at = greenlet_switches_at,

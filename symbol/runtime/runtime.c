@@ -86,3 +86,20 @@ bool is_runtime_wait_function(const char *name)
             return true;
     return false;
 }
+
+bool is_runtime_idle_function(const char *name)
+{
+    for (size_t i = 0; i < RUNTIME_COUNT; i++)
+        if (text_starts_with_any(name, all_runtimes[i]->idles_in))
+            return true;
+    return false;
+}
+
+bool is_scheduler_file(const char *path)
+{
+    for (size_t i = 0; i < RUNTIME_COUNT; i++)
+        for (const char *const *part = all_runtimes[i]->scheduler_files; part && *part; part++)
+            if (strstr(path, *part))
+                return true;
+    return false;
+}

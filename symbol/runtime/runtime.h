@@ -73,6 +73,11 @@ struct runtime {
     bool (*task_starts_at)(struct module *module, uint64_t elf_address);
     bool (*task_switches_at)(struct module *module, uint64_t elf_address); /* neither is whole */
 
+    /* For one whose tasks wait without a thread. */
+    const char *const
+        *scheduler_files;        /* parts of the paths of scripts and modules that run them */
+    const char *const *idles_in; /* the native functions that look for one to run */
+
     /*
      * For one that compiles to native code, with frames and stacks of its own making. Its code
      * keeps frame pointers, and it has a rule for every return address that it plants.
@@ -105,3 +110,5 @@ const struct runtime *runtime_starting_tasks(const struct elf_file *file);
 bool is_runtime_entry_function(const char *name);
 bool is_runtime_trampoline(const char *name);
 bool is_runtime_wait_function(const char *name);
+bool is_runtime_idle_function(const char *name);
+bool is_scheduler_file(const char *path);

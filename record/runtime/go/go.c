@@ -7,6 +7,7 @@
 
 #include "format/base/vec.h"
 #include "record/proc/memory.h"
+#include "record/runtime/go/goroutines.h"
 
 #define GOROUTINE_ALIGNMENT 32
 
@@ -175,4 +176,5 @@ static struct task_stacks find_stacks(uint32_t tid, const uint64_t registers[MAX
     return stacks;
 }
 
-const struct runtime_ops go_ops = {.find_task_stack = find_stacks};
+const struct runtime_ops go_ops = {
+    .create = goroutines_create, .find_task_stack = find_stacks, .list_tasks = goroutines_list};

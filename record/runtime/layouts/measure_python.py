@@ -86,6 +86,33 @@ FIELDS = {
     # Before 3.11, no installed header describes a dictionary's keys.
     "KEYS_COUNT": (at("PyDictKeysObject", "dk_nentries") if MINOR >= 11 else "32", None),
     "KEYS_INDICES": (at("PyDictKeysObject", "dk_indices") if MINOR >= 11 else "40", None),
+    "INTERPRETER_MODULES": (
+        at("PyInterpreterState", by_version(v9="modules", v12="imports.modules")),
+        "interpreter_state.imports_modules"),
+    "INTERPRETER_GC": (not FREE_THREADED and at("PyInterpreterState", "gc"),
+                       "interpreter_state.gc"),
+    "GC_GENERATIONS": (not FREE_THREADED and at("struct _gc_runtime_state", "generations"), None),
+    "THREAD_DICT": (at("PyThreadState", "dict"), None),
+    "MODULE_STATE": (at("PyModuleObject", by_version(v14="md_state")), None),
+    "TYPE_BASE": (at("PyTypeObject", "tp_base"), None),
+    "TUPLE_ITEMS": (at("PyTupleObject", "ob_item"), "tuple_object.ob_item"),
+    "SET_MASK": (at("PySetObject", "mask"), None),
+    "FUNCTION_CLOSURE": (at("PyFunctionObject", "func_closure"), None),
+    "GENERATOR_FRAME": (at("PyGenObject", by_version(v9="gi_frame", v11="gi_iframe")),
+                        by_version(v14="gen_object.gi_iframe")),
+    "GENERATOR_STATE": (at("PyGenObject", by_version(v11="gi_frame_state")),
+                        by_version(v14="gen_object.gi_frame_state")),
+    "STATE_CREATED": (MINOR >= 10 and "(unsigned char)FRAME_CREATED", None),
+    "STATE_EXECUTING": (MINOR >= 10 and "(unsigned char)FRAME_EXECUTING", None),
+    "FRAME_STATE": (at(FRAME, by_version(v10="f_state", v11=None)), None),
+    "FRAME_VALUES": (at(FRAME, by_version(v9="f_valuestack", v11=None)), None),
+    "FRAME_TOP": (at(FRAME, by_version(v9="f_stacktop", v10="f_stackdepth", v11="stacktop",
+                                       v14="stackpointer")),
+                  by_version(v14="interpreter_frame.stackpointer")),
+    "FRAME_OBJECT_FRAME": (at("PyFrameObject", by_version(v11="f_frame")), None),
+    "CODE_LOCAL_NAMES": (at("PyCodeObject", by_version(v9="co_varnames", v11="co_localsplusnames")),
+                         "code_object.localsplusnames"),
+    "CODE_CELL_NAMES": (at("PyCodeObject", by_version(v9="co_cellvars", v11=None)), None),
 }
 
 PROLOGUE = """
@@ -101,6 +128,7 @@ PROLOGUE = """
 #endif
 #if PY_MINOR_VERSION >= 14
 #include <internal/pycore_interpframe.h>
+#include <internal/pycore_moduleobject.h>
 #endif
 #include <stddef.h>
 static int kind_bit(void) {

@@ -1,106 +1,22 @@
 #include "record/runtime/python/python.h"
 
 #include "format/base/text.h"
-#include "record/runtime/python/python_lines.h"
+#include "record/runtime/python/asyncio.h"
+#include "record/runtime/python/greenlets.h"
 #include "record/runtime/python/python_lock.h"
 #include "record/runtime/python/python_mentions.h"
 #include "record/runtime/python/python_objects.h"
 #include "record/runtime/python/python_threads.h"
+#include "record/runtime/python/python_variables.h"
 
 /* CO_GENERATOR, CO_COROUTINE and CO_ASYNC_GENERATOR. */
 #define CODE_CAN_YIELD 0x2a0
-/* From 3.14, a frame's references carry flags. */
-#define REFERENCE_TAGS UINT64_C(3)
-
-struct python_process {
-    struct script_process base;
-    struct python_layout layout; /* its version is 0 until it is loaded */
-    uint64_t code_type;
-};
-
-struct python_walk {
-    struct script_walk *walk;
-    struct python_process *process;
-    struct python_memory memory;
-    uint64_t outermost_frame;
-};
 
 static struct script_process *create(const struct runtime_image *binary)
 {
     const bool known = binary->major == 3 && python_version_is_known(binary->minor) &&
                        binary->state && !binary->is_preview;
     return known ? &NEW(struct python_process)->base : NULL;
-}
-
-/* In bytes from the start of the code. Negative before the first instruction. */
-static int64_t offset_in_code(const struct python_memory *memory, uint64_t frame, uint64_t code)
-{
-    const struct python_layout *layout = memory->layout;
-    if (layout->minor < 11) {
-        const int64_t index =
-            (int32_t)remote_u32(memory->remote, frame + layout->at[PY_FRAME_POSITION]);
-        return layout->minor == 10 ? 2 * index : index;
-    }
-    const uint64_t copy = layout->at[PY_FRAME_COPY]
-                              ? remote_u32(memory->remote, frame + layout->at[PY_FRAME_COPY])
-                              : 0;
-    const uint64_t start =
-        copy ? remote_word(memory->remote, python_word(memory, code, PY_CODE_COPIES) + 8 + 8 * copy)
-             : code + layout->at[PY_CODE_INSTRUCTIONS];
-    return (int64_t)(python_word(memory, frame, PY_FRAME_POSITION) - start);
-}
-
-/* A freed code object's place is soon taken, and so is its name's. NULL if it is no code. */
-static const struct script_frame *describe(struct python_walk *python, struct code_place place)
-{
-    struct script_walk *walk = python->walk;
-    const struct python_memory *memory = &python->memory;
-    const unsigned minor = memory->layout->minor;
-    const uint64_t code = place.code;
-    if (!python_has_type(memory, code, "code", &python->process->code_type) ||
-        !python_string(memory, python_word(memory, code, PY_CODE_NAME), &walk->name) ||
-        !python_string(memory, python_word(memory, code, PY_CODE_FILE), &walk->file))
-        return NULL;
-    const uint32_t first_line =
-        remote_u32(memory->remote, code + memory->layout->at[PY_CODE_FIRST_LINE]);
-    const uint64_t lines = python_word(memory, code, PY_CODE_LINES);
-    const uint64_t fingerprint =
-        hash_mix(hash_mix(hash_bytes(walk->name.bytes, walk->name.size), first_line),
-                 hash_mix(hash_bytes(walk->file.bytes, walk->file.size), lines));
-    const struct script_frame *known = script_walk_confirm(walk, place, fingerprint);
-    if (known || !python_bytes(memory, lines, &walk->table))
-        return known;
-    const struct script_frame frame = {
-        .function = script_walk_function(walk, minor < 11 ? &language_old_python : &language_python,
-                                         first_line),
-        .line = (int64_t)place.position < 0
-                    ? first_line
-                    : python_line_at(minor, cursor_over(walk->table.bytes, walk->table.size),
-                                     first_line, place.position)};
-    return script_walk_remember(walk, place, fingerprint, frame);
-}
-
-/* From 3.13, a call of a class has a frame of the interpreter's own under that of __init__. */
-static bool is_shim(const struct script_function *function)
-{
-    return function->file[0] == '_' && strcmp(function->file, "__init__") == 0 &&
-           strcmp(function->name, "__init__") == 0;
-}
-
-static bool add_frame(struct python_walk *python, uint64_t frame)
-{
-    struct script_walk *walk = python->walk;
-    const uint64_t code = python_word(&python->memory, frame, PY_FRAME_CODE) & ~REFERENCE_TAGS;
-    const struct code_place place = {code, (uint64_t)offset_in_code(&python->memory, frame, code),
-                                     0};
-    const struct script_frame *found = script_walk_recall(walk, place);
-    found = found ? found : describe(python, place);
-    if (!remote_take_success(&walk->remote) || !found)
-        return false;
-    if (!is_shim(found->function))
-        VEC_PUSH(&walk->frames, *found);
-    python->outermost_frame = frame;
-    return true;
 }
 
 /* The frames from `*first` on were run by the loop whose C frame holds the address. */
@@ -176,7 +92,8 @@ static void walk_frames(struct python_walk *python, uint64_t state)
             continue;
         }
         /* The innermost frame may be half made or half taken down, but is then still linked. */
-        if (!add_frame(python, frame) && (steps || !python_word(memory, frame, PY_FRAME_PREVIOUS)))
+        if (!python_add_frame(python, frame) &&
+            (steps || !python_word(memory, frame, PY_FRAME_PREVIOUS)))
             break;
         if (layout->minor != 11 || !entry)
             continue;
@@ -204,13 +121,13 @@ static bool all_are_anchored(const struct script_walk *walk)
     return true;
 }
 
-/* Makes the `count` frames from `first` on the innermost, if there are that many. */
-static void move_inwards(struct script_walk *walk, size_t first, size_t count)
+/* Moves the `count` frames from `first` on to a lower index, if there are that many. */
+static void move_frames(struct script_walk *walk, size_t to, size_t first, size_t count)
 {
     if (!count || count > walk->frames.count - first)
         return;
-    VEC_SPLICE(&walk->frames, 0, 0, count);
-    memcpy(walk->frames.items, &walk->frames.items[count + first],
+    VEC_SPLICE(&walk->frames, to, 0, count);
+    memcpy(&walk->frames.items[to], &walk->frames.items[count + first],
            count * sizeof *walk->frames.items);
     VEC_SPLICE(&walk->frames, count + first, count, 0);
 }
@@ -225,8 +142,8 @@ static void walk_states(struct python_walk *python, const struct python_states *
         const size_t first = walk->frames.count;
         walk_frames(python, state);
         if (first && python->memory.layout->minor == 9)
-            move_inwards(walk, first,
-                         python_frames_below(walk, &python->memory, state, outermost_frame));
+            move_frames(walk, 0, first,
+                        python_frames_below(walk, &python->memory, state, outermost_frame));
         const uint64_t anchor = walk->frames.count ? VEC_LAST(&walk->frames).anchor : 0;
         if (!anchor || anchor >= highest_anchor) {
             highest_anchor = anchor;
@@ -261,23 +178,80 @@ static void read_thread_name(struct python_walk *python)
         walk->thread_name.size = 0;
 }
 
-static bool walk_thread(struct script_walk *walk)
+/* From the outermost inwards, so that the indexes of those to come stay as they are. */
+static void add_variables(struct python_walk *python)
+{
+    struct script_walk *walk = python->walk;
+    for (size_t i = walk->frame_addresses.count; i-- > 0;) {
+        const size_t first = walk->frames.count;
+        python_add_variables(python, walk->frame_addresses.items[i]);
+        script_walk_reverse(walk, first);
+        move_frames(walk, i, first, walk->frames.count - first);
+    }
+}
+
+/* Both need each frame's address, which is known only while the frames are in their first order. */
+static void add_extras(struct python_walk *python, uint64_t state)
+{
+    struct script_walk *walk = python->walk;
+    const size_t own_count = walk->frames.count;
+    const size_t task_depth = walk->extras.tasks ? asyncio_add_awaiters(python, state) : 0;
+    walk->frame_addresses.count = own_count;
+    script_walk_reverse(walk, own_count);
+    const struct script_frame outermost = walk->frames.items[excess(task_depth, 1)];
+    const size_t added = walk->frames.count - own_count;
+    for (size_t i = own_count; i < own_count + added && outermost.anchor_kind == ANCHOR_STACK;
+         i++) {
+        walk->frames.items[i].anchor_kind = ANCHOR_STACK;
+        walk->frames.items[i].anchor = outermost.anchor;
+    }
+    move_frames(walk, task_depth, own_count, added);
+    VEC_SPLICE(&walk->frame_addresses, task_depth, 0, added);
+    memset(&walk->frame_addresses.items[task_depth], 0, added * sizeof(uint64_t));
+    if (walk->extras.variables)
+        add_variables(python);
+}
+
+/* False if the library's data is not mapped yet. */
+static bool begin_walk(struct script_walk *walk, struct python_walk *python)
 {
     struct python_process *process = CONTAINER_OF(walk->process, struct python_process, base);
-    struct python_walk python = {walk, process, {&walk->remote, &process->layout}, 0};
-    const uint64_t runtime = process->base.bias + process->base.binary.state;
-    if (!process->layout.minor &&
-        !python_layout_load(&process->layout, process->base.binary.minor, &walk->remote, runtime))
-        return false; /* the library's data may not be mapped yet */
+    *python = (struct python_walk){.walk = walk,
+                                   .process = process,
+                                   .memory = {&walk->remote, &process->layout},
+                                   .runtime = process->base.bias + process->base.binary.state};
+    walk->frame_addresses.count = 0;
+    return process->layout.minor || python_layout_load(&process->layout, process->base.binary.minor,
+                                                       &walk->remote, python->runtime);
+}
+
+static bool walk_thread(struct script_walk *walk)
+{
+    struct python_walk python;
+    if (!begin_walk(walk, &python))
+        return false;
     struct python_states states;
-    python_find_states(walk, &python.memory, runtime, &states);
+    python_find_states(walk, &python.memory, python.runtime, &states);
     if (!remote_take_success(&walk->remote) && !states.count)
         return false;
     walk_states(&python, &states);
     if (walk->wants_thread_name && walk->frames.count && !walk->is_cut)
         read_thread_name(&python);
+    if ((walk->extras.tasks || walk->extras.variables) && states.count == 1 && walk->frames.count)
+        add_extras(&python, states.items[0].address);
     return walk->frames.count || !walk->is_cut;
 }
 
-const struct runtime_ops python_ops = {
-    .find_lock_state = python_lock_state, .create = create, .walk = walk_thread};
+static bool list_tasks(struct script_walk *walk)
+{
+    struct python_walk python;
+    if (!begin_walk(walk, &python) || !asyncio_list_tasks(&python))
+        return false;
+    greenlets_list(&python);
+    return true;
+}
+
+const struct runtime_ops python_ops = {.find_lock_state = python_lock_state,
+                                       .create = create,
+                                       .walk = walk_thread,
+                                       .list_tasks = list_tasks};

@@ -45,6 +45,27 @@ enum python_field {
     PY_VALUES_ITEMS,
     PY_KEYS_COUNT,
     PY_KEYS_INDICES,
+
+    /* For tasks and local variables. */
+    PY_INTERPRETER_MODULES,
+    PY_INTERPRETER_GC, /* not in free-threaded builds, which keep no lists of objects */
+    PY_GC_GENERATIONS,
+    PY_THREAD_DICT,
+    PY_MODULE_STATE,
+    PY_TYPE_BASE,
+    PY_TUPLE_ITEMS,
+    PY_SET_MASK, /* its table follows */
+    PY_FUNCTION_CLOSURE,
+    PY_GENERATOR_FRAME, /* a pointer before 3.11, then the frame itself */
+    PY_GENERATOR_STATE,
+    PY_STATE_CREATED, /* these two are values of that byte */
+    PY_STATE_EXECUTING,
+    PY_FRAME_STATE,  /* 3.10 has it in the frame */
+    PY_FRAME_VALUES, /* before 3.11: where its stack of values begins */
+    PY_FRAME_TOP,    /* of that stack: an index in 3.10 to 3.13, else a pointer */
+    PY_FRAME_OBJECT_FRAME,
+    PY_CODE_LOCAL_NAMES,
+    PY_CODE_CELL_NAMES, /* before 3.11, they are apart */
     PY_FIELD_COUNT,
 };
 

@@ -4,7 +4,7 @@
 #include "record/runtime/script_walk.h"
 
 #define MAX_LINE_TABLE (4 * MIB)
-#define MAX_ATTRIBUTES 256
+#define MAX_ENTRIES 20000
 
 bool python_has_type(const struct python_memory *memory, uint64_t object, const char *name,
                      uint64_t *known_type)
@@ -68,7 +68,7 @@ static struct key_entries entries_of(const struct python_memory *memory, uint64_
     struct remote *remote = memory->remote;
     const uint64_t indices = keys + memory->layout->at[PY_KEYS_INDICES];
     const uint64_t count = python_word(memory, keys, PY_KEYS_COUNT);
-    if (count > MAX_ATTRIBUTES)
+    if (count > MAX_ENTRIES)
         return (struct key_entries){0};
     if (memory->layout->minor < 11) {
         const uint64_t slots = remote_word(remote, keys + 8);
@@ -89,11 +89,30 @@ static uint64_t find_value(const struct python_memory *memory, uint64_t keys, ui
     for (uint64_t i = 0; i < entries.count; i++) {
         const uint64_t slot = entries.first_key + i * entries.stride;
         const uint64_t key = remote_word(memory->remote, slot);
-        if (key && python_string(memory, key, &text) && strcmp(buf_text(&text), name) == 0)
+        if (key && python_word(memory, key, PY_STRING_LENGTH) == strlen(name) &&
+            python_string(memory, key, &text) && strcmp(buf_text(&text), name) == 0)
             return values ? python_word(memory, values + 8 * i, PY_VALUES_ITEMS)
                           : remote_word(memory->remote, slot + 8);
     }
     return 0;
+}
+
+uint64_t python_dict_item(const struct python_memory *memory, uint64_t dict, const char *name)
+{
+    return dict ? find_value(memory, python_word(memory, dict, PY_DICT_KEYS),
+                             python_word(memory, dict, PY_DICT_VALUES), name)
+                : 0;
+}
+
+void python_dict_values(const struct python_memory *memory, uint64_t dict, u64_vec *values)
+{
+    const struct key_entries entries = entries_of(memory, python_word(memory, dict, PY_DICT_KEYS));
+    for (uint64_t i = 0; i < entries.count; i++) {
+        const uint64_t value =
+            remote_word(memory->remote, entries.first_key + i * entries.stride + 8);
+        if (value)
+            VEC_PUSH(values, value);
+    }
 }
 
 uint64_t python_attribute(const struct python_memory *memory, uint64_t object, const char *name)
@@ -112,8 +131,7 @@ uint64_t python_attribute(const struct python_memory *memory, uint64_t object, c
         return 0;
     const uint64_t dict = remote_word(memory->remote, slot);
     if (dict && dict % 2 == 0)
-        return find_value(memory, python_word(memory, dict, PY_DICT_KEYS),
-                          python_word(memory, dict, PY_DICT_VALUES), name);
+        return python_dict_item(memory, dict, name);
 
     /* Until its dictionary is asked for, an instance has only values, and its type has the keys. */
     uint64_t values = 0;

@@ -22,5 +22,24 @@ bool python_has_type(const struct python_memory *memory, uint64_t object, const 
 bool python_string(const struct python_memory *memory, uint64_t object, struct buf *out);
 bool python_bytes(const struct python_memory *memory, uint64_t object, struct buf *out);
 
+/* The word of that index after the object's header. */
+static inline uint64_t python_member_address(const struct python_memory *memory, uint64_t object,
+                                             size_t index)
+{
+    return object + memory->layout->at[PY_OBJECT_TYPE] + 8 + 8 * index;
+}
+
+static inline uint64_t python_member(const struct python_memory *memory, uint64_t object,
+                                     size_t index)
+{
+    return remote_word(memory->remote, python_member_address(memory, object, index));
+}
+
+/* 0 if the dictionary lacks it, or is 0 itself. The name must be ASCII. */
+uint64_t python_dict_item(const struct python_memory *memory, uint64_t dict, const char *name);
+
+/* Appends those of a dictionary that is no instance's. */
+void python_dict_values(const struct python_memory *memory, uint64_t dict, u64_vec *values);
+
 /* An attribute in the instance's own dictionary, or 0. */
 uint64_t python_attribute(const struct python_memory *memory, uint64_t object, const char *name);

@@ -29,7 +29,7 @@ static bool has_frames(const struct python_memory *memory, uint64_t state)
 }
 
 /* The state's own copy of the ID is stale after a fork, and older versions have none. */
-static uint32_t tid_of(struct remote *remote, uint64_t pthread)
+uint32_t python_tid_of(struct remote *remote, uint64_t pthread)
 {
     uint64_t words[4];
     for (size_t i = 0; i < ARRAY_SIZE(words); i++)
@@ -107,7 +107,7 @@ static void consider(const struct state_search *search, uint64_t state,
     struct script_thread *thread = walk->thread;
     const struct python_memory *memory = search->memory;
     const uint64_t pthread = python_word(memory, state, PY_THREAD_ID);
-    if (pthread && !thread->handle && tid_of(memory->remote, pthread) == thread->inner_tid)
+    if (pthread && !thread->handle && python_tid_of(memory->remote, pthread) == thread->inner_tid)
         thread->handle = pthread;
     const bool is_own = pthread && pthread == thread->handle;
     /* Mentions are weak proof: a thread that starts another keeps some of that one's state. */
@@ -186,4 +186,20 @@ void python_find_states(struct script_walk *walk, const struct python_memory *me
         found->count || thread->has_borrowed
             ? 0
             : clock_now() + SEARCH_COST_FACTOR * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began);
+}
+
+uint64_t python_main_interpreter(const struct python_memory *memory, uint64_t runtime)
+{
+    uint64_t oldest = 0;
+    for (uint64_t next = python_word(memory, runtime, PY_RUNTIME_INTERPRETERS), steps = 0;
+         next && steps < MAX_STATES; next = python_word(memory, next, PY_INTERPRETER_NEXT), steps++)
+        oldest = next;
+    return oldest;
+}
+
+void python_list_states(const struct python_memory *memory, uint64_t interpreter, u64_vec *states)
+{
+    for (uint64_t state = python_word(memory, interpreter, PY_INTERPRETER_THREADS);
+         state && states->count < MAX_STATES; state = python_word(memory, state, PY_THREAD_NEXT))
+        VEC_PUSH(states, state);
 }

@@ -22,3 +22,11 @@ void python_find_states(struct script_walk *walk, const struct python_memory *me
                         uint64_t runtime, struct python_states *found);
 
 uint64_t python_current_frame(const struct python_memory *memory, uint64_t state);
+
+/* The ID that the process knows that pthread_t by. */
+uint32_t python_tid_of(struct remote *remote, uint64_t pthread);
+
+uint64_t python_main_interpreter(const struct python_memory *memory, uint64_t runtime);
+
+/* Appends the interpreter's states. */
+void python_list_states(const struct python_memory *memory, uint64_t interpreter, u64_vec *states);

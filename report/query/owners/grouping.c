@@ -1,5 +1,8 @@
 #include "report/query/owners/grouping.h"
 
+#include "format/event/event.h"
+#include "report/query/waits/tasks.h"
+
 static char *title_with_id(const char *name, bool by_name, const char *noun, const char *id_name,
                            uint32_t id)
 {
@@ -29,6 +32,8 @@ char *group_title(const struct profile *profile, size_t sample, enum grouping gr
         return xstrdup(text_or(profile, process->cgroup, "[no cgroup]"));
     case GROUP_BY_CPU:
         return on_cpu ? xasprintf("CPU %u", on_cpu - 1) : xstrdup("[no CPU]");
+    case GROUP_BY_TASK:
+        return task_title(profile, sample);
     default:
         return xstrdup(program);
     }
@@ -49,6 +54,9 @@ const char *grouping_caveat(const struct profile *profile, enum grouping groupin
     if (grouping == GROUP_BY_CPU && !profile->sample_cpus.count)
         return "no sample says which CPU it ran on; that takes sprof's perf sampler after release "
                "0.1.0, or 'perf record --sample-cpu'";
+    if (grouping == GROUP_BY_TASK && !(profile->origin.flags & RECORDED_TASKS))
+        return "only running goroutines and greenlets are told apart; for other tasks, record with "
+               "--wall --tasks";
     if (grouping == GROUP_BY_CGROUP && !has_cgroups(profile))
         return "the profile has no cgroups; only sprof records them, after release 0.1.0";
     return NULL;

@@ -10,12 +10,13 @@ enum grouping {
     GROUP_BY_COMMAND,
     GROUP_BY_CGROUP,
     GROUP_BY_CPU,
+    GROUP_BY_TASK,
     GROUP_BY_LABEL, /* by the value of an attribute, whose key is given beside this */
 };
 
 /* In the order of the enum. */
 #define OWNER_CHOICES "process|thread|command|cgroup"
-#define GROUPING_CHOICES OWNER_CHOICES "|cpu"
+#define GROUPING_CHOICES OWNER_CHOICES "|cpu|task"
 #define LABEL_CHOICE "label:KEY"
 
 /* The root of a sample's stack, unless that is a label; for the caller to free. `by_name` leaves

@@ -6,6 +6,7 @@
 #include "report/query/tally.h"
 #include "report/query/waits/culprits.h"
 #include "report/query/waits/idling.h"
+#include "report/query/waits/tasks.h"
 #include "symbol/runtime/own_code.h"
 
 #define SEVERAL UINT32_MAX
@@ -20,6 +21,7 @@ struct survey {
     const struct profile *profile;
     struct timeline timeline;
     struct wait_answers *answers;
+    bool *loop_idles;           /* by stack; NULL unless tasks stand in for that time */
     struct idmap callers;       /* by function: its one caller among the waits, or SEVERAL */
     struct idmap functions;     /* by stack: one more than where it is said to be */
     struct idmap named_callers; /* likewise */
@@ -152,7 +154,8 @@ static void add_wait(struct survey *survey, struct overlap wait, uint64_t time)
     row->time += time;
     row->is_held = awaited.is_lock;
     const uint64_t member = idmap_pair((uint32_t)index, wait.life->thread);
-    row->thread_count += !idmap_get(&survey->members, member);
+    row->thread_count += !awaited.task_count && !idmap_get(&survey->members, member);
+    row->is_of_tasks = awaited.task_count;
     idmap_put(&survey->members, member, true);
     AUTO_VEC overlap_vec overlaps = {0};
     find_culprits(&survey->timeline, wait, &overlaps);
@@ -207,7 +210,9 @@ static void add_life(struct survey *survey, const struct life *life,
         const int64_t time = selector_value(selector, profile, span->sample, wait);
         if (time <= 0 || !awaited.thing)
             continue;
-        if (idles && is_wait_for_work(profile, awaited))
+        const bool is_idle_loop =
+            survey->loop_idles && survey->loop_idles[profile->samples.items[span->sample].stack];
+        if ((idles || is_idle_loop) && is_wait_for_work(profile, awaited))
             idle_time += (uint64_t)time;
         else
             add_wait(survey,
@@ -217,6 +222,11 @@ static void add_life(struct survey *survey, const struct life *life,
     }
     survey->answers->idle_time += idle_time;
     survey->answers->idle_threads += idle_time > 0;
+}
+
+static bool has_suspended_tasks(const struct timeline *timeline)
+{
+    return timeline->lives.count && VEC_LAST(&timeline->lives).is_of_tasks;
 }
 
 static void add_lives(struct survey *survey, const struct selection *selection)
@@ -231,6 +241,10 @@ static void add_lives(struct survey *survey, const struct selection *selection)
     }
     if (!selection_asks_for_idle(selection))
         find_idle_threads(&survey->timeline, &survey->answers->idle_tids);
+    if (!selection_asks_for_idle(selection) && has_suspended_tasks(&survey->timeline)) {
+        survey->loop_idles = find_idle_loop_stacks(survey->profile);
+        VEC_PUSH(&survey->answers->idle_tids, IDLE_LOOPS);
+    }
     CLEANUP(idmap_deinit) struct idmap idle = {0};
     VEC_FOR (tid, &survey->answers->idle_tids)
         idmap_put(&idle, *tid, true);
@@ -259,4 +273,5 @@ void wait_answers_find(struct wait_answers *answers, const struct profile *profi
     idmap_deinit(&survey.members);
     idmap_deinit(&survey.blamed_numbers);
     VEC_FREE(&survey.blamed);
+    free(survey.loop_idles);
 }

@@ -11,6 +11,7 @@ struct wait_answer {
     uint32_t function; /* that waited */
     uint32_t caller;   /* of that, where the thing and the function tell little; or 0 */
     size_t thread_count;
+    bool is_of_tasks;
     /* Of those that it waited for, the one that it waited for longest; 0 if there is none. */
     uint32_t holder, holder_function; /* a thread of the profile, and what that mostly ran */
     uint64_t holder_time, holder_function_time;

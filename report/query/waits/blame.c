@@ -110,7 +110,12 @@ static void follow(struct blamer *blamer, size_t depth, uint32_t root, struct ov
     const struct profile_stack blocked = profile->stacks.items[own];
     const uint32_t in_kernel = with_kernel_stack(
         blamer->profile, graft(blamer, root, blocked.parent), awaited.kernel_stack);
-    const uint32_t stack = with_marker(blamer, in_kernel, "", awaited.thing);
+    const uint32_t marked = with_marker(blamer, in_kernel, "", awaited.thing);
+    /* A goroutine's stack ends in its reason already. */
+    const uint32_t stack =
+        profile->stacks.items[marked].location == profile->stacks.items[in_kernel].location
+            ? in_kernel
+            : marked;
     const struct life *other = timeline_waited_for(&blamer->timeline, part.life, part.span);
     /* Before a child's birth, the wait was for another. */
     const uint64_t start = other ? CLAMP(other->birth, part.start, part.end) : part.end;

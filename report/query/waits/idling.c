@@ -12,7 +12,8 @@ bool is_wait_for_work(const struct profile *profile, struct awaited awaited)
     static const char *const things[] = {THING_CONDITION, THING_SEMAPHORE,  THING_FUTEX,
                                          THING_EVENTS,    THING_SLEEP,      THING_SIGNAL,
                                          THING_SOCKET,    THING_EMPTY_PIPE, NULL};
-    return !awaited.pid && text_starts_with_any(profile_text(profile, awaited.thing), things);
+    return !awaited.pid && !awaited.task_count &&
+           text_starts_with_any(profile_text(profile, awaited.thing), things);
 }
 
 /* One that sleeps while others wait for it matters as much as one that works. */
@@ -57,6 +58,6 @@ void find_idle_threads(const struct timeline *timeline, u32_vec *tids)
             idmap_put(&matter, life->tid, true);
     }
     VEC_FOR (life, &timeline->lives)
-        if (any_works && life->spans.count && !idmap_get(&matter, life->tid))
+        if (any_works && life->spans.count && !life->is_of_tasks && !idmap_get(&matter, life->tid))
             VEC_PUSH(tids, life->tid);
 }

@@ -13,7 +13,8 @@
 struct awaited awaited_in_set(const struct profile *profile, uint32_t set)
 {
     static const char *const ended_by_signals[] = {THING_CHILD, THING_SIGNAL, THING_EVENTS};
-    struct awaited awaited = {0};
+    struct awaited awaited = {.task_count = profile_suspended_tasks(profile, set)};
+    awaited.is_inferred = awaited.task_count; /* a look tells of its own moment alone */
     for (size_t i = 0; i < profile_attribute_count(profile, set); i++) {
         const struct profile_attribute item = profile_attribute_at(profile, set, i);
         const char *key = profile_text(profile, item.key);
@@ -32,6 +33,8 @@ struct awaited awaited_in_set(const struct profile *profile, uint32_t set)
     }
     static const char *const locks[] = {THING_LOCK, THING_RWLOCK, THING_FILE_LOCK,
                                         THING_INTERPRETER_LOCK, NULL};
+    if (awaited.task_count)
+        return awaited;
     awaited.is_lock = text_starts_with_any(profile_text(profile, awaited.thing), locks);
     awaited.may_be_child = text_is_among(profile_text(profile, awaited.thing), ended_by_signals,
                                          ARRAY_SIZE(ended_by_signals));
@@ -87,6 +90,24 @@ static void lay_spans(const struct timeline *timeline, struct life *life)
     }
 }
 
+static void add_span(struct timeline *timeline, size_t index, uint64_t length)
+{
+    const struct profile_sample *sample = &timeline->profile->samples.items[index];
+    const uint32_t own = timeline->life_of_thread[sample->thread];
+    const uint64_t task_count = timeline_awaited(timeline, index).task_count;
+    if (!task_count) {
+        VEC_PUSH(&timeline->lives.items[own].spans, {length, sample->time, sample->time, index});
+        return;
+    }
+    if (!timeline->lives.items[own].tasks) {
+        timeline->lives.items[own].tasks = (uint32_t)timeline->lives.count;
+        VEC_PUSH(&timeline->lives,
+                 {.thread = sample->thread, .death = UINT64_MAX, .is_of_tasks = true});
+    }
+    VEC_PUSH(&timeline->lives.items[timeline->lives.items[own].tasks].spans,
+             {excess(sample->time, length / task_count), sample->time, sample->time, index});
+}
+
 void timeline_init(struct timeline *timeline, const struct profile *profile)
 {
     *timeline =
@@ -98,13 +119,15 @@ void timeline_init(struct timeline *timeline, const struct profile *profile)
         timeline->by_set[set] = awaited_in_set(profile, set);
     add_lives(timeline);
     for (size_t i = 0; i < profile->samples.count; i++) {
-        const struct profile_sample *sample = &profile->samples.items[i];
         const int64_t length = profile_values(profile, i)[timeline->wall];
         if (length > 0)
-            VEC_PUSH(&timeline->lives.items[timeline->life_of_thread[sample->thread]].spans,
-                     {(uint64_t)length, sample->time, sample->time, i});
+            add_span(timeline, i, (uint64_t)length);
     }
     VEC_FOR (life, &timeline->lives) {
+        if (life->is_of_tasks) {
+            VEC_SORT_BY(&life->spans, end);
+            continue;
+        }
         lay_spans(timeline, life);
         const size_t main = idmap_get(&timeline->by_tid, life->pid);
         if (main && life->tid != life->pid && life->spans.count)

@@ -3,7 +3,7 @@
 
 #include "format/base/clock.h"
 #include "format/base/idmap.h"
-#include "format/profile/profile.h"
+#include "format/profile/attributes.h"
 
 /* How far apart the ends of waits and of processes, or births, may be seen and still be at once. */
 #define SAME_MOMENT (10 * MILLISECOND)
@@ -15,19 +15,22 @@ struct span {
     size_t sample;
 };
 
-/* One thread through all the programs that it ran. */
+/* One thread through all the programs that it ran; or the tasks that waited beside it. */
 struct life {
     uint32_t tid, thread;   /* the last of its threads in the profile */
-    VEC(struct span) spans; /* sorted and disjoint */
+    VEC(struct span) spans; /* sorted; a thread's are disjoint too */
     uint64_t birth, death;  /* of its process; the second is UINT64_MAX if it did not end */
     uint32_t pid, parent_pid;
     bool has_siblings; /* set on a main thread */
+    bool is_of_tasks;
+    uint32_t tasks; /* the index of that life, if a thread has one; or 0 */
 };
 
 /* What a set of attributes says of a wait. */
 struct awaited {
     uint32_t thing, kernel_stack; /* strings; 0 if they are not known */
     uint32_t tid, pid, waker;
+    uint64_t task_count; /* 0 for a wait of a thread */
     bool is_lock, is_inferred;
     bool may_be_child; /* the end of a child may be what ended it */
 };
@@ -53,8 +56,12 @@ void timeline_deinit(struct timeline *timeline);
 
 static inline const struct life *timeline_life_of(const struct timeline *timeline, size_t sample)
 {
-    return &timeline->lives
-                .items[timeline->life_of_thread[timeline->profile->samples.items[sample].thread]];
+    const struct profile *profile = timeline->profile;
+    const struct life *life =
+        &timeline->lives.items[timeline->life_of_thread[profile->samples.items[sample].thread]];
+    return timeline->by_set[profile_attributes_of(profile, sample)].task_count
+               ? &timeline->lives.items[life->tasks]
+               : life;
 }
 
 struct awaited timeline_awaited(const struct timeline *timeline, size_t sample);

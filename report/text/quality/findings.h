@@ -21,6 +21,7 @@ char *printable(const char *raw);
 PRINTF_LIKE(2) void add_finding(struct quality_text *text, const char *format, ...);
 
 void explain_time_off_cpu(struct quality_text *text, const struct quality_shares *shares);
+void explain_idle_loops(struct quality_text *text, const struct quality_shares *shares);
 void explain_losses(struct quality_text *text, const struct quality_shares *shares);
 void explain_stacks(struct quality_text *text, const struct quality_shares *shares);
 void explain_modules(struct quality_text *text, const struct quality_shares *shares);

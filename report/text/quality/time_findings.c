@@ -1,12 +1,14 @@
 /* Time that no sample stands for, or that may lie with the wrong one. */
 #include "format/base/clock.h"
 #include "format/profile/advice.h"
+#include "report/query/waits/tasks.h"
 #include "report/text/quality/findings.h"
 
 #define NOTABLE_UNSAMPLED_SHARE 0.05
 #define NOTABLE_QUEUED_SHARE 0.1
 #define NEGLIGIBLE_CPU_SHARE 0.01
 #define LEAST_WATCHED_SHARE 0.05
+#define NOTABLE_IDLE_LOOP_SHARE 0.4
 #define NOTABLE_DOUBT 0.03
 #define LEAST_DOUBTFUL_PERIODS 20 /* fewer are within the noise of sampling */
 
@@ -72,6 +74,27 @@ void explain_time_off_cpu(struct quality_text *text, const struct quality_shares
             : xstrdup(": record with --wall to see where it waited");
     add_finding(text, "The target was off the CPU for at least %s of the time%s.",
                 percent(off).text, rest);
+}
+
+void explain_idle_loops(struct quality_text *text, const struct quality_shares *shares)
+{
+    const struct profile *profile = shares->profile;
+    const size_t wait = profile_value_with_role(profile, VALUE_WAIT),
+                 wall = profile_value_with_role(profile, VALUE_WALL);
+    if (wait == NO_VALUE || wall == NO_VALUE || !shares->counts_waiting ||
+        profile->origin.flags & (RECORDED_TASKS | RECORDED_ELSEWHERE))
+        return;
+    AUTO_FREE bool *idles = find_idle_loop_stacks(profile);
+    int64_t idle = 0;
+    for (size_t i = 0; i < profile->samples.count; i++)
+        if (idles[profile->samples.items[i].stack])
+            idle = value_add(idle, MAX(profile_values(profile, i)[wait], 0));
+    const double share = fraction((uint64_t)idle, (uint64_t)profile_total(profile, wall));
+    if (share > NOTABLE_IDLE_LOOP_SHARE)
+        add_finding(text,
+                    "%s of the time is that of a scheduler with no task to run: record with --wall "
+                    "--tasks to see what the tasks wait for.",
+                    percent(share).text);
 }
 
 /* A thread loses at most its last period, and half of one on average. */

@@ -1,0 +1,7 @@
+/* Lists the goroutines that no thread is running. */
+#pragma once
+
+#include "record/runtime/script_walk.h"
+
+struct script_process *goroutines_create(const struct runtime_image *binary);
+bool goroutines_list(struct script_walk *walk);
