@@ -15,6 +15,7 @@ sprof_SOURCES = \
 	cli/cmd_annotate.c \
 	cli/cmd_convert.c \
 	cli/cmd_diff.c \
+	cli/cmd_dump.c \
 	cli/cmd_info.c \
 	cli/cmd_list.c \
 	cli/cmd_record.c \
@@ -23,6 +24,7 @@ sprof_SOURCES = \
 	cli/cmd_top.c \
 	cli/commands.h \
 	cli/main.c \
+	cli/live/glance.c cli/live/glance.h \
 	cli/live/history.c cli/live/history.h \
 	cli/live/live_options.c cli/live/live_options.h \
 	cli/live/pipeline.c cli/live/pipeline.h \
@@ -414,6 +416,7 @@ libsprof_a_SOURCES = \
 	report/query/waits/blame.c \
 	report/query/waits/critical_path.c \
 	report/query/waits/culprits.c report/query/waits/culprits.h \
+	report/query/waits/dump.c report/query/waits/dump.h \
 	report/query/waits/idling.c report/query/waits/idling.h \
 	report/query/waits/tasks.c report/query/waits/tasks.h \
 	report/query/waits/timeline.c report/query/waits/timeline.h \
@@ -440,6 +443,7 @@ libsprof_a_SOURCES = \
 	report/resolve/waits/things.c report/resolve/waits/things.h \
 	report/text/annotate.c report/text/annotate.h \
 	report/text/diff_report.c report/text/diff_report.h \
+	report/text/dump_report.c report/text/dump_report.h \
 	report/text/event_columns.c report/text/event_columns.h \
 	report/text/folded.c report/text/folded.h \
 	report/text/info.c report/text/info.h \
@@ -527,6 +531,7 @@ fuzzer_SOURCES = tests/fuzz/binaries.c tests/fuzz/fuzz.h tests/fuzz/interpreters
 	tests/fuzz/main.c tests/fuzz/profiles.c tests/fuzz/snapshot.h tests/fuzz/snapshots.c \
 	tests/fuzz/texts.c
 snapshot_SOURCES = tests/tools/snapshot.c
+snapshot_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=remote_refresh -Wl,--wrap=remote_append_large
 fuzzer_LDFLAGS = -fsanitize=fuzzer
 bench_unwind_SOURCES = tests/bench/unwind.c
 bench_views_SOURCES = tests/bench/views.c
@@ -545,7 +550,7 @@ DESCRIBER = sprof$(EXEEXT)
 endif
 
 PAGES = share/sprof.1 share/sprof-agent.1 share/sprof-annotate.1 share/sprof-convert.1 \
-	share/sprof-diff.1 share/sprof-info.1 share/sprof-list.1 share/sprof-record.1 share/sprof-report.1 \
+	share/sprof-diff.1 share/sprof-dump.1 share/sprof-info.1 share/sprof-list.1 share/sprof-record.1 share/sprof-report.1 \
 	share/sprof-serve.1 share/sprof-top.1
 bashdir = $(datadir)/bash-completion/completions
 zshdir = $(datadir)/zsh/site-functions

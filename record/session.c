@@ -310,6 +310,8 @@ struct error *session_stop(struct session *session, bool send_rest)
     samplers_stop(&session->samplers);
     if (!send_rest)
         return NULL;
+    if (!session->start_sent)
+        TRY(send_start(session));
     session->mark = UINT64_MAX;
     if (session->steering.was_interrupted && session->target.jit_launch.lists_at_exit)
         wait_for_command(session, session->end_time + LONGEST_WAIT_FOR_NAMES);

@@ -358,7 +358,7 @@ struct error *reading_load(struct reading *reading, struct needs needs, struct p
     const bool traces = selection->blames || selection->keeps_critical_path;
     profile_init(&whole, needs.times || has_time || traces || selection->grouping == GROUP_BY_CPU);
     whole.times_waits = profile->times_waits;
-    whole.merges_threads = needs.no_threads && !traces && !selection->pids.count &&
+    whole.merges_threads = needs.no_threads && !traces && !has_time && !selection->pids.count &&
                            !selection->tids.count && !selection->thread_names.count &&
                            !selection->grouping;
     TRY(load_all(reading, needs, &whole));

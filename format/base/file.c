@@ -91,3 +91,11 @@ bool has_spare_descriptors(void)
         fd_close(&pairs[i / 2][i % 2]);
     return has_them;
 }
+
+void reserve_descriptors(size_t count)
+{
+    const size_t limit = (size_t)sysconf(_SC_OPEN_MAX);
+    const int fd = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, (int)MIN(count, limit - 1));
+    if (fd >= 0)
+        close(fd);
+}

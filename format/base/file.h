@@ -41,3 +41,6 @@ void raise_descriptor_limit(void);
 
 /* Whether a few more files can be opened. */
 bool has_spare_descriptors(void);
+
+/* Once a process has threads, each growth of its table of descriptors stalls it for some 10 ms. */
+void reserve_descriptors(size_t count);

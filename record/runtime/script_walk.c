@@ -37,6 +37,7 @@ void script_process_destroy(struct script_process *process)
         return;
     idmap_deinit(&process->memo_numbers);
     idmap_deinit(&process->lent_states);
+    idmap_deinit(&process->named_states);
     idmap_deinit(&process->task_places);
     VEC_FREE(&process->memos);
     code_cache_clear(&process->code);

@@ -44,8 +44,9 @@ struct script_process {
     uint64_t code_start, code_end;
     struct idmap memo_numbers;
     VEC(struct frame_memo) memos;
-    uint64_t memo_generation; /* the number of the one that their functions are in */
-    struct idmap lent_states; /* those that a thread has run which they do not name */
+    uint64_t memo_generation;  /* the number of the one that their functions are in */
+    struct idmap lent_states;  /* those that a thread has run which they do not name */
+    struct idmap named_states; /* by the inner tid that they named when a search passed them */
     uint64_t walk_count;
     bool reuses_addresses;
     struct idmap task_places; /* where tasks have been, for a runtime that keeps no list of them */

@@ -1,6 +1,7 @@
 #include "symbol/runtime/own_code.h"
 
 #include "format/base/text.h"
+#include "format/event/language.h"
 #include "format/profile/frame_name.h"
 #include "symbol/runtime/runtime.h"
 
@@ -39,6 +40,8 @@ void stack_own_functions(const struct profile *profile, uint32_t stack, u32_vec 
         for (size_t i = location->frame_count; i-- > 0;) {
             id = profile_frames(profile, location)[i].function;
             const struct profile_function *function = &profile->functions.items[id];
+            if (strcmp(module_name(profile, function->module), language_of_variables.module) == 0)
+                continue;
             const bool is_script =
                 function->kind == FUNCTION_SCRIPT && *profile_text(profile, function->file);
             functions->count = is_script && !has_script ? first : functions->count;

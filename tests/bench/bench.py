@@ -11,6 +11,7 @@ import continuous
 import growth
 import runtimes
 import speed
+import tasks
 import waiting
 from measure import RUNS, SPROF, WORKLOADS, built, require, row
 
@@ -65,7 +66,8 @@ def bench_views():
 
 BENCHMARKS = {name.removeprefix("bench_"): function
               for name, function in {**vars(speed), **globals(), **vars(continuous),
-                                     **vars(growth), **vars(runtimes), **vars(waiting)}.items()
+                                     **vars(growth), **vars(runtimes), **vars(waiting),
+                                     **vars(tasks)}.items()
               if name.startswith("bench_")}
 
 

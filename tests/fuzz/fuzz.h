@@ -12,6 +12,8 @@ void fuzz_go_table(struct cursor input);
 void fuzz_expression(struct cursor input);
 void fuzz_elf(struct cursor input);
 void fuzz_interpreter(struct cursor input);
+void fuzz_python_tasks(struct cursor input);
+void fuzz_goroutines(struct cursor input);
 void fuzz_hotspot(struct cursor input);
 void fuzz_v8(struct cursor input);
 void fuzz_php(struct cursor input);

@@ -19,6 +19,8 @@ static const struct {
     {"expression", fuzz_expression},
     {"elf", fuzz_elf},
     {"interpreter", fuzz_interpreter},
+    {"python-tasks", fuzz_python_tasks},
+    {"goroutines", fuzz_goroutines},
     {"hotspot", fuzz_hotspot},
     {"v8", fuzz_v8},
     {"php", fuzz_php},

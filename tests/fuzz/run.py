@@ -40,7 +40,8 @@ def fuzz(target, seconds):
     found = [FOUND / target] if (FOUND / target).exists() else []
     log = Path(f"{target}.log")
     longest = max(32768, *(seed.stat().st_size for seed in Path("corpus", target).glob("seed-*")))
-    longest = longest if target in ("hotspot", "v8", "php") else 32768  # a snapshot must be whole
+    is_snapshot = target in ("hotspot", "v8", "php", "python-tasks", "goroutines")
+    longest = longest if is_snapshot else 32768  # a snapshot must be whole
     with log.open("w") as output:
         fuzzer = subprocess.Popen(
             ["./fuzzer", "-seed=1", "-timeout=60", f"-max_len={longest}", "-rss_limit_mb=2500",

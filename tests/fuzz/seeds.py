@@ -127,7 +127,7 @@ def interpreter():
     return memories.images()
 
 
-def snapshots(*command):
+def snapshots(*command, count=4):
     """Of the busiest thread of a real process: twice while it is cold, and twice later."""
     with subprocess.Popen([*command, "0.02", "forever"], stdout=subprocess.PIPE) as target:
         try:
@@ -140,7 +140,7 @@ def snapshots(*command):
                 done = subprocess.run(["./snapshot", str(target.pid), tid], stdout=subprocess.PIPE)
                 if done.returncode == 0:
                     yield done.stdout
-                    if (taken := taken + 1) == 4:
+                    if (taken := taken + 1) == count:
                         return
                 time.sleep(0.1 * taken)
             raise RuntimeError(f"no frames were found in {command[0]}")
@@ -164,6 +164,19 @@ def php():
     return snapshots("php", SCRIPTS / "shapes.php")
 
 
+def python_tasks():
+    tasks = SCRIPTS.parent / "tasks"
+    folder = Path(os.environ.get("SPROF_INTERPRETERS", "/nonexistent"))
+    for python in ["/usr/bin/python3", *folder.glob("gevent*/bin/python")]:
+        for script in "shapes.py", "hog.py", "gevent_server.py":
+            yield from snapshots(python, tasks / script, count=1)
+
+
+def goroutines():
+    shell(f"go build -o server {SCRIPTS.parent}/tasks/server.go")
+    return snapshots("./server", count=1)
+
+
 def texts():
     yield (SCRIPTS / "shapes.js").read_bytes()
     yield b"([[ILjava/util/Map$Entry;)V"
@@ -174,4 +187,5 @@ def texts():
 
 TARGETS = {function.__name__.replace("_", "-"): function
            for function in [recording, packed, perf_data, pprof, folded, perf_map, jitdump,
-                            go_table, expression, elf, interpreter, hotspot, v8, php, texts]}
+                            go_table, expression, elf, interpreter, hotspot, v8, php, python_tasks,
+                            goroutines, texts]}

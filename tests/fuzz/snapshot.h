@@ -4,15 +4,18 @@
  */
 #pragma once
 
+#include "format/base/clock.h"
+#include "record/runtime/go/go.h"
 #include "record/runtime/hotspot/hotspot.h"
 #include "record/runtime/php/php.h"
+#include "record/runtime/python/python.h"
 #include "record/runtime/v8/v8.h"
 
 struct snapshot_header {
     uint64_t major, minor, state, eval_loop, facts[MAX_RUNTIME_FACTS];
     uint64_t bias, code_start, code_end;
     uint64_t registers[MAX_REGISTERS];
-    uint64_t library_count, stack_words;
+    uint64_t library_count, stack_words, tid;
 };
 
 struct snapshot_library {
@@ -30,6 +33,7 @@ struct snapshot_walk {
     struct script_functions functions;
     struct event event;
     library_vec libraries;
+    struct task_list tasks;
 };
 
 static inline void snapshot_walk_deinit(struct snapshot_walk *state)
@@ -39,6 +43,18 @@ static inline void snapshot_walk_deinit(struct snapshot_walk *state)
     script_functions_deinit(&state->functions);
     VEC_FREE(&state->thread.plan);
     VEC_FREE(&state->libraries);
+    task_list_deinit(&state->tasks);
+}
+
+static inline void snapshot_list_tasks(struct snapshot_walk *state, const struct runtime_ops *ops)
+{
+    if (!ops->list_tasks)
+        return;
+    state->thread.plan.count = 0;
+    state->walk.tasks = &state->tasks;
+    state->event.time = clock_now() + 1000 * SECOND; /* so that no search is put off */
+    script_walk_run(&state->walk, ops->list_tasks);
+    state->walk.tasks = NULL;
 }
 
 /* False for an unknown version. */
@@ -67,5 +83,7 @@ static inline bool snapshot_walk_init(struct snapshot_walk *state, const struct 
     state->walk.event = &state->event;
     state->walk.libraries = &state->libraries;
     state->walk.wants_thread_name = true;
+    state->walk.extras = (struct script_extras){.tasks = true, .variables = true};
+    state->thread.inner_tid = (uint32_t)header->tid;
     return true;
 }

@@ -1,4 +1,4 @@
-/* The readers of Java, JavaScript and PHP, over a snapshot of a real thread. */
+/* The readers of Java, JavaScript, PHP and tasks, over a snapshot of a real thread. */
 #include "format/base/clock.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/snapshot.h"
@@ -70,10 +70,13 @@ static void walk_snapshot(const struct runtime_ops *ops, struct cursor input)
         VEC_PUSH(&spans, {address, cursor_part(&input, cursor_u64(&input))});
     }
     if (snapshot_walk_init(&state, ops, &header, stack)) {
-        for (int round = 0; round < 2; round++, state.event.time += MILLISECOND) {
+        for (int round = 0; ops->walk && round < 2; round++, state.event.time += MILLISECOND) {
             script_walk_run(&state.walk, ops->walk);
             check_results(&state.walk);
         }
+        snapshot_list_tasks(&state, ops);
+        VEC_FOR (group, &state.tasks.groups)
+            touch_text(group->first.thing);
     }
     VEC_FREE(&spans);
 }
@@ -91,4 +94,14 @@ void fuzz_v8(struct cursor input)
 void fuzz_php(struct cursor input)
 {
     walk_snapshot(&php_ops, input);
+}
+
+void fuzz_python_tasks(struct cursor input)
+{
+    walk_snapshot(&python_ops, input);
+}
+
+void fuzz_goroutines(struct cursor input)
+{
+    walk_snapshot(&go_ops, input);
 }

@@ -1,4 +1,7 @@
-/* snapshot PID TID: stops a thread of java, node or php, and prints it as a seed for the fuzzer. */
+/*
+ * snapshot PID TID: stops a thread, and prints it as a seed for the fuzzer. For Python and Go, the
+ * seed has the tasks too.
+ */
 #include "tests/fuzz/snapshot.h"
 
 #include <stdio.h>
@@ -10,6 +13,7 @@
 #include "record/proc/memory_map.h"
 
 #define STACK_WORDS 4096
+#define MAX_LARGE_SPAN (256 * KIB)
 
 static struct buf spans;
 
@@ -19,21 +23,48 @@ static void add_span(uint64_t address, const uint8_t *bytes, size_t size)
     buf_add(&spans, bytes, size);
 }
 
-/* Of what fits in a page, only the part that was used is kept. */
-static size_t fetch(uint32_t tid, const struct iovec *local, const struct iovec *remote,
-                    size_t count)
+static void add_used_spans(const struct remote *remote)
 {
-    const size_t got = memory_read_pieces(tid, local, remote, count);
-    if (count == 1 && got > 4096 && got < 16 * KIB)
-        add_span((uintptr_t)remote->iov_base, local->iov_base, got);
-    return got;
+    for (size_t i = 0; i < remote->page_count; i++) {
+        const struct remote_page *page = &remote->pages.items[i];
+        if (page->used_end)
+            add_span(page->loaded.page + page->used_begin, page->bytes + page->used_begin,
+                     page->used_end - page->used_begin);
+    }
+}
+
+/* The linker puts these two between the readers and their memory. */
+__typeof__(remote_refresh) real_refresh __asm__("__real_remote_refresh"), noting_refresh
+    __asm__("__wrap_remote_refresh");
+__typeof__(remote_append_large) real_append_large __asm__("__real_remote_append_large"),
+    noting_append_large __asm__("__wrap_remote_append_large");
+
+void noting_refresh(struct remote *remote)
+{
+    add_used_spans(remote);
+    real_refresh(remote);
+}
+
+void noting_append_large(struct remote *remote, uint64_t address, size_t size, struct buf *out)
+{
+    static const uint8_t zeros[512];
+    const size_t first = out->size;
+    real_append_large(remote, address, size, out);
+    for (size_t at = first; at < out->size && size < MAX_LARGE_SPAN; at += sizeof zeros) {
+        const size_t piece = MIN(sizeof zeros, out->size - at);
+        if (memcmp(out->bytes + at, zeros, piece) != 0)
+            add_span(address + (at - first), out->bytes + at, piece);
+    }
 }
 
 static const struct runtime_ops *describe(const struct memory_area *area,
                                           struct snapshot_header *header)
 {
-    static const struct runtime_ops *const all[RUNTIME_COUNT] = {
-        [RUNTIME_HOTSPOT] = &hotspot_ops, [RUNTIME_V8] = &v8_ops, [RUNTIME_PHP] = &php_ops};
+    static const struct runtime_ops *const all[RUNTIME_COUNT] = {[RUNTIME_HOTSPOT] = &hotspot_ops,
+                                                                 [RUNTIME_V8] = &v8_ops,
+                                                                 [RUNTIME_PHP] = &php_ops,
+                                                                 [RUNTIME_PYTHON] = &python_ops,
+                                                                 [RUNTIME_GO] = &go_ops};
     struct elf_file *file = NULL;
     error_destroy(elf_file_open(area->name, &file));
     struct runtime_image images[RUNTIME_COUNT];
@@ -80,8 +111,7 @@ int main(int count, char **words)
     const uint32_t tid = count == 3 ? (uint32_t)strtoul(words[2], NULL, 10) : 0;
     CLEANUP(snapshot_walk_deinit)
     struct snapshot_walk state = {
-        .event = {.pid = tid ? (uint32_t)strtoul(words[1], NULL, 10) : 0, .tid = tid},
-        .walk.remote.fetch = fetch};
+        .event = {.pid = tid ? (uint32_t)strtoul(words[1], NULL, 10) : 0, .tid = tid}};
     struct snapshot_header header = {0};
     struct stopped_thread thread;
     const struct runtime_ops *ops = survey(tid, &header, &state.libraries);
@@ -90,17 +120,17 @@ int main(int count, char **words)
         return 1;
     static uint64_t stack[STACK_WORDS];
     memcpy(header.registers, thread.registers, sizeof header.registers);
+    header.tid = tid;
     header.stack_words =
         memory_read(tid, header.registers[arch_native()->sp], stack, sizeof stack) / 8;
     if (!snapshot_walk_init(&state, ops, &header, stack))
         return 1;
-    script_walk_run(&state.walk, ops->walk);
-    for (size_t i = 0; i < state.walk.remote.page_count; i++) {
-        const struct remote_page *page = &state.walk.remote.pages.items[i];
-        if (page->used_end)
-            add_span(page->loaded.page + page->used_begin, page->bytes + page->used_begin,
-                     page->used_end - page->used_begin);
-    }
+    if (ops->walk)
+        script_walk_run(&state.walk, ops->walk);
+    const size_t frame_count = state.walk.frames.count;
+    add_used_spans(&state.walk.remote);
+    snapshot_list_tasks(&state, ops);
+    add_used_spans(&state.walk.remote);
     fwrite(&header, sizeof header, 1, stdout);
     VEC_FOR (library, &state.libraries)
         fwrite(&(struct snapshot_library){library->start, library->end, library->is_runtime},
@@ -108,5 +138,5 @@ int main(int count, char **words)
     fwrite(stack, 8, header.stack_words, stdout);
     fwrite(spans.bytes, 1, spans.size, stdout);
     buf_deinit(&spans);
-    return state.walk.frames.count ? 0 : 2;
+    return frame_count || state.tasks.task_count ? 0 : 2;
 }

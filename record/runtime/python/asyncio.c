@@ -8,7 +8,7 @@
 #define MAX_READINGS 3 /* of a task that moves while it is read */
 #define MAX_ALL_FRAMES (8 * (size_t)MAX_TASKS)
 #define MAX_LOOPS 256
-#define THREAD_STATE_WORDS 128
+#define THREAD_STATE_WORDS 42 /* in 3.13, whose patch releases move its members */
 
 struct seen_task {
     uint64_t address;
@@ -164,6 +164,8 @@ static bool runs_loop(struct python_walk *python, uint64_t state, uint64_t loop)
                                                "__asyncio_running_event_loop__");
         return item && loop == (memory->layout->minor < 12 ? python_member(memory, item, 0) : item);
     }
+    if (memory->layout->minor > 13)
+        return remote_word(memory->remote, state + python->process->schedulers.thread_loop) == loop;
     for (size_t i = 0; i < THREAD_STATE_WORDS; i++)
         if (remote_word(memory->remote, state + 8 * i) == loop)
             return true;

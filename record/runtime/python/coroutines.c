@@ -19,6 +19,7 @@ enum {
 #define MAX_FUTURES_BETWEEN 32
 #define SLEEP_VARIABLES 8
 #define MAX_TIMER_MEMBERS 16
+#define TIMER_SLACK (2 * MILLISECOND) /* loops round their timeouts up */
 
 bool asyncio_read_task(struct python_walk *python, uint64_t address, struct asyncio_task *task)
 {
@@ -164,7 +165,7 @@ static bool has_overslept(struct python_walk *python, const struct await_chain *
         const double due =
             python_kind_of(python, object) == KIND_TIMER ? due_time(python, object) : 0;
         if (due > 0)
-            return due < (double)now / SECOND;
+            return due < (double)excess(now, TIMER_SLACK) / SECOND;
     }
     return false;
 }

@@ -24,6 +24,7 @@
 /* Its frame is among the first members, or from version 2 among those of what the third points to.
  */
 #define OWN_MEMBERS 8
+#define MAX_BASES 6
 #define INNER_STATE_MEMBER 2
 #define INNER_STATE_WORDS 18
 
@@ -78,12 +79,16 @@ static struct telltale find_frame_object(struct python_walk *python, uint64_t fi
 static struct telltale top_frame_object(struct python_walk *python, uint64_t greenlet)
 {
     const struct python_memory *memory = &python->memory;
-    const uint64_t first = python_member_address(memory, greenlet, 0);
-    const uint64_t inner = python_member(memory, greenlet, INNER_STATE_MEMBER);
-    for (size_t i = 0; i < 2 && may_be_pointer(inner); i++)
-        if (remote_word(memory->remote, inner + 8 + 8 * i) == greenlet)
-            return find_frame_object(python, inner, INNER_STATE_WORDS);
-    return find_frame_object(python, first, OWN_MEMBERS);
+    uint64_t type = python_word(memory, greenlet, PY_OBJECT_TYPE);
+    for (size_t depth = 0; depth < MAX_BASES; depth++) {
+        const uint64_t base = python_word(memory, type, PY_TYPE_BASE);
+        type = python_word(memory, base, PY_TYPE_BASE) ? base : type;
+    }
+    if (python_word(memory, type, PY_TYPE_BASIC_SIZE) >
+        python_member_address(memory, 0, OWN_MEMBERS))
+        return find_frame_object(python, python_member_address(memory, greenlet, 0), OWN_MEMBERS);
+    return find_frame_object(python, python_member(memory, greenlet, INNER_STATE_MEMBER),
+                             INNER_STATE_WORDS);
 }
 
 struct seen_greenlet {

@@ -14,7 +14,7 @@ struct python_schedulers {
     bool has_asyncio;
     uint64_t task_set, running_tasks; /* before 3.14: a set of weak references, and a dictionary */
     /* From 3.14, the offsets of these: */
-    uint64_t task_node, interpreter_tasks, thread_tasks, thread_running_task;
+    uint64_t task_node, interpreter_tasks, thread_tasks, thread_loop, thread_running_task;
     uint64_t task_coroutine; /* an offset too, which differs even between patch releases */
     uint64_t next_heap_scan;
 };

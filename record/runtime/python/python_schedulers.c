@@ -55,6 +55,7 @@ static void find_task_lists(struct python_walk *python, uint64_t modules,
         found->task_node = at.node;
         found->interpreter_tasks = at.interpreter_tasks;
         found->thread_tasks = at.thread_tasks;
+        found->thread_loop = at.running_loop;
         found->thread_running_task = at.running_task;
         found->has_asyncio = true;
     }

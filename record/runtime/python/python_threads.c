@@ -86,11 +86,11 @@ static void add_state(struct python_states *found, uint64_t state, uint64_t posi
     found->items[i] = (struct python_state){position, state};
 }
 
-static void note_loan(struct script_process *process, uint64_t state)
+static void note_state(struct idmap *states, uint64_t key, uint64_t state)
 {
-    if (process->lent_states.count == MAX_STATES)
-        idmap_clear(&process->lent_states);
-    idmap_put(&process->lent_states, state, true);
+    if (states->count == MAX_STATES)
+        idmap_clear(states);
+    idmap_put(states, key, state);
 }
 
 struct state_search {
@@ -107,8 +107,11 @@ static void consider(const struct state_search *search, uint64_t state,
     struct script_thread *thread = walk->thread;
     const struct python_memory *memory = search->memory;
     const uint64_t pthread = python_word(memory, state, PY_THREAD_ID);
-    if (pthread && !thread->handle && python_tid_of(memory->remote, pthread) == thread->inner_tid)
-        thread->handle = pthread;
+    if (pthread && !thread->handle) {
+        const uint32_t tid = python_tid_of(memory->remote, pthread);
+        thread->handle = tid == thread->inner_tid ? pthread : 0;
+        note_state(&walk->process->named_states, tid, state);
+    }
     const bool is_own = pthread && pthread == thread->handle;
     /* Mentions are weak proof: a thread that starts another keeps some of that one's state. */
     const bool may_be_borrowed =
@@ -118,7 +121,7 @@ static void consider(const struct state_search *search, uint64_t state,
         return;
     const uint64_t position = position_of(walk, memory, state, is_own);
     if (position && !is_own) {
-        note_loan(walk->process, state);
+        note_state(&walk->process->lent_states, state, state);
         thread->has_borrowed = true;
     }
     if (position)
@@ -154,6 +157,23 @@ static bool keeps_its_state(struct script_walk *walk, const struct python_memory
     return python_word(memory, state, PY_THREAD_ID) == walk->thread->handle;
 }
 
+/* Another thread's search has passed this one's state, which saves each of hundreds its own. */
+static void take_named_state(struct script_walk *walk, const struct python_memory *memory)
+{
+    struct script_thread *thread = walk->thread;
+    const uint64_t state = idmap_get(&walk->process->named_states, thread->inner_tid);
+    if (!state)
+        return;
+    idmap_remove(&walk->process->named_states, thread->inner_tid);
+    const uint64_t pthread = python_word(memory, state, PY_THREAD_ID);
+    if (python_tid_of(memory->remote, pthread) == thread->inner_tid && has_frames(memory, state) &&
+        position_of(walk, memory, state, false)) {
+        thread->handle = pthread;
+        thread->state = state;
+    }
+    remote_take_success(memory->remote);
+}
+
 void python_find_states(struct script_walk *walk, const struct python_memory *memory,
                         uint64_t runtime, struct python_states *found)
 {
@@ -164,6 +184,8 @@ void python_find_states(struct script_walk *walk, const struct python_memory *me
     if (!interpreter)
         return;
     const bool is_alone = !python_word(memory, interpreter, PY_INTERPRETER_NEXT);
+    if (is_alone && !thread->handle)
+        take_named_state(walk, memory);
     if (is_alone && keeps_its_state(walk, memory)) {
         add_state(found, thread->state, 0);
         return;
