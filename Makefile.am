@@ -540,7 +540,7 @@ CLEANFILES = $(EXTRA_PROGRAMS) $(BUILT_SOURCES) $(DESCRIPTIONS)
 dist_doc_DATA = docs/architecture.md docs/contributing.md docs/figures.md docs/file-format.md \
 	docs/formats.md docs/from-perf.md docs/guide.md docs/limits.md docs/live.md docs/permissions.md \
 	docs/recording.md docs/reporting.md docs/runtimes.md docs/scopes.md \
-	docs/events.md docs/scripts.md docs/sprof-agent.service docs/ui.md docs/waits.md
+	docs/events.md docs/scripts.md docs/sprof-agent.service docs/tasks.md docs/ui.md docs/waits.md
 
 if CROSS
 DESCRIBER = native/sprof

@@ -30,6 +30,8 @@ PYTHON = "record/test_scripts.py::test_a_throw_through_generators[python]"
 
 RUNTIMES = "record/test_runtimes.py::test_calls_and_lines"
 
+TASKS = "record/test_tasks.py::test_a_task_that_awaits_others_is_their_caller[python]"
+
 SYSTEM = [f"record/test_system.py::test_{name}" for name in (
     "all_that_runs_is_sampled[root]", "a_name_finds_processes_now_and_later[user]",
     "a_cgroup_takes_what_is_in_it_and_what_joins[root]")]
@@ -50,7 +52,7 @@ SHORT = [
 ]
 
 # A case whose compiler cannot build for the guest is skipped.
-FOR_ANYONE = [ATTACHING, WAITING, PYTHON, RUNTIMES,
+FOR_ANYONE = [ATTACHING, WAITING, PYTHON, RUNTIMES, TASKS,
               "record/test_wall.py::test_each_wait_is_charged_to_its_whole_stack"]
 FOR_A_USER = [*FOR_ANYONE, *cases("dlopen-reuse", "huge-frame", "short-children", "signal-handler")]
 FOR_ROOT = [*FOR_ANYONE, KERNEL_NAMES, CYCLES, "record/test_cases.py", "record/test_other_users.py",
