@@ -1,11 +1,11 @@
-DEFINES = -D_GNU_SOURCE -DDOCDIR='"$(docdir)"'
+DEFINES = -D_GNU_SOURCE -DDOCDIR='"$(docdir)"' -DPKGLIBDIR='"$(pkglibdir)"'
 AM_CPPFLAGS = $(DEFINES) \
 	$(REQUIRED_CFLAGS) $(LZMA_CFLAGS) $(ZSTD_CFLAGS) $(DEBUGINFOD_CFLAGS) \
 	$(LIBDEFLATE_CFLAGS) $(CAPSTONE_CFLAGS) $(CURL_CFLAGS) $(MICROHTTPD_CFLAGS) $(TRACEFS_CFLAGS)
-AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes \
-	-Wwrite-strings $(EXTRA_CFLAGS)
+WARNINGS = -std=gnu11 -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wwrite-strings
+AM_CFLAGS = $(WARNINGS) $(WERROR) -pthread $(EXTRA_CFLAGS)
 ARFLAGS = cr
-LDADD = libsprof.a $(REQUIRED_LIBS) $(LIBDEFLATE_LIBS) $(LZMA_LIBS) $(ZSTD_LIBS)
+LDADD = libsprof.a $(REQUIRED_LIBS) $(LIBDEFLATE_LIBS) $(LZMA_LIBS) $(ZSTD_LIBS) -lm
 
 bin_PROGRAMS = sprof
 noinst_LIBRARIES = libsprof.a
@@ -123,6 +123,7 @@ libsprof_a_SOURCES = \
 	format/profile/events.c format/profile/events.h \
 	format/profile/frame_category.c format/profile/frame_category.h \
 	format/profile/frame_name.c format/profile/frame_name.h \
+	format/profile/heap.c format/profile/heap.h \
 	format/profile/linkage.h \
 	format/profile/packed.h \
 	format/profile/packed_read.c \
@@ -224,6 +225,9 @@ libsprof_a_SOURCES = \
 	record/events/pmu.c record/events/pmu.h \
 	record/events/probes.c record/events/probes.h \
 	record/events/tracepoints.c record/events/tracepoints.h \
+	record/heap/blind_spots.c record/heap/blind_spots.h \
+	record/heap/channel_reader.c record/heap/channel_reader.h \
+	record/heap/heap_sampler.c record/heap/heap_sampler.h \
 	record/host/aarch64.c \
 	record/host/host.h \
 	record/host/none.c \
@@ -353,6 +357,7 @@ libsprof_a_SOURCES = \
 	record/target/denial.c record/target/denial.h \
 	record/target/description.c record/target/description.h \
 	record/target/family.c record/target/family.h \
+	record/target/heap_port.c record/target/heap_port.h \
 	record/target/jit_flags.c record/target/jit_flags.h \
 	record/target/job_control.c record/target/job_control.h \
 	record/target/orphans.c record/target/orphans.h \
@@ -431,6 +436,8 @@ libsprof_a_SOURCES = \
 	report/resolve/split_parts.c report/resolve/split_parts.h \
 	report/resolve/stack_builder.c report/resolve/stack_builder.h \
 	report/resolve/threads.c report/resolve/threads.h \
+	report/resolve/heap/allocators.c report/resolve/heap/allocators.h \
+	report/resolve/heap/blocks.c report/resolve/heap/blocks.h \
 	report/resolve/rules/callers.c report/resolve/rules/callers.h \
 	report/resolve/rules/debug_frame.c report/resolve/rules/debug_frame.h \
 	report/resolve/rules/inferred_rules.c report/resolve/rules/inferred_rules.h \
@@ -446,13 +453,14 @@ libsprof_a_SOURCES = \
 	report/text/dump_report.c report/text/dump_report.h \
 	report/text/event_columns.c report/text/event_columns.h \
 	report/text/folded.c report/text/folded.h \
+	report/text/heap_lines.c report/text/heap_lines.h \
 	report/text/info.c report/text/info.h \
 	report/text/json_report.c report/text/json_report.h \
 	report/text/owner_report.c report/text/owner_report.h \
 	report/text/quality_text.c report/text/quality_text.h \
 	report/text/text_report.c report/text/text_report.h \
 	report/text/value_text.c report/text/value_text.h \
-	report/text/wait_lines.c report/text/wait_lines.h \
+	report/text/answer_lines.c report/text/answer_lines.h \
 	report/text/quality/comparability.c report/text/quality/comparability.h \
 	report/text/quality/findings.c report/text/quality/findings.h \
 	report/text/quality/jit_advice.c report/text/quality/jit_advice.h \
@@ -478,6 +486,20 @@ libsprof_a_SOURCES = \
 	report/tui/tree_view.c \
 	report/tui/view.c report/tui/view.h \
 	report/tui/workspace.c report/tui/workspace.h
+
+# It is loaded into other programs, so it takes none of the sanitizers.
+if CAN_RECORD
+heapdir = $(pkglibdir)
+heap_PROGRAMS = libsprof-heap.so
+endif
+libsprof_heap_so_SOURCES = heap/aarch64.h heap/blocks.c heap/blocks.h heap/channel.c heap/channel.h \
+	heap/cxx_hooks.c heap/hooks.h heap/malloc_hooks.c heap/protocol.h heap/python_hooks.c \
+	heap/sampling.c heap/sampling.h heap/system.h heap/x86_64.h
+libsprof_heap_so_CPPFLAGS = -D_GNU_SOURCE -U_FORTIFY_SOURCE
+libsprof_heap_so_CFLAGS = $(WARNINGS) $(WERROR) -fPIC -fvisibility=hidden -fno-builtin -fno-plt \
+	-fasynchronous-unwind-tables
+libsprof_heap_so_LDFLAGS = -shared -Wl,--as-needed,-z,now,--build-id
+libsprof_heap_so_LDADD =
 
 ASSETS = report/flame/page.css report/flame/page.html report/flame/page.js report/flame/svg.css \
 	report/flame/svg.js
@@ -540,7 +562,7 @@ CLEANFILES = $(EXTRA_PROGRAMS) $(BUILT_SOURCES) $(DESCRIPTIONS)
 dist_doc_DATA = docs/architecture.md docs/contributing.md docs/figures.md docs/file-format.md \
 	docs/formats.md docs/from-perf.md docs/guide.md docs/limits.md docs/live.md docs/permissions.md \
 	docs/recording.md docs/reporting.md docs/runtimes.md docs/scopes.md \
-	docs/events.md docs/scripts.md docs/sprof-agent.service docs/tasks.md docs/ui.md docs/waits.md
+	docs/events.md docs/heap.md docs/scripts.md docs/sprof-agent.service docs/tasks.md docs/ui.md docs/waits.md
 
 if CROSS
 DESCRIBER = native/sprof
@@ -598,7 +620,7 @@ endif
 		$(srcdir)/tests --ignore $(srcdir)/tests/viewers $(PYTEST_FLAGS)
 
 # BENCH='size report' chooses benchmarks.
-bench: sprof bench-unwind bench-views
+bench: sprof libsprof-heap.so bench-unwind bench-views
 	SPROF=$(abs_builddir)/sprof $(PYTHON) -B $(srcdir)/tests/bench/bench.py $(BENCH)
 
 # FUZZ='--seconds 10 pprof' chooses the time and the targets.

@@ -19,6 +19,11 @@ AC_SEARCH_LIBS([rust_demangle_callback], [iberty], [], [have_demangle=no])
 AS_IF([test "$have_demangle" != yes],
       [AC_MSG_ERROR([libiberty is needed (Debian: libiberty-dev; Fedora: binutils-devel)])])
 
+AC_COMPILE_IFELSE([AC_LANG_SOURCE([[#if !defined __x86_64__ && !defined __aarch64__
+#error
+#endif]])], [can_record=yes], [can_record=no])
+AM_CONDITIONAL([CAN_RECORD], [test "$can_record" = yes])
+
 AC_SEARCH_LIBS([timer_create], [rt])
 
 AC_SEARCH_LIBS([dlopen], [dl])
@@ -77,7 +82,7 @@ AS_IF([test "$cross_compiling" = yes], [
   AC_MSG_CHECKING([whether sprof can be built for this machine too])
   echo 'int main(void) { return 0; }' >conftest.c
   AS_IF([REQUIRED_CFLAGS_FOR_BUILD=$(sprof_ask_for_build --cflags) &&
-         LIBS_FOR_BUILD="$(sprof_ask_for_build --libs) -liberty -lrt -ldl" &&
+         LIBS_FOR_BUILD="$(sprof_ask_for_build --libs) -liberty -lrt -ldl -lm" &&
          $CC_FOR_BUILD conftest.c $LIBS_FOR_BUILD -o conftest 2>&AS_MESSAGE_LOG_FD && ./conftest],
         [], [can_describe=no])
   AC_MSG_RESULT([$can_describe])
@@ -92,7 +97,8 @@ AM_CONDITIONAL([CAN_DESCRIBE], [test "$can_describe" = yes])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])],
               [], [enable_werror=no])
-AS_IF([test "$enable_werror" = yes], [EXTRA_CFLAGS="-Werror"])
+AS_IF([test "$enable_werror" = yes], [WERROR=-Werror])
+AC_SUBST([WERROR])
 AC_ARG_ENABLE([sanitizers],
   [AS_HELP_STRING([--enable-sanitizers@<:@=thread|fuzzer@:>@],
                   [build with ASan and UBSan, with TSan, or with the first two for libFuzzer])],
@@ -109,7 +115,7 @@ AC_OUTPUT
 
 AC_MSG_NOTICE([sprof $PACKAGE_VERSION
   prefix:      $prefix
-  compiler:    $CC $CFLAGS $EXTRA_CFLAGS
+  compiler:    $CC $CFLAGS $WERROR $EXTRA_CFLAGS
   libdeflate:  $with_libdeflate
   lzma:        $with_lzma
   zstd:        $with_zstd

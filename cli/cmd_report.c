@@ -84,7 +84,7 @@ static struct error *report_text(struct settings *settings)
         &settings->reading,
         (struct needs){.lines = text->key == KEY_LINE || text->key == KEY_FILE,
                        .no_threads = !text->owner,
-                       .wait_lines = !text->owner && !settings->table.json && !text->tree,
+                       .answer_lines = !text->owner && !settings->table.json && !text->tree,
                        .label = text->label},
         &settings->profile));
     note_missing_groups(&settings->profile, &settings->profile, text->owner);
@@ -98,7 +98,7 @@ static struct error *report_text(struct settings *settings)
     struct destination destination;
     TRY(destination_open(&destination, settings->reading.output, &settings->reading.paths));
     text->value = settings->profile.default_value;
-    text->waits = &settings->reading.waits;
+    text->answers = &settings->reading.answers;
     text->is_blamed = settings->reading.selection.blames;
     text->shares_rows = !settings->table.has_rows;
     text->from = settings->reading.selection.from;
@@ -119,7 +119,7 @@ static struct error *load_for_ui(struct browser *browser, struct load_progress *
     struct settings *settings = CONTAINER_OF(browser, struct settings, browser);
     settings->reading.progress = progress;
     TRY(reading_load(&settings->reading,
-                     (struct needs){.lines = true, .times = true, .wait_lines = true},
+                     (struct needs){.lines = true, .times = true, .answer_lines = true},
                      &settings->profile));
     quality_text_init(&settings->quality, &settings->profile);
     quality_text_lines(&settings->quality, &settings->quality_lines);
@@ -128,7 +128,7 @@ static struct error *load_for_ui(struct browser *browser, struct load_progress *
                                     .quality_lines = &settings->quality_lines,
                                     .header_lines = settings->quality_lines.count -
                                                     settings->quality.findings.count,
-                                    .waits = &settings->reading.waits};
+                                    .answers = &settings->reading.answers};
     return NULL;
 }
 

@@ -119,6 +119,9 @@ static struct error *start_serving(struct settings *settings)
             "Firefox Profiler: https://profiler.firefox.com/from-url/%s" FIREFOX_ROUTE "\n"
             "pprof:            %s" PPROF_ROUTE "%s\n",
             base, buf_text(&encoded), base, settings->routes.history ? "?seconds=10" : "");
+    if (settings->routes.profile ? profile_has_heap(settings->routes.profile)
+                                 : settings->session.scope.samples_heap)
+        fprintf(out, "Heap for pprof:   %s" HEAP_ROUTE "\n", base);
     fflush(out);
     if (!settings->reading.quiet)
         say_limits_of_link(linked, base);

@@ -124,9 +124,9 @@ static void refresh(struct top *top)
         error_destroy(profile_merge(next, top->shown, &(struct selection){.from = UINT64_MAX - 1}));
         next->quality = (struct quality){0};
     }
-    wait_lines_deinit(&top->reading.waits);
-    wait_lines_init(&top->reading.waits, next,
-                    &(struct selection){.keeps_idle = top->reading.selection.keeps_idle});
+    answer_lines_deinit(&top->reading.answers);
+    answer_lines_init(&top->reading.answers, next, next->default_value,
+                      &(struct selection){.keeps_idle = top->reading.selection.keeps_idle});
     app_replace_profile(&top->app, next);
     profile_destroy(top->shown);
     top->shown = next;
@@ -201,7 +201,7 @@ static int run_views(struct top *top)
     CLEANUP(grid_deinit) struct grid grid = {0};
     top->shown = profile_create(true);
     app_init(&top->app, &(struct app_content){top->shown, NULL, &top->reading.listing,
-                                              &top->quality_lines, 0, &top->reading.waits});
+                                              &top->quality_lines, 0, &top->reading.answers});
     int number = 0;
     while (!top->app.is_done && !number) {
         yield_terminal_if_wanted();

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "record/heap/heap_sampler.h"
 #include "record/perf/perf_sampler.h"
 #include "record/poll/task_sampler.h"
 #include "record/poll/wait_sampler.h"
@@ -17,6 +18,8 @@ struct source_list sources_wanted(const struct sampler_options *options)
         source_list_add(&sources, source_of_waits(&sources.items[0]));
     if (options->tasks)
         source_list_add(&sources, source_of_tasks(&sources.items[0]));
+    if (options->heap == HEAP_BY_LIBRARY)
+        source_list_add_heap(&sources);
     return sources;
 }
 
@@ -104,7 +107,14 @@ struct error *samplers_open(struct samplers *samplers, enum sampler_choice choic
                             const struct target *target, struct strtab *notices)
 {
     TRY(open_for_threads(samplers, choice, target, notices));
-    return samplers->options->tasks ? add(samplers, task_sampler_create, target) : NULL;
+    if (samplers->options->tasks)
+        TRY(add(samplers, task_sampler_create, target));
+    if (samplers->options->heap == HEAP_BY_FAULTS)
+        feed_note(&samplers->feed, samplers->start_time,
+                  "a running process's allocations cannot be seen without injecting code, so this "
+                  "shows its page faults: what makes its resident size grow, a page or more each");
+    return samplers->options->heap == HEAP_BY_LIBRARY ? add(samplers, heap_sampler_create, target)
+                                                      : NULL;
 }
 
 static void read_cpu_times(struct samplers *samplers)

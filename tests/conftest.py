@@ -60,7 +60,13 @@ def made_once():
 def shared_dir(made_once):
     """Holds a copy of sprof that any user can run."""
     built = os.environ.get("SPROF", TESTS.parent / "build/sprof")
-    return made_once("sprof", lambda folder: shutil.copy(built, folder / "sprof"))
+
+    def copy(folder):
+        shutil.copy(built, folder / "sprof")
+        for library in Path(built).parent.glob("libsprof*.so*"):
+            shutil.copy(library, folder)
+
+    return made_once("sprof", copy)
 
 
 @pytest.fixture(scope="session")

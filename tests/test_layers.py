@@ -8,7 +8,7 @@ import pytest
 from harness import TESTS
 
 ROOT = TESTS.parent
-LEVELS = {"format": 1, "symbol": 2, "unwind": 2, "record": 3, "report": 3, "cli": 4}
+LEVELS = {"heap": 0, "format": 1, "symbol": 2, "unwind": 2, "record": 3, "report": 3, "cli": 4}
 
 # What each folder may include of its own layer. A layer's top may include all of it.
 RECORDING = "capture events host proc target"
@@ -18,9 +18,11 @@ FOLDERS = {
     "symbol": {"elf": "", "find": "elf", "module": "elf find", "dwarf": "elf find module",
                "runtime": "elf module"},
     "unwind": {},
+    "heap": {},
     "record": {"proc": "", "host": "proc", "target": "proc", "events": "proc", "stack": "proc",
                "runtime": "host proc stack", "capture": "events proc runtime stack target",
                "perf": RECORDING, "poll": f"runtime {RECORDING}",
+               "heap": f"runtime {RECORDING}",
                "ptrace": f"poll {RECORDING}", "stream": "capture proc"},
     "report": {"query": "", "resolve": "", "load": "query resolve", "listing": "query",
                "text": "listing query", "flame": "listing query text",
@@ -73,7 +75,7 @@ def test_no_modules_include_each_other(sources):
 def test_a_cpu_is_named_only_in_its_files_and_the_lists_of_cpus(sources):
     naming = {PurePath(source).name for source, text in sources.items()
               if not re.search("x86_64|aarch64", source) and re.search(CPU_WORDS, text)}
-    assert naming == {"arch_table.c", "cpu_table.c", "native.h"}
+    assert naming == {"arch_table.c", "cpu_table.c", "native.h", "system.h"}
 
 
 @pytest.mark.parametrize("source, header", [

@@ -4,6 +4,7 @@
 
 #include "format/base/clock.h"
 #include "format/base/pool.h"
+#include "format/profile/heap.h"
 #include "report/query/identity/namesakes.h"
 #include "report/query/merge.h"
 
@@ -111,6 +112,7 @@ void history_merge(struct history *history, struct profile *profile)
     VEC_FOR (window, &history->windows)
         add_window(history, profile, *window);
     pthread_mutex_unlock(&history->lock);
+    profile_settle_peak(profile);
     profile_tell_apart(profile);
 }
 

@@ -23,7 +23,7 @@ static struct error *check_value(const struct session_options *session, const ch
     model.origin.event_name = profile_string(&model, sources.items[0].name);
     if (profile_find_event(&model, value, &model.default_value))
         return NULL;
-    if (profile_has_several_events(&model))
+    if (profile_has_several_events(&model) || profile_has_heap(&model))
         return choose_value(&model, value);
     return profile_times_cpu(&model)
                ? error_new("--value takes cpu, or with --wall also wait or wall")

@@ -6,6 +6,7 @@
 
 #include "cli/show/export.h"
 #include "format/base/clock.h"
+#include "format/profile/heap.h"
 #include "report/query/merge.h"
 
 #define DEFAULT_SECONDS 30
@@ -20,19 +21,28 @@ static const struct route {
     const char *path;
     enum export_format format;
     const char *headers[7];
+    bool is_of_heap;
 } all_routes[] = {
     {"",
      EXPORT_HTML,
      {"Content-Type", "text/html; charset=utf-8", "X-Frame-Options", "DENY", "Referrer-Policy",
-      "no-referrer"}},
+      "no-referrer"},
+     false},
     {FIREFOX_ROUTE,
      EXPORT_FIREFOX,
      {"Content-Type", "application/json", "Access-Control-Allow-Origin",
-      "https://profiler.firefox.com"}},
+      "https://profiler.firefox.com"},
+     false},
     {PPROF_ROUTE,
      EXPORT_PPROF,
      {"Content-Type", "application/octet-stream", "Content-Disposition",
-      "attachment; filename=\"profile\""}},
+      "attachment; filename=\"profile\""},
+     false},
+    {HEAP_ROUTE,
+     EXPORT_PPROF,
+     {"Content-Type", "application/octet-stream", "Content-Disposition",
+      "attachment; filename=\"heap\""},
+     true},
 };
 
 static void refuse(struct http_answer *answer, unsigned status, const char *reason)
@@ -89,10 +99,10 @@ static void answer_route(const struct routes *routes, const struct route *route,
     AUTO_PROFILE struct profile profile;
     const struct needs needs = export_needs(route->format);
     profile_init(&profile, needs.times);
-    profile.times_waits = needs.wait_lines;
+    profile.times_waits = needs.answer_lines;
     if (routes->profile)
         error_destroy(profile_merge(&profile, routes->profile, &(struct selection){0}));
-    else if (route->format == EXPORT_PPROF)
+    else if (route->format == EXPORT_PPROF && !route->is_of_heap)
         history_collect(routes->history, seconds_in(query->seconds) * SECOND, query->socket,
                         &profile);
     else
@@ -101,11 +111,19 @@ static void answer_route(const struct routes *routes, const struct route *route,
         refuse(answer, 503, "there are no samples: sampling has only just begun, or has ended");
         return;
     }
+    if (route->is_of_heap && !profile_has_heap(&profile)) {
+        refuse(answer, 404, "there is no profile of the heap: that takes --heap, and a command");
+        return;
+    }
+    if (route->is_of_heap)
+        profile_keep_heap_as_go(&profile);
+    else if (route->format == EXPORT_PPROF)
+        profile_drop_heap(&profile);
     struct output out = {.fd = OUTPUT_IN_MEMORY};
-    CLEANUP(wait_lines_deinit) struct wait_lines waits = {0};
-    if (needs.wait_lines)
-        wait_lines_init(&waits, &profile, &(struct selection){0});
-    export_write(&(struct export_settings){.format = route->format, .waits = &waits}, &profile,
+    CLEANUP(answer_lines_deinit) struct answer_lines answers = {0};
+    if (needs.answer_lines)
+        answer_lines_init(&answers, &profile, profile.default_value, &(struct selection){0});
+    export_write(&(struct export_settings){.format = route->format, .answers = &answers}, &profile,
                  routes->with_lines, &out);
     *answer = (struct http_answer){200, out.buf, route->headers};
 }

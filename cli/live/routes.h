@@ -5,6 +5,7 @@
 #include "report/net/http_server.h"
 
 #define PPROF_ROUTE "debug/pprof/profile"
+#define HEAP_ROUTE "debug/pprof/heap"
 #define FIREFOX_ROUTE "profile.json"
 
 struct routes {

@@ -70,7 +70,7 @@ const struct option_group selection_options = {
     "Selection",
     (const struct option_spec[]){
         {OPTION_VALUE, 0, "value", "NAME",
-         "what to count: cpu, wall or wait; or a sample type or event"},
+         "cpu, wall, wait, allocated, allocations, live or peak; a sample type or event"},
         {OPTION_THREAD, 0, "thread", "ID|PATTERN", "keep these threads, by ID or name"},
         {OPTION_FOCUS, 0, "focus", "REGEX", "keep the stacks that have a matching frame"},
         {OPTION_IGNORE, 0, "ignore", "REGEX", "drop the stacks that have a matching frame"},
@@ -94,7 +94,7 @@ void reading_deinit(struct reading *reading)
     VEC_FREE(&reading->listing.source_dirs);
     VEC_FREE(&reading->search.debug_dirs);
     selection_deinit(&reading->selection);
-    wait_lines_deinit(&reading->waits);
+    answer_lines_deinit(&reading->answers);
 }
 
 static struct error *take_pattern(const char **pattern, const char *text)
@@ -200,6 +200,9 @@ struct error *choose_value(struct profile *profile, const char *name)
         return NULL;
     if (strcmp(name, "wall") == 0 || strcmp(name, "wait") == 0)
         return error_new("the profile has no %s time: record with --wall", name);
+    if (strcmp(name, "allocated") == 0 || strcmp(name, "allocations") == 0 ||
+        strcmp(name, "live") == 0 || strcmp(name, "peak") == 0)
+        return error_new("the profile has no value '%s': record a command with --heap", name);
     AUTO_BUF struct buf known = {0};
     for (size_t i = 0; i < profile->value_count; i++)
         buf_printf(&known, i ? ", %s" : "%s", profile_text(profile, profile->value_types[i].name));
@@ -323,16 +326,15 @@ bool reading_drops_samples(const struct reading *reading)
 }
 
 /* A wait's holder is seldom among what is selected, so the lines are made from the whole. */
-static void make_wait_lines(struct reading *reading, const struct profile *whole,
-                            const struct profile *shown)
+static void make_answer_lines(struct reading *reading, const struct profile *whole,
+                              const struct profile *shown)
 {
-    wait_lines_deinit(&reading->waits);
-    if (!whole->value_count || !profile_value_has_waits(whole, whole->default_value))
-        return;
+    answer_lines_deinit(&reading->answers);
     if (reading->selection.keeps_critical_path)
-        wait_lines_init(&reading->waits, shown, &(struct selection){.keeps_idle = true});
+        answer_lines_init(&reading->answers, shown, shown->default_value,
+                          &(struct selection){.keeps_idle = true});
     else
-        wait_lines_init(&reading->waits, whole, &reading->selection);
+        answer_lines_init(&reading->answers, whole, whole->default_value, &reading->selection);
 }
 
 struct error *reading_load(struct reading *reading, struct needs needs, struct profile *profile)
@@ -346,12 +348,13 @@ struct error *reading_load(struct reading *reading, struct needs needs, struct p
     profile->merges_threads = needs.no_threads;
     needs.label = needs.label ? needs.label : selection->label;
     /* Only a wait's last part names its waker, and tells the others if they are kept apart. */
-    profile->times_waits = needs.wait_lines || (needs.label && strcmp(needs.label, WAKER_KEY) == 0);
+    profile->times_waits =
+        needs.answer_lines || (needs.label && strcmp(needs.label, WAKER_KEY) == 0);
     const bool has_time = names_time_range(reading);
     if (selection_takes_all(selection) && !has_time) {
         TRY(load_all(reading, needs, profile));
-        if (needs.wait_lines)
-            make_wait_lines(reading, profile, profile);
+        if (needs.answer_lines)
+            make_answer_lines(reading, profile, profile);
         return NULL;
     }
     AUTO_PROFILE struct profile whole;
@@ -365,8 +368,8 @@ struct error *reading_load(struct reading *reading, struct needs needs, struct p
     if (has_time)
         TRY(select_time(reading, &whole));
     TRY(profile_merge(profile, &whole, selection));
-    if (needs.wait_lines)
-        make_wait_lines(reading, &whole, profile);
+    if (needs.answer_lines)
+        make_answer_lines(reading, &whole, profile);
     note_selection(profile, &whole);
     note_missing_groups(profile, &whole, selection->grouping);
     return NULL;

@@ -7,7 +7,7 @@
 #include "report/query/frame_choice.h"
 #include "report/query/selection.h"
 #include "report/query/time_range.h"
-#include "report/text/wait_lines.h"
+#include "report/text/answer_lines.h"
 
 #define DEFAULT_RECORDING "sprof.data"
 
@@ -26,7 +26,7 @@ struct reading {
     enum frame_choice frames;
     bool lines;
     bool quiet;
-    struct wait_lines waits; /* of the profile loaded, if they were needed */
+    struct answer_lines answers; /* of the profile loaded, if they were needed */
 };
 
 void reading_deinit(struct reading *reading);
@@ -45,7 +45,7 @@ MUST_CHECK struct error *choose_value(struct profile *profile, const char *name)
 struct needs {
     bool lines;
     bool times;
-    bool wait_lines;   /* a profile with waits then has times */
+    bool answer_lines; /* a profile with waits then has times */
     bool no_threads;   /* it does not tell them apart */
     bool all_frames;   /* unless others are asked for */
     const char *label; /* a key that some sample must have */

@@ -6,6 +6,8 @@
 
 #define DEFAULT_FREQUENCY 999
 #define MAX_CPU_NUMBER 8191
+#define MAX_EVENTS_BESIDE_OTHERS 16
+#define MAX_HEAP_INTERVAL (UINT64_C(1) << 30)
 
 enum {
     OPTION_PID,
@@ -27,6 +29,8 @@ enum {
     OPTION_SAMPLER,
     OPTION_WALL,
     OPTION_TASKS,
+    OPTION_HEAP,
+    OPTION_HEAP_INTERVAL,
     OPTION_WAKERS,
     OPTION_DELAY,
     OPTION_PAUSED,
@@ -72,6 +76,9 @@ const struct option_group sampling_options = {
         {OPTION_WALL, 0, "wall", NULL, "sample the time spent waiting too"},
         {OPTION_TASKS, 0, "tasks", NULL,
          "with --wall: that of asyncio tasks, greenlets and goroutines"},
+        {OPTION_HEAP, 0, "heap", NULL, "sample a command's allocations too; else, page faults"},
+        {OPTION_HEAP_INTERVAL, 0, "heap-interval", "SIZE",
+         "bytes for each such sample (default: 16k to 8M, by the pace)"},
         {OPTION_WAKERS, 0, "wakers", "auto|yes|no", "record who ends each wait, which needs root"},
         {OPTION_FREQUENCY, 'F', "freq", "HZ",
          "samples a second of CPU time (default: 999; agent and serve: 99)"},
@@ -221,6 +228,14 @@ struct error *sampling_take(struct session_options *options, const struct option
     case OPTION_TASKS:
         sampling->tasks = true;
         break;
+    case OPTION_HEAP:
+        sampling->heap = HEAP_BY_LIBRARY;
+        break;
+    case OPTION_HEAP_INTERVAL:
+        TRY(parse_size(option->value, &options->scope.heap_interval));
+        return options->scope.heap_interval - 1 < MAX_HEAP_INTERVAL
+                   ? NULL
+                   : error_new("it must be from 1 to 1G");
     case OPTION_WAKERS:
         TRY(parse_choice(option->value, "auto|yes|no", &choice));
         sampling->wakers = choice;
@@ -298,6 +313,24 @@ static struct error *finish_events(struct session_options *options)
                : NULL;
 }
 
+static struct error *finish_heap(struct session_options *options)
+{
+    struct sampler_options *sampling = &options->sampling;
+    const bool is_launched = !sampling_names_scope(options);
+    if (options->scope.heap_interval && !(sampling->heap && is_launched))
+        return error_new("--heap-interval needs --heap, and a command to run");
+    if (sampling->heap && sampling->frame_pointers)
+        return error_new("--heap reads whole stacks, so it cannot go with --unwind fp");
+    options->scope.samples_heap = sampling->heap && is_launched;
+    if (!sampling->heap || is_launched)
+        return NULL;
+    if (sampling->events.specs.count || sampling->wall || options->sampler == SAMPLER_PTRACE)
+        return error_new("on a running process --heap samples page faults, which does not go with "
+                         "-e, --wall or the ptrace sampler");
+    sampling->heap = HEAP_BY_FAULTS;
+    return event_list_add(&sampling->events, "page-faults");
+}
+
 struct error *sampling_finish(struct session_options *options, char *const *command)
 {
     options->scope.command = command;
@@ -305,13 +338,15 @@ struct error *sampling_finish(struct session_options *options, char *const *comm
         return error_new(
             "--delay resumes by itself and --paused waits to be told: give one of them");
     options->sampling.start_paused |= options->delay != 0;
+    TRY(finish_heap(options));
     TRY(finish_events(options));
     if (options->sampling.tasks && !options->sampling.wall)
         return error_new("--tasks samples waiting, so it needs --wall");
     if (options->sampling.tasks && options->sampling.frame_pointers)
         return error_new("--tasks reads whole stacks, so it cannot go with --unwind fp");
-    if (options->sampling.events.specs.count + 2 * (size_t)options->sampling.tasks > MAX_SOURCES)
-        return error_new("--tasks leaves room for %d events", MAX_SOURCES - 2);
+    if ((options->sampling.tasks || options->sampling.heap) &&
+        options->sampling.events.specs.count > MAX_EVENTS_BESIDE_OTHERS)
+        return error_new("--tasks and --heap leave room for %d events", MAX_EVENTS_BESIDE_OTHERS);
     if (options->sampling.wakers == WAKERS_WANTED &&
         (!options->sampling.wall || options->sampler == SAMPLER_PTRACE))
         return error_new("--wakers needs --wall and the perf sampler");

@@ -71,7 +71,7 @@ static void write_svg(const struct export_job *job)
 
 static void write_html(const struct export_job *job)
 {
-    const struct html_options options = {&job->header, job->settings->waits, job->with_lines};
+    const struct html_options options = {&job->header, job->settings->answers, job->with_lines};
     html_write(job->profile, &options, job->out);
 }
 
@@ -98,7 +98,7 @@ static const struct exporter {
                        {.lines = true, .times = true, .all_frames = true},
                        {".packed"}},
     [EXPORT_SVG] = {write_svg, "sprof.svg", {.no_threads = true}, {".svg"}},
-    [EXPORT_HTML] = {write_html, "sprof.html", {.wait_lines = true}, {".html", ".htm"}},
+    [EXPORT_HTML] = {write_html, "sprof.html", {.answer_lines = true}, {".html", ".htm"}},
     [EXPORT_FIREFOX] = {write_firefox,
                         "sprof.firefox.json",
                         {.lines = true, .times = true},
@@ -181,9 +181,9 @@ struct error *export_run(const struct export_settings *settings, struct reading 
     TRY(reading_load(reading, exporter->needs, &profile));
     struct destination destination;
     TRY(destination_open(&destination, path, &reading->paths));
-    struct export_settings with_waits = *settings;
-    with_waits.waits = &reading->waits;
-    export_write(&with_waits, &profile, reading->lines, &destination.out);
+    struct export_settings with_answers = *settings;
+    with_answers.answers = &reading->answers;
+    export_write(&with_answers, &profile, reading->lines, &destination.out);
     TRY(destination_finish(&destination, NULL));
     if (!reading->quiet && !destination.out.write_error) {
         say_quality(&profile);

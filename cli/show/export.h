@@ -20,7 +20,7 @@ enum export_format {
 struct export_settings {
     enum export_format format;
     bool inverted, reversed;
-    const struct wait_lines *waits; /* or NULL */
+    const struct answer_lines *answers; /* or NULL */
 };
 
 extern const struct option_group export_options, graph_options;

@@ -28,6 +28,7 @@ enum event_kind {
     EVENT_NOTE = 12,
     EVENT_JIT_SYMBOL = 13,
     EVENT_PROCESS = 14,
+    EVENT_FREE = 15, /* of a block that was sampled */
 };
 
 enum recording_flag {
@@ -156,6 +157,12 @@ struct resume_point {
     uint64_t link; /* where the function at `pc` returns to, if that is not on the stack; or 0 */
 };
 
+/* What a sample of the heap was taken of. */
+struct sampled_block {
+    uint32_t number; /* within its program; 0 if its free will not be told */
+    uint64_t size;   /* its own, where the weight is what it stands for; 0 if unknown */
+};
+
 struct sample_event {
     uint64_t weight; /* for a wait, its length up to the event's time */
     uint32_t flags;
@@ -173,6 +180,7 @@ struct sample_event {
     size_t script_count;
     struct script_stack scripts[MAX_SCRIPT_STACKS]; /* one for each runtime that has frames */
     struct bridge_list bridges;
+    struct sampled_block block;
     const struct attribute_set *attributes; /* NULL if it has none */
 };
 
@@ -193,8 +201,9 @@ enum total {
     TOTAL_SPARED_TIME,           /* CPU time of threads that ptrace left alone, in long transfers */
     TOTAL_DOUBTFUL_CPU_TIME,     /* charged to a stack that may not have been its own */
     TOTAL_DOUBTFUL_WAIT_TIME,
-    TOTAL_IDLE_TIME,   /* of the CPUs, where the scope is the system */
-    TOTAL_ONLINE_TIME, /* of the same CPUs, idle or not */
+    TOTAL_IDLE_TIME,     /* of the CPUs, where the scope is the system */
+    TOTAL_ONLINE_TIME,   /* of the same CPUs, idle or not */
+    TOTAL_MOST_RESIDENT, /* the most bytes that one process has had resident; not a sum */
     TOTAL_COUNT,
 };
 
@@ -247,6 +256,7 @@ struct event {
         } vdso;
         struct symbol_event symbol;
         struct process_event process;
+        uint32_t block_number; /* EVENT_FREE */
         struct gap_event gap;
     };
 };

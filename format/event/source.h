@@ -7,13 +7,16 @@
 #define MAX_SOURCES 28
 #define UNIT_OF_TIME "nanoseconds"
 #define UNIT_OF_EVENTS "count"
+#define UNIT_OF_SIZE "bytes"
 
 /* The numbers are part of the file format. */
 enum source_kind {
-    SOURCE_COUNTER, /* weights are counts of events */
-    SOURCE_CLOCK,   /* weights are time on a CPU */
-    SOURCE_WAITS,   /* weights are time off it, up to the sample's time */
-    SOURCE_UNKNOWN, /* any of a later release */
+    SOURCE_COUNTER,  /* weights are counts of events */
+    SOURCE_CLOCK,    /* weights are time on a CPU */
+    SOURCE_WAITS,    /* weights are time off it, up to the sample's time */
+    SOURCE_HEAP,     /* weights are bytes that were allocated */
+    SOURCE_MAPPINGS, /* weights are bytes of anonymous memory that were mapped */
+    SOURCE_UNKNOWN,  /* any of a later release */
 };
 
 struct source {
@@ -51,4 +54,15 @@ static inline struct source source_of_tasks(const struct source *clock)
     struct source source = source_of_waits(clock);
     source.name = "tasks";
     return source;
+}
+
+/* Adds both of the heap's, and returns the index of the first. */
+static inline uint8_t source_list_add_heap(struct source_list *list)
+{
+    source_list_add(list,
+                    (struct source){.kind = SOURCE_HEAP, .name = "heap", .unit = UNIT_OF_SIZE});
+    return source_list_add(
+               list,
+               (struct source){.kind = SOURCE_MAPPINGS, .name = "mapped", .unit = UNIT_OF_SIZE}) -
+           1;
 }

@@ -7,6 +7,7 @@
 #include "format/exchange/pprof_fields.h"
 #include "format/profile/attributes.h"
 #include "format/profile/frame_name.h"
+#include "format/profile/heap.h"
 
 struct encoder {
     const struct profile *profile;
@@ -25,9 +26,15 @@ static void add_string(struct encoder *encoder, struct buf *out, unsigned field,
     add_text(encoder, out, field, profile_text(encoder->profile, string));
 }
 
+static const char *name_of(const struct profile *profile, struct value_type type)
+{
+    const char *of_heap = heap_name_in_pprof(type.role);
+    return of_heap ? of_heap : profile_text(profile, type.name);
+}
+
 static void add_value_type(struct encoder *encoder, unsigned field, struct value_type type)
 {
-    add_string(encoder, &encoder->message, VALUE_TYPE_NAME, type.name);
+    add_text(encoder, &encoder->message, VALUE_TYPE_NAME, name_of(encoder->profile, type));
     add_string(encoder, &encoder->message, VALUE_TYPE_UNIT, type.unit);
     protobuf_move(&encoder->out, field, &encoder->message);
 }
@@ -166,7 +173,8 @@ static void add_summary(struct encoder *encoder, const text_vec *comments)
     protobuf_add_number(out, PPROF_PERIOD, (uint64_t)profile->period);
     VEC_FOR (comment, comments)
         add_text(encoder, out, PPROF_COMMENT, *comment);
-    add_string(encoder, out, PPROF_DEFAULT_TYPE, profile->value_types[profile->default_value].name);
+    add_text(encoder, out, PPROF_DEFAULT_TYPE,
+             name_of(profile, profile->value_types[profile->default_value]));
 }
 
 void pprof_encode_raw(const struct profile *profile, const text_vec *comments, struct buf *out)

@@ -4,6 +4,7 @@
 
 #include "format/base/text.h"
 #include "format/event/event.h"
+#include "format/profile/heap.h"
 
 bool profile_has_several_events(const struct profile *profile)
 {
@@ -37,7 +38,7 @@ bool event_has_name(const char *event, const char *name)
 
 bool profile_find_event(const struct profile *profile, const char *name, size_t *value)
 {
-    if (profile_find_value(profile, name, value))
+    if (profile_find_value(profile, name, value) || profile_find_heap_value(profile, name, value))
         return true;
     size_t matches = 0, found = NO_VALUE;
     for (size_t i = 0; i < profile->value_count; i++) {

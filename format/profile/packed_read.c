@@ -3,6 +3,7 @@
 #include "format/base/clock.h"
 #include "format/event/event.h"
 #include "format/profile/attributes.h"
+#include "format/profile/heap.h"
 #include "format/profile/packed_records.h"
 #include "format/profile/values.h"
 
@@ -269,6 +270,17 @@ static void read_cpu(struct profile *profile, struct cursor *column, struct idma
     profile_set_cpu(profile, on_cpu);
 }
 
+static void read_block(struct profile *profile, struct cursor *column, uint64_t time)
+{
+    struct profile_block block = {.bytes = (int64_t)cursor_varint_up_to(column, INT64_MAX)};
+    if (!block.bytes)
+        return;
+    block.count = (int64_t)cursor_varint_up_to(column, INT64_MAX);
+    block.grain = (int64_t)cursor_varint_up_to(column, INT64_MAX);
+    block.end = time + cursor_varint(column) * MICROSECOND;
+    profile_set_block(profile, block);
+}
+
 static void read_samples(struct unpacker *unpacker, struct cursor *in)
 {
     struct profile *profile = unpacker->profile;
@@ -277,6 +289,8 @@ static void read_samples(struct unpacker *unpacker, struct cursor *in)
     struct cursor forms = cursor_sized(in), literals = cursor_sized(in);
     struct cursor attributes = in->left ? cursor_sized(in) : (struct cursor){0};
     struct cursor cpus = in->left && profile->timed ? cursor_sized(in) : (struct cursor){0};
+    struct cursor blocks =
+        in->left && profile_has_heap(profile) ? cursor_sized(in) : (struct cursor){0};
     CLEANUP(idmap_deinit) struct idmap last_cpus = {0}; /* by thread, one more than each */
     uint64_t time = 0;
     int64_t before[MAX_VALUE_TYPES] = {0}, values[MAX_VALUE_TYPES];
@@ -305,6 +319,8 @@ static void read_samples(struct unpacker *unpacker, struct cursor *in)
         profile_add_attributed_sample(profile, sample, unpacker->attribute_sets.items[set], values);
         if (cpus.left)
             read_cpu(profile, &cpus, &last_cpus, sample.thread);
+        if (blocks.left)
+            read_block(profile, &blocks, sample.time);
         unpacker->samples_read++;
     }
 }

@@ -4,6 +4,7 @@
 #include "format/event/event.h"
 #include "format/profile/attributes.h"
 #include "format/profile/events.h"
+#include "format/profile/heap.h"
 #include "format/profile/packed_records.h"
 
 #define BATCH_BYTES MIB
@@ -120,7 +121,7 @@ static void add_entry(const struct profile *profile, enum packed_record table, u
         if (profile->processes.items[i].end)
             add_process_details(profile, i, out);
     } else if (table == PACKED_EVENT_DETAILS) {
-        if (profile_value_is_event(profile, i))
+        if (profile_value_is_event(profile, i) || profile_value_is_of_heap(profile, i))
             add_event_details(profile, i, out);
     } else if (table == PACKED_ATTRIBUTE_SETS) {
         add_attribute_set(profile, i, out);
@@ -212,6 +213,19 @@ static void add_cpus(const struct profile *profile, size_t first, size_t count, 
     buf_add_sized(out, column.bytes, column.size);
 }
 
+static void add_blocks(const struct profile *profile, size_t first, size_t count, struct buf *out)
+{
+    AUTO_BUF struct buf column = {0};
+    for (size_t i = first; i < first + count; i++) {
+        const struct profile_block block = profile_block_of(profile, i);
+        buf_add_varint(&column, (uint64_t)block.bytes);
+        if (block.bytes)
+            ADD_NUMBERS(&column, (uint64_t)block.count, (uint64_t)block.grain,
+                        excess(block.end, profile->samples.items[i].time) / MICROSECOND);
+    }
+    buf_add_sized(out, column.bytes, column.size);
+}
+
 /* Each field has a column of its own, which compresses far better than rows do. */
 static void write_samples(struct packer *packer, size_t first, size_t count)
 {
@@ -248,12 +262,15 @@ static void write_samples(struct packer *packer, size_t first, size_t count)
     buf_add_varint(&packer->batch, count);
     struct buf *const columns[] = {&times, &threads, &stacks, &forms, &values, &attributes};
     for (size_t i = 0; i < ARRAY_SIZE(columns); i++) {
-        if (columns[i] != &attributes || attributes.size || profile->sample_cpus.count)
+        if (columns[i] != &attributes || attributes.size || profile->sample_cpus.count ||
+            profile->blocks.count)
             buf_add_sized(&packer->batch, columns[i]->bytes, columns[i]->size);
         buf_deinit(columns[i]);
     }
-    if (profile->sample_cpus.count)
+    if (profile->sample_cpus.count || profile->blocks.count)
         add_cpus(profile, first, count, &packer->batch);
+    if (profile->blocks.count)
+        add_blocks(profile, first, count, &packer->batch);
     end_batch(packer, PACKED_SAMPLES);
 }
 
@@ -282,7 +299,7 @@ void packed_write(const struct profile *profile, enum packing packing, struct ou
     write_table(&packer, PACKED_PROCESS_DETAILS, profile->processes.count);
     write_table(&packer, PACKED_THREADS, profile->threads.count);
     write_table(&packer, PACKED_ATTRIBUTE_SETS, profile->attribute_sets.count);
-    if (profile_value_with_role(profile, VALUE_EVENT) != NO_VALUE)
+    if (profile_value_with_role(profile, VALUE_EVENT) != NO_VALUE || profile_has_heap(profile))
         write_table(&packer, PACKED_EVENT_DETAILS, profile->value_count);
     write_summary(&packer);
     for (size_t first = 0; first < profile->samples.count; first += BATCH_SAMPLES)

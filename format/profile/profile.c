@@ -49,6 +49,7 @@ void profile_deinit(struct profile *profile)
     VEC_FREE(&profile->samples);
     VEC_FREE(&profile->sample_attributes);
     VEC_FREE(&profile->sample_cpus);
+    VEC_FREE(&profile->blocks);
     idmap_deinit(&profile->level_times);
     VEC_FREE(&profile->values);
     VEC_FREE(&profile->notes);

@@ -122,6 +122,13 @@ struct profile_sample {
     uint32_t stack;
 };
 
+/* Memory that is in use from its sample's time on. A sample that has none has zeros. */
+struct profile_block {
+    uint64_t end; /* when it was freed, or its process or the profile ended */
+    int64_t bytes, count;
+    int64_t grain; /* the variance of `bytes` is at most its product with this */
+};
+
 /* The numbers are part of the packed format. */
 enum value_role {
     VALUE_OTHER,
@@ -130,6 +137,13 @@ enum value_role {
     VALUE_EVENT, /* of any other source than the CPU's clock and waiting */
     VALUE_WAIT,
     VALUE_WALL, /* CPU time and waiting */
+    /* Those of the heap. A profile has all of them or none, unless it is on its way out. */
+    VALUE_ALLOCATIONS,
+    VALUE_ALLOCATED,
+    VALUE_LIVE_BLOCKS,
+    VALUE_LIVE,
+    VALUE_PEAK,
+    VALUE_MAPPED,
     VALUE_ROLE_COUNT,
 };
 
@@ -184,9 +198,10 @@ struct profile {
     bool times_waits;    /* it is to become timed, if its values turn out to have waiting */
     bool merges_threads; /* sums are by stack alone, with the first thread and no attributes */
     VEC(struct profile_sample) samples;
-    u32_vec sample_attributes; /* a set for each sample, up to the last that has any */
-    VEC(uint16_t) sample_cpus; /* likewise `on_cpu`, as in an event; only if it is timed */
-    VEC(int64_t) values;       /* `value_count` for each sample */
+    u32_vec sample_attributes;        /* a set for each sample, up to the last that has any */
+    VEC(uint16_t) sample_cpus;        /* likewise `on_cpu`, as in an event; only if it is timed */
+    VEC(struct profile_block) blocks; /* likewise; a profile of the heap is always timed */
+    VEC(int64_t) values;              /* `value_count` for each sample */
     size_t value_count;
     struct value_type value_types[MAX_VALUE_TYPES];
     size_t default_value;

@@ -1,4 +1,4 @@
-/* How well a recording went. Every figure adds up when profiles merge. */
+/* How well a recording went. Its figures add up when profiles merge. */
 #pragma once
 
 #include <stdint.h>
@@ -56,6 +56,7 @@ enum quality_figure {
     QUALITY_DOUBTFUL_WAIT_TIME,
     QUALITY_IDLE_TIME,
     QUALITY_ONLINE_TIME,
+    QUALITY_MOST_RESIDENT, /* as in enum total: where profiles merge, the largest stands */
     QUALITY_FIGURE_COUNT,
 };
 

@@ -1,6 +1,7 @@
 #include "format/profile/source_values.h"
 
 #include "format/profile/events.h"
+#include "format/profile/heap.h"
 
 _Static_assert(MAX_SOURCES + 2 <= MAX_VALUE_TYPES,
                "each source has a value, beside samples and wall");
@@ -36,6 +37,22 @@ static size_t add_own_value(struct profile *profile, const struct source *source
     return value;
 }
 
+/* Both of the heap's sources share its values. False if there is no room for them. */
+static bool add_heap_columns(struct profile *profile, const struct source_list *sources,
+                             size_t index, struct source_columns *columns)
+{
+    const size_t still_needed = sources->count - index; /* by the others, and wall time */
+    if (!profile_has_heap(profile) &&
+        profile->value_count + HEAP_VALUE_COUNT + still_needed <= MAX_VALUE_TYPES)
+        profile_add_heap_values(profile);
+    const bool is_heap = sources->items[index].kind == SOURCE_HEAP;
+    *columns = (struct source_columns){
+        .is_known = profile_has_heap(profile),
+        .is_memory = true,
+        .own = profile_value_with_role(profile, is_heap ? VALUE_ALLOCATED : VALUE_MAPPED)};
+    return columns->is_known;
+}
+
 static void note_unknown(struct profile *profile, const struct source *source)
 {
     AUTO_FREE char *note = xasprintf("the samples of '%.60s' were left out, as this sprof does not "
@@ -52,11 +69,13 @@ struct source_values profile_add_sources(struct profile *profile, const struct s
     size_t wall = NO_VALUE;
     for (size_t i = 0; i < sources->count; i++) {
         const struct source *source = &sources->items[i];
-        if (source->kind == SOURCE_UNKNOWN) {
-            note_unknown(profile, source);
-            continue;
-        }
         struct source_columns *columns = &values.by_source[i];
+        const bool is_memory = source->kind == SOURCE_HEAP || source->kind == SOURCE_MAPPINGS;
+        if (is_memory ? !add_heap_columns(profile, sources, i, columns)
+                      : source->kind == SOURCE_UNKNOWN)
+            note_unknown(profile, source);
+        if (is_memory || source->kind == SOURCE_UNKNOWN)
+            continue;
         *columns = (struct source_columns){.is_known = true,
                                            .is_waits = source->kind == SOURCE_WAITS,
                                            .is_counter = source->kind == SOURCE_COUNTER,
@@ -81,5 +100,7 @@ struct source_values profile_add_sources(struct profile *profile, const struct s
                              : sampled != NO_VALUE ? sampled
                                                    : values.periods;
     profile->period_type = profile->value_types[profile->default_value];
+    if (profile_has_heap(profile))
+        profile->default_value = profile_value_with_role(profile, VALUE_PEAK);
     return values;
 }

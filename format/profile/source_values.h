@@ -6,7 +6,7 @@
 
 struct source_columns {
     bool is_known; /* if not, its samples are skipped */
-    bool is_waits, is_counter;
+    bool is_waits, is_counter, is_memory;
     bool is_further; /* an event, but not the first */
     uint64_t period;
     size_t own, wall; /* the values that its weights go to; either may be NO_VALUE */

@@ -30,7 +30,7 @@ static bool has_wall_names(const struct profile *profile)
 struct value_type profile_usual_value_type(const struct profile *profile, size_t value)
 {
     /* Go's names, which other tools follow. */
-    static const char *const levels[] = {"inuse_space", "inuse_objects", "goroutine"};
+    static const char *const levels[] = {"inuse_space", "inuse_objects", "goroutine", "peak"};
     struct value_type type = {.name = profile->value_types[value].name,
                               .unit = profile->value_types[value].unit};
     type.is_level = text_is_among(profile_text(profile, type.name), levels, ARRAY_SIZE(levels));

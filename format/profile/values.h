@@ -33,10 +33,21 @@ static inline bool profile_has_waits(const struct profile *profile)
     return profile_value_with_role(profile, VALUE_WAIT) != NO_VALUE;
 }
 
+static inline bool profile_has_heap(const struct profile *profile)
+{
+    return profile_value_with_role(profile, VALUE_ALLOCATED) != NO_VALUE;
+}
+
+static inline bool profile_value_is_of_heap(const struct profile *profile, size_t value)
+{
+    return profile->value_types[value].role >= VALUE_ALLOCATIONS &&
+           profile->value_types[value].role <= VALUE_MAPPED;
+}
+
 /* Call it once the values are known, and before any sample is added. */
 static inline void profile_settle_timing(struct profile *profile)
 {
-    if (!profile->times_waits || !profile_has_waits(profile))
+    if (!(profile->times_waits && profile_has_waits(profile)) && !profile_has_heap(profile))
         return;
     profile->timed = true;
     profile->merges_threads = false;

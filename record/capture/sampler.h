@@ -24,6 +24,11 @@ struct sampler_options {
     bool start_paused;
     bool no_command_lines;
     enum {
+        HEAP_UNWANTED,
+        HEAP_BY_LIBRARY,
+        HEAP_BY_FAULTS, /* which stand in for it where nothing is launched */
+    } heap;
+    enum {
         WAKERS_IF_AT_HAND, /* to root, where tracefs is mounted */
         WAKERS_WANTED,
         WAKERS_UNWANTED,

@@ -59,13 +59,8 @@ static uint32_t outer_tid(struct task_sampler *sampler, const struct event *mome
 {
     const uint64_t key = idmap_pair(moment->pid, inner);
     if (inner && !idmap_get(&sampler->outer_tids, key)) {
-        AUTO_VEC u32_vec tids = {0};
-        struct thread_status status;
-        procfs_threads(moment->pid, &tids);
-        idmap_put(&sampler->outer_tids, key, moment->tid);
-        VEC_FOR (tid, &tids)
-            if (procfs_status(*tid, &status))
-                idmap_put(&sampler->outer_tids, idmap_pair(moment->pid, status.inner_tid), *tid);
+        const uint32_t tid = procfs_outer_tid(moment->pid, inner);
+        idmap_put(&sampler->outer_tids, key, tid ? tid : moment->tid);
     }
     return inner ? (uint32_t)idmap_get(&sampler->outer_tids, key) : moment->tid;
 }

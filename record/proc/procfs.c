@@ -305,3 +305,25 @@ bool procfs_origin(uint32_t pid, struct process_origin *origin)
     };
     return true;
 }
+
+uint32_t procfs_outer_tid(uint32_t pid, uint32_t inner_tid)
+{
+    struct thread_status status;
+    if (procfs_status(inner_tid, &status) && status.pid == pid && status.inner_tid == inner_tid)
+        return inner_tid;
+    AUTO_VEC u32_vec tids = {0};
+    procfs_threads(pid, &tids);
+    VEC_FOR (tid, &tids)
+        if (procfs_status(*tid, &status) && status.inner_tid == inner_tid)
+            return *tid;
+    return 0;
+}
+
+uint64_t procfs_most_resident(uint32_t tid)
+{
+    static const char key[] = "\nVmHWM:";
+    AUTO_CLOSE int fd = procfs_open(tid, "status");
+    char text[4096];
+    const char *found = procfs_reread(fd, text, sizeof text) ? strstr(text, key) : NULL;
+    return found ? strtoull(found + strlen(key), NULL, 10) * KIB : 0;
+}

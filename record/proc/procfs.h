@@ -71,6 +71,12 @@ struct thread_status {
 /* False if there is no such thread. */
 bool procfs_status(uint32_t tid, struct thread_status *status);
 
+/* The ID of the process's thread that knows itself by `inner_tid`, or 0. */
+uint32_t procfs_outer_tid(uint32_t pid, uint32_t inner_tid);
+
+/* The most bytes that the process has had resident, or 0. */
+uint64_t procfs_most_resident(uint32_t tid);
+
 /* Given a descriptor of "stat": whether the thread lives, or with `whole_process` any of them. */
 bool procfs_is_alive(int stat_fd, bool whole_process);
 

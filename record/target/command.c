@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -38,7 +39,8 @@ static _Noreturn void wait_then_exec(int channel, char *const *arguments,
 }
 
 struct error *command_prepare(struct command *command, char *const *arguments,
-                              enum command_streams streams, const char *user)
+                              char *const *environment, enum command_streams streams,
+                              const char *user)
 {
     CLEANUP(run_as_deinit) struct run_as run_as = {0};
     if (user)
@@ -49,6 +51,8 @@ struct error *command_prepare(struct command *command, char *const *arguments,
     const pid_t pid = fork();
     if (pid == 0) {
         close(ends[0]);
+        for (; *environment; environment++)
+            putenv(*environment);
         wait_then_exec(ends[1], arguments, streams, user ? &run_as : NULL);
     }
     fd_close(&ends[1]);

@@ -23,10 +23,11 @@ struct command {
 
 /*
  * Forks a process that waits. Call it before changing any signal state or limit, which the
- * command would inherit. `user` may be NULL.
+ * command would inherit. `environment` is added to its own, and ends in NULL. `user` may be NULL.
  */
 MUST_CHECK struct error *command_prepare(struct command *command, char *const *arguments,
-                                         enum command_streams streams, const char *user);
+                                         char *const *environment, enum command_streams streams,
+                                         const char *user);
 
 /* Lets the process run the command, and returns once it does or cannot. */
 MUST_CHECK struct error *command_release(struct command *command);

@@ -25,6 +25,8 @@ struct scope {
     enum command_streams command_streams;
     const char *user; /* to run it as, or NULL */
     bool no_jit_flags;
+    bool samples_heap;      /* by a library that it is made to load */
+    uint64_t heap_interval; /* 0 to let that choose */
 
     /* SCOPE_TASKS */
     u32_vec pids, tids;

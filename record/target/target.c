@@ -15,7 +15,7 @@
 
 void target_init(struct target *target, const struct scope *scope)
 {
-    *target = (struct target){.scope = scope, .witness_fd = -1};
+    *target = (struct target){.scope = scope, .heap_port.fd = -1, .witness_fd = -1};
 }
 
 void target_deinit(struct target *target)
@@ -31,6 +31,7 @@ void target_deinit(struct target *target)
     buf_deinit(&target->description);
     roster_deinit(&target->roster);
     jit_launch_deinit(&target->jit_launch);
+    heap_port_close(&target->heap_port);
     fd_close(&target->witness_fd);
 }
 
@@ -78,7 +79,8 @@ static struct error *add_task(struct target *target, uint32_t id, bool one_threa
 static struct error *prepare_command(struct target *target, char *const *arguments)
 {
     const struct scope *scope = target->scope;
-    TRY(command_prepare(&target->command, arguments, scope->command_streams, scope->user));
+    TRY(command_prepare(&target->command, arguments, target->heap_port.environment,
+                        scope->command_streams, scope->user));
     target->witness_fd = signal_witness_start(target->command.pid);
     return NULL;
 }
@@ -93,6 +95,8 @@ static struct error *open_command(struct target *target, struct strtab *notices)
     if (!scope->no_jit_flags)
         jit_launch_init(launch, scope->command, target->needs_perf_map);
     strtab_intern(notices, launch->notice);
+    if (scope->samples_heap)
+        TRY(heap_port_open(&target->heap_port, scope->heap_interval));
     TRY(prepare_command(target,
                         launch->arguments.count ? launch->arguments.items : scope->command));
     return add_task(target, (uint32_t)target->command.pid, false);

@@ -3,6 +3,7 @@
 
 #include "format/base/buf.h"
 #include "format/base/strtab.h"
+#include "record/target/heap_port.h"
 #include "record/target/jit_flags.h"
 #include "record/target/roster.h"
 
@@ -29,6 +30,7 @@ struct target {
     struct command command;
     perf_map_test *needs_perf_map; /* set it before opening, if script frames are read */
     struct jit_launch jit_launch;
+    struct heap_port heap_port;
     int witness_fd;
     struct orphan_reaper *reaper;
 };

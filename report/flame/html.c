@@ -113,12 +113,12 @@ static void add_sums(struct page *page, const uint32_t *places, const char *key,
 
 static void add_waits(struct page *page)
 {
-    const struct wait_lines *waits = page->options->waits;
+    const struct answer_lines *answers = page->options->answers;
     json_begin_array(&page->json, "waits");
-    for (size_t i = 0; waits && i < waits->rows.count; i++)
-        json_string(&page->json, NULL, waits->rows.items[i]);
+    for (size_t i = 0; answers && i < answers->rows.count; i++)
+        json_string(&page->json, NULL, answers->rows.items[i]);
     json_end_array(&page->json);
-    json_string(&page->json, "idle", waits && waits->idle ? waits->idle : "");
+    json_string(&page->json, "idle", answers && answers->idle ? answers->idle : "");
 }
 
 static void add_samples(struct page *page, const uint32_t *places)
@@ -171,9 +171,10 @@ void html_write(const struct profile *profile, const struct html_options *option
                 struct output *out)
 {
     struct page page = {.profile = profile, .options = options, .json.out = &out->buf, .out = out};
-    if (options->waits && options->waits->idle) /* with no patterns, it cannot fail */
-        error_destroy(selector_init(&page.selector, profile,
-                                    &(struct selection){.idle_tids = &options->waits->idle_tids}));
+    if (options->answers && options->answers->idle) /* with no patterns, it cannot fail */
+        error_destroy(
+            selector_init(&page.selector, profile,
+                          &(struct selection){.idle_tids = &options->answers->idle_tids}));
     calltree_init(&page.tree, profile,
                   &(struct calltree_options){.key = options->with_lines ? KEY_LINE : KEY_FUNCTION});
     const char *rest = add_until(&out->buf, page_html, "@STYLE@");

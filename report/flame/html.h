@@ -2,11 +2,11 @@
 #pragma once
 
 #include "format/base/output.h"
-#include "report/text/wait_lines.h"
+#include "report/text/answer_lines.h"
 
 struct html_options {
-    const text_vec *header;         /* its first line is the title */
-    const struct wait_lines *waits; /* or NULL */
+    const text_vec *header;             /* its first line is the title */
+    const struct answer_lines *answers; /* or NULL */
     bool with_lines;
 };
 

@@ -8,6 +8,7 @@
 #include "format/exchange/unread_formats.h"
 #include "format/perf/data_header.h"
 #include "format/profile/events.h"
+#include "format/profile/heap.h"
 #include "format/profile/packed.h"
 #include "report/load/perf_import.h"
 #include "report/load/profile_cache.h"
@@ -282,6 +283,11 @@ static struct error *merge_file(struct profile *profile, struct profile *file, c
         profile_drop_waiting(profile);
         profile_drop_waiting(file);
     }
+    if (profile->value_count && profile_has_heap(profile) != profile_has_heap(file)) {
+        profile_drop_heap(profile);
+        profile_drop_heap(file);
+        profile_add_note(profile, "the heap is left out, as only some of the files have it");
+    }
     if (profile->value_count) {
         drop_unshared_events(profile, file);
         drop_unshared_events(file, profile);
@@ -335,6 +341,7 @@ static struct error *load_several(struct profile *profile, const text_vec *paths
         strtab_intern(&titles, title);
     }
     profile_join_titles(profile, &titles);
+    profile_settle_peak(profile);
     return note_left_out(profile, left_out, first_left_out);
 }
 

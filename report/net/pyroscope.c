@@ -9,6 +9,7 @@
 #include "format/event/event.h"
 #include "format/exchange/pprof.h"
 #include "format/profile/events.h"
+#include "format/profile/heap.h"
 #include "format/profile/processes.h"
 #include "format/profile/stack_copier.h"
 
@@ -136,6 +137,9 @@ static void wrap(const struct encoding *encoding, const struct buf *raw, uint64_
     AUTO_BUF struct buf sample = {0};
     AUTO_BUF struct buf zipped = {0};
     add_label(&series, "__name__", encoding->metric);
+    /* Or the server would take each window's allocations for a running total, as Go's are. */
+    if (profile_has_heap(encoding->merged))
+        add_label(&series, "__delta__", "false");
     VEC_FOR (label, &encoding->common->all)
         add_label(&series, label->name, label->value);
     VEC_FOR (label, &encoding->series->labels.all)
@@ -157,7 +161,7 @@ static uint64_t periods_of(const struct profile *part)
     const size_t count = profile_count_value(part);
     const bool is_wall = profile_has_waits(part);
     uint64_t periods = 0;
-    for (size_t i = 0; i < part->samples.count; i++)
+    for (size_t i = 0; i < part->samples.count && !profile_has_heap(part); i++)
         if (!is_wall || profile_wait_of(part, i))
             periods += (uint64_t)profile_values(part, i)[count];
     return periods;
@@ -215,6 +219,12 @@ static void merge_series(struct profile *merged, const struct profile *profile,
     const bool is_wall = profile->value_types[value].role == VALUE_WALL;
     AUTO_PROFILE struct profile kept;
     copy_part(&kept, profile, series->samples.items, 0, series->samples.count);
+    if (profile_value_is_of_heap(profile, value)) {
+        profile_keep_heap_as_go(&kept);
+        copy_part(merged, &kept, NULL, 0, kept.samples.count);
+        return;
+    }
+    profile_drop_heap(&kept);
     if (profile_is_further_event(profile, value))
         keep_further_event(&kept, value, profile_period_of(profile, value));
     for (size_t i = kept.value_count; i-- > 0;)
@@ -234,9 +244,10 @@ static void encode_metric(struct encoding encoding, const struct profile *profil
 {
     static const text_vec no_comments;
     const enum value_role role = profile->value_types[value].role;
-    encoding.metric = role == VALUE_WALL  ? "wall"
-                      : role == VALUE_CPU ? "process_cpu"
-                                          : "perf_event";
+    encoding.metric = role == VALUE_WALL   ? "wall"
+                      : role == VALUE_LIVE ? "memory"
+                      : role == VALUE_CPU  ? "process_cpu"
+                                           : "perf_event";
     encoding.first_request = encoding.requests->count;
     VEC_FOR (series, all) {
         AUTO_PROFILE struct profile merged;
@@ -258,6 +269,7 @@ void pyroscope_encode(const struct profile *profile, const struct pyroscope_labe
     const struct encoding encoding = {.common = common, .comments = comments, .requests = requests};
     for (size_t value = 0; value < profile->value_count; value++)
         if (profile_value_is_event(profile, value) ||
-            profile->value_types[value].role == VALUE_WALL)
+            profile->value_types[value].role == VALUE_WALL ||
+            profile->value_types[value].role == VALUE_LIVE)
             encode_metric(encoding, profile, all, value);
 }

@@ -58,6 +58,7 @@ struct error *diff_init(struct diff *diff, struct profile *before, const struct 
             "one profile measures '%s' and the other '%s'; choose what both have with --value",
             names[0], names[1]);
     diff->paired.default_value = VALUE_AFTER;
+    diff->is_of_heap = profile_value_is_of_heap(after, after->default_value);
     file_labels_fit(&diff->files, before);
     file_labels_fit(&diff->files, after);
     adopt_declarations(before, after, SAME_PROGRAM);

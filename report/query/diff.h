@@ -14,6 +14,7 @@ struct diff {
     struct profile paired;
     struct file_labels files;
     int64_t periods[2]; /* what one sample stands for, on each side */
+    bool is_of_heap;
 };
 
 /*

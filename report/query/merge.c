@@ -4,6 +4,7 @@
 #include "format/base/clock.h"
 #include "format/event/event.h"
 #include "format/profile/attributes.h"
+#include "format/profile/heap.h"
 #include "format/profile/processes.h"
 #include "format/profile/stack_copier.h"
 #include "format/profile/values.h"
@@ -97,24 +98,29 @@ static int64_t merged_value(const struct merger *merger, size_t sample, size_t v
 
 static void copy_samples(struct merger *merger)
 {
+    const bool has_heap = profile_has_heap(merger->to);
     for (size_t i = 0; i < merger->from->samples.count; i++) {
         const struct profile_sample *from = &merger->from->samples.items[i];
         int64_t values[MAX_VALUE_TYPES];
-        bool selected = false;
+        struct profile_block block = has_heap ? selector_block(&merger->selector, merger->from, i)
+                                              : (struct profile_block){0};
+        bool selected = block.bytes;
         for (size_t value = 0; value < merger->to->value_count; value++) {
             values[value] = merged_value(merger, i, value);
             selected |= values[value] != 0;
         }
         if (!selected)
             continue;
-        struct profile_sample sample = {.time = MIN(from->time, merger->selector.to) +
-                                                merger->time_shift,
+        const uint64_t time = block.bytes ? MAX(from->time, merger->selector.from) : from->time;
+        struct profile_sample sample = {.time = MIN(time, merger->selector.to) + merger->time_shift,
                                         .thread = merged_thread(merger, from->thread)};
         sample.stack = copy_stack(&merger->copier, group_root(merger, i), from->stack);
         const uint32_t attributes =
             copy_attribute_set(&merger->copier, profile_attributes_of(merger->from, i));
         profile_add_attributed_sample(merger->to, sample, attributes, values);
         profile_set_cpu(merger->to, profile_cpu_of(merger->from, i));
+        block.end += merger->time_shift;
+        profile_set_block(merger->to, block);
     }
 }
 
@@ -184,6 +190,8 @@ static void align_times(struct merger *merger)
     }
     VEC_FOR (sample, &merger->to->samples)
         sample->time += merger->to->timed ? (to->unix_time - start) / MICROSECOND * MICROSECOND : 0;
+    VEC_FOR (block, &merger->to->blocks)
+        block->end += block->bytes ? (to->unix_time - start) / MICROSECOND * MICROSECOND : 0;
     to->unix_time = start;
 }
 
@@ -220,6 +228,8 @@ static void add_quality(const struct merger *merger)
     added.figures[QUALITY_UNSELECTED_WALL_TIME] =
         added.figures[QUALITY_WALL_TIME] - selection_wall_time(selection, from);
     added.figures[QUALITY_FILTERS] += selection_filters(selection);
+    added.figures[QUALITY_MOST_RESIDENT] =
+        excess(added.figures[QUALITY_MOST_RESIDENT], to->quality.figures[QUALITY_MOST_RESIDENT]);
     for (size_t i = 0; i < QUALITY_FIGURE_COUNT; i++)
         to->quality.figures[i] += added.figures[i];
     for (size_t value = 0; value < to->value_count; value++)
@@ -269,12 +279,15 @@ static struct error *merge_traced(struct profile *to, const struct profile *from
     const char *option = selection->blames ? "--blame" : "--critical-path";
     if (profile_value_with_role(from, VALUE_WALL) == NO_VALUE)
         return error_new("%s needs waiting time: record with --wall", option);
+    if (profile_value_is_of_heap(from, from->default_value))
+        return error_new("%s follows waiting time: add --value wall", option);
     if (!from->timed || from->origin.flags & RECORDED_WITHOUT_TIMES)
         return error_new("%s needs the times of samples, which this profile lacks", option);
     AUTO_PROFILE struct profile traced;
     profile_init(&traced, true);
     TRY(profile_merge(&traced, from, &(struct selection){0}));
     profile_add_namesakes(&traced, from);
+    profile_drop_heap(&traced);
     struct selection rest = *selection;
     rest.blames = rest.keeps_critical_path = false;
     if (selection->keeps_critical_path)

@@ -4,6 +4,7 @@
 
 #include "format/event/event.h"
 #include "format/profile/frame_name.h"
+#include "format/profile/heap.h"
 #include "format/profile/values.h"
 #include "report/query/identity/other_names.h"
 #include "report/query/waits/idling.h"
@@ -185,6 +186,21 @@ static uint8_t *match_locations(struct selector *selector, const struct profile 
     return matches;
 }
 
+/* Chosen threads have a peak of their own. Chosen stacks have their part of it. */
+static void place_levels(struct selector *selector, const struct profile *profile,
+                         const struct selection *selection)
+{
+    selector->moves_levels =
+        profile->blocks.count && (selection_has_time(selection) || selection->pids.count ||
+                                  selection->tids.count || selection->thread_names.count);
+    if (!selector->moves_levels)
+        return;
+    selector->time_of_peak =
+        profile_time_of_peak(profile, selector->thread_kept, selector->from, selector->to);
+    VEC_FOR (block, &profile->blocks)
+        selector->time_of_end = block->end > selector->to ? selector->to : selector->time_of_end;
+}
+
 struct error *selector_init(struct selector *selector, const struct profile *profile,
                             const struct selection *selection)
 {
@@ -204,6 +220,7 @@ struct error *selector_init(struct selector *selector, const struct profile *pro
     };
     if (selection->idle_tids && selection->idle_tids->count && !selection_asks_for_idle(selection))
         mark_idling(selector, profile, selection->idle_tids);
+    place_levels(selector, profile, selection);
     AUTO_FREE uint8_t *functions = match_functions(profile, &patterns);
     AUTO_FREE uint8_t *locations =
         match_locations(selector, profile, functions, selection->no_inline);
@@ -227,6 +244,32 @@ int64_t selector_clip_wait(const struct selector *selector, const struct profile
     const uint64_t inside =
         excess(MIN(end, selector->to), MAX(excess(end, length), selector->from));
     return length ? (int64_t)((__int128)values[value] * inside / length) : values[value];
+}
+
+int64_t selector_level(const struct selector *selector, const struct profile *profile,
+                       size_t sample, size_t value)
+{
+    const struct profile_block block = profile_block_of(profile, sample);
+    const enum value_role role = profile->value_types[value].role;
+    if (role == VALUE_PEAK)
+        return profile_is_live_at(profile, sample, selector->time_of_peak) ? block.bytes : 0;
+    if (!selector->time_of_end)
+        return block.end > selector->from ? profile_values(profile, sample)[value] : 0;
+    return !profile_is_live_at(profile, sample, selector->time_of_end - 1) ? 0
+           : role == VALUE_LIVE                                            ? block.bytes
+                                                                           : block.count;
+}
+
+struct profile_block selector_block(const struct selector *selector, const struct profile *profile,
+                                    size_t sample)
+{
+    const struct profile_sample *place = &profile->samples.items[sample];
+    struct profile_block block = profile_block_of(profile, sample);
+    block.end = MIN(block.end, selector->to);
+    return MAX(place->time, selector->from) < block.end && selector->thread_kept[place->thread] &&
+                   selector->stack_kept[place->stack]
+               ? block
+               : (struct profile_block){0};
 }
 
 void selector_deinit(struct selector *selector)

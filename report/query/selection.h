@@ -46,6 +46,8 @@ struct selector {
     bool *loop_idles;                     /* by stack; NULL unless tasks stand in for that time */
     uint64_t from, to;
     bool clips_waits;
+    bool moves_levels;                  /* those of the heap are not as the profile has them */
+    uint64_t time_of_peak, time_of_end; /* the second is 0 if it is the profile's own */
 };
 
 /* On failure there is nothing to free. */
@@ -56,6 +58,14 @@ void selector_deinit(struct selector *selector);
 /* How much of a wait's value lies in the selected stretch of time. */
 int64_t selector_clip_wait(const struct selector *selector, const struct profile *profile,
                            size_t sample, size_t value);
+
+/* The same for a level of the heap, as of the stretch's peak or end. */
+int64_t selector_level(const struct selector *selector, const struct profile *profile,
+                       size_t sample, size_t value);
+
+/* The part of a sample's block that is selected, or zeros. */
+struct profile_block selector_block(const struct selector *selector, const struct profile *profile,
+                                    size_t sample);
 
 static inline bool selector_finds_idle(const struct selector *selector,
                                        const struct profile *profile, size_t index)
@@ -75,6 +85,8 @@ static inline int64_t selector_value(const struct selector *selector, const stru
     if (!selector->thread_kept[sample->thread] || !selector->stack_kept[sample->stack] ||
         selector_finds_idle(selector, profile, index))
         return 0;
+    if (selector->moves_levels && profile->value_types[value].is_level)
+        return selector_level(selector, profile, index, value);
     if (selector->clips_waits && profile_wait_of(profile, index))
         return selector_clip_wait(selector, profile, index, value);
     return sample->time >= selector->from && sample->time < selector->to

@@ -4,6 +4,8 @@
 #include "format/profile/attributes.h"
 #include "format/profile/source_values.h"
 #include "format/profile/values.h"
+#include "report/resolve/heap/allocators.h"
+#include "report/resolve/heap/blocks.h"
 #include "report/resolve/naming.h"
 #include "report/resolve/stack_builder.h"
 #include "report/resolve/waits/things.h"
@@ -30,6 +32,7 @@ struct resolver {
     struct source_values sources;
     struct idmap attribute_sets; /* the profile's, by hash */
     struct wait_things things;
+    struct open_blocks blocks;
     uint64_t start_time, latest_time;
     struct totals totals, earlier_totals; /* so far, and when the profile began */
     size_t size_after_renewal;
@@ -83,8 +86,9 @@ static struct resolved_stack repeated_stack(const struct live_thread *thread, ui
     return thread->waited_last ? thread->last_wait : thread->last_run;
 }
 
+/* Only a sample of the thread's time can lend its stack to those that repeat it. */
 static struct resolved_stack find_stack(struct resolver *resolver, struct live_thread *thread,
-                                        const struct event *event)
+                                        const struct event *event, bool is_memory)
 {
     const uint32_t flags = event->sample.flags;
     if (flags & (SAMPLE_REPEATS | SAMPLE_UNSAMPLED)) {
@@ -99,7 +103,7 @@ static struct resolved_stack find_stack(struct resolver *resolver, struct live_t
     resolver->sites.space = address_space_of(&resolver->spaces, event->pid);
     resolver->sites.pid = event->pid;
     resolver->sites.time = event->time;
-    if (flags & SAMPLE_SUSPENDED)
+    if (flags & SAMPLE_SUSPENDED || is_memory)
         return stack_builder_build(&resolver->builder, thread, &event->sample);
     thread->waited_last = flags & SAMPLE_BLOCKED;
     struct resolved_stack *last = thread->waited_last ? &thread->last_wait : &thread->last_run;
@@ -185,6 +189,26 @@ static void count_event(uint64_t *figures, const struct resolved_stack *stack, u
         figures[PER_EVENT_JOINED] += periods;
 }
 
+static void add_memory_sample(struct resolver *resolver, struct profile_sample sample,
+                              const struct resolved_stack *stack, const struct event *event)
+{
+    struct profile *profile = resolver->profile;
+    const size_t own = resolver->sources.by_source[event->sample.source].own;
+    const uint32_t attributes = attribute_set_for(resolver, event->sample.attributes);
+    const uint64_t weight = MIN(event->sample.weight, (uint64_t)INT64_MAX);
+    if (profile->value_types[own].role == VALUE_ALLOCATED) {
+        open_blocks_allocate(&resolver->blocks, profile, sample, attributes, event);
+    } else {
+        int64_t values[MAX_VALUE_TYPES] = {0};
+        values[own] = (int64_t)weight;
+        profile_add_attributed_sample(profile, sample, attributes, values);
+    }
+    if (event->sample.flags & SAMPLE_UNSAMPLED)
+        profile->quality.events[own][PER_EVENT_UNSAMPLED] += weight;
+    else
+        count_event(profile->quality.events[own], stack, 1, weight);
+}
+
 static void add_sample(struct resolver *resolver, const struct event *event)
 {
     struct profile *profile = resolver->profile;
@@ -200,9 +224,13 @@ static void add_sample(struct resolver *resolver, const struct event *event)
     }
     const struct source_columns *source = &resolver->sources.by_source[index];
     struct live_thread *thread = live_thread_of(&resolver->threads, profile, event);
-    const struct resolved_stack found = find_stack(resolver, thread, event);
+    const struct resolved_stack found = find_stack(resolver, thread, event, source->is_memory);
     const uint64_t time = excess(event->time, resolver->start_time);
     struct profile_sample sample = {time - time % MICROSECOND, thread->id, found.stack};
+    if (source->is_memory) {
+        add_memory_sample(resolver, sample, &found, event);
+        return;
+    }
     if (flags & SAMPLE_WAITS)
         sample.stack = profile_stack(
             profile, found.stack,
@@ -269,6 +297,8 @@ static void take_totals(struct resolver *resolver)
     for (size_t i = 0; i < ARRAY_SIZE(pairs); i++)
         resolver->profile->quality.figures[pairs[i].figure] =
             total_in_profile(resolver, pairs[i].total);
+    resolver->profile->quality.figures[QUALITY_MOST_RESIDENT] =
+        resolver->totals.values[TOTAL_MOST_RESIDENT];
 }
 
 static void add_kernel_symbol(struct symtab *table, const struct symbol_event *symbol)
@@ -277,6 +307,17 @@ static void add_kernel_symbol(struct symtab *table, const struct symbol_event *s
              {.start = symbol->start,
               .end = symbol->start + symbol->size,
               .name = arena_copy(&table->names, symbol->name, strlen(symbol->name) + 1)});
+}
+
+static void follow_processes(struct resolver *resolver, const struct event *event)
+{
+    address_spaces_apply(&resolver->spaces, event);
+    live_threads_apply(&resolver->threads, resolver->profile, event);
+    const bool has_ended =
+        event->kind == EVENT_EXIT && !idmap_get(&resolver->spaces.by_pid, event->pid);
+    if (has_ended || event->kind == EVENT_EXEC)
+        open_blocks_end_program(&resolver->blocks, resolver->profile, event->pid, has_ended,
+                                excess(event->time, resolver->start_time));
 }
 
 static struct error *accept(struct event_sink *sink, const struct event *event)
@@ -313,9 +354,12 @@ static struct error *accept(struct event_sink *sink, const struct event *event)
         quality->figures[QUALITY_DAMAGED_SAMPLES] += event->gap.samples;
         live_threads_forget_stacks(&resolver->threads);
         break;
+    case EVENT_FREE:
+        open_blocks_free(&resolver->blocks, resolver->profile, event->pid, event->block_number,
+                         excess(event->time, resolver->start_time));
+        break;
     default:
-        address_spaces_apply(&resolver->spaces, event);
-        live_threads_apply(&resolver->threads, resolver->profile, event);
+        follow_processes(resolver, event);
     }
     return NULL;
 }
@@ -355,6 +399,7 @@ void resolver_destroy(struct resolver *resolver)
     stack_builder_deinit(&resolver->builder);
     idmap_deinit(&resolver->attribute_sets);
     wait_things_deinit(&resolver->things);
+    open_blocks_deinit(&resolver->blocks);
     free(resolver);
 }
 
@@ -378,7 +423,10 @@ void resolver_finish(struct resolver *resolver)
     IDMAP_FOR (source, &resolver->builder.scripts.scopes)
         file_trail_add(resolver->spaces.modules.search.trail,
                        profile_text(profile, (uint32_t)source->key));
+    open_blocks_finish(&resolver->blocks, profile,
+                       excess(resolver->latest_time, resolver->start_time));
     name_sites(&resolver->sites, &resolver->threads, &resolver->kernel_symbols);
+    trim_allocators(profile);
     live_processes_finish(&resolver->threads.processes, profile, resolver->latest_time);
     wait_things_finish(&resolver->things, profile);
     take_totals(resolver);
@@ -443,6 +491,7 @@ void resolver_cut(struct resolver *resolver, uint64_t time, struct profile *next
     VEC_FOR (note, &done->notes)
         profile_add_note(next, profile_text(done, *note));
     live_threads_move(&resolver->threads, &copier);
+    open_blocks_move(&resolver->blocks, &copier);
     stack_builder_deinit(&resolver->builder);
     resolver->builder = (struct stack_builder){.sites = &resolver->sites};
     resolver->profile = resolver->sites.profile = next;

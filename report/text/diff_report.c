@@ -1,8 +1,10 @@
 #include "report/text/diff_report.h"
 
+#include <math.h>
 #include <stdio.h>
 
 #include "format/base/units.h"
+#include "format/event/source.h"
 #include "format/profile/values.h"
 #include "report/text/value_text.h"
 
@@ -16,11 +18,21 @@ static double in_shown_units(const struct diff *diff, int64_t amount)
 static struct short_text format_amount(const struct diff *diff, double amount, bool with_sign,
                                        const char *mark)
 {
+    const struct profile *paired = &diff->paired;
+    struct short_text text;
+    if (diff->is_of_heap &&
+        strcmp(profile_text(paired, paired->value_types[VALUE_AFTER].unit), UNIT_OF_SIZE) == 0) {
+        snprintf(text.text, sizeof text.text, "%s%.20s%s",
+                 amount < 0  ? "-"
+                 : with_sign ? "+"
+                             : "",
+                 format_size((uint64_t)fabs(amount)).text, mark);
+        return text;
+    }
     const bool is_time = profile_value_is_time(&diff->paired, VALUE_AFTER);
     const int decimals = profile_value_scale(&diff->paired, VALUE_AFTER) > 1
                              ? 2
                              : is_time && amount > -1e4 && amount < 1e4;
-    struct short_text text;
     snprintf(text.text, sizeof text.text, with_sign ? "%+.*f%s%s" : "%.*f%s%s", decimals, amount,
              is_time ? " ms" : "", mark);
     return text;

@@ -54,6 +54,8 @@ static void push_children(struct calltree *tree, uint32_t parent, size_t prefix_
 /* Release 0.1.0 counted periods of all that it knew: one event at a frequency, and perf.data. */
 static bool counts_events(const struct profile *profile, size_t value)
 {
+    if (profile_value_is_of_heap(profile, value))
+        return true;
     return profile->value_types[value].role == VALUE_EVENT &&
            !profile_value_is_time(profile, value) &&
            !(profile->origin.flags & RECORDED_ELSEWHERE) &&

@@ -54,6 +54,19 @@ static void explain_file(struct quality_text *text, const uint64_t *figures)
                     format_count(figures[QUALITY_DAMAGED_SAMPLES]).text);
 }
 
+static void explain_heap(struct quality_text *text, const struct quality_shares *shares)
+{
+    const uint64_t *figures = shares->profile->quality.figures;
+    if (shares->not_sampled >= NOTABLE_SHARE)
+        add_finding(
+            text,
+            "%s of the bytes have no stack, as the recorder did not keep up or was stopped. "
+            "Some of those are missing from what is live: raise --heap-interval.",
+            percent(shares->not_sampled).text);
+    if (figures[QUALITY_DAMAGED_BYTES])
+        add_finding(text, "Frees may be missing too, so what is live may be too high.");
+}
+
 /* The times come first, since a narrow terminal cuts the end off. */
 static char *overview_of(const struct quality_shares *shares)
 {
@@ -66,8 +79,13 @@ static char *overview_of(const struct quality_shares *shares)
     const struct event_pace pace = profile_pace_of(profile, shares->value);
     const bool is_wall =
         profile_has_waits(profile) && !profile_is_further_event(profile, shares->value);
-    buf_printf(&line, "%s samples of %s%s", format_count(shares->samples).text,
-               is_wall ? "wall time" : pace.name, format_pace(profile, shares->value).text);
+    buf_printf(&line, "%s samples of ", format_count(shares->samples).text);
+    if (profile_value_is_of_heap(profile, shares->value))
+        buf_printf(&line, "the heap, shown as %s",
+                   profile_text(profile, profile->value_types[shares->value].name));
+    else
+        buf_printf(&line, "%s%s", is_wall ? "wall time" : pace.name,
+                   format_pace(profile, shares->value).text);
     buf_printf(&line, " (%s)", profile_text(profile, origin->sampler));
     return printable(buf_text(&line));
 }
@@ -148,10 +166,14 @@ static void describe_recording(struct quality_text *text, const struct quality_s
     list_events(text, shares);
     explain_file(text, profile->quality.figures);
     explain_pause(text, profile->quality.figures);
-    explain_pace(text, profile);
-    explain_time_off_cpu(text, shares);
-    explain_idle_loops(text, shares);
-    explain_losses(text, shares);
+    if (profile_value_is_of_heap(profile, shares->value)) {
+        explain_heap(text, shares);
+    } else {
+        explain_pace(text, profile);
+        explain_time_off_cpu(text, shares);
+        explain_idle_loops(text, shares);
+        explain_losses(text, shares);
+    }
     explain_stacks(text, shares);
     explain_modules(text, shares);
     mark_whole_figures(text, shares);

@@ -245,7 +245,7 @@ static void write_tree(const struct sheet *sheet, const struct text_options *opt
                    options->min_percent);
 }
 
-static void write_answers(const struct wait_lines *lines, size_t rows, struct output *out)
+static void write_answers(const struct answer_lines *lines, size_t rows, struct output *out)
 {
     const size_t shown = rows ? MIN(rows, lines->rows.count) : lines->rows.count;
     for (size_t i = 0; i < shown; i++)
@@ -283,9 +283,9 @@ struct error *text_write_report(const struct profile *profile, const struct text
     const bool has_neighbours = options->neighbours_of[CALLERS] || options->neighbours_of[CALLEES];
     CLEANUP(selector_deinit) struct selector without_idle = {0};
     const struct selector *selector = NULL;
-    if (options->waits && options->waits->idle && !options->tree && !has_neighbours) {
+    if (options->answers && options->answers->idle && !options->tree && !has_neighbours) {
         TRY(selector_init(&without_idle, profile,
-                          &(struct selection){.idle_tids = &options->waits->idle_tids}));
+                          &(struct selection){.idle_tids = &options->answers->idle_tids}));
         selector = &without_idle;
     }
     calltree_weigh(&tree, options->value, selector);
@@ -303,10 +303,12 @@ struct error *text_write_report(const struct profile *profile, const struct text
         struct text_options table = *options;
         if (profile_has_waits(profile) && profile_value_has_waits(profile, options->value)) {
             table.rows -= options->shares_rows ? options->rows / 2 : 0;
-            if (options->waits)
-                write_answers(options->waits, table.rows, out);
+            if (options->answers)
+                write_answers(options->answers, table.rows, out);
             if (!options->is_blamed)
                 write_waits(profile, selector, table.rows, out);
+        } else if (options->answers) {
+            write_answers(options->answers, 0, out);
         }
         AUTO_VEC cost_vec costs = {0};
         costs_by_frame_name(&tree, &costs);

@@ -3,7 +3,7 @@
 
 #include "format/base/output.h"
 #include "report/query/costs.h"
-#include "report/text/wait_lines.h"
+#include "report/text/answer_lines.h"
 
 struct text_options {
     size_t value;
@@ -12,10 +12,10 @@ struct text_options {
     const char *label;   /* the key, if that is a label */
     uint64_t from, to;   /* the stretch that was selected, as in a selection */
     enum cost_order order;
-    size_t rows;                    /* of the table; 0 for all */
-    bool shares_rows;               /* two tables take half each */
-    const struct wait_lines *waits; /* for the table, or NULL */
-    bool is_blamed;                 /* so a waiting stack need not end in its wait */
+    size_t rows;                        /* of the table; 0 for all */
+    bool shares_rows;                   /* two tables take half each */
+    const struct answer_lines *answers; /* for the table, or NULL */
+    bool is_blamed;                     /* so a waiting stack need not end in its wait */
     bool tree;
     double min_percent;           /* of the tree */
     const char *neighbours_of[2]; /* by direction: a function's name, or NULL */

@@ -13,8 +13,8 @@ void app_init(struct app *app, const struct app_content *content)
                   threads_view_create(), help_view_create(&app->header.lines)},
     };
     workspace_init(&app->workspace, content->profile, content->diff, content->listing_options);
-    if (content->waits) {
-        app->workspace.selection.idle_tids = &content->waits->idle_tids;
+    if (content->answers) {
+        app->workspace.selection.idle_tids = &content->answers->idle_tids;
         error_destroy(workspace_apply(&app->workspace, false)); /* it has no patterns */
     }
     for (size_t i = 0; i < VIEW_COUNT; i++)
@@ -36,7 +36,7 @@ void app_refresh_header(struct app *app)
 {
     header_refresh(&app->header, &app->workspace, app->content.quality_lines,
                    app->content.header_lines);
-    header_refresh_waits(&app->header, &app->workspace, app->content.waits);
+    header_refresh_answers(&app->header, &app->workspace, app->content.answers);
 }
 
 static struct view *current_view(struct app *app)
@@ -222,7 +222,7 @@ static void count_next_value(struct app *app)
 
 static void toggle_idle(struct app *app)
 {
-    if (!app->content.waits || !app->content.waits->idle) {
+    if (!app->content.answers || !app->content.answers->idle) {
         app_tell(app, "No idle threads are left out.");
         return;
     }

@@ -23,7 +23,7 @@ struct app_content {
     const struct listing_options *listing_options;
     const text_vec *quality_lines; /* the first `header_lines` are always shown */
     size_t header_lines;
-    const struct wait_lines *waits; /* of the whole profile, or NULL */
+    const struct answer_lines *answers; /* of the whole profile, or NULL */
 };
 
 struct place {

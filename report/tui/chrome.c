@@ -54,15 +54,15 @@ static void paint_hint(struct pen *pen, struct hint hint)
 }
 
 /* They may take a quarter of the first screen. */
-static int paint_waits(const struct wait_lines *waits, struct grid *grid, int y)
+static int paint_answers(const struct answer_lines *answers, struct grid *grid, int y)
 {
-    for (size_t i = 0; i < MIN(waits->rows.count, (size_t)grid->height / 4); i++) {
+    for (size_t i = 0; i < MIN(answers->rows.count, (size_t)grid->height / 4); i++) {
         struct pen pen = pen_at(grid, y++);
-        pen_text(&pen, STYLE_PLAIN, waits->rows.items[i]);
+        pen_text(&pen, STYLE_PLAIN, answers->rows.items[i]);
     }
-    if (waits->idle) {
+    if (answers->idle) {
         struct pen pen = pen_at(grid, y++);
-        pen_printf(&pen, STYLE_DIM, "%s ", waits->idle);
+        pen_printf(&pen, STYLE_DIM, "%s ", answers->idle);
         paint_hint(&pen, (struct hint){ACTION_IDLE, "shows them"});
     }
     return y;
@@ -106,7 +106,7 @@ static int paint_header(struct app *app, struct grid *grid)
                    format_value(workspace->profile, workspace->value, kept).text,
                    buf_text(&filters));
     }
-    return app->current == VIEW_FUNCTIONS ? paint_waits(app->header.waits, grid, y) : y;
+    return app->current == VIEW_FUNCTIONS ? paint_answers(app->header.answers, grid, y) : y;
 }
 
 static void paint_prompt(struct app *app, struct pen pen)

@@ -28,27 +28,28 @@ void header_refresh(struct header *header, const struct workspace *workspace, co
     header->fixed_lines = header->lines.count - header->narrowed.findings.count;
 }
 
-void header_refresh_waits(struct header *header, const struct workspace *workspace,
-                          const struct wait_lines *waits)
+void header_refresh_answers(struct header *header, const struct workspace *workspace,
+                            const struct answer_lines *answers)
 {
-    if (waits && shows_all(workspace) && !workspace->selection.keeps_idle) {
-        header->waits = waits;
+    if (answers && shows_all(workspace) && !workspace->selection.keeps_idle) {
+        header->answers = answers;
         return;
     }
-    if (header->wait_weights != workspace->weights) {
-        wait_lines_deinit(&header->narrowed_waits);
+    if (header->answer_weights != workspace->weights) {
+        answer_lines_deinit(&header->narrowed_answers);
         struct selection selection = workspace->selection;
-        selection.keeps_idle |= waits && !waits->idle;
-        if (waits && profile_value_has_waits(workspace->profile, workspace->value))
-            wait_lines_init(&header->narrowed_waits, workspace->profile, &selection);
-        header->wait_weights = workspace->weights;
+        selection.keeps_idle |= answers && !answers->idle;
+        if (answers)
+            answer_lines_init(&header->narrowed_answers, workspace->profile, workspace->value,
+                              &selection);
+        header->answer_weights = workspace->weights;
     }
-    header->waits = &header->narrowed_waits;
+    header->answers = &header->narrowed_answers;
 }
 
 void header_deinit(struct header *header)
 {
-    wait_lines_deinit(&header->narrowed_waits);
+    answer_lines_deinit(&header->narrowed_answers);
     VEC_FREE(&header->lines);
     quality_text_deinit(&header->narrowed);
 }

@@ -1,19 +1,19 @@
 /* The quality header of what the UI shows, which follows its filters and value. */
 #pragma once
 
+#include "report/text/answer_lines.h"
 #include "report/text/quality_text.h"
-#include "report/text/wait_lines.h"
 #include "report/tui/workspace.h"
 
 /* A zeroed one is empty. */
 struct header {
     text_vec lines;     /* borrowed */
     size_t fixed_lines; /* the first so many are always shown */
-    const struct wait_lines *waits;
+    const struct answer_lines *answers;
 
     /* Private. */
-    struct wait_lines narrowed_waits;
-    uint64_t wait_weights;
+    struct answer_lines narrowed_answers;
+    uint64_t answer_weights;
     struct quality_text narrowed;
     uint64_t weights; /* the workspace's, when that was made */
 };
@@ -21,6 +21,6 @@ struct header {
 /* The lines given describe the whole profile. They serve until the workspace shows less. */
 void header_refresh(struct header *header, const struct workspace *workspace, const text_vec *lines,
                     size_t fixed_lines);
-void header_refresh_waits(struct header *header, const struct workspace *workspace,
-                          const struct wait_lines *waits);
+void header_refresh_answers(struct header *header, const struct workspace *workspace,
+                            const struct answer_lines *answers);
 void header_deinit(struct header *header);

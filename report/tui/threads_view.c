@@ -3,7 +3,7 @@
  * Choosing some, or a stretch of time, filters every view.
  */
 #include "format/base/units.h"
-#include "format/profile/values.h"
+#include "format/profile/heap.h"
 #include "report/query/owners/short_commands.h"
 #include "report/query/owners/task_tree.h"
 #include "report/text/value_text.h"
@@ -60,6 +60,13 @@ static int indent_of(const struct task *task)
     return (int)MIN(excess(task->depth, 1), (uint64_t)MAX_INDENT);
 }
 
+static bool shows_levels(const struct workspace *workspace)
+{
+    return workspace->profile->blocks.count &&
+           workspace->profile->value_types[workspace->value].is_level &&
+           profile_value_with_role(workspace->profile, VALUE_LIVE) != NO_VALUE;
+}
+
 /* Returns the time of the last sample. */
 static uint64_t grow_tree(struct threads_view *threads)
 {
@@ -70,8 +77,10 @@ static uint64_t grow_tree(struct threads_view *threads)
     for (size_t i = 0; i < profile->samples.count; i++) {
         const struct profile_sample *sample = &profile->samples.items[i];
         const int64_t amount = profile_values(profile, i)[workspace->value];
-        duration = MAX(duration, sample->time);
-        if (!amount || !workspace->selector.stack_kept[sample->stack])
+        const struct profile_block block = profile_block_of(profile, i);
+        duration = MAX(duration, MAX(sample->time, block.end));
+        if (!(amount || (block.bytes && shows_levels(workspace))) ||
+            !workspace->selector.stack_kept[sample->stack])
             continue;
         struct thread_cost *cost = &costs[sample->thread];
         const uint64_t began = excess(sample->time, (uint64_t)profile_wait_of(profile, i));
@@ -119,6 +128,30 @@ static void add_waiting(struct threads_view *threads, size_t row, uint64_t start
 {
     for (size_t column = column_at(threads, start); column <= column_at(threads, end); column++)
         moments_of(threads, row)[column].waits = true;
+}
+
+/* A column shows what is live at its end. So each block is a step up, and a step down again. */
+static void add_levels(struct threads_view *threads)
+{
+    const struct workspace *workspace = threads->view.workspace;
+    const struct profile *profile = workspace->profile;
+    const bool counts = profile->value_types[workspace->value].role == VALUE_LIVE_BLOCKS;
+    for (size_t i = 0; i < profile->blocks.count; i++) {
+        const struct profile_sample *sample = &profile->samples.items[i];
+        const struct profile_block *block = &profile->blocks.items[i];
+        const size_t row = threads->tree.task_of_thread[sample->thread];
+        if (!row || !block->bytes || !workspace->selector.stack_kept[sample->stack])
+            continue;
+        const double amount = (double)(counts ? block->count : block->bytes);
+        moments_of(threads, row)[column_at(threads, sample->time)].running += amount;
+        if (block->end / threads->column_time + 1 < (uint64_t)threads->columns ||
+            !profile_values(profile, i)[profile_value_with_role(profile, VALUE_LIVE)])
+            moments_of(threads, row)[column_at(threads, block->end)].running -= amount;
+    }
+    for (size_t row = 1; row < threads->tree.tasks.count; row++)
+        for (int column = 1; column < threads->columns; column++)
+            moments_of(threads, row)[column].running +=
+                moments_of(threads, row)[column - 1].running;
 }
 
 static void add_samples(struct threads_view *threads)
@@ -192,7 +225,7 @@ static void rebuild(struct view *view)
     lay_out(threads, grow_tree(threads));
     const size_t count = threads->tree.tasks.count;
     VEC_EXTEND_TO(&threads->moments, count * (size_t)threads->columns);
-    add_samples(threads);
+    (shows_levels(workspace) ? add_levels : add_samples)(threads);
     if (!profile_has_waits(workspace->profile) && profile_times_cpu(workspace->profile) &&
         !workspace->selection.focus && !workspace->selection.ignore)
         add_lifetimes(threads);
@@ -213,12 +246,20 @@ static void paint_heading(struct view *view, struct pen pen)
     const struct threads_view *threads = self(view);
     pen_printf(&pen, STYLE_HEADING, "    %-*s %7s %8s ", threads->name_width,
                threads->order == TASKS_BY_START ? "Thread by start" : "Thread", "ID", "Total");
-    const struct short_text time = format_duration(cursor_time(threads));
-    const int time_width = (int)strlen(time.text) + 1;
+    const struct workspace *workspace = view->workspace;
+    AUTO_BUF struct buf label = {0};
+    buf_add_text(&label, format_duration(cursor_time(threads)).text);
+    if (shows_levels(workspace) && view->row_count)
+        buf_printf(&label, ": %s",
+                   format_value(workspace->profile, workspace->value,
+                                (int64_t)CLAMP(moments_of(threads, 0)[threads->time_cursor].running,
+                                               0, 0x1p62))
+                       .text);
+    const int time_width = (int)label.size + 1;
     if (threads->time_cursor + time_width < threads->columns)
-        pen_printf(&pen, STYLE_KEY, "%*sv %s", threads->time_cursor, "", time.text);
+        pen_printf(&pen, STYLE_KEY, "%*sv %s", threads->time_cursor, "", buf_text(&label));
     else
-        pen_printf(&pen, STYLE_KEY, "%*s v", threads->time_cursor - 1, time.text);
+        pen_printf(&pen, STYLE_KEY, "%*s v", threads->time_cursor - 1, buf_text(&label));
 }
 
 /* The threads that a row stands for. A process without any stands for its descendants'. */

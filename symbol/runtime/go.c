@@ -87,6 +87,8 @@ const struct runtime go_runtime = {
     .id = RUNTIME_GO,
     .name = "Go",
     .detect = detect,
+    .own_heap =
+        "keeps its objects in a heap of its own, which --heap does not see: use its net/http/pprof",
     .owns_frames = owns_frames,
     .frame_at = frame_at,
     .entry_functions = (const char *const[]){"runtime.goexit", NULL},

@@ -58,6 +58,8 @@ const struct runtime hotspot_runtime = {
     .id = RUNTIME_HOTSPOT,
     .name = "Java",
     .detect = detect,
+    .own_heap = "keeps its objects in a heap of its own, which --heap does not see: only the JVM's "
+                "native memory is shown",
     .has_one_number = true,
     .has_perf_map = true,
     .advice = "start it with -XX:+PreserveFramePointer, and run 'jcmd PID Compiler.perfmap' before "

@@ -9,7 +9,8 @@ bool function_is_plumbing(const struct profile *profile, const struct profile_fu
 {
     static const char *const libraries[] = {"libc.so", "libc-",  "libpthread",  "ld-", "libstdc++",
                                             "libc++",  "[vdso]", KERNEL_MODULE, NULL};
-    static const char *const namespaces[] = {"std::", "__gthread", "core::", NULL};
+    static const char *const namespaces[] = {
+        "std::", "__gthread", "core::", "alloc::", "__gnu_cxx::", NULL};
     const char *name = profile_text(profile, function->name);
     const char *bare = name + (name[0] == '<'); /* as in Rust's <T as U> */
     return function->kind == FUNCTION_MARKER ||

@@ -25,6 +25,8 @@ const struct runtime php_runtime = {
     .id = RUNTIME_PHP,
     .name = "PHP",
     .detect = detect,
+    .own_heap =
+        "keeps its values in a heap of its own, which --heap sees only with USE_ZEND_ALLOC=0",
     .work = work,
     .plumbing = plumbing,
 };

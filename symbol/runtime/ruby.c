@@ -35,6 +35,8 @@ const struct runtime ruby_runtime = {
     .id = RUNTIME_RUBY,
     .name = "Ruby",
     .detect = detect,
+    .own_heap = "keeps small objects in pages of its own, which count under '--value mapped'; the "
+                "other values have what strings, arrays and the like allocate beyond that",
     .work = work,
     .plumbing = plumbing,
     .waits_in = (const char *const[]){"rb_native_", NULL},

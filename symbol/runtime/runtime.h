@@ -54,9 +54,10 @@ struct runtime {
     const char *name;
     bool (*detect)(const struct elf_file *file, struct runtime_image *image);
 
-    bool has_one_number; /* for its version */
-    bool has_perf_map;   /* it can name its code by itself */
-    const char *advice;  /* what helps where its frames cannot be read */
+    bool has_one_number;  /* for its version */
+    bool has_perf_map;    /* it can name its code by itself */
+    const char *own_heap; /* what --heap cannot see of it, to follow its name */
+    const char *advice;   /* what helps where its frames cannot be read */
 
     /* For an interpreter: how the names of its native functions begin, by what they do. */
     const char *const *work;     /* for a script, such as collecting garbage */

@@ -109,6 +109,8 @@ const struct runtime v8_runtime = {
     .id = RUNTIME_V8,
     .name = "V8",
     .detect = detect,
+    .own_heap = "keeps its objects in a heap of its own, which --heap does not see: only its "
+                "native memory is shown",
     .has_perf_map = true,
     .advice = "node writes one with --perf-basic-prof --interpreted-frames-native-stack",
     .plumbing = plumbing,

@@ -11,11 +11,11 @@
 #include "report/load/load.h"
 #include "report/query/frame_choice.h"
 #include "report/query/merge.h"
+#include "report/text/answer_lines.h"
 #include "report/text/folded.h"
 #include "report/text/info.h"
 #include "report/text/owner_report.h"
 #include "report/text/text_report.h"
-#include "report/text/wait_lines.h"
 #include "tests/fuzz/fuzz.h"
 
 /* One output for each input keeps the runs short. */
@@ -80,8 +80,8 @@ static void use(struct profile *profile, size_t choice)
         error_destroy(profile_merge(
             &merged, profile,
             &(struct selection){.blames = choice % 7 == 1, .keeps_critical_path = choice % 3 > 0}));
-    CLEANUP(wait_lines_deinit) struct wait_lines waits;
-    wait_lines_init(&waits, profile, &(struct selection){0});
+    CLEANUP(answer_lines_deinit) struct answer_lines waits;
+    answer_lines_init(&waits, profile, &(struct selection){0});
 }
 
 void fuzz_file(struct cursor input)

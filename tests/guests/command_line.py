@@ -16,6 +16,7 @@ from sysroot import sysroot
 
 BROKEN = 125
 NOBODY = 65534
+PRODUCT = ["sprof", "libsprof-heap.so"]
 PASSED_ON = "SPROF_TESTS_MUST_RUN", "SPROF_TEST_HANG"
 
 
@@ -87,10 +88,10 @@ def run(options):
         print(sysroot(guest.cpu))
         return 0
     if options.build is not None:
-        print(build_sprof(guest.cpu, options.build or ["sprof"]))
+        print(build_sprof(guest.cpu, options.build or PRODUCT))
         return 0
     install_tools(f"qemu-system-{guest.cpu.name}:{guest.cpu.qemu_package}")
-    sprof = None if options.no_sprof else options.sprof or build_sprof(guest.cpu, ["sprof"])
+    sprof = None if options.no_sprof else options.sprof or build_sprof(guest.cpu, PRODUCT)
     if options.shell is None:
         compile_tests()
     shares = list(map(Share.writable, options.share))

@@ -98,6 +98,9 @@ static void encode_body(struct event_codec *codec, const struct event *event,
     case EVENT_PROCESS:
         encode_process(&event->process, out);
         break;
+    case EVENT_FREE:
+        buf_add_varint(out, event->block_number);
+        break;
     case EVENT_END:
     case EVENT_EXIT:
     case EVENT_GAP:
@@ -147,6 +150,9 @@ static bool decode_body(struct event_codec *codec, struct cursor *in, struct eve
         return true;
     case EVENT_PROCESS:
         decode_process(in, &event->process);
+        return true;
+    case EVENT_FREE:
+        event->block_number = cursor_varint32(in);
         return true;
     case EVENT_END:
     case EVENT_EXIT:

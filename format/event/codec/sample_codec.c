@@ -9,6 +9,7 @@ enum extension_tag {
     EXTENSION_LEAF_CFA = 5,
     EXTENSION_CPU = 6,
     EXTENSION_BRIDGES = 7,
+    EXTENSION_BLOCK = 8,
 };
 
 void sample_codec_restart(struct sample_codec *codec)
@@ -139,6 +140,17 @@ void sample_encode(struct sample_codec *codec, uint32_t tid, const struct sample
     encode_frame_clues(codec, sample, out);
     encode_cpu(codec, tid, sample, out);
     encode_bridges(codec, sample, out);
+    if (sample->block.size) {
+        buf_add_varint(&codec->extension, sample->block.number);
+        buf_add_varint(&codec->extension, sample->block.size);
+        end_extension(codec, EXTENSION_BLOCK, out);
+    }
+}
+
+static void decode_block(struct cursor *in, struct sampled_block *block)
+{
+    block->number = cursor_varint32(in);
+    block->size = cursor_varint(in);
 }
 
 static void add_script(struct sample_codec *codec, struct sample_event *sample,
@@ -157,6 +169,7 @@ void sample_decode(struct sample_codec *codec, uint32_t tid, struct cursor *in,
 {
     stack_delta_decode(&codec->stacks, tid, in, sample);
     sample->source = usual_source(sample->flags);
+    sample->block = (struct sampled_block){0};
     if (sample->flags & SAMPLE_HAS_SCRIPT)
         add_script(codec, sample,
                    script_delta_decode(&codec->first_scripts, tid, 0, in, &codec->notes));
@@ -183,6 +196,8 @@ void sample_decode(struct sample_codec *codec, uint32_t tid, struct cursor *in,
             note_cpu(codec, tid, cursor_varint32(&body));
         else if (tag == EXTENSION_BRIDGES)
             decode_bridges(codec, &body, sample);
+        else if (tag == EXTENSION_BLOCK)
+            decode_block(&body, &sample->block);
         if (body.failed)
             cursor_fail(in);
     }

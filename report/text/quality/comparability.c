@@ -120,7 +120,8 @@ void comparability_init(struct comparability *result, const struct quality_share
 {
     *result = (struct comparability){.has_even_samples = true};
     if (profile_knows_quality(sides[0].profile) && profile_knows_quality(sides[1].profile)) {
-        compare_kernels(result, sides);
+        if (!profile_value_is_of_heap(sides[0].profile, sides[0].value))
+            compare_kernels(result, sides);
         compare_counts(result, sides);
         compare_extents(result, sides);
         compare_frames(result, sides);

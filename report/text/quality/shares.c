@@ -213,6 +213,23 @@ static void take_counted_shares(struct quality_shares *shares)
     }
 }
 
+/* What found no room, or no recorder to read its stack, is counted but not sampled. */
+static void take_heap_shares(struct quality_shares *shares)
+{
+    const struct profile *profile = shares->profile;
+    const size_t allocated = profile_value_with_role(profile, VALUE_ALLOCATED);
+    const bool is_mapped = profile->value_types[shares->value].role == VALUE_MAPPED;
+    const uint64_t *own =
+        profile->quality.events[is_mapped || allocated == NO_VALUE ? shares->value : allocated];
+    const uint64_t lost = profile->quality.figures[QUALITY_DAMAGED_SAMPLES];
+    shares->samples = own[PER_EVENT_SAMPLES];
+    shares->samples_are_whole = shares->guessed_is_whole = shares->is_part;
+    shares->guessed = shares->inferred = fraction(own[PER_EVENT_GUESSED], own[PER_EVENT_SAMPLES]);
+    shares->lost = fraction(lost, lost + own[PER_EVENT_SAMPLES]);
+    shares->not_sampled =
+        fraction(own[PER_EVENT_UNSAMPLED], own[PER_EVENT_SAMPLED] + own[PER_EVENT_UNSAMPLED]);
+}
+
 void quality_shares_init(struct quality_shares *shares, struct shown shown)
 {
     const struct profile *profile = shown.profile;
@@ -229,7 +246,8 @@ void quality_shares_init(struct quality_shares *shares, struct shown shown)
     };
     weigh_stacks(shares, shown);
     measure_extent(shares, shown);
-    take_counted_shares(shares);
+    (profile_value_is_of_heap(profile, shown.value) ? take_heap_shares
+                                                    : take_counted_shares)(shares);
 }
 
 void quality_shares_deinit(struct quality_shares *shares)

@@ -1,4 +1,4 @@
-#include "report/text/wait_lines.h"
+#include "report/text/answer_lines.h"
 
 #include "format/base/text.h"
 #include "format/base/units.h"
@@ -58,12 +58,17 @@ static char *describe(const struct profile *profile, const struct wait_answer *r
     return printable(buf_text(&line));
 }
 
-void wait_lines_init(struct wait_lines *lines, const struct profile *profile,
-                     const struct selection *selection)
+void answer_lines_init(struct answer_lines *lines, const struct profile *profile, size_t value,
+                       const struct selection *selection)
 {
+    *lines = (struct answer_lines){0};
+    if (value < profile->value_count && profile_value_is_of_heap(profile, value))
+        heap_lines_add(&lines->rows, profile, selection);
+    if (value >= profile->value_count || !profile_value_has_waits(profile, value))
+        return;
     struct wait_answers answers;
     wait_answers_find(&answers, profile, selection);
-    *lines = (struct wait_lines){.idle_tids = answers.idle_tids};
+    lines->idle_tids = answers.idle_tids;
     VEC_FOR (row, &answers.rows)
         if (row->time >= answers.rows.items[0].time / LEAST_PART)
             VEC_PUSH(&lines->rows, describe(profile, row));
@@ -74,7 +79,7 @@ void wait_lines_init(struct wait_lines *lines, const struct profile *profile,
     VEC_FREE(&answers.rows);
 }
 
-void wait_lines_deinit(struct wait_lines *lines)
+void answer_lines_deinit(struct answer_lines *lines)
 {
     VEC_FOR (row, &lines->rows)
         free(*row);
