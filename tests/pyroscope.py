@@ -62,6 +62,8 @@ class Push:
         names = {each["id"][0]: strings[each["name"][0]] for each in profile["function"]}
         frames = {each["id"][0]: [names[line["function_id"][0]] for line in each["line"]]
                   for each in profile["location"]}
+        self.totals = {kind: sum(each["value"][i] for each in profile["sample"])
+                       for i, kind in enumerate(self.types)}
         self.stacks = collections.Counter()
         for each in profile["sample"]:
             stack = [name for location in each["location_id"] for name in frames[location]]

@@ -32,6 +32,9 @@ RUNTIMES = "record/test_runtimes.py::test_calls_and_lines"
 
 TASKS = "record/test_tasks.py::test_a_task_that_awaits_others_is_their_caller[python]"
 
+HEAP = [f"record/test_heap.py::test_{name}" for name in (
+    "a_riot_of_threads_signals_and_forks", "c_with_threads_and_a_fork")]
+
 SYSTEM = [f"record/test_system.py::test_{name}" for name in (
     "all_that_runs_is_sampled[root]", "a_name_finds_processes_now_and_later[user]",
     "a_cgroup_takes_what_is_in_it_and_what_joins[root]")]
@@ -44,7 +47,7 @@ WAKERS = [f"record/test_waits.py::test_a_{thing}_is_blamed_on_its_waker"
 # The longest come first. None may time a wait closely: an idle guest's clock is the host's.
 SHORT = [
     Run("arm64", True, [*cases("link-register-signed", "blocked-leaves", "signal-handler", "vdso",
-                               "plt-stub"), PYTHON, RUNTIMES, CYCLES]),
+                               "plt-stub"), PYTHON, RUNTIMES, CYCLES, HEAP[0]]),
     Run("5.10", True, [*cases("dlopen-reuse", "huge-frame"), f"{WAITING}[perf-gcc]", KERNEL_NAMES]),
     Run("6.1", True, [*cases("sigaltstack", "vdso"), f"{ATTACHING}[perf]", *SYSTEM, *TRACING,
                       *WAKERS]),
@@ -52,7 +55,7 @@ SHORT = [
 ]
 
 # A case whose compiler cannot build for the guest is skipped.
-FOR_ANYONE = [ATTACHING, WAITING, PYTHON, RUNTIMES, TASKS,
+FOR_ANYONE = [ATTACHING, WAITING, PYTHON, RUNTIMES, TASKS, *HEAP,
               "record/test_wall.py::test_each_wait_is_charged_to_its_whole_stack"]
 FOR_A_USER = [*FOR_ANYONE, *cases("dlopen-reuse", "huge-frame", "short-children", "signal-handler")]
 FOR_ROOT = [*FOR_ANYONE, KERNEL_NAMES, CYCLES, "record/test_cases.py", "record/test_other_users.py",
