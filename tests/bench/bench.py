@@ -9,6 +9,7 @@ import tempfile
 
 import continuous
 import growth
+import heap
 import runtimes
 import speed
 import tasks
@@ -67,7 +68,7 @@ def bench_views():
 BENCHMARKS = {name.removeprefix("bench_"): function
               for name, function in {**vars(speed), **globals(), **vars(continuous),
                                      **vars(growth), **vars(runtimes), **vars(waiting),
-                                     **vars(tasks)}.items()
+                                     **vars(tasks), **vars(heap)}.items()
               if name.startswith("bench_")}
 
 
