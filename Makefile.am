@@ -37,6 +37,7 @@ sprof_SOURCES = \
 	cli/options/sampling.c cli/options/sampling.h \
 	cli/options/table_options.c cli/options/table_options.h \
 	cli/options/values.c cli/options/values.h \
+	cli/output/caller.c cli/output/caller.h \
 	cli/output/destination.c cli/output/destination.h \
 	cli/output/last_resort.c cli/output/last_resort.h \
 	cli/output/messages.c cli/output/messages.h \
@@ -89,6 +90,7 @@ libsprof_a_SOURCES = \
 	format/event/event.c format/event/event.h \
 	format/event/event_copy.c format/event/event_copy.h \
 	format/event/file_identity.c format/event/file_identity.h \
+	format/event/labels.c format/event/labels.h \
 	format/event/language.c format/event/language.h \
 	format/event/reader.c format/event/reader.h \
 	format/event/script.c format/event/script.h \
@@ -176,6 +178,7 @@ libsprof_a_SOURCES = \
 	symbol/module/module.c symbol/module/module.h \
 	symbol/runtime/go.c symbol/runtime/go.h \
 	symbol/runtime/hotspot.c symbol/runtime/hotspot.h \
+	symbol/runtime/otel.c symbol/runtime/otel.h \
 	symbol/runtime/own_code.c symbol/runtime/own_code.h \
 	symbol/runtime/php.c \
 	symbol/runtime/python.c \
@@ -204,6 +207,7 @@ libsprof_a_SOURCES = \
 	unwind/walk_result.h \
 	unwind/walker.h \
 	unwind/x86_64.c unwind/x86_64.h \
+	record/gate.c record/gate.h \
 	record/recorder.c record/recorder.h \
 	record/recording_file.c record/recording_file.h \
 	record/samplers.c record/samplers.h \
@@ -291,6 +295,7 @@ libsprof_a_SOURCES = \
 	record/ptrace/stop_weight.c record/ptrace/stop_weight.h \
 	record/ptrace/transfers.c record/ptrace/transfers.h \
 	record/runtime/code_cache.c record/runtime/code_cache.h \
+	record/runtime/label_limits.c record/runtime/label_limits.h \
 	record/runtime/launchers.c record/runtime/launchers.h \
 	record/runtime/remote.c record/runtime/remote.h \
 	record/runtime/runtime_ops.h \
@@ -303,12 +308,16 @@ libsprof_a_SOURCES = \
 	record/runtime/unread.c record/runtime/unread.h \
 	record/runtime/go/go.c record/runtime/go/go.h \
 	record/runtime/go/goroutines.c record/runtime/go/goroutines.h \
+	record/runtime/go/pprof_labels.c record/runtime/go/pprof_labels.h \
 	record/runtime/hotspot/hotspot.c record/runtime/hotspot/hotspot.h \
 	record/runtime/hotspot/hotspot_code.c record/runtime/hotspot/hotspot_code.h \
 	record/runtime/hotspot/hotspot_layout.c record/runtime/hotspot/hotspot_layout.h \
 	record/runtime/hotspot/hotspot_methods.c record/runtime/hotspot/hotspot_methods.h \
 	record/runtime/hotspot/hotspot_threads.c record/runtime/hotspot/hotspot_threads.h \
 	record/runtime/hotspot/java_names.c record/runtime/hotspot/java_names.h \
+	record/runtime/otel/process_context.c record/runtime/otel/process_context.h \
+	record/runtime/otel/thread_context.c record/runtime/otel/thread_context.h \
+	record/runtime/otel/thread_locals.c record/runtime/otel/thread_locals.h \
 	record/runtime/php/php.c record/runtime/php/php.h \
 	record/runtime/php/php_layout.c record/runtime/php/php_layout.h \
 	record/runtime/python/asyncio.c record/runtime/python/asyncio.h \
@@ -361,6 +370,7 @@ libsprof_a_SOURCES = \
 	record/target/jit_flags.c record/target/jit_flags.h \
 	record/target/job_control.c record/target/job_control.h \
 	record/target/orphans.c record/target/orphans.h \
+	record/target/region_port.c record/target/region_port.h \
 	record/target/roster.c record/target/roster.h \
 	record/target/run_as.c record/target/run_as.h \
 	record/target/scope.h \
@@ -501,6 +511,33 @@ libsprof_heap_so_CFLAGS = $(WARNINGS) $(WERROR) -fPIC -fvisibility=hidden -fno-b
 libsprof_heap_so_LDFLAGS = -shared -Wl,--as-needed,-z,now,--build-id
 libsprof_heap_so_LDADD =
 
+# libsprof, for programs that label their work or profile themselves.
+clientexecdir = $(libdir)
+clientexec_PROGRAMS = libsprof.so.0
+libsprof_so_0_SOURCES = client/keys.c client/keys.h client/labels.c client/otel_layout.h \
+	client/protocol.h client/recorder.c client/regions.c client/regions.h
+libsprof_so_0_CPPFLAGS = -D_GNU_SOURCE
+libsprof_so_0_CFLAGS = $(WARNINGS) $(WERROR) -pthread -fPIC -fvisibility=hidden -fno-plt
+libsprof_so_0_LDFLAGS = -shared -Wl,-soname,libsprof.so.0,--as-needed,-z,now,-z,nodelete,--build-id
+libsprof_so_0_LDADD =
+include_HEADERS = client/sprof.h
+dist_man3_MANS = client/libsprof.3
+dist_pkgdata_DATA = client/sprof.py client/sprof.rb
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = sprof.pc
+
+sprof.pc: Makefile
+	$(AM_V_GEN)printf '%s\n' 'Name: sprof' 'Description: Lets a program label its work and profile itself' \
+		'Version: $(VERSION)' 'Cflags: -I$(includedir)' 'Libs: -L$(libdir) -lsprof' >$@
+
+libsprof.so: libsprof.so.0
+	$(AM_V_GEN)ln -sf libsprof.so.0 $@
+all-local: libsprof.so
+install-exec-hook:
+	ln -sf libsprof.so.0 '$(DESTDIR)$(libdir)/libsprof.so'
+uninstall-hook:
+	rm -f '$(DESTDIR)$(libdir)/libsprof.so'
+
 ASSETS = report/flame/page.css report/flame/page.html report/flame/page.js report/flame/svg.css \
 	report/flame/svg.js
 BUILT_SOURCES = report/flame/page.css.inc report/flame/page.html.inc report/flame/page.js.inc \
@@ -557,12 +594,12 @@ snapshot_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=remote_refresh -Wl,--wrap=remote_app
 fuzzer_LDFLAGS = -fsanitize=fuzzer
 bench_unwind_SOURCES = tests/bench/unwind.c
 bench_views_SOURCES = tests/bench/views.c
-CLEANFILES = $(EXTRA_PROGRAMS) $(BUILT_SOURCES) $(DESCRIPTIONS)
+CLEANFILES = $(EXTRA_PROGRAMS) $(BUILT_SOURCES) $(DESCRIPTIONS) libsprof.so sprof.pc
 
 dist_doc_DATA = docs/architecture.md docs/contributing.md docs/figures.md docs/file-format.md \
 	docs/formats.md docs/from-perf.md docs/guide.md docs/limits.md docs/live.md docs/permissions.md \
 	docs/recording.md docs/reporting.md docs/runtimes.md docs/scopes.md \
-	docs/events.md docs/heap.md docs/scripts.md docs/sprof-agent.service docs/tasks.md docs/ui.md docs/waits.md
+	docs/events.md docs/heap.md docs/labels.md docs/scripts.md docs/sprof-agent.service docs/tasks.md docs/ui.md docs/waits.md
 
 if CROSS
 DESCRIBER = native/sprof
@@ -620,7 +657,7 @@ endif
 		$(srcdir)/tests --ignore $(srcdir)/tests/viewers $(PYTEST_FLAGS)
 
 # BENCH='size report' chooses benchmarks.
-bench: sprof libsprof-heap.so bench-unwind bench-views
+bench: sprof libsprof.so libsprof-heap.so bench-unwind bench-views
 	SPROF=$(abs_builddir)/sprof $(PYTHON) -B $(srcdir)/tests/bench/bench.py $(BENCH)
 
 # FUZZ='--seconds 10 pprof' chooses the time and the targets.

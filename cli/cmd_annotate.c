@@ -67,6 +67,7 @@ const struct command_spec annotate_command = {
     .summary = "Show a function's source or assembly, with the cost of each line",
     .usage = "[OPTIONS] FUNCTION [FILE...]",
     .groups = (const struct option_group *const[]){&view_options, &file_options, &search_options,
-                                                   &extent_options, &selection_options, NULL},
+                                                   &extent_options, &selection_options,
+                                                   &label_option, NULL},
     .run = run,
 };

@@ -44,6 +44,6 @@ const struct command_spec convert_command = {
     .usage = "FORMAT [OPTIONS] [FILE...]\n-o NAME.EXTENSION [OPTIONS] [FILE...]",
     .groups = (const struct option_group *const[]){&export_options, &graph_options, &file_options,
                                                    &search_options, &extent_options,
-                                                   &selection_options, NULL},
+                                                   &selection_options, &label_option, NULL},
     .run = run,
 };

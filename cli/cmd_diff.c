@@ -275,6 +275,7 @@ const struct command_spec diff_command = {
     .usage = "[OPTIONS] BEFORE AFTER",
     .groups = (const struct option_group *const[]){&table_options, &limit_options, &svg_option,
                                                    &graph_options, &file_options, &search_options,
-                                                   &extent_options, &selection_options, NULL},
+                                                   &extent_options, &selection_options,
+                                                   &label_option, NULL},
     .run = run,
 };

@@ -83,6 +83,7 @@ static struct error *show(struct settings *settings)
 
 static int dump(struct settings *settings)
 {
+    settings->session.ignores_pauses = true;
     struct error *error = settings->session.scope.pids.count
                               ? sampling_finish(&settings->session, NULL)
                               : error_new("give a process, as in -p 1234");

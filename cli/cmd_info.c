@@ -58,6 +58,7 @@ const struct command_spec info_command = {
     .summary = "Say what was recorded, how, and how well",
     .usage = "[--json] [FILE]",
     .groups = (const struct option_group *const[]){&info_options, &file_options, &search_options,
-                                                   &extent_options, &selection_options, NULL},
+                                                   &extent_options, &selection_options,
+                                                   &label_option, NULL},
     .run = run,
 };

@@ -182,6 +182,7 @@ const struct command_spec report_command = {
     .usage = "[OPTIONS] [FILE...]",
     .groups = (const struct option_group *const[]){&table_options, &view_options, &export_options,
                                                    &graph_options, &file_options, &search_options,
-                                                   &extent_options, &selection_options, NULL},
+                                                   &extent_options, &selection_options,
+                                                   &label_option, NULL},
     .run = run,
 };

@@ -234,9 +234,10 @@ const struct command_spec serve_command = {
     .summary = "Serve a file or a running program to browsers and 'go tool pprof'",
     .usage = "[OPTIONS] [FILE...]\n[OPTIONS] -p PID[,PID...] | --name PATTERN | --cgroup NAME | -a "
              "| -- COMMAND [ARG...]",
-    .groups = (const struct option_group *const[]){&server_options, &target_options,
-                                                   &sampling_options, &timing_options,
-                                                   &search_options, &selection_options, NULL},
+    .groups =
+        (const struct option_group *const[]){&server_options, &target_options, &sampling_options,
+                                             &timing_options, &search_options, &selection_options,
+                                             &label_option, NULL},
     .operands = OPERANDS_FILES_THEN_COMMAND,
     .run = run,
 };

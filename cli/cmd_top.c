@@ -284,7 +284,7 @@ const struct command_spec top_command = {
     .usage = "[OPTIONS] [-p PID[,PID...] | --name PATTERN | --cgroup NAME | [--] COMMAND [ARG...]]",
     .groups = (const struct option_group *const[]){&top_options, &target_options, &sampling_options,
                                                    &timing_options, &search_options,
-                                                   &selection_options, NULL},
+                                                   &selection_options, &label_option, NULL},
     .operands = OPERANDS_COMMAND,
     .run = run,
 };

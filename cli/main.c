@@ -4,8 +4,10 @@
 
 #include "cli/commands.h"
 #include "cli/options/describe.h"
+#include "cli/output/caller.h"
 #include "cli/output/last_resort.h"
 #include "cli/output/messages.h"
+#include "client/protocol.h"
 #include "config.h"
 #include "format/base/alloc.h"
 #include "format/base/spelling.h"
@@ -102,6 +104,8 @@ int main(int argc, char **argv)
         return describe(argv[2]);
     if (strcmp(argv[1], AWAIT_OPTION) == 0 && argc == 4)
         return last_resort_await(argv[2], argv[3]);
+    if (strcmp(argv[1], CALLER_OPTION) == 0 && argc > 2 && caller_begin())
+        return caller_finish(dispatch(argv[2], argv + 3));
     if (strcmp(argv[1], "help") != 0 && strcmp(argv[1], "--help") != 0 &&
         strcmp(argv[1], "-h") != 0)
         return dispatch(argv[1], argv + 2);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "format/event/labels.h"
 #include "record/heap/heap_sampler.h"
 #include "record/perf/perf_sampler.h"
 #include "record/poll/task_sampler.h"
@@ -49,6 +50,8 @@ void samplers_deinit(struct samplers *samplers)
     for (size_t i = 0; i < samplers->count; i++)
         samplers->all[i]->ops->destroy(samplers->all[i]);
     mirror_receiver_deinit(&samplers->mirror);
+    attribute_list_deinit(&samplers->unlabelled);
+    gate_deinit(&samplers->gate);
     cpu_times_deinit(&samplers->cpu_times);
     feed_deinit(&samplers->feed);
     process_watch_deinit(&samplers->processes);
@@ -202,23 +205,36 @@ void samplers_conclude(struct samplers *samplers)
             samplers->all[i]->ops->conclude(samplers->all[i]);
 }
 
+static bool all_settle(struct samplers *samplers, struct queued_event *queued)
+{
+    for (size_t i = 0; i < samplers->count; i++)
+        if (samplers->all[i]->ops->settle &&
+            !samplers->all[i]->ops->settle(samplers->all[i], queued))
+            return false;
+    return true;
+}
+
 /* Returns whether the event is to be passed on. */
 static bool settle(struct samplers *samplers, struct queued_event *queued)
 {
     const struct event_notes *notes = &queued->notes;
-    if (queued->event.kind == EVENT_SAMPLE) {
-        mirror_receive(&samplers->mirror, notes->stream, &notes->patch, &queued->event);
-        samplers->queue_watch.next_tid = queued->event.tid;
+    struct event *event = &queued->event;
+    const bool is_sample = event->kind == EVENT_SAMPLE;
+    if (is_sample) {
+        mirror_receive(&samplers->mirror, notes->stream, &notes->patch, event);
+        samplers->queue_watch.next_tid = event->tid;
     }
-    for (size_t i = 0; i < samplers->count; i++) {
-        if (!samplers->all[i]->ops->settle ||
-            samplers->all[i]->ops->settle(samplers->all[i], queued))
-            continue;
+    if (!all_settle(samplers, queued) || (is_sample && !gate_passes(&samplers->gate, event))) {
         if (notes->patch.is_used)
-            mirror_skip(&samplers->mirror, queued->event.tid);
+            mirror_skip(&samplers->mirror, event->tid);
         return false;
     }
-    return process_watch_settle(&samplers->processes, &queued->event);
+    if (is_sample && event->sample.flags & SAMPLE_LABELS_LATE) {
+        mark_labels_late(&samplers->unlabelled, event->sample.attributes);
+        event->sample.attributes = attribute_list_set(&samplers->unlabelled);
+        event->sample.flags &= ~(uint32_t)SAMPLE_LABELS_LATE;
+    }
+    return process_watch_settle(&samplers->processes, event);
 }
 
 struct error *samplers_drain(struct samplers *samplers, uint64_t *until, struct event_sink *sink)

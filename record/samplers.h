@@ -3,6 +3,7 @@
 
 #include "record/capture/process_watch.h"
 #include "record/capture/sampler.h"
+#include "record/gate.h"
 #include "record/proc/cpu_times.h"
 #include "record/proc/queue_watch.h"
 
@@ -21,6 +22,7 @@ struct samplers {
     const char *name; /* of the first, as recordings give it */
     uint32_t flags;   /* enum recording_flag */
     uint64_t start_time;
+    struct gate gate;
 
     /* Private. */
     const struct sampler_options *options;
@@ -29,6 +31,7 @@ struct samplers {
     struct event_sink listener;
     struct process_watch processes;
     struct mirror_receiver mirror;
+    struct attribute_list unlabelled;
     struct queue_watch queue_watch;
     struct cpu_times cpu_times;
     const struct target *target;

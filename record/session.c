@@ -74,6 +74,15 @@ void session_destroy(struct session *session)
     free(session);
 }
 
+static void listen_for_pauses(struct session *session)
+{
+    const struct scope *scope = &session->options->scope;
+    if (scope->kind == SCOPE_COMMAND)
+        region_port_listen(&session->steering.regions, (uint32_t)session->target.command.pid);
+    VEC_FOR (pid, &scope->pids)
+        region_port_listen(&session->steering.regions, *pid);
+}
+
 static struct error *start(struct session *session)
 {
     const struct session_options *options = session->options;
@@ -94,8 +103,12 @@ static struct error *start(struct session *session)
     TRY(samplers_open(&session->samplers, options->sampler, &session->target,
                       &session->notice_texts));
     steering_begin(&session->steering, options->sampling.start_paused, options->delay);
+    if (!options->ignores_pauses)
+        listen_for_pauses(session);
     TRY(target_release(&session->target));
     samplers_begin(&session->samplers);
+    if (options->has_caller)
+        session->steering.caller = (struct control){.fd = CALLER_FD, .path = "sprof's socket"};
     for (uint32_t i = 1; i < strtab_count(&session->notice_texts); i++)
         VEC_PUSH(&session->notices, strtab_text(&session->notice_texts, i));
     return NULL;
@@ -138,6 +151,8 @@ static struct error *send_start(struct session *session)
                   .sprof_version = PACKAGE_VERSION},
     };
     session->start_sent = true;
+    if (session->options->has_caller)
+        send(CALLER_FD, (char[]){0, CALLER_SAMPLING}, 2, MSG_NOSIGNAL);
     return event_send(&session->enricher.sink, &event);
 }
 
@@ -145,10 +160,11 @@ static struct error *send_totals(struct session *session)
 {
     const uint64_t began = clock_now();
     struct event event = {.kind = EVENT_TOTALS, .time = session->enricher.time};
+    const uint64_t until = session->end_time ? session->end_time : event.time;
     samplers_count(&session->samplers, &event.totals);
     event.totals.values[TOTAL_RECORDER_CPU_TIME] = clock_read(CLOCK_PROCESS_CPUTIME_ID);
-    event.totals.values[TOTAL_PAUSED_TIME] = steering_time_paused(
-        &session->steering, session->end_time ? session->end_time : event.time);
+    event.totals.values[TOTAL_PAUSED_TIME] = steering_time_paused(&session->steering, until);
+    gate_correct_totals(&session->samplers.gate, until, &event.totals);
     const uint64_t affordable =
         clock_after_rest(began, TOTALS_COST_FACTOR * session->step_time / STEP_TIME);
     session->next_totals = MAX(began + STEPS_BETWEEN_TOTALS * session->step_time, affordable);
@@ -162,6 +178,7 @@ static struct error *send_totals(struct session *session)
 static struct error *send_events(struct session *session, enum session_state *state)
 {
     uint64_t until = session->mark;
+    steering_take_marks(&session->steering);
     TRY(samplers_drain(&session->samplers, &until, &session->enricher.sink));
     const bool is_at_mark = state && until == session->mark;
     if (is_at_mark) {
@@ -185,15 +202,22 @@ static enum session_state wait_until(struct session *session, uint64_t deadline)
         SIGNALS,
         SAMPLERS,
         CONTROL,
+        CALLER,
         COMMAND,
+        REGIONS,
     };
+    struct steering *steering = &session->steering;
     const struct command *command = &session->target.command;
-    struct pollfd watched[] = {
+    struct pollfd watched[REGIONS + MAX_REGION_LISTENERS] = {
+        [CALLER] = {.events = POLLIN},
         [SIGNALS] = {.fd = session->steering.signal_fd, .events = POLLIN},
         [SAMPLERS] = {.events = POLLIN},
         [CONTROL] = {.fd = session->steering.control.fd, .events = POLLIN},
         [COMMAND] = {.fd = command->pid ? command->exit_fd : -1, .events = POLLIN},
     };
+    for (size_t i = 0; i < steering->regions.count; i++)
+        watched[REGIONS + i] =
+            (struct pollfd){.fd = steering->regions.listeners[i], .events = POLLIN};
     /* A process starts with a burst of records, and waking for each costs more than they do. */
     const uint64_t rest = MIN(SECOND / session->options->sampling.frequency / 2, LONGEST_REST);
     enum session_state state = SESSION_RUNNING;
@@ -201,14 +225,21 @@ static enum session_state wait_until(struct session *session, uint64_t deadline)
         const uint64_t now = clock_now();
         const bool rests = now < session->rest_until;
         watched[SAMPLERS].fd = rests ? -1 : session->samplers.feed.urgent_fd;
+        watched[CALLER].fd = steering->caller.fd;
         const struct timespec timeout =
             clock_timespec(excess(rests ? MIN(session->rest_until, deadline) : deadline, now));
-        if (ppoll(watched, ARRAY_SIZE(watched), &timeout, NULL) <= 0)
+        if (ppoll(watched, REGIONS + steering->regions.count, &timeout, NULL) <= 0)
             continue;
         if (watched[SIGNALS].revents && steering_take_signals(&session->steering))
             state = SESSION_INTERRUPTED;
-        if (watched[CONTROL].revents && steering_take_commands(&session->steering))
+        if ((watched[CONTROL].revents && steering_take_commands(steering, &steering->control)) ||
+            (watched[CALLER].revents && steering_take_commands(steering, &steering->caller)))
             state = SESSION_TIME_UP;
+        if (watched[CALLER].revents & POLLHUP) /* it has called exec, perhaps */
+            steering->caller.fd = -1;
+        for (size_t i = 0; i < steering->regions.count; i++)
+            if (watched[REGIONS + i].revents)
+                steering_greet_program(steering, i);
         if (watched[SAMPLERS].revents) {
             samplers_attend(&session->samplers);
             session->rest_until = clock_now() + rest;
@@ -316,6 +347,7 @@ struct error *session_stop(struct session *session, bool send_rest)
     if (session->steering.was_interrupted && session->target.jit_launch.lists_at_exit)
         wait_for_command(session, session->end_time + LONGEST_WAIT_FOR_NAMES);
     uint64_t until = UINT64_MAX;
+    steering_take_marks(&session->steering);
     TRY(samplers_drain(&session->samplers, &until, &session->enricher.sink));
     samplers_conclude(&session->samplers);
     TRY(send_events(session, NULL));

@@ -11,6 +11,8 @@ struct session_options {
     uint64_t delay;           /* until a session that starts paused resumes; 0 for never */
     uint64_t duration;        /* from the end of the delay; 0 for no limit */
     const char *control_path; /* or NULL */
+    bool has_caller;          /* see client/protocol.h */
+    bool ignores_pauses;      /* of the program's own */
     void (*around_suspension)(bool begins); /* as by Ctrl-Z; may be NULL */
 };
 

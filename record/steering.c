@@ -11,6 +11,7 @@ void steering_init(struct steering *steering, const struct target *target,
 {
     *steering = (struct steering){.signal_fd = -1,
                                   .control.fd = -1,
+                                  .caller.fd = -1,
                                   .resume_time = UINT64_MAX,
                                   .target = target,
                                   .samplers = samplers};
@@ -19,6 +20,7 @@ void steering_init(struct steering *steering, const struct target *target,
 void steering_deinit(struct steering *steering)
 {
     control_close(&steering->control);
+    region_port_close(&steering->regions);
 }
 
 void steering_begin(struct steering *steering, bool is_paused, uint64_t delay)
@@ -48,6 +50,44 @@ static void set_paused(struct steering *steering, bool paused)
     steering->paused_since = now;
     steering->is_paused = paused;
     samplers_set_paused(steering->samplers, paused);
+}
+
+/* Once the program pauses by itself, all others do so in its way, and the last to speak decides. */
+static void order_pause(struct steering *steering, bool paused)
+{
+    steering_take_marks(steering);
+    if (steering->uses_gate)
+        gate_set(&steering->samplers->gate, clock_now(), paused);
+    else
+        set_paused(steering, paused);
+}
+
+void steering_greet_program(struct steering *steering, size_t listener)
+{
+    const int connection = region_port_accept(&steering->regions, listener);
+    if (connection < 0)
+        return;
+    if (!steering->uses_gate) {
+        gate_set(&steering->samplers->gate, clock_now(), steering->is_paused);
+        set_paused(steering, false);
+    }
+    steering->uses_gate = true;
+    region_port_answer(&steering->regions, connection);
+}
+
+void steering_take_marks(struct steering *steering)
+{
+    const uint64_t now = steering->uses_gate ? clock_now() : 0;
+    struct region_mark mark;
+    for (size_t i = 0; i <= REGION_MARKS && region_port_next(&steering->regions, now, &mark); i++) {
+        /* A time far ahead would hold back all that follow. */
+        gate_set(&steering->samplers->gate, MIN(mark.time, now + SECOND), mark.pauses);
+        if (mark.follows_loss && !steering->has_lost_marks)
+            feed_note(&steering->samplers->feed, now,
+                      "the program paused and resumed faster than sprof could follow, so some "
+                      "samples are on the wrong side");
+        steering->has_lost_marks |= mark.follows_loss;
+    }
 }
 
 /* It pauses first, since stopping with a thread held would freeze that thread too. */
@@ -87,7 +127,7 @@ bool steering_take_signals(struct steering *steering)
     const struct signal_news news = signals_read(
         steering->signal_fd, command->ended ? 0 : command->pid, steering->target->witness_fd);
     if (news.toggle)
-        set_paused(steering, !steering->is_paused);
+        order_pause(steering, !steering->is_paused && !gate_is_closed(&steering->samplers->gate));
     /* The command may ignore Ctrl-Z, or put the terminal in order first. So sprof waits for it. */
     if (news.suspend && !(news.suspends_command && follows_stops(steering)))
         suspend(steering);
@@ -95,19 +135,19 @@ bool steering_take_signals(struct steering *steering)
     return news.stop;
 }
 
-bool steering_take_commands(struct steering *steering)
+bool steering_take_commands(struct steering *steering, struct control *control)
 {
     bool stops = false;
     enum control_command command;
-    for (const char *line; (line = control_next(&steering->control, &command));) {
+    for (const char *line; (line = control_next(control, &command));) {
         if (command == CONTROL_PAUSE || command == CONTROL_RESUME)
-            set_paused(steering, command == CONTROL_PAUSE);
+            order_pause(steering, command == CONTROL_PAUSE);
         else if (command == CONTROL_STOP)
             stops = true;
         else
             feed_note(&steering->samplers->feed, 0,
                       "'%.40s' was written to %s, which takes pause, resume and stop", line,
-                      steering->control.path);
+                      control->path);
     }
     return stops;
 }
@@ -117,5 +157,5 @@ void steering_check_delay(struct steering *steering)
     if (clock_now() < steering->resume_time)
         return;
     steering->resume_time = UINT64_MAX;
-    set_paused(steering, false);
+    order_pause(steering, false);
 }

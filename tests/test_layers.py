@@ -8,7 +8,8 @@ import pytest
 from harness import TESTS
 
 ROOT = TESTS.parent
-LEVELS = {"heap": 0, "format": 1, "symbol": 2, "unwind": 2, "record": 3, "report": 3, "cli": 4}
+LEVELS = {"heap": 0, "client": 0,
+          "format": 1, "symbol": 2, "unwind": 2, "record": 3, "report": 3, "cli": 4}
 
 # What each folder may include of its own layer. A layer's top may include all of it.
 RECORDING = "capture events host proc target"
@@ -19,6 +20,7 @@ FOLDERS = {
                "runtime": "elf module"},
     "unwind": {},
     "heap": {},
+    "client": {},
     "record": {"proc": "", "host": "proc", "target": "proc", "events": "proc", "stack": "proc",
                "runtime": "host proc stack", "capture": "events proc runtime stack target",
                "perf": RECORDING, "poll": f"runtime {RECORDING}",

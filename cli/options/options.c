@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdio.h>
 
+#include "cli/output/caller.h"
 #include "cli/output/messages.h"
 #include "format/base/spelling.h"
 #include "format/base/text.h"
@@ -177,6 +178,7 @@ bool options_parse(const struct command_spec *command, char **arguments, struct 
 
 int usage_error(const struct command_spec *command, struct error *error)
 {
+    caller_note_mistake();
     const int status = fail(error, command->usage_status ? command->usage_status : EXIT_USAGE);
     fprintf(stderr, "Try 'sprof %s --help'.\n", command->name);
     return status;

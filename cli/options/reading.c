@@ -23,6 +23,7 @@ enum {
     OPTION_PID,
     OPTION_THREAD,
     OPTION_TIME,
+    OPTION_LABEL,
     OPTION_FOCUS,
     OPTION_IGNORE,
     OPTION_HIDE,
@@ -65,6 +66,14 @@ const struct option_group extent_options = {
         {OPTION_TIME, 0, "time", "FROM,TO", "keep this stretch, as in 1s,2.5s or 03:00,03:05"},
         {0},
     }};
+
+/* The agent has another use for this name. */
+const struct option_group label_option = {
+    "Labels", (const struct option_spec[]){
+                  {OPTION_LABEL, 0, "label", "KEY=VALUE",
+                   "keep the samples with this label; KEY= those without"},
+                  {0},
+              }};
 
 const struct option_group selection_options = {
     "Selection",
@@ -154,6 +163,9 @@ struct error *reading_take(struct reading *reading, const struct option *option)
         return take_thread(selection, option->value);
     case OPTION_TIME:
         return parse_time_range(option->value, &reading->time);
+    case OPTION_LABEL:
+        VEC_PUSH(&selection->labels, option->value);
+        return label_choice_check(option->value);
     case OPTION_FOCUS:
         return take_pattern(&selection->focus, option->value);
     case OPTION_IGNORE:
@@ -278,6 +290,8 @@ static struct error *load_all(struct reading *reading, struct needs needs, struc
     TRY(destination_check(reading->output, profile, &reading->listing));
     if (needs.label)
         TRY(label_check(profile, needs.label));
+    VEC_FOR (choice, &reading->selection.labels)
+        TRY(label_choice_find(profile, *choice));
     profile_choose_frames(profile, reading->frames);
     return choose_value(profile, reading->value);
 }
@@ -293,6 +307,16 @@ static void note_selection(struct profile *selected, const struct profile *whole
                   format_value(whole, whole->default_value, part).text,
                   format_value(whole, whole->default_value, all).text);
     profile_add_note(selected, note);
+}
+
+static void note_late_labels(struct profile *selected, const struct profile *whole)
+{
+    const int64_t late = late_labels_total(whole, whole->default_value);
+    AUTO_FREE char *note =
+        xasprintf("%s of the profile is left out, as its labels were not read in time",
+                  format_percent(late, profile_total(whole, whole->default_value)).text);
+    if (late)
+        profile_add_note(selected, note);
 }
 
 void note_missing_groups(struct profile *shown, const struct profile *whole, enum grouping grouping)
@@ -363,7 +387,7 @@ struct error *reading_load(struct reading *reading, struct needs needs, struct p
     whole.times_waits = profile->times_waits;
     whole.merges_threads = needs.no_threads && !traces && !has_time && !selection->pids.count &&
                            !selection->tids.count && !selection->thread_names.count &&
-                           !selection->grouping;
+                           !selection->grouping && !selection->labels.count;
     TRY(load_all(reading, needs, &whole));
     if (has_time)
         TRY(select_time(reading, &whole));
@@ -371,6 +395,8 @@ struct error *reading_load(struct reading *reading, struct needs needs, struct p
     if (needs.answer_lines)
         make_answer_lines(reading, &whole, profile);
     note_selection(profile, &whole);
+    if (selection->labels.count)
+        note_late_labels(profile, &whole);
     note_missing_groups(profile, &whole, selection->grouping);
     return NULL;
 }

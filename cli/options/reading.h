@@ -11,7 +11,8 @@
 
 #define DEFAULT_RECORDING "sprof.data"
 
-extern const struct option_group file_options, search_options, extent_options, selection_options;
+extern const struct option_group file_options, search_options, extent_options, selection_options,
+    label_option;
 
 /* A zeroed one has the defaults. */
 struct reading {

@@ -1,6 +1,7 @@
 #include "cli/options/sampling.h"
 
 #include "cli/options/values.h"
+#include "cli/output/caller.h"
 #include "format/base/text.h"
 #include "record/ptrace/ptrace_sampler.h"
 
@@ -107,6 +108,7 @@ void sampling_init(struct session_options *options)
     *options = (struct session_options){
         .sampling = {.frequency = DEFAULT_FREQUENCY, .kernel = true, .scripts = true},
         .scope.inherit = true,
+        .has_caller = caller_is_there(),
     };
 }
 

@@ -103,6 +103,7 @@ const struct arch arch_aarch64 = {
     .find_signal_frame = find_signal_frame,
 
     .instruction_alignment = A64_INSTRUCTION_SIZE,
+    .tls = {R_AARCH64_TLSDESC, R_AARCH64_TLS_DTPMOD, R_AARCH64_TLS_TPREL, true},
     .decode = aarch64_decode,
     .stubs = {.alignment = 8,
               .max_size = 24,

@@ -35,6 +35,13 @@ struct arch {
     uint64_t code_address_mask; /* takes the signature off a return address */
     uint8_t user_address_bits;  /* of what the kernel maps unless it is asked for more */
 
+    /* Thread-local variables. */
+    struct {
+        uint32_t descriptor, module, offset; /* the relocations by which code finds one */
+        bool lies_above; /* the thread pointer follows the thread's descriptor, and is not its start
+                          */
+    } tls;
+
     /* Linux. */
     const char *const *syscall_names; /* by number; NULL where there is none */
     uint32_t syscall_count;

@@ -101,6 +101,7 @@ const struct arch arch_x86_64 = {
     .find_signal_frame = find_signal_frame,
 
     .instruction_alignment = 1,
+    .tls = {R_X86_64_TLSDESC, R_X86_64_DTPMOD64, R_X86_64_TPOFF64, false},
     .decode = x86_64_decode,
     .stubs = {.alignment = 8,
               .max_size = 16,

@@ -147,6 +147,7 @@ enum sample_flag {
     SAMPLE_PREEMPTED = 1 << 22,
     /* It is of tasks that wait off the thread. Their stack is either native or a script's alone. */
     SAMPLE_SUSPENDED = 1 << 23,
+    SAMPLE_LABELS_LATE = 1 << 24, /* only in the recorder: they were read while the thread ran on */
 };
 
 #define SAMPLE_WAITS (SAMPLE_BLOCKED | SAMPLE_RUNNABLE)

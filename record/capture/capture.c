@@ -42,7 +42,10 @@ struct late_read capture_complete(struct capture *capture, struct event *sample)
     const bool read_leaf = leaf_frames_apply(runtimes_leaf_frames(capture->feed->runtimes), sample);
     if (sample->sample.flags & SAMPLE_CUT_DENIED)
         read.extended_stack = false;
-    if (runtime_reader_add_frames(&capture->runtimes, sample) || read.extended_stack || read_leaf)
+    const struct runtime_findings found =
+        runtime_reader_complete(&capture->runtimes, sample, capture->stacks.task_record);
+    read.has_labels = found.labels;
+    if (found.frames || found.labels || read.extended_stack || read_leaf)
         read.end_time = clock_now();
     return read;
 }

@@ -120,7 +120,7 @@ static void attend(struct sampler *base)
     }
 }
 
-static bool has_script_frames(const struct heap_sampler *sampler, uint32_t pid)
+static bool has_more_than_stacks(const struct heap_sampler *sampler, uint32_t pid)
 {
     struct program *program =
         sampler->feed->reads_scripts ? runtimes_acquire(sampler->feed->runtimes, pid) : NULL;
@@ -128,7 +128,8 @@ static bool has_script_frames(const struct heap_sampler *sampler, uint32_t pid)
         return false;
     bool has_them = false;
     VEC_FOR (loaded, &program->runtimes)
-        has_them |= runtime_ops_for(loaded->image)->walk && !loaded->is_given_up;
+        has_them |= (runtime_ops_for(loaded->image)->walk && !loaded->is_given_up) ||
+                    runtime_ops_for(loaded->image)->read_labels;
     runtimes_release(sampler->feed->runtimes, program);
     return has_them;
 }
@@ -144,7 +145,7 @@ static uint64_t progress(struct sampler *base, uint64_t drained_until __attribut
             dismiss(sampler, i);
             continue;
         }
-        if (has_script_frames(sampler, member->pid))
+        if (has_more_than_stacks(sampler, member->pid))
             channel_reader_want_waiting(member->reader);
         const uint64_t own = channel_reader_progress(member->reader);
         time = MIN(time, own);

@@ -50,6 +50,7 @@ void late_read_judge(struct event *sample, const struct event_notes *notes,
     if (!read->end_time ||
         (notes->displaced && !ran_between(switches, sample->tid, sample->time, read->end_time)))
         return;
+    sample->sample.flags |= read->has_labels ? SAMPLE_LABELS_LATE : 0;
     for (size_t i = 0; i < sample->sample.script_count; i++)
         if (!script_stack_is_generated(&sample->sample.scripts[i]) ||
             read->end_time > sample->time + CODE_OUTLASTS)

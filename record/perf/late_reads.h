@@ -6,10 +6,10 @@
  * records tell that. The thread was held if it left its CPU right after the sample, and was given
  * no CPU until the read had ended. If it was not held, an interpreter's frames are kept but
  * marked; those of generated code come from the stack, and share its fate unless they are very
- * late. The outer part of the stack is kept, and marked as joined, only if the words that both
- * copies hold agree and no later sample shows that the thread had returned past them. Otherwise it
- * is dropped, and the stack is marked as cut. So the invariant is: nothing read late is kept
- * without a mark, unless the thread was held.
+ * late. Labels are left out, with a mark. The outer part of the stack is kept, and marked as
+ * joined, only if the words that both copies hold agree and no later sample shows that the thread
+ * had returned past them. Otherwise it is dropped, and the stack is marked as cut. So the invariant
+ * is: nothing read late is kept without a mark, unless the thread was held.
  */
 #pragma once
 

@@ -72,9 +72,12 @@ static void add_text(struct attribute_list *list, const char *key, const char *t
 }
 
 /* Goroutines are ready for any thread, but a script's tasks for one. */
-static const struct attribute_set *attributes_of(struct attribute_list *list,
-                                                 const struct task_group *group, uint32_t tid)
+static const struct attribute_set *attributes_of(struct task_sampler *sampler,
+                                                 const struct task_group *group,
+                                                 const struct event *event)
 {
+    struct attribute_list *list = &sampler->attributes;
+    struct feed *feed = sampler->capture.feed;
     const struct suspended_task *task = &group->first;
     const bool waits_for_loop = task->is_ready && task->script.count;
     attribute_list_clear(list);
@@ -83,7 +86,10 @@ static const struct attribute_set *attributes_of(struct attribute_list *list,
     add_text(list, TASK_KEY, task->name);
     add_text(list, WAIT_KEY, waits_for_loop ? THING_EVENT_LOOP : task->thing);
     if (waits_for_loop && task->inner_tid)
-        attribute_list_add(list, (struct attribute){ATTRIBUTE_NUMBER, WAITED_THREAD_KEY, "", tid});
+        attribute_list_add(list,
+                           (struct attribute){ATTRIBUTE_NUMBER, WAITED_THREAD_KEY, "", event->tid});
+    label_limits_admit(runtimes_label_limits(feed->runtimes), task->labels, event->time,
+                       &feed->sink, list);
     return attribute_list_set(list);
 }
 
@@ -113,7 +119,7 @@ static void send_groups(struct task_sampler *sampler, const struct event *moment
             .weight = length * group->count,
             .flags = SAMPLE_SUSPENDED | (group->first.is_ready ? SAMPLE_RUNNABLE : SAMPLE_BLOCKED),
             .source = sampler->source,
-            .attributes = attributes_of(&sampler->attributes, group, event.tid)};
+            .attributes = attributes_of(sampler, group, &event)};
         give_stack(&event.sample, &group->first);
         if (capture_has_room(&sampler->capture))
             capture_push(&sampler->capture, &event, (struct event_notes){0});

@@ -22,4 +22,7 @@ struct runtime_ops {
     script_walker *list_tasks;
 
     lock_finder *find_lock_state;
+
+    /* Fills the walk's labels. False if the process has never shown that it uses any. */
+    script_walker *read_labels;
 };

@@ -8,6 +8,7 @@
 #include "record/proc/procfs.h"
 #include "record/runtime/go/go.h"
 #include "record/runtime/hotspot/hotspot.h"
+#include "record/runtime/otel/thread_context.h"
 #include "record/runtime/php/php.h"
 #include "record/runtime/python/python.h"
 #include "record/runtime/ruby/ruby.h"
@@ -22,6 +23,7 @@
 static const struct runtime_ops *const all_ops[RUNTIME_COUNT] = {
     [RUNTIME_PYTHON] = &python_ops, [RUNTIME_RUBY] = &ruby_ops,       [RUNTIME_GO] = &go_ops,
     [RUNTIME_PHP] = &php_ops,       [RUNTIME_HOTSPOT] = &hotspot_ops, [RUNTIME_V8] = &v8_ops,
+    [RUNTIME_OTEL] = &otel_ops,
 };
 
 const struct runtime_ops *runtime_ops_for(const struct runtime_image *image)
@@ -49,6 +51,7 @@ void runtime_reader_deinit(struct runtime_reader *reader)
 {
     for (size_t i = 0; i < ARRAY_SIZE(reader->walks); i++)
         script_walk_deinit(&reader->walks[i]);
+    script_walk_deinit(&reader->label_walk);
     VEC_FREE(&reader->bridges);
     attribute_list_deinit(&reader->attributes);
 }
@@ -251,22 +254,48 @@ static bool is_readable(struct loaded_runtime *loaded)
     return !loaded->is_given_up;
 }
 
-bool runtime_reader_add_frames(struct runtime_reader *reader, struct event *sample)
+/* Returns whether the process uses labels. */
+static bool read_labels(struct runtime_reader *reader, struct loaded_runtime *loaded,
+                        const struct event *event)
 {
+    struct script_walk *walk = &reader->label_walk;
+    if (!loaded->process)
+        loaded->process = runtime_create_process(loaded);
+    walk->process = loaded->process;
+    walk->thread = thread_of(loaded, event->tid);
+    walk->event = event;
+    walk->note = NULL;
+    const bool uses_labels = ops_of(loaded)->read_labels(walk);
+    if (walk->note)
+        tell(reader, event, walk->note);
+    label_limits_admit(runtimes_label_limits(reader->runtimes),
+                       cursor_over(walk->labels.bytes, walk->labels.size), event->time,
+                       reader->sink, &reader->attributes);
+    return uses_labels;
+}
+
+struct runtime_findings runtime_reader_complete(struct runtime_reader *reader, struct event *sample,
+                                                uint64_t task_record)
+{
+    struct runtime_findings found = {0};
     struct program *program =
         reader->reads_scripts ? runtimes_acquire(reader->runtimes, sample->pid) : NULL;
     if (!program)
-        return false;
-    bool may_have_frames = false;
+        return found;
     attribute_list_clear(&reader->attributes);
+    reader->label_walk.labels.size = 0;
+    reader->label_walk.task_record = task_record;
     VEC_FOR (loaded, &program->runtimes) {
+        /* Two binaries that define the thread context share one variable. */
+        if (ops_of(loaded)->read_labels && !reader->label_walk.labels.size)
+            found.labels |= read_labels(reader, loaded, sample);
         if (!is_readable(loaded)) {
             AUTO_FREE char *note = loaded->untold_reason ? explain_unread(loaded, sample) : NULL;
             if (note)
                 tell(reader, sample, note);
             continue;
         }
-        may_have_frames = true;
+        found.frames = true;
         if (sample->sample.script_count < MAX_SCRIPT_STACKS)
             read_frames(reader, loaded, sample);
         else /* there is no room to look, so some may be missing */
@@ -277,5 +306,5 @@ bool runtime_reader_add_frames(struct runtime_reader *reader, struct event *samp
         attribute_list_add_set(&reader->attributes, sample->sample.attributes);
         sample->sample.attributes = attribute_list_set(&reader->attributes);
     }
-    return may_have_frames;
+    return found;
 }

@@ -11,7 +11,7 @@ struct runtime_reader {
     bool reads_scripts;
     struct script_extras extras;
     struct attribute_list attributes;
-    struct script_walk walks[MAX_SCRIPT_STACKS];
+    struct script_walk walks[MAX_SCRIPT_STACKS], label_walk;
     VEC(struct bridge) bridges;
 };
 
@@ -31,9 +31,14 @@ bool runtime_can_be_read(const struct runtime_image *image);
 bool runtimes_find_lock_holder(struct runtimes *runtimes, uint32_t pid, uint32_t tid,
                                uint64_t futex, uint32_t *holder);
 
+/* What the thread may have had, whether or not it had any just then. */
+struct runtime_findings {
+    bool frames, labels;
+};
+
 /*
- * Call it while the thread stands still, once its stack has been read. The frames and attributes
- * borrow from the reader until its next use. Returns whether the thread is one that may have
- * frames.
+ * Call it while the thread stands still, once its stack has been read, which gave `task_record`.
+ * The frames and attributes borrow from the reader until its next use.
  */
-bool runtime_reader_add_frames(struct runtime_reader *reader, struct event *sample);
+struct runtime_findings runtime_reader_complete(struct runtime_reader *reader, struct event *sample,
+                                                uint64_t task_record);

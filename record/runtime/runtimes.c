@@ -23,6 +23,7 @@ struct runtimes {
     struct binaries *binaries;
     struct script_functions functions;
     struct leaf_frames leaf_frames;
+    struct label_limits label_limits;
     bool has_seen_one; /* atomic */
 
     pthread_mutex_t lock;
@@ -42,6 +43,7 @@ struct runtimes *runtimes_create(struct binaries *binaries)
     runtimes->binaries = binaries;
     pthread_mutex_init(&runtimes->lock, NULL);
     pthread_mutex_init(&runtimes->functions.lock, NULL);
+    pthread_mutex_init(&runtimes->label_limits.lock, NULL);
     leaf_frames_init(&runtimes->leaf_frames);
     return runtimes;
 }
@@ -103,6 +105,8 @@ void runtimes_destroy(struct runtimes *runtimes)
         destroy_binary(entry->pointer);
     idmap_deinit(&runtimes->known_binaries);
     leaf_frames_deinit(&runtimes->leaf_frames);
+    label_limits_deinit(&runtimes->label_limits);
+    pthread_mutex_destroy(&runtimes->label_limits.lock);
     arena_deinit(&runtimes->storage);
     strtab_deinit(&runtimes->notes);
     script_functions_deinit(&runtimes->functions);
@@ -401,6 +405,11 @@ struct script_functions *runtimes_functions(struct runtimes *runtimes)
 struct leaf_frames *runtimes_leaf_frames(struct runtimes *runtimes)
 {
     return &runtimes->leaf_frames;
+}
+
+struct label_limits *runtimes_label_limits(struct runtimes *runtimes)
+{
+    return &runtimes->label_limits;
 }
 
 bool runtimes_is_news(struct runtimes *runtimes, const char *note)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "record/proc/binaries.h"
+#include "record/runtime/label_limits.h"
 #include "record/runtime/script_walk.h"
 #include "record/stack/leaf_frames.h"
 
@@ -52,6 +53,7 @@ void runtimes_sweep(struct runtimes *runtimes);
 size_t runtimes_binary_count(struct runtimes *runtimes);
 
 struct script_functions *runtimes_functions(struct runtimes *runtimes);
+struct label_limits *runtimes_label_limits(struct runtimes *runtimes);
 
 /* Every mapped binary is looked at here anyway, so this table is kept along. */
 struct leaf_frames *runtimes_leaf_frames(struct runtimes *runtimes);

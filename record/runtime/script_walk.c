@@ -26,6 +26,7 @@ void script_walk_deinit(struct script_walk *walk)
     idmap_deinit(&walk->kinds);
     buf_deinit(&walk->thread_name);
     buf_deinit(&walk->task_name);
+    buf_deinit(&walk->labels);
     buf_deinit(&walk->name);
     buf_deinit(&walk->file);
     buf_deinit(&walk->table);
@@ -40,6 +41,7 @@ void script_process_destroy(struct script_process *process)
     idmap_deinit(&process->named_states);
     idmap_deinit(&process->task_places);
     VEC_FREE(&process->memos);
+    buf_deinit(&process->label_keys);
     code_cache_clear(&process->code);
     free(process);
 }
@@ -49,6 +51,13 @@ static void forget_memos(struct script_process *process)
     idmap_clear(&process->memo_numbers);
     process->memos.count = 0;
     code_cache_clear(&process->code);
+}
+
+void script_walk_add_label_text(struct script_walk *walk, struct cursor text)
+{
+    if (text.left)
+        buf_add(&walk->labels, text.at, strnlen((const char *)text.at, text.left));
+    buf_add_byte(&walk->labels, 0);
 }
 
 void script_walk_reverse(struct script_walk *walk, size_t first)

@@ -49,6 +49,7 @@ struct script_process {
     struct idmap named_states; /* by the inner tid that they named when a search passed them */
     uint64_t walk_count;
     bool reuses_addresses;
+    struct buf label_keys; /* each with its NUL, for a runtime whose labels have keys by number */
     struct idmap task_places; /* where tasks have been, for a runtime that keeps no list of them */
 
     /* For a runtime whose frames are generated code on the native stack. */
@@ -76,7 +77,8 @@ struct script_walk {
     const struct event *event;
     bool wants_thread_name;
     struct script_extras extras;
-    struct task_list *tasks;      /* for a lister of tasks to fill */
+    uint64_t task_record;    /* of the task that the thread runs, if its stack has told; or 0 */
+    struct task_list *tasks; /* for a lister of tasks to fill */
     const library_vec *libraries; /* in ascending order, if the runtime asks for them */
     struct remote remote;
 
@@ -84,6 +86,7 @@ struct script_walk {
     VEC(struct script_frame) frames; /* innermost first, while a language reads them */
     bool is_cut;
     struct buf thread_name, task_name;
+    struct buf labels; /* each key and value in turn, with their NULs */
     VEC(struct bridge) bridges;
     const char *note; /* for the user, or NULL */
 
@@ -119,6 +122,9 @@ bool script_walk_add(struct script_walk *walk, struct frame_slice frames, uint64
 /* The same for one that is no function, such as SCRIPT_GAP_NAME. */
 bool script_walk_add_marker(struct script_walk *walk, const struct language *language,
                             const char *name, uint64_t anchor);
+
+/* Appends a key or a value to the labels, up to any NUL in it. */
+void script_walk_add_label_text(struct script_walk *walk, struct cursor text);
 
 /* Ends a run of generated code. With a `record` of 0, the frames beyond it are missing. */
 void script_walk_add_bridge(struct script_walk *walk, struct bridge bridge);

@@ -12,8 +12,14 @@ void task_list_deinit(struct task_list *list)
 
 static uint64_t key_of(const struct suspended_task *task)
 {
-    const uint64_t parts[] = {task->inner_tid,       task->is_ready,         task->is_cut,
-                              hash_text(task->name), hash_text(task->thing), task->calls};
+    const uint64_t parts[] = {task->inner_tid,
+                              task->is_ready,
+                              task->is_cut,
+                              hash_text(task->name),
+                              hash_text(task->thing),
+                              task->calls,
+                              task->labels.left ? hash_bytes(task->labels.at, task->labels.left)
+                                                : 0};
     uint64_t key = hash_bytes(parts, sizeof parts);
     for (size_t i = 0; i < task->script.count; i++) {
         const struct script_frame *frame = &task->script.frames[i];
@@ -40,6 +46,7 @@ void task_list_add(struct task_list *list, const struct suspended_task *task)
         struct suspended_task copy = *task;
         copy.name = keep(list, task->name, strlen(task->name) + 1);
         copy.thing = keep(list, task->thing, strlen(task->thing) + 1);
+        copy.labels.at = keep(list, task->labels.at, task->labels.left);
         copy.script.frames =
             keep(list, task->script.frames, task->script.count * sizeof *task->script.frames);
         copy.stack.words = keep(list, task->stack.words, 8 * task->stack.word_count);

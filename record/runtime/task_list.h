@@ -13,6 +13,7 @@ struct suspended_task {
     bool is_ready;            /* only a turn to run is lacking */
     bool is_cut;              /* its outer frames are missing */
     const char *name, *thing; /* either may be empty */
+    struct cursor labels;     /* as a walk has them */
     struct script_stack script;
 
     uint64_t pc, fp, link;

@@ -113,6 +113,7 @@ static void notice_descriptor(struct thread_stacks *thread, uint32_t tid)
 static void apply_tasks(const struct task_stacks *tasks, uint64_t sp, struct known_stack *stack,
                         struct stack_top *top)
 {
+    top->task_record = tasks->record;
     top->is_off_task = !stack_span_holds(tasks->task, sp);
     if (!top->is_off_task) {
         *stack = (struct known_stack){.span = tasks->task, .end_is_top = true};

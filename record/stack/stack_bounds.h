@@ -18,6 +18,7 @@ struct stack_top {
     struct stack_span origin;
     struct stack_span way_back; /* the part of it that a frame here may lead to */
     struct resume_point resume; /* on that, if it is a task's */
+    uint64_t task_record;
 };
 
 /* For one thread of sprof. A zeroed cache is empty. */

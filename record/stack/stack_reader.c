@@ -120,6 +120,8 @@ static bool find_top(struct stack_reader *reader, struct event *event, const uin
     const int code = stack_bounds_find(&reader->bounds, event, registers, find_task, top);
     event->sample.flags |= code ? failure_flag(code) : top->is_bound ? SAMPLE_CUT_BOUND : 0;
     event->sample.flags |= !code && top->is_off_task ? SAMPLE_OFF_TASK : 0;
+    if (!code && top->task_record)
+        reader->task_record = top->task_record;
     return code == 0;
 }
 
@@ -188,6 +190,7 @@ struct late_read stack_reader_complete(struct stack_reader *reader, struct event
     struct sample_event *sample = &event->sample;
     struct stack_region *region = &sample->regions[0];
     struct stack_top top;
+    reader->task_record = 0;
     if (!find_top(reader, event, sample->registers, hints.find_task, &top))
         return (struct late_read){0};
     const bool has_hole = hole.start > region->start && hole.end <= top.address &&

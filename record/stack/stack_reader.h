@@ -7,6 +7,7 @@
 struct stack_reader {
     struct stack_bounds bounds;
     u64_vec regions[MAX_STACK_REGIONS];
+    uint64_t task_record; /* as in struct task_stacks, of the last sample */
     /* What `regions[0]` holds, which also serves the thread's samples from before it was read. */
     struct {
         uint32_t tid;
@@ -17,7 +18,7 @@ struct stack_reader {
 /* What was read after the sample was taken, and so holds only if the thread had stood still. */
 struct late_read {
     uint64_t end_time; /* 0 if nothing was read, neither of the stack nor of script frames */
-    bool extended_stack;
+    bool extended_stack, has_labels;
     bool overlap_agrees; /* the outer end of the kernel's copy was still in memory */
     size_t copied_words; /* how much of the first region is the kernel's */
 };

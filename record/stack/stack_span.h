@@ -19,6 +19,7 @@ struct task_stacks {
     struct stack_span system;   /* where it runs between tasks, and foreign code */
     struct resume_point resume; /* as the task last saved it, which may be long ago */
     struct stack_span way_back; /* where in the other of the two a frame on this one may lead */
+    uint64_t record;            /* the address of the runtime's own, of that task */
 };
 
 /* What is known of one thread. All but the first member are the finder's, and begin zeroed. */

@@ -52,6 +52,16 @@ struct error *pyroscope_labels_add(struct pyroscope_labels *labels, const char *
     return NULL;
 }
 
+char *pyroscope_label_name(const char *key)
+{
+    const bool needs_prefix = !isalpha((unsigned char)key[0]);
+    char *name = xasprintf("%s%.255s", needs_prefix ? "label_" : "", key);
+    for (char *at = name; *at; at++)
+        if (!isascii(*at) || (!isalnum((unsigned char)*at) && *at != '.'))
+            *at = '_';
+    return name;
+}
+
 void pyroscope_labels_offer(struct pyroscope_labels *labels, const char *name, const char *value)
 {
     struct buf repaired = {0};

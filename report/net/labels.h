@@ -24,6 +24,9 @@ MUST_CHECK struct error *pyroscope_labels_add(struct pyroscope_labels *labels, c
 /* Adds one of sprof's own, made fit, unless it is there or has no value. */
 void pyroscope_labels_offer(struct pyroscope_labels *labels, const char *name, const char *value);
 
+/* The nearest to the key that the server takes. For the caller to free. */
+char *pyroscope_label_name(const char *key);
+
 bool pyroscope_labels_have(const struct pyroscope_labels *labels, const char *name);
 
 /*

@@ -260,8 +260,9 @@ void pusher_add(struct pusher *pusher, const struct profile *window, const text_
     const bool had_run_out = pusher->leases.ran_out;
     series_divide(&pusher->leases, clock_now(), window, &pusher->options->labels, &series);
     if (pusher->leases.ran_out && !had_run_out)
-        tell(pusher, "there are too many services and cgroups for a series each, so some are "
-                     "pushed with fewer labels");
+        tell(pusher,
+             "there are too many services, cgroups or labels for a series each, so some are "
+             "pushed with fewer labels");
     pyroscope_encode(window, &pusher->options->labels, &series, comments, &requests);
     pthread_mutex_lock(&pusher->lock);
     VEC_FOR (request, &requests) {

@@ -1,6 +1,7 @@
 #include "report/net/series.h"
 
 #include "format/base/text.h"
+#include "format/event/labels.h"
 #include "format/profile/attributes.h"
 #include "format/profile/cgroup_path.h"
 #include "format/profile/values.h"
@@ -23,6 +24,7 @@ void series_vec_deinit(series_vec *all)
 
 void series_leases_deinit(struct series_leases *leases)
 {
+    idmap_deinit(&leases->of_programs);
     idmap_deinit(&leases->labelled);
     idmap_deinit(&leases->named);
 }
@@ -63,6 +65,33 @@ static void add_own(struct pyroscope_labels *labels, const struct pyroscope_labe
         pyroscope_labels_offer(labels, name, value);
 }
 
+/* Without a lease for them, all of the program's labels have one value. */
+static void add_programs_labels(struct series_leases *leases, uint64_t now,
+                                const struct profile *window, const struct pyroscope_labels *common,
+                                const struct claim *claim, struct pyroscope_labels *labels)
+{
+    const size_t first = labels->all.count;
+    for (size_t i = 0; i < profile_attribute_count(window, claim->set); i++) {
+        const struct profile_attribute item = profile_attribute_at(window, claim->set, i);
+        const char *key = profile_text(window, item.key);
+        if (!is_label(item.type, key))
+            continue;
+        AUTO_FREE char *name = pyroscope_label_name(key);
+        if (common->all.count + labels->all.count < MAX_SERIES_LABELS)
+            add_own(labels, common, name, profile_text(window, item.text));
+        else
+            leases->ran_out = true;
+    }
+    if (labels->all.count == first ||
+        take_lease(&leases->of_programs, MAX_PROGRAMS_SERIES, claim, labels, now))
+        return;
+    leases->ran_out = true;
+    for (size_t i = first; i < labels->all.count; i++) {
+        free(labels->all.items[i].value);
+        labels->all.items[i].value = xstrdup(OTHER_LABEL_VALUE);
+    }
+}
+
 static struct pyroscope_labels choose_labels(struct series_leases *leases, uint64_t now,
                                              const struct profile *window,
                                              const struct pyroscope_labels *common,
@@ -72,8 +101,10 @@ static struct pyroscope_labels choose_labels(struct series_leases *leases, uint6
     for (enum service_label label = 0; label < SERVICE_LABEL_COUNT; label++)
         add_own(&labels, common, service_label_keys[label],
                 service_label_in(window, claim->set, label));
-    if (take_lease(&leases->labelled, MAX_LABELLED_SERIES, claim, &labels, now))
+    if (take_lease(&leases->labelled, MAX_LABELLED_SERIES, claim, &labels, now)) {
+        add_programs_labels(leases, now, window, common, claim, &labels);
         return labels;
+    }
     leases->ran_out = true;
     pyroscope_labels_deinit(&labels);
     const char *name = service_label_in(window, claim->set, LABEL_OF_SERVICE);
@@ -98,6 +129,7 @@ static bool is_old(const struct profile *window, size_t sample)
 void series_divide(struct series_leases *leases, uint64_t now, const struct profile *window,
                    const struct pyroscope_labels *common, series_vec *all)
 {
+    drop_ended(&leases->of_programs, now);
     drop_ended(&leases->labelled, now);
     drop_ended(&leases->named, now);
     AUTO_VEC VEC(struct claim) claims = {0};

@@ -1,6 +1,6 @@
 /*
- * Divides a window's samples among Pyroscope's series by their service labels, and bounds how many
- * series there are.
+ * Divides a window's samples among Pyroscope's series by their service and own labels, and bounds
+ * how many series there are.
  *
  * A series holds a lease, which lasts for a while after its last sample. Samples whose labels can
  * get none go under their service's name alone, and failing that under OTHER_SERVICE, so each is in
@@ -15,6 +15,8 @@
 
 #define MAX_LABELLED_SERIES 256
 #define MAX_NAMED_SERIES 64
+#define MAX_PROGRAMS_SERIES 512
+#define MAX_SERIES_LABELS 24 /* the server allows 30, with some of its own */
 #define SERIES_LEASE (SECOND * 30 * 60)
 #define YOUNG_PROCESS_AGE (60 * SECOND)
 #define OTHER_SERVICE "other"
@@ -29,7 +31,7 @@ void series_vec_deinit(series_vec *all);
 
 /* Zeroed, it holds none. */
 struct series_leases {
-    struct idmap labelled, named; /* by a hash of the labels, when each ends */
+    struct idmap of_programs, labelled, named; /* by a hash of the labels, when each ends */
     bool ran_out;
 };
 

@@ -7,6 +7,7 @@
 #include "format/profile/heap.h"
 #include "format/profile/values.h"
 #include "report/query/identity/other_names.h"
+#include "report/query/owners/labels.h"
 #include "report/query/waits/idling.h"
 #include "report/query/waits/tasks.h"
 
@@ -26,6 +27,7 @@ void selection_deinit(struct selection *selection)
     VEC_FREE(&selection->pids);
     VEC_FREE(&selection->tids);
     VEC_FREE(&selection->thread_names);
+    VEC_FREE(&selection->labels);
 }
 
 bool selection_has_time(const struct selection *selection)
@@ -36,7 +38,7 @@ bool selection_has_time(const struct selection *selection)
 bool selection_filters(const struct selection *selection)
 {
     return selection->pids.count || selection->tids.count || selection->thread_names.count ||
-           selection->focus || selection->ignore;
+           selection->focus || selection->ignore || selection->labels.count;
 }
 
 bool selection_drops_samples(const struct selection *selection)
@@ -67,7 +69,7 @@ bool selection_takes_all(const struct selection *selection)
 bool selection_asks_for_idle(const struct selection *selection)
 {
     return selection->keeps_idle || selection->tids.count || selection->thread_names.count ||
-           selection->focus;
+           selection->focus || selection->labels.count;
 }
 
 static struct idmap set_of(const u32_vec *ids)
@@ -103,6 +105,14 @@ static bool *choose_threads(const struct profile *profile, const struct selectio
         kept[i] &= !selection->pids.count ||
                    idmap_get(&pids, profile->processes.items[thread->process].pid);
     }
+    return kept;
+}
+
+static bool *choose_sets(const struct profile *profile, const text_vec *labels)
+{
+    bool *kept = NEW_ARRAY(bool, profile->attribute_sets.count + 1);
+    for (uint32_t set = 0; set < profile->attribute_sets.count; set++)
+        kept[set] = labels_choose(profile, set, labels);
     return kept;
 }
 
@@ -207,6 +217,8 @@ struct error *selector_init(struct selector *selector, const struct profile *pro
     CLEANUP(frame_patterns_deinit) struct frame_patterns patterns = {0};
     if (selection_has_time(selection) && profile->origin.flags & RECORDED_WITHOUT_TIMES)
         return error_new("--time needs the times of samples, which this profile does not have");
+    VEC_FOR (choice, &selection->labels)
+        TRY(label_choice_check(*choice));
     TRY(pattern_init(&patterns.focus, selection->focus));
     TRY(pattern_init(&patterns.ignore, selection->ignore));
     TRY(pattern_init(&patterns.hide, selection->hide));
@@ -214,6 +226,7 @@ struct error *selector_init(struct selector *selector, const struct profile *pro
         .thread_kept = choose_threads(profile, selection),
         .stack_kept = NEW_ARRAY(bool, profile->stacks.count),
         .frame_hidden = NEW_ARRAY(bool, profile->frames.count),
+        .set_kept = selection->labels.count ? choose_sets(profile, &selection->labels) : NULL,
         .from = selection->from,
         .to = selection->to ? selection->to : UINT64_MAX,
         .clips_waits = selection_has_time(selection) && profile_has_waits(profile),
@@ -266,8 +279,7 @@ struct profile_block selector_block(const struct selector *selector, const struc
     const struct profile_sample *place = &profile->samples.items[sample];
     struct profile_block block = profile_block_of(profile, sample);
     block.end = MIN(block.end, selector->to);
-    return MAX(place->time, selector->from) < block.end && selector->thread_kept[place->thread] &&
-                   selector->stack_kept[place->stack]
+    return MAX(place->time, selector->from) < block.end && selector_keeps(selector, profile, sample)
                ? block
                : (struct profile_block){0};
 }
@@ -277,6 +289,7 @@ void selector_deinit(struct selector *selector)
     free(selector->thread_kept);
     free(selector->stack_kept);
     free(selector->frame_hidden);
+    free(selector->set_kept);
     free(selector->thread_idles);
     free(selector->set_is_for_work);
     free(selector->loop_idles);

@@ -14,6 +14,7 @@
 struct selection {
     u32_vec pids, tids;
     text_vec thread_names; /* regular expressions or shell patterns */
+    text_vec labels;       /* choices, as in owners/labels.h */
     uint64_t from, to;     /* since the start; `to` is 0 for no limit. Needs a timed profile. */
     /* As in pprof: each is matched against a frame's names, source file and module. */
     const char *focus, *ignore, *hide;
@@ -42,6 +43,7 @@ struct selector {
     bool *thread_kept;
     bool *stack_kept;
     bool *frame_hidden;
+    bool *set_kept;                       /* NULL if all are */
     bool *thread_idles, *set_is_for_work; /* NULL if none does */
     bool *loop_idles;                     /* by stack; NULL unless tasks stand in for that time */
     uint64_t from, to;
@@ -77,13 +79,21 @@ static inline bool selector_finds_idle(const struct selector *selector,
            selector->set_is_for_work[profile_attributes_of(profile, index)];
 }
 
+/* Whatever its time. */
+static inline bool selector_keeps(const struct selector *selector, const struct profile *profile,
+                                  size_t index)
+{
+    const struct profile_sample *sample = &profile->samples.items[index];
+    return selector->thread_kept[sample->thread] && selector->stack_kept[sample->stack] &&
+           (!selector->set_kept || selector->set_kept[profile_attributes_of(profile, index)]);
+}
+
 /* A sample's value, or as much of it as is selected. */
 static inline int64_t selector_value(const struct selector *selector, const struct profile *profile,
                                      size_t index, size_t value)
 {
     const struct profile_sample *sample = &profile->samples.items[index];
-    if (!selector->thread_kept[sample->thread] || !selector->stack_kept[sample->stack] ||
-        selector_finds_idle(selector, profile, index))
+    if (!selector_keeps(selector, profile, index) || selector_finds_idle(selector, profile, index))
         return 0;
     if (selector->moves_levels && profile->value_types[value].is_level)
         return selector_level(selector, profile, index, value);

@@ -3,6 +3,7 @@
 #include "format/base/text.h"
 #include "format/profile/frame_name.h"
 #include "format/profile/stack_copier.h"
+#include "report/query/owners/labels.h"
 
 void app_init(struct app *app, const struct app_content *content)
 {
@@ -97,7 +98,8 @@ static void go_back(struct app *app)
 static const char **pattern_for(struct app *app, enum action action)
 {
     struct selection *selection = &app->workspace.selection;
-    return action == ACTION_FOCUS    ? &selection->focus
+    return action == ACTION_LABEL    ? &app->workspace.label
+           : action == ACTION_FOCUS  ? &selection->focus
            : action == ACTION_IGNORE ? &selection->ignore
                                      : &selection->hide;
 }
@@ -111,6 +113,11 @@ static void begin_prompt(struct app *app, enum action action)
     if (action == ACTION_SEARCH)
         return;
     const struct profile *profile = app->workspace.profile;
+    if (action == ACTION_LABEL) {
+        AUTO_FREE char *example = label_example(profile);
+        buf_add_text(&app->typed, example);
+        return;
+    }
     const struct view *view = current_view(app);
     const bool is_file_or_module = app->current == VIEW_FUNCTIONS && view->row_count &&
                                    !view->ops->row_function(view, view->cursor);
@@ -166,6 +173,7 @@ static void filter_by(struct app *app, enum action action, const char *text)
     free((char *)(error ? *pattern : earlier));
     if (error) {
         *pattern = earlier;
+        error_destroy(workspace_apply(&app->workspace, false));
         app_tell(app, error->message);
     }
     error_destroy(error);
@@ -197,7 +205,7 @@ static void clear_filters(struct app *app)
 {
     struct selection *selection = &app->workspace.selection;
     const bool was_hiding = selection->hide != NULL;
-    for (enum action action = ACTION_FOCUS; action <= ACTION_HIDE; action++)
+    for (enum action action = ACTION_LABEL; action <= ACTION_HIDE; action++)
         free((char *)TAKE(*pattern_for(app, action)));
     selection->tids.count = selection->from = selection->to = 0;
     pattern_deinit(&app->workspace.search);
@@ -255,7 +263,7 @@ static void act(struct app *app, enum action action)
         go_back(app);
         break;
     case ACTION_SEARCH:
-    case ACTION_FOCUS ... ACTION_HIDE:
+    case ACTION_LABEL ... ACTION_HIDE:
         begin_prompt(app, action);
         break;
     case ACTION_NEXT_MATCH:

@@ -35,6 +35,8 @@ static void describe_filters(struct workspace *workspace, struct buf *out)
     for (size_t i = 0; i < ARRAY_SIZE(names); i++)
         if (patterns[i])
             buf_printf(out, ", %s %s", names[i], patterns[i]);
+    if (workspace->label)
+        buf_printf(out, ", label %s", workspace->label);
     if (selection->tids.count)
         buf_printf(out, ", %zu thread%s", selection->tids.count,
                    selection->tids.count == 1 ? "" : "s");
@@ -112,6 +114,7 @@ static int paint_header(struct app *app, struct grid *grid)
 static void paint_prompt(struct app *app, struct pen pen)
 {
     static const char *const titles[] = {[ACTION_SEARCH] = "Search",
+                                         [ACTION_LABEL] = "Label",
                                          [ACTION_FOCUS] = "Focus",
                                          [ACTION_IGNORE] = "Ignore",
                                          [ACTION_HIDE] = "Hide"};

@@ -23,6 +23,7 @@ const struct binding bindings[ACTION_COUNT] = {
     [ACTION_SEARCH] = {{'/'}, "Search"},
     [ACTION_NEXT_MATCH] = {{'n'}, "Go to the next match"},
     [ACTION_PREVIOUS_MATCH] = {{'N'}, "Go to the previous match"},
+    [ACTION_LABEL] = {{'L'}, "Label: keep the samples that have KEY=VALUE"},
     [ACTION_FOCUS] = {{'f'}, "Focus: keep the stacks that have a matching frame"},
     [ACTION_IGNORE] = {{'i'}, "Ignore: drop the stacks that have one"},
     [ACTION_HIDE] = {{'H'}, "Hide matching frames"},

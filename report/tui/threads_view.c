@@ -227,7 +227,7 @@ static void rebuild(struct view *view)
     VEC_EXTEND_TO(&threads->moments, count * (size_t)threads->columns);
     (shows_levels(workspace) ? add_levels : add_samples)(threads);
     if (!profile_has_waits(workspace->profile) && profile_times_cpu(workspace->profile) &&
-        !workspace->selection.focus && !workspace->selection.ignore)
+        !workspace->label && !workspace->selection.focus && !workspace->selection.ignore)
         add_lifetimes(threads);
     sum_up(threads);
     idmap_clear(&threads->chosen);

@@ -22,6 +22,7 @@ void workspace_deinit(struct workspace *workspace)
     pair_deinit(&workspace->functions);
     pair_deinit(&workspace->folded_functions);
     selector_deinit(&workspace->selector);
+    free((char *)workspace->label);
     free((char *)workspace->selection.focus);
     free((char *)workspace->selection.ignore);
     free((char *)workspace->selection.hide);
@@ -32,6 +33,9 @@ void workspace_deinit(struct workspace *workspace)
 struct error *workspace_apply(struct workspace *workspace, bool hiding_changed)
 {
     struct selector selector;
+    workspace->selection.labels.count = 0;
+    if (workspace->label)
+        VEC_PUSH(&workspace->selection.labels, workspace->label);
     TRY(selector_init(&selector, workspace->profile, &workspace->selection));
     selector_deinit(&workspace->selector);
     workspace->selector = selector;

@@ -20,6 +20,7 @@ struct workspace {
     const struct listing_options *listing_options;
     size_t value;
     struct selection selection; /* it owns the patterns */
+    const char *label;          /* its one choice, or NULL */
     struct selector selector;
     uint64_t shape;   /* counts the changes to which frames there are */
     uint64_t weights; /* counts all changes to costs */

@@ -11,24 +11,26 @@ const char *elf_name_of(const struct elf_file *file, const struct elf_section *s
     return bounded && symbol->st_name ? (const char *)strings.at + symbol->st_name : "";
 }
 
+Elf64_Sym elf_symbol_at(const struct elf_section *symbols, uint64_t index)
+{
+    Elf64_Sym symbol;
+    struct cursor entry = cursor_at(symbols->data, index * sizeof symbol);
+    cursor_copy(&entry, &symbol, sizeof symbol);
+    return symbol;
+}
+
 const char *elf_symbol_name(const struct elf_file *file, const struct elf_section *symbols,
                             uint64_t index)
 {
-    Elf64_Sym symbol;
-    struct cursor entry = cursor_at(symbols->data, index * sizeof symbol);
-    cursor_copy(&entry, &symbol, sizeof symbol);
+    const Elf64_Sym symbol = elf_symbol_at(symbols, index);
     return elf_name_of(file, symbols, &symbol);
 }
 
-static uint64_t address_if_named(const struct elf_file *file, const struct elf_section *symbols,
-                                 uint64_t index, const char *name)
+static bool defines(const struct elf_file *file, const struct elf_section *symbols, uint64_t index,
+                    const char *name)
 {
-    Elf64_Sym symbol;
-    struct cursor entry = cursor_at(symbols->data, index * sizeof symbol);
-    cursor_copy(&entry, &symbol, sizeof symbol);
-    return symbol.st_shndx != SHN_UNDEF && strcmp(elf_name_of(file, symbols, &symbol), name) == 0
-               ? symbol.st_value
-               : 0;
+    const Elf64_Sym symbol = elf_symbol_at(symbols, index);
+    return symbol.st_shndx != SHN_UNDEF && strcmp(elf_name_of(file, symbols, &symbol), name) == 0;
 }
 
 static uint64_t find_by_gnu_hash(const struct elf_file *file, const struct elf_section *symbols,
@@ -49,10 +51,10 @@ static uint64_t find_by_gnu_hash(const struct elf_file *file, const struct elf_s
     for (struct cursor chain = cursor_at(table, 4 * (bucket_count + index - first_hashed));
          chain.left; index++) {
         const uint32_t link = cursor_u32(&chain);
-        const uint64_t address =
-            (link | 1) == (hash | 1) ? address_if_named(file, symbols, index, name) : 0;
-        if (address || link & 1)
-            return address;
+        if ((link | 1) == (hash | 1) && defines(file, symbols, index, name))
+            return index;
+        if (link & 1)
+            break;
     }
     return 0;
 }
@@ -67,10 +69,10 @@ static uint64_t find_by_search(const struct elf_file *file, const struct elf_sec
     if (!names.left || names.left > max_names_size ||
         !memmem(names.at, names.left, name, strlen(name) + 1))
         return 0;
-    uint64_t address = 0;
-    for (size_t i = 0; !address && i < symbols->data.left / sizeof(Elf64_Sym); i++)
-        address = address_if_named(file, symbols, i, name);
-    return address;
+    for (size_t i = 1; i < symbols->data.left / sizeof(Elf64_Sym); i++)
+        if (defines(file, symbols, i, name))
+            return i;
+    return 0;
 }
 
 const char *elf_variable_at(const struct elf_file *file, uint64_t elf_address, uint64_t *start)
@@ -91,14 +93,19 @@ const char *elf_variable_at(const struct elf_file *file, uint64_t elf_address, u
     return NULL;
 }
 
-uint64_t elf_symbol_address(const struct elf_file *file, const char *name)
+uint64_t elf_exported_index(const struct elf_file *file, const char *name)
 {
     const struct elf_section *exported = elf_file_section(file, ".dynsym"),
                              *hashes = elf_file_section(file, ".gnu.hash");
-    const uint64_t address = exported && hashes
-                                 ? find_by_gnu_hash(file, exported, hashes->data, name)
-                                 : find_by_search(file, exported, name);
-    const bool is_program = file->header.e_type == ET_EXEC || elf_file_section(file, ".interp");
-    return address || !is_program ? address
-                                  : find_by_search(file, elf_file_section(file, ".symtab"), name);
+    return exported && hashes ? find_by_gnu_hash(file, exported, hashes->data, name)
+                              : find_by_search(file, exported, name);
+}
+
+uint64_t elf_symbol_address(const struct elf_file *file, const char *name)
+{
+    uint64_t index = elf_exported_index(file, name);
+    const struct elf_section *symbols = elf_file_section(file, index ? ".dynsym" : ".symtab");
+    if (!index && (file->header.e_type == ET_EXEC || elf_file_section(file, ".interp")))
+        index = find_by_search(file, symbols, name);
+    return index ? elf_symbol_at(symbols, index).st_value : 0;
 }

@@ -3,6 +3,12 @@
 
 #include "symbol/elf/elf_file.h"
 
+/* Zeros if the table has no such entry. */
+Elf64_Sym elf_symbol_at(const struct elf_section *symbols, uint64_t index);
+
+/* The index in .dynsym of a symbol that the file defines, or 0. */
+uint64_t elf_exported_index(const struct elf_file *file, const char *name);
+
 /* The name of an entry of a symbol-table section, or "". */
 const char *elf_name_of(const struct elf_file *file, const struct elf_section *symbols,
                         const Elf64_Sym *symbol);

@@ -21,12 +21,23 @@ static void find_variables(const struct elf_file *file, const char *name, uint64
     }
 }
 
+/* Since Go 1.18, the version follows this section's header, after a byte for its length. */
+static void find_version(const struct elf_file *file, struct runtime_image *image)
+{
+    const size_t header_size = 32;
+    const struct elf_section *build = elf_file_section(file, ".go.buildinfo");
+    struct cursor text = build ? cursor_at(build->data, header_size + 1) : (struct cursor){0};
+    if (cursor_u8(&text) == 'g' && cursor_u8(&text) == 'o')
+        runtime_take_version(&text, image);
+}
+
 /* An outside linker may have merged the table into another section. */
 static bool detect(const struct elf_file *file, struct runtime_image *image)
 {
     if (!has_go_mark(file) && !elf_file_section(file, ".gopclntab") &&
         !elf_file_section(file, ".data.rel.ro.gopclntab"))
         return false;
+    find_version(file, image);
     find_variables(file, ".data", &image->facts[GO_DATA_START]);
     find_variables(file, ".bss", &image->facts[GO_ZEROED_START]);
     return true;

@@ -10,6 +10,7 @@ const struct runtime *const all_runtimes[] = {
     [RUNTIME_HOTSPOT] = &hotspot_runtime, [RUNTIME_V8] = &v8_runtime,
     [RUNTIME_PERL] = &perl_runtime,       [RUNTIME_LUA] = &lua_runtime,
     [RUNTIME_DOTNET] = &dotnet_runtime,   [RUNTIME_BEAM] = &beam_runtime,
+    [RUNTIME_OTEL] = &otel_runtime,
 };
 
 struct cursor runtime_text_after(const struct elf_file *file, const char *text)

@@ -14,6 +14,7 @@ enum runtime_id {
     RUNTIME_PHP,
     RUNTIME_HOTSPOT,
     RUNTIME_V8,
+    RUNTIME_OTEL, /* it has only labels */
     /* These are only told of. */
     RUNTIME_PERL,
     RUNTIME_LUA,
@@ -90,7 +91,7 @@ struct runtime {
 };
 
 extern const struct runtime python_runtime, ruby_runtime, go_runtime, php_runtime, hotspot_runtime,
-    v8_runtime, perl_runtime, lua_runtime, dotnet_runtime, beam_runtime;
+    v8_runtime, otel_runtime, perl_runtime, lua_runtime, dotnet_runtime, beam_runtime;
 extern const struct runtime *const all_runtimes[RUNTIME_COUNT];
 
 /* What follows the first such text among the file's constants. Empty if there is none. */

@@ -76,8 +76,10 @@ static bool read_worker(uint32_t tid, uint64_t worker, uint64_t sp, struct task_
             !read_goroutine(tid, words[i], &each) || each.worker != worker)
             continue;
         if (for_signals)
-            *stacks = (struct task_stacks){
-                .task = each.stack, .system = stacks->system, .resume = resume_point_of(&each)};
+            *stacks = (struct task_stacks){.task = each.stack,
+                                           .system = stacks->system,
+                                           .resume = resume_point_of(&each),
+                                           .record = words[i]};
         else
             for_signals = words[i];
     }
@@ -140,17 +142,18 @@ static struct task_stacks find_both(uint32_t tid, const uint64_t registers[MAX_R
     const bool is_on_it = stack_span_holds(running.stack, sp);
     if (is_on_it && clues->worker && running.worker == clues->worker &&
         address != clues->system_task)
-        return (struct task_stacks){.task = running.stack, .system = clues->system};
+        return (struct task_stacks){
+            .task = running.stack, .system = clues->system, .record = address};
 
     struct task_stacks stacks;
     if (read_worker(tid, clues->worker, sp, clues, &stacks) ||
         read_worker(tid, running.worker, sp, clues, &stacks))
         return stacks;
     if (is_on_it) /* in a signal handler, or parked since */
-        return (struct task_stacks){.task = running.stack};
+        return (struct task_stacks){.task = running.stack, .record = address};
     if (running.stack.end && sp - running.stack.start + HEAP_REACH < 2 * HEAP_REACH &&
         !stack_span_holds(clues->own, sp))
-        return (struct task_stacks){.task = former_stack(running.stack, sp)};
+        return (struct task_stacks){.task = former_stack(running.stack, sp), .record = address};
     /* A thread that C code has started may never run any of Go's. */
     const unsigned misses = clues->misses++;
     const bool is_due = misses < 4 || misses % SEARCH_INTERVAL == 0;
@@ -176,5 +179,7 @@ static struct task_stacks find_stacks(uint32_t tid, const uint64_t registers[MAX
     return stacks;
 }
 
-const struct runtime_ops go_ops = {
-    .create = goroutines_create, .find_task_stack = find_stacks, .list_tasks = goroutines_list};
+const struct runtime_ops go_ops = {.create = goroutines_create,
+                                   .find_task_stack = find_stacks,
+                                   .list_tasks = goroutines_list,
+                                   .read_labels = goroutines_read_labels};

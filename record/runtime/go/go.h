@@ -1,4 +1,4 @@
-/* Finds the stacks of goroutines. Their frames are native, so there is nothing else to read. */
+/* Finds the stacks of goroutines. Their frames are native. */
 #pragma once
 
 #include "record/runtime/runtime_ops.h"

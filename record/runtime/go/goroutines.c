@@ -6,6 +6,7 @@
 
 #include "format/base/clock.h"
 #include "format/base/text.h"
+#include "record/runtime/go/pprof_labels.h"
 #include "symbol/runtime/go.h"
 
 #define MAX_VARIABLE_BYTES (16 * MIB)
@@ -47,6 +48,7 @@ struct go_process {
     size_t id_word;
     char reasons[MAX_REASONS][MAX_REASON_LENGTH + 1];
     uint64_t next_search;
+    bool uses_labels;
 };
 
 struct record {
@@ -209,7 +211,7 @@ static void want_records(struct remote *remote, const uint64_t *addresses, size_
 {
     remote_refresh(remote);
     for (size_t i = 0; i < count; i++)
-        remote_want(remote, addresses[i], sizeof(struct record));
+        remote_want(remote, addresses[i], GO_LABELS_REACH);
 }
 
 /* A goroutine counts only if its record is the same after its stack has been read. */
@@ -234,6 +236,10 @@ static void list_batch(struct script_walk *walk, const struct go_process *proces
         const uint64_t *words = (const uint64_t *)(const void *)(walk->table.bytes + read->offset);
         read->task.stack.words = words + 1;
         read->task.calls = hash_calls(&read->task, words);
+        walk->labels.size = 0;
+        remote_make_room(&walk->remote);
+        go_read_labels(walk, read->address);
+        read->task.labels = cursor_over(walk->labels.bytes, walk->labels.size);
         task_list_add(walk->tasks, &read->task);
     }
 }
@@ -255,4 +261,16 @@ bool goroutines_list(struct script_walk *walk)
     for (size_t done = 0; done < addresses.size / 8; done += BATCH_SIZE)
         list_batch(walk, process, all + done, MIN(addresses.size / 8 - done, (size_t)BATCH_SIZE));
     return true;
+}
+
+bool goroutines_read_labels(struct script_walk *walk)
+{
+    struct go_process *process = CONTAINER_OF(walk->process, struct go_process, base);
+    if (walk->task_record) {
+        /* The next sample is seldom of the same goroutine, so nothing is fetched ahead. */
+        remote_begin(&walk->remote, walk->event->tid, &(remote_plan){0});
+        go_read_labels(walk, walk->task_record);
+    }
+    process->uses_labels |= walk->labels.size != 0;
+    return process->uses_labels;
 }
