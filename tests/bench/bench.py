@@ -10,6 +10,7 @@ import tempfile
 import continuous
 import growth
 import heap
+import labels
 import runtimes
 import speed
 import tasks
@@ -68,7 +69,7 @@ def bench_views():
 BENCHMARKS = {name.removeprefix("bench_"): function
               for name, function in {**vars(speed), **globals(), **vars(continuous),
                                      **vars(growth), **vars(runtimes), **vars(waiting),
-                                     **vars(tasks), **vars(heap)}.items()
+                                     **vars(tasks), **vars(heap), **vars(labels)}.items()
               if name.startswith("bench_")}
 
 

@@ -18,9 +18,9 @@ MEMRAY = ["python3", "-m", "memray", "run", "-q", "-f", "--native", "--trace-pyt
 
 def compiler():
     """heaptrack does not follow children, so this is g++'s compiler proper."""
-    subprocess.run(["g++", "-E", WORKLOADS / "regex.cpp", "-o", "regex.ii"], check=True)
+    subprocess.run(["g++", "-E", WORKLOADS / "templates.cpp", "-o", "source.ii"], check=True)
     path = subprocess.check_output(["g++", "-print-prog-name=cc1plus"], text=True).strip()
-    return [path, "-quiet", "-O2", "regex.ii", "-o", "regex.s"]
+    return [path, "-quiet", "-O2", "source.ii", "-o", "source.s"]
 
 
 def cpu_of(command):

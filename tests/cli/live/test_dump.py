@@ -99,7 +99,8 @@ def test_pythons_locks_show_both_lines_and_equal_threads_show_once(sprof, python
     assert "\n30 threads: blocked on " in text and text.count("Event.wait") == 1
     assert text.count('"Thread-') == 30 and "Ada" not in text
 
-    [frame] = (frame for frame in by_name(dump(sprof, target.pid, "--locals"))["depositor"]["frames"]
+    [frame] = (frame
+               for frame in by_name(dump(sprof, target.pid, "--locals"))["depositor"]["frames"]
                if frame["function"] == "deposit")
     assert {each["name"]: each["value"] for each in frame["locals"]} == {
         "amount": "250", "owner": '"Ada"', "notes": "<tuple>", "urgent": "True", "rate": "2.0",
@@ -149,7 +150,8 @@ def test_uninterruptible_sleep(sprof, program):
 
 @pytest.mark.matrix
 @pytest.mark.parametrize("language, arguments, function", [
-    ("ruby", ["-e", "def linger; puts 'ready'; $stdout.flush; sleep; end; linger"], "Object#linger"),
+    ("ruby", ["-e", "def linger; puts 'ready'; $stdout.flush; sleep; end; linger"
+              ], "Object#linger"),
     ("node", ["-e", "function linger() { console.log('ready'); for (;;); } linger()"], "linger"),
     ("php", ["-r", "function linger() { echo \"ready\\n\"; sleep(999); } linger();"], "linger"),
     ("java", ["Linger.java"], "Linger.main")])

@@ -52,7 +52,8 @@ def test_c_with_threads_and_a_fork(sprof, program):
     assert sprof.folded("--value", "allocations").count(";churn$") == pytest.approx(1e6, rel=0.15)
     assert sprof.folded("--value", "cpu").count("churn") > 0
     screen = sprof.run("report").stdout
-    assert re.search(r"^peak +(7[6-9]|8[0-4])\.\d MB ±\d% at .*: 6\d% hold, 3\d% leak$", screen, re.M)
+    assert re.search(r"^peak +(7[6-9]|8[0-4])\.\d MB ±\d% at .*: 6\d% hold, 3\d% leak$", screen,
+                     re.M)
     assert re.search(r"^live .* at the end: 7\d% leak, 2\d% leak_in_child$", screen, re.M)
     assert re.search(r"^resident +(8|9|1\d)\d", screen, re.M)
 
@@ -191,7 +192,8 @@ def test_blind_cases_are_named(sprof, program):
     assert "true did not load the library" in record(sprof, "env", "-i", "/bin/true").stderr
     (sprof.dir / "own.c").write_text(
         "static char heap[1 << 20], *top = heap;\n"
-        "void *malloc(unsigned long size) { return (top += size + 16 & -16) - (size + 16 & -16); }\n"
+        "void *malloc(unsigned long size)"
+        "{ return (top += size + 16 & -16) - (size + 16 & -16); }\n"
         "void free(void *block) {}\n"
         "int main(void) { return !malloc(1); }")
     sprof.shell("gcc -w -fno-builtin own.c -o own")

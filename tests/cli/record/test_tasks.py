@@ -15,9 +15,10 @@ LOOPS = [*(pytest.param(*each.values, "asyncio", id=each.id) for each in every("
          matrix(PYTHON, "uvloop", id="uvloop")]
 GEVENTS = [pytest.param(path, id=path.parts[-3])
            for path in [Path(PYTHON), *others("gevent", "python")]]
-GOS = [pytest.param("go", "", id="plain"),
-       pytest.param("go", "-ldflags='-s -w'", id="stripped"),
-       *(pytest.param(path, "-buildmode=pie -ldflags='-s -w'", id="newest") for path in others("go"))]
+GOS = [
+    pytest.param("go", "", id="plain"),
+    pytest.param("go", "-ldflags='-s -w'", id="stripped"),
+    *(pytest.param(path, "-buildmode=pie -ldflags='-s -w'", id="newest") for path in others("go"))]
 
 
 def watch(sprof, pid, wait, *flags):
@@ -53,7 +54,8 @@ def test_a_task_that_awaits_others_is_their_caller(sprof, python, loop):
     stacks = bare(sprof.folded("--hide", "TaskGroup|^_?wait(_for)?$"))
     tasks = {stack.removesuffix(";[blocked];"): count / stacks["alone;[blocked];"]
              for stack, count in stacks.items() if not stack.startswith(("_start", "[not sampled"))}
-    has_groups = "groups" in "".join(tasks) or "3.9" not in str(python) and "3.10" not in str(python)
+    has_groups = "groups" in "".join(
+        tasks) or "3.9" not in str(python) and "3.10" not in str(python)
     assert tasks == pytest.approx(
         {"alone": 1, "awaits;gathers;nap;sleep": 3, "iterates;items;Queue.get": 1,
          "main;Event.wait": 1, "shields;nap;sleep": 1, "times_out;nap;sleep": 1,

@@ -1,4 +1,5 @@
-"""shapes.py [uvloop] [thread]: asyncio tasks that wait in every way, until the program is killed."""
+"""shapes.py [uvloop] [thread]: asyncio tasks that wait in every way, until the program is killed.
+"""
 import asyncio
 import sys
 import threading
