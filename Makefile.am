@@ -13,6 +13,7 @@ noinst_LIBRARIES = libsprof.a
 sprof_SOURCES = \
 	cli/cmd_agent.c \
 	cli/cmd_annotate.c \
+	cli/cmd_compare.c \
 	cli/cmd_convert.c \
 	cli/cmd_diff.c \
 	cli/cmd_dump.c \
@@ -28,6 +29,7 @@ sprof_SOURCES = \
 	cli/live/history.c cli/live/history.h \
 	cli/live/live_options.c cli/live/live_options.h \
 	cli/live/pipeline.c cli/live/pipeline.h \
+	cli/live/repetition.c cli/live/repetition.h \
 	cli/live/routes.c cli/live/routes.h \
 	cli/options/completion.c \
 	cli/options/describe.h \
@@ -43,6 +45,7 @@ sprof_SOURCES = \
 	cli/output/messages.c cli/output/messages.h \
 	cli/output/progress.c cli/output/progress.h \
 	cli/show/browse.c cli/show/browse.h \
+	cli/show/comparison.c cli/show/comparison.h \
 	cli/show/export.c cli/show/export.h
 
 libsprof_a_SOURCES = \
@@ -106,11 +109,13 @@ libsprof_a_SOURCES = \
 	format/event/codec/start_codec.c format/event/codec/start_codec.h \
 	format/exchange/firefox.c format/exchange/firefox.h \
 	format/exchange/folded_read.c format/exchange/folded_read.h \
+	format/exchange/perf_script.c format/exchange/perf_script.h \
 	format/exchange/pprof.h \
 	format/exchange/pprof_fields.h \
 	format/exchange/pprof_read.c \
 	format/exchange/pprof_write.c \
 	format/exchange/speedscope.c format/exchange/speedscope.h \
+	format/exchange/text_lines.c format/exchange/text_lines.h \
 	format/exchange/unread_formats.c format/exchange/unread_formats.h \
 	format/perf/data_header.c format/perf/data_header.h \
 	format/perf/data_records.c format/perf/data_records.h \
@@ -381,6 +386,7 @@ libsprof_a_SOURCES = \
 	report/flame/assets.c report/flame/assets.h \
 	report/flame/html.c report/flame/html.h \
 	report/flame/layout.c report/flame/layout.h \
+	report/flame/page_samples.c report/flame/page_samples.h \
 	report/flame/svg.c report/flame/svg.h \
 	report/listing/jump_arrows.c report/listing/jump_arrows.h \
 	report/listing/list_assembly.c \
@@ -409,6 +415,7 @@ libsprof_a_SOURCES = \
 	report/query/merge.c report/query/merge.h \
 	report/query/other_events.c report/query/other_events.h \
 	report/query/pattern.c report/query/pattern.h \
+	report/query/runs.c report/query/runs.h \
 	report/query/selection.c report/query/selection.h \
 	report/query/short_name.c report/query/short_name.h \
 	report/query/tally.h \
@@ -421,6 +428,8 @@ libsprof_a_SOURCES = \
 	report/query/identity/moved_files.c report/query/identity/moved_files.h \
 	report/query/identity/namesakes.c report/query/identity/namesakes.h \
 	report/query/identity/other_names.c report/query/identity/other_names.h \
+	report/query/mine/own_costs.c report/query/mine/own_costs.h \
+	report/query/mine/packages.c report/query/mine/packages.h \
 	report/query/owners/grouping.c report/query/owners/grouping.h \
 	report/query/owners/labels.c report/query/owners/labels.h \
 	report/query/owners/owner_costs.c report/query/owners/owner_costs.h \
@@ -461,11 +470,13 @@ libsprof_a_SOURCES = \
 	report/text/annotate.c report/text/annotate.h \
 	report/text/diff_report.c report/text/diff_report.h \
 	report/text/dump_report.c report/text/dump_report.h \
+	report/text/empty_selection.c report/text/empty_selection.h \
 	report/text/event_columns.c report/text/event_columns.h \
 	report/text/folded.c report/text/folded.h \
 	report/text/heap_lines.c report/text/heap_lines.h \
 	report/text/info.c report/text/info.h \
 	report/text/json_report.c report/text/json_report.h \
+	report/text/own_lines.c report/text/own_lines.h \
 	report/text/owner_report.c report/text/owner_report.h \
 	report/text/quality_text.c report/text/quality_text.h \
 	report/text/text_report.c report/text/text_report.h \
@@ -608,7 +619,7 @@ else
 DESCRIBER = sprof$(EXEEXT)
 endif
 
-PAGES = share/sprof.1 share/sprof-agent.1 share/sprof-annotate.1 share/sprof-convert.1 \
+PAGES = share/sprof.1 share/sprof-agent.1 share/sprof-annotate.1 share/sprof-compare.1 share/sprof-convert.1 \
 	share/sprof-diff.1 share/sprof-dump.1 share/sprof-info.1 share/sprof-list.1 share/sprof-record.1 share/sprof-report.1 \
 	share/sprof-serve.1 share/sprof-top.1
 bashdir = $(datadir)/bash-completion/completions

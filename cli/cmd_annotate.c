@@ -7,12 +7,14 @@
 
 enum {
     OPTION_ASSEMBLY,
+    OPTION_INTEL,
     OPTION_IGNORED,
 };
 
 static const struct option_group view_options = {
     "View", (const struct option_spec[]){
                 {OPTION_ASSEMBLY, 0, "asm", NULL, "show instructions instead of source lines"},
+                {OPTION_INTEL, 0, "intel", NULL, "the same, in Intel's syntax"},
                 {OPTION_IGNORED, 0, "stdio", NULL, NULL},
                 {OPTION_IGNORED, 0, "text", NULL, NULL},
                 {0},
@@ -27,12 +29,14 @@ struct settings {
 static struct error *take(struct option_sink *sink, const struct option *option)
 {
     struct settings *settings = CONTAINER_OF(sink, struct settings, sink);
-    if (option->group == &view_options)
-        settings->annotate.assembly |= option->id == OPTION_ASSEMBLY;
-    else if (!option->group && !settings->annotate.function)
+    if (option->group == &view_options) {
+        settings->annotate.assembly |= option->id != OPTION_IGNORED;
+        settings->reading.listing.wants_intel |= option->id == OPTION_INTEL;
+    } else if (!option->group && !settings->annotate.function) {
         settings->annotate.function = option->value;
-    else
+    } else {
         return reading_take(&settings->reading, option);
+    }
     return NULL;
 }
 

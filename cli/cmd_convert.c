@@ -25,6 +25,8 @@ static int convert(struct settings *settings)
         return usage_error(&convert_command,
                            error_new("choose a format, such as --svg or --pprof, or name an output "
                                      "that ends in .svg, .html, .pb.gz, .folded or .json"));
+    if (!settings->reading.quiet)
+        export_warn_of_idle_options(&settings->export, false);
     return fail(export_run(&settings->export, &settings->reading), EXIT_FAILURE);
 }
 

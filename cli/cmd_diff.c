@@ -1,271 +1,35 @@
 #include "cli/commands.h"
-#include "cli/options/reading.h"
-#include "cli/options/table_options.h"
-#include "cli/options/values.h"
-#include "cli/output/destination.h"
 #include "cli/output/messages.h"
-#include "cli/show/browse.h"
-#include "cli/show/export.h"
-#include "format/profile/values.h"
-#include "report/flame/svg.h"
-#include "report/query/owners/owner_costs.h"
-#include "report/text/diff_report.h"
-#include "report/text/info.h"
-#include "report/text/quality/comparability.h"
-#include "report/text/quality_text.h"
-
-#define LARGEST_LIMIT 1e6
-
-static const struct option_group limit_options = {
-    "For CI",
-    (const struct option_spec[]){
-        {0, 0, "fail-above", "PERCENT", "exit with 1 if the total grew by more, and beyond noise"},
-        {0},
-    }};
-
-static const struct option_group svg_option = {
-    "Format", (const struct option_spec[]){
-                  {EXPORT_SVG, 0, "svg", NULL,
-                   "a flame graph coloured by change (default name: sprof-diff.svg)"},
-                  {0},
-              }};
+#include "cli/show/comparison.h"
 
 struct settings {
     struct option_sink sink;
-    struct reading reading;
-    struct table_settings table;
-    struct export_settings export;
-    double limit; /* negative if there is none */
-    struct browser browser;
-    struct profile sides[2];
-    struct diff diff;
-    struct comparability comparability;
-    struct strtab texts;
-    text_vec quality_lines;
-    size_t header_lines;
+    struct comparison comparison;
 };
 
 static struct error *take(struct option_sink *sink, const struct option *option)
 {
-    struct settings *settings = CONTAINER_OF(sink, struct settings, sink);
-    if (option->group == &table_options)
-        return table_take(&settings->table, option);
-    if (option->group == &svg_option || option->group == &graph_options)
-        return export_take(&settings->export, option);
-    if (option->group != &limit_options)
-        return reading_take(&settings->reading, option);
-    settings->table.wants_text = true;
-    return parse_percent(option->value, LARGEST_LIMIT, &settings->limit);
+    return comparison_take(&CONTAINER_OF(sink, struct settings, sink)->comparison, option);
 }
 
-static void add_quality_line(struct settings *settings, size_t side, bool is_first,
-                             const char *text)
+static int compare(struct comparison *comparison)
 {
-    AUTO_FREE char *line = xasprintf("%-8s%s",
-                                     !is_first              ? ""
-                                     : side == VALUE_BEFORE ? "Before:"
-                                                            : "After:",
-                                     text);
-    VEC_PUSH(&settings->quality_lines, strtab_keep(&settings->texts, line));
-}
-
-static void describe_quality(struct settings *settings)
-{
-    struct quality_text texts[2];
-    struct quality_shares shares[2];
-    for (size_t side = 0; side < 2; side++) {
-        quality_shares_init(&shares[side], all_of(&settings->sides[side]));
-        quality_text_describe(&texts[side], &shares[side]);
-        add_quality_line(settings, side, true, texts[side].overview);
-        add_quality_line(settings, side, false, texts[side].shares);
-    }
-    settings->header_lines = settings->quality_lines.count;
-    comparability_init(&settings->comparability, shares);
-    VEC_FOR (caveat, &settings->comparability.caveats)
-        VEC_PUSH(&settings->quality_lines, *caveat);
-    for (size_t side = 0; side < 2; side++) {
-        VEC_FOR (finding, &texts[side].findings)
-            add_quality_line(settings, side, true, *finding);
-        quality_text_deinit(&texts[side]);
-        quality_shares_deinit(&shares[side]);
-    }
-}
-
-static struct error *pair_owners(struct settings *settings, enum grouping owner)
-{
-    AUTO_PROFILE struct profile before;
-    AUTO_PROFILE struct profile after;
-    profile_init(&before, false);
-    profile_init(&after, false);
-    profile_of_owners(&before, &settings->sides[VALUE_BEFORE], owner, settings->table.text.label);
-    profile_of_owners(&after, &settings->sides[VALUE_AFTER], owner, settings->table.text.label);
-    return diff_init(&settings->diff, &before, &after);
-}
-
-static struct error *load_both(struct settings *settings, bool lines)
-{
-    const enum grouping owner = settings->table.text.owner;
-    for (size_t side = 0; side < 2; side++) {
-        struct reading one = settings->reading;
-        one.selection.groups_by_name = true; /* IDs differ from run to run */
-        one.paths = (text_vec){&settings->reading.paths.items[side], 1, 1};
-        TRY(reading_load(&one,
-                         (struct needs){.lines = lines,
-                                        .no_threads = !owner,
-                                        .label = settings->table.text.label},
-                         &settings->sides[side]));
-        note_missing_groups(&settings->sides[side], &settings->sides[side], owner);
-    }
-    describe_quality(settings);
-    for (size_t side = 0; side < 2; side++)
-        if (profile_value_scale(&settings->sides[!side], settings->sides[!side].default_value) > 1)
-            profile_refine_value(&settings->sides[side], settings->sides[side].default_value);
-    if (owner)
-        return pair_owners(settings, owner);
-    return diff_init(&settings->diff, &settings->sides[VALUE_BEFORE],
-                     &settings->sides[VALUE_AFTER]);
-}
-
-static struct error *load_for_ui(struct browser *browser, struct load_progress *progress,
-                                 struct app_content *content)
-{
-    struct settings *settings = CONTAINER_OF(browser, struct settings, browser);
-    settings->reading.progress = progress;
-    settings->reading.listing.search = &settings->reading.search;
-    TRY(load_both(settings, true));
-    *content = (struct app_content){&settings->diff.paired,     &settings->diff,
-                                    &settings->reading.listing, &settings->quality_lines,
-                                    settings->header_lines,     NULL};
-    return NULL;
-}
-
-static void write_json(const struct settings *settings, struct buf *out)
-{
-    struct json json = {.out = out, .indented = true};
-    json_begin_object(&json, NULL);
-    diff_add_json(&settings->diff, &settings->table.text, &json);
-    for (size_t side = 0; side < 2; side++) {
-        json_begin_object(&json, side == VALUE_BEFORE ? "before" : "after");
-        info_add_quality_json(&settings->sides[side], &json);
-        json_end_object(&json);
-    }
-    if (settings->comparability.caveats.count) {
-        json_begin_array(&json, "caveats");
-        VEC_FOR (caveat, &settings->comparability.caveats)
-            json_string(&json, NULL, *caveat);
-        json_end_array(&json);
-    }
-    json_end_object(&json);
-}
-
-static struct error *check_growth(const struct settings *settings, int64_t before, int64_t after,
-                                  const char *where)
-{
-    if ((double)after <= (double)before * (1 + settings->limit / 100) ||
-        diff_is_noise(&settings->diff, before, after))
-        return NULL;
-    AUTO_FREE char *totals = diff_totals_text(&settings->diff, before, after);
-    return error_new("a regression of more than %g%%%s. %s", settings->limit, where, totals);
-}
-
-static struct error *check_limit(const struct settings *settings)
-{
-    if (settings->limit < 0)
-        return NULL;
-    const struct profile *sides = settings->sides;
-    const int64_t before = profile_total(&settings->diff.paired, VALUE_BEFORE),
-                  after = profile_total(&settings->diff.paired, VALUE_AFTER);
-    const bool is_whole = !reading_drops_samples(&settings->reading);
-    if (!is_whole && !before && !after)
-        return error_new("the selection keeps nothing of either profile, so nothing was checked");
-    const struct comparability *comparability = &settings->comparability;
-    if (comparability->obstacle)
-        return error_new("the totals cannot be compared, so nothing was checked. %s",
-                         comparability->obstacle);
-    if (comparability->has_even_samples)
-        TRY(check_growth(settings, before, after, ""));
-    if (!comparability->needs_cpu_time || (!is_whole && comparability->has_even_samples))
-        return NULL;
-    return check_growth(settings, (int64_t)sides[VALUE_BEFORE].quality.figures[QUALITY_CPU_TIME],
-                        (int64_t)sides[VALUE_AFTER].quality.figures[QUALITY_CPU_TIME],
-                        ", with the CPU time that was not sampled");
-}
-
-static struct error *write_text(struct settings *settings)
-{
-    const struct text_options *text = &settings->table.text;
-    TRY(load_both(settings, text->key == KEY_LINE || text->key == KEY_FILE));
-    struct destination destination;
-    TRY(destination_open(&destination, settings->reading.output, &settings->reading.paths));
-    if (settings->table.json) {
-        write_json(settings, &destination.out.buf);
-    } else {
-        VEC_FOR (line, &settings->quality_lines)
-            buf_printf(&destination.out.buf, "%s\n", *line);
-        diff_write_text(&settings->diff, text, &destination.out);
-    }
-    TRY(destination_finish(&destination, NULL));
-    return check_limit(settings);
-}
-
-static struct error *write_svg(struct settings *settings)
-{
-    const struct reading *reading = &settings->reading;
-    const char *path = reading->output ? reading->output : "sprof-diff.svg";
-    TRY(load_both(settings, false));
-    struct destination destination;
-    TRY(destination_open(&destination, path, &reading->paths));
-    AUTO_FREE char *title =
-        diff_totals_text(&settings->diff, profile_total(&settings->diff.paired, VALUE_BEFORE),
-                         profile_total(&settings->diff.paired, VALUE_AFTER));
-    VEC_SPLICE(&settings->quality_lines, 0, 0, 1);
-    settings->quality_lines.items[0] = strtab_keep(&settings->texts, title);
-    const struct svg_options options = {&settings->quality_lines, reading->lines,
-                                        settings->export.inverted, settings->export.reversed};
-    svg_write_diff(&settings->diff, &options, &destination.out);
-    TRY(destination_finish(&destination, NULL));
-    if (!reading->quiet && !is_standard_output(path))
-        say("wrote %s", path);
-    return check_limit(settings);
-}
-
-static int compare(struct settings *settings)
-{
-    if (settings->reading.paths.count != 2)
-        return usage_error(
-            &diff_command,
-            error_new("name two profiles, as in 'sprof diff sprof.data.old sprof.data'"));
-    const enum export_format format = settings->export.format
-                                          ? settings->export.format
-                                          : export_format_of(settings->reading.output, false);
-    if (format != EXPORT_NONE && format != EXPORT_SVG)
-        return usage_error(&diff_command,
-                           error_new("a comparison is written as text, .json or .svg, not as %s",
-                                     settings->reading.output));
-    struct error *error = table_finish(&settings->table, &settings->reading);
-    if (error)
-        return usage_error(&diff_command, error);
-    if (format == EXPORT_SVG)
-        error = write_svg(settings);
-    else if (settings->table.wants_text || settings->reading.output ||
-             !browse(&settings->browser, &error))
-        error = write_text(settings);
-    return fail(error, EXIT_FAILURE);
+    struct error *error =
+        comparison->reading.paths.count == 2
+            ? comparison_finish(comparison)
+            : error_new("name two profiles, as in 'sprof diff sprof.data.old sprof.data'");
+    return error ? usage_error(&diff_command, error)
+                 : fail(comparison_show(comparison), EXIT_FAILURE);
 }
 
 static int run(char **arguments)
 {
-    struct settings settings = {.sink.take = take, .browser.load = load_for_ui, .limit = -1};
+    struct settings settings = {.sink.take = take};
+    comparison_init(&settings.comparison);
     int status;
     if (options_parse(&diff_command, arguments, &settings.sink, &status))
-        status = compare(&settings);
-    VEC_FREE(&settings.quality_lines);
-    comparability_deinit(&settings.comparability);
-    strtab_deinit(&settings.texts);
-    diff_deinit(&settings.diff);
-    profile_deinit(&settings.sides[VALUE_BEFORE]);
-    profile_deinit(&settings.sides[VALUE_AFTER]);
-    reading_deinit(&settings.reading);
+        status = compare(&settings.comparison);
+    comparison_deinit(&settings.comparison);
     return status;
 }
 
@@ -273,9 +37,9 @@ const struct command_spec diff_command = {
     .name = "diff",
     .summary = "Compare two profiles by time, the largest change first",
     .usage = "[OPTIONS] BEFORE AFTER",
-    .groups = (const struct option_group *const[]){&table_options, &limit_options, &svg_option,
-                                                   &graph_options, &file_options, &search_options,
-                                                   &extent_options, &selection_options,
-                                                   &label_option, NULL},
+    .groups = (const struct option_group *const[]){&table_options, &limit_options,
+                                                   &comparison_formats, &graph_options,
+                                                   &file_options, &search_options, &extent_options,
+                                                   &selection_options, &label_option, NULL},
     .run = run,
 };

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "cli/commands.h"
+#include "cli/live/repetition.h"
 #include "cli/options/reading.h"
 #include "cli/options/sampling.h"
 #include "cli/options/values.h"
@@ -11,14 +12,18 @@
 #include "format/base/shared_path.h"
 #include "format/base/text.h"
 #include "format/base/units.h"
+#include "format/profile/heap.h"
+#include "format/profile/packed.h"
 #include "record/recorder.h"
 #include "record/target/signals.h"
+#include "report/query/runs.h"
 #include "report/text/quality_text.h"
 
 enum {
     OPTION_OUTPUT,
     OPTION_QUIET,
     OPTION_MAX_SIZE,
+    OPTION_REPEAT,
 };
 
 static const struct option_group output_options = {
@@ -28,6 +33,8 @@ static const struct option_group output_options = {
                    ".pb.gz or .folded"},
                   {OPTION_MAX_SIZE, 0, "max-size", "SIZE",
                    "stop recording before the file passes SIZE, as in 100M"},
+                  {OPTION_REPEAT, 0, "repeat", "N",
+                   "run the command N times, and keep the runs apart for diff"},
                   {OPTION_QUIET, 'q', "quiet", NULL, "say nothing but failures"},
                   {0},
               }};
@@ -38,12 +45,15 @@ struct settings {
     const char *output;
     const char *converted; /* what to make of the recording, or NULL */
     bool quiet;
-    uint64_t max_size;
+    uint64_t max_size, repeats;
+    struct repetition repetition;
 };
 
 static struct error *take(struct option_sink *sink, const struct option *option)
 {
     struct settings *settings = CONTAINER_OF(sink, struct settings, sink);
+    if (option->group != &output_options || option->id == OPTION_MAX_SIZE)
+        repetition_pass_on(&settings->repetition, option);
     if (option->group != &output_options)
         return sampling_take(&settings->session, option);
     switch (option->id) {
@@ -53,6 +63,8 @@ static struct error *take(struct option_sink *sink, const struct option *option)
     case OPTION_QUIET:
         settings->quiet = true;
         break;
+    case OPTION_REPEAT:
+        return parse_count(option->value, 1, MAX_RUNS, &settings->repeats);
     case OPTION_MAX_SIZE:
         TRY(parse_size(option->value, &settings->max_size));
         return settings->max_size < MIN_RECORDING_SIZE
@@ -175,6 +187,49 @@ static int record_with(const struct settings *settings, struct recorder *recorde
     return status;
 }
 
+static struct error *keep_runs(const struct settings *settings, struct outfile *file,
+                               struct profile *runs)
+{
+    struct output out = {.fd = file->fd};
+    profile_settle_peak(runs);
+    packed_write(runs, PACKED_SMALL, &out);
+    const int code = output_finish(&out);
+    if (code)
+        return error_os(code, "cannot write %s", settings->output);
+    TRY(outfile_commit(file, true));
+    if (!settings->quiet)
+        say("wrote %zu run%s to %s", profile_run_count(runs),
+            profile_run_count(runs) == 1 ? "" : "s", settings->output);
+    return NULL;
+}
+
+/* The runs before one that fails are kept. */
+static int record_runs(struct settings *settings)
+{
+    if (settings->session.scope.kind != SCOPE_COMMAND || settings->converted ||
+        is_standard_output(settings->output))
+        return usage_error(
+            &record_command,
+            error_new("--repeat needs a command, and a file for the recording itself"));
+    struct outfile file;
+    if (fail(outfile_open(&file, settings->output, 0600), EXIT_FAILURE))
+        return EXIT_RECORD_FAILED;
+    AUTO_PROFILE struct profile runs;
+    profile_init(&runs, true);
+    int status = 0;
+    for (unsigned run = 1; run <= settings->repeats && !status; run++) {
+        struct error *error = repetition_run(&settings->repetition,
+                                             (const char *const *)settings->sink.command, &runs);
+        status =
+            fail(error_context(error, "run %u", run),
+                 settings->repetition.status ? settings->repetition.status : EXIT_RECORD_FAILED);
+    }
+    if (runs.value_count && fail(keep_runs(settings, &file, &runs), EXIT_FAILURE))
+        status = EXIT_RECORD_FAILED;
+    outfile_close(&file);
+    return status;
+}
+
 static int record(struct settings *settings)
 {
     struct error *error = sampling_finish(&settings->session, settings->sink.command);
@@ -188,6 +243,8 @@ static int record(struct settings *settings)
         if (fail(check_writable(settings->converted), EXIT_FAILURE))
             return EXIT_RECORD_FAILED;
     }
+    if (settings->repeats)
+        return record_runs(settings);
     settings->session.scope.command_streams =
         is_standard_output(settings->output) ? STREAMS_OUTPUT_TO_STDERR : STREAMS_KEPT;
 
@@ -207,6 +264,7 @@ static int run(char **arguments)
     int status;
     if (options_parse(&record_command, arguments, &settings.sink, &status))
         status = record(&settings);
+    repetition_deinit(&settings.repetition);
     sampling_deinit(&settings.session);
     return status;
 }

@@ -37,7 +37,7 @@ struct settings {
     struct reading reading;
     struct table_settings table;
     struct export_settings export;
-    bool lists_keys;
+    bool lists_keys, has_min_percent;
     /* For the UI. */
     struct browser browser;
     struct profile profile;
@@ -49,6 +49,7 @@ static struct error *take_view_option(struct settings *settings, const struct op
 {
     struct text_options *text = &settings->table.text;
     settings->table.wants_text = true;
+    settings->has_min_percent |= option->id == OPTION_MIN_PERCENT;
     if (option->id == OPTION_MIN_PERCENT)
         return parse_percent(option->value, 100, &text->min_percent);
     if (option->id == OPTION_CALLERS || option->id == OPTION_CALLEES)
@@ -82,7 +83,7 @@ static struct error *report_text(struct settings *settings)
     struct text_options *text = &settings->table.text;
     TRY(reading_load(
         &settings->reading,
-        (struct needs){.lines = text->key == KEY_LINE || text->key == KEY_FILE,
+        (struct needs){.lines = key_needs_lines(text->key),
                        .no_threads = !text->owner,
                        .answer_lines = !text->owner && !settings->table.json && !text->tree,
                        .label = text->label},
@@ -99,6 +100,7 @@ static struct error *report_text(struct settings *settings)
     TRY(destination_open(&destination, settings->reading.output, &settings->reading.paths));
     text->value = settings->profile.default_value;
     text->answers = &settings->reading.answers;
+    text->is_reversed = text->tree && settings->export.reversed;
     text->is_blamed = settings->reading.selection.blames;
     text->shares_rows = !settings->table.has_rows;
     text->from = settings->reading.selection.from;
@@ -132,6 +134,20 @@ static struct error *load_for_ui(struct browser *browser, struct load_progress *
     return NULL;
 }
 
+static void warn_of_idle_options(const struct settings *settings)
+{
+    const struct text_options *text = &settings->table.text;
+    if (settings->reading.quiet)
+        return;
+    export_warn_of_idle_options(&settings->export, text->tree);
+    if (settings->has_min_percent && !text->tree)
+        say("--min-percent has no effect without --tree");
+    if (text->tree && (settings->table.has_rows || text->order != ORDER_SELF))
+        say("--top and --sort have no effect on --tree; --min-percent shortens it");
+    if (text->tree && settings->export.reversed && settings->table.json)
+        say("--reverse has no effect on --json");
+}
+
 static int report(struct settings *settings)
 {
     const struct text_options *text = &settings->table.text;
@@ -151,6 +167,7 @@ static int report(struct settings *settings)
         return usage_error(&report_command,
                            error_new("--by " OWNER_CHOICES "|" LABEL_CHOICE
                                      " lists no calls; for those, use --group-by"));
+    warn_of_idle_options(settings);
     if (settings->lists_keys)
         error = list_keys(settings);
     else if (settings->export.format != EXPORT_NONE)

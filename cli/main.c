@@ -12,10 +12,19 @@
 #include "format/base/alloc.h"
 #include "format/base/spelling.h"
 
-static const struct command_spec *const commands[] = {
-    &record_command,  &report_command, &annotate_command, &diff_command,
-    &convert_command, &info_command,   &dump_command,     &top_command,
-    &agent_command,   &serve_command,  &list_command,     NULL};
+static const struct command_spec *const commands[] = {&record_command,
+                                                      &report_command,
+                                                      &annotate_command,
+                                                      &diff_command,
+                                                      &compare_command,
+                                                      &convert_command,
+                                                      &info_command,
+                                                      &dump_command,
+                                                      &top_command,
+                                                      &agent_command,
+                                                      &serve_command,
+                                                      &list_command,
+                                                      NULL};
 
 static void print_overview(FILE *out)
 {

@@ -36,6 +36,7 @@ static bool is_satisfied(const struct collector *collector)
 static void take(struct window_sink *sink, struct profile *window)
 {
     struct history *history = CONTAINER_OF(sink, struct history, sink);
+    window->own_code = &history->reading->own_code;
     profile_choose_frames(window, history->reading->frames);
     error_destroy(choose_value(window, history->reading->value));
     const struct selection *selection = &history->reading->selection;

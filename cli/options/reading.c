@@ -15,6 +15,7 @@
 #include "report/query/merge.h"
 #include "report/query/owners/labels.h"
 #include "report/query/pattern.h"
+#include "report/text/empty_selection.h"
 #include "report/text/value_text.h"
 
 enum {
@@ -27,6 +28,8 @@ enum {
     OPTION_FOCUS,
     OPTION_IGNORE,
     OPTION_HIDE,
+    OPTION_MINE,
+    OPTION_OWN,
     OPTION_GROUP_BY,
     OPTION_BLAME,
     OPTION_CRITICAL_PATH,
@@ -63,7 +66,8 @@ const struct option_group extent_options = {
     "Part of a recording",
     (const struct option_spec[]){
         {OPTION_PID, 0, "pid", "PID[,PID...]", "keep these processes"},
-        {OPTION_TIME, 0, "time", "FROM,TO", "keep this stretch, as in 1s,2.5s or 03:00,03:05"},
+        {OPTION_TIME, 0, "time", "FROM,TO",
+         "keep this stretch, as in 1s,2.5s or 03:00,03:05; or the window of 03:02:35"},
         {0},
     }};
 
@@ -84,6 +88,9 @@ const struct option_group selection_options = {
         {OPTION_FOCUS, 0, "focus", "REGEX", "keep the stacks that have a matching frame"},
         {OPTION_IGNORE, 0, "ignore", "REGEX", "drop the stacks that have a matching frame"},
         {OPTION_HIDE, 0, "hide", "REGEX", "leave matching frames out of their stacks"},
+        {OPTION_MINE, 0, "mine", NULL, "charge all to the innermost function of your own code"},
+        {OPTION_OWN, 0, "own", "DIR|REGEX",
+         "which code is yours (default: what no installer has put there)"},
         {OPTION_GROUP_BY, 0, "group-by", GROUPING_CHOICES "|" LABEL_CHOICE,
          "begin each stack with its group"},
         {OPTION_BLAME, 0, "blame", NULL, "continue each wait into the thread that it waited for"},
@@ -100,6 +107,7 @@ const struct option_group selection_options = {
 void reading_deinit(struct reading *reading)
 {
     VEC_FREE(&reading->paths);
+    VEC_FREE(&reading->own_code);
     VEC_FREE(&reading->listing.source_dirs);
     VEC_FREE(&reading->search.debug_dirs);
     selection_deinit(&reading->selection);
@@ -172,6 +180,13 @@ struct error *reading_take(struct reading *reading, const struct option *option)
         return take_pattern(&selection->ignore, option->value);
     case OPTION_HIDE:
         return take_pattern(&selection->hide, option->value);
+    case OPTION_MINE:
+        selection->is_mine = true;
+        break;
+    case OPTION_OWN:
+        VEC_PUSH(&reading->own_code, option->value);
+        return access(option->value, F_OK) ? take_pattern(&(const char *){NULL}, option->value)
+                                           : NULL;
     case OPTION_GROUP_BY:
         TRY(parse_choice_or_label(option->value, GROUPING_CHOICES, &choice, &selection->label));
         selection->grouping = selection->label ? GROUP_BY_LABEL : GROUP_BY_PROCESS + choice;
@@ -261,6 +276,8 @@ static struct error *list_files(struct reading *reading, struct strtab *names, t
         for (size_t i = first; i < files->count; i++)
             VEC_PUSH(windows, (uint32_t)i);
     }
+    if (reading->time.is_moment && windows->count == files->count)
+        reading->time = (struct time_range){0};
     return NULL;
 }
 
@@ -287,6 +304,7 @@ static struct error *load_all(struct reading *reading, struct needs needs, struc
         .dispensable = windows};
     TRY(reading->progress ? profile_load(profile, &files, &options)
                           : load_with_progress_line(reading, &files, &options, profile));
+    profile->own_code = &reading->own_code;
     TRY(destination_check(reading->output, profile, &reading->listing));
     if (needs.label)
         TRY(label_check(profile, needs.label));
@@ -365,7 +383,8 @@ struct error *reading_load(struct reading *reading, struct needs needs, struct p
 {
     const struct selection *selection = &reading->selection;
     /* Patterns are matched against source files too. */
-    needs.lines |= reading->lines || selection->focus || selection->ignore || selection->hide;
+    needs.lines |= reading->lines || selection->focus || selection->ignore || selection->hide ||
+                   selection->is_mine || reading->own_code.count;
     if (needs.all_frames && reading->frames == FRAMES_MIXED)
         reading->frames = FRAMES_ALL;
     profile_init(profile, needs.times);
@@ -389,12 +408,14 @@ struct error *reading_load(struct reading *reading, struct needs needs, struct p
                            !selection->tids.count && !selection->thread_names.count &&
                            !selection->grouping && !selection->labels.count;
     TRY(load_all(reading, needs, &whole));
-    if (has_time)
+    if (names_time_range(reading))
         TRY(select_time(reading, &whole));
     TRY(profile_merge(profile, &whole, selection));
     if (needs.answer_lines)
         make_answer_lines(reading, &whole, profile);
     note_selection(profile, &whole);
+    if (!profile->samples.count && whole.samples.count)
+        note_what_there_is(profile, &whole, selection);
     if (selection->labels.count)
         note_late_labels(profile, &whole);
     note_missing_groups(profile, &whole, selection->grouping);

@@ -16,7 +16,7 @@ extern const struct option_group file_options, search_options, extent_options, s
 
 /* A zeroed one has the defaults. */
 struct reading {
-    text_vec paths;
+    text_vec paths, own_code;
     struct selection selection;
     struct time_range time;
     struct search search;

@@ -7,7 +7,7 @@
 /* With the header, that fills a screen of 24 lines. */
 #define DEFAULT_ROWS 15
 
-#define ROW_CHOICES "function|line|file|module|" OWNER_CHOICES
+#define ROW_CHOICES "function|line|file|module|package|" OWNER_CHOICES
 
 enum {
     OPTION_TEXT,
@@ -17,18 +17,21 @@ enum {
     OPTION_BY,
 };
 
-const struct option_group table_options = {
-    "Text",
-    (const struct option_spec[]){
-        {OPTION_TEXT, 0, "text", NULL, "write text, even on a terminal"},
-        {OPTION_TEXT, 0, "stdio", NULL, NULL},
-        {OPTION_JSON, 0, "json", NULL, "write JSON"},
-        {OPTION_TOP, 'n', "top", "N", "show N rows; 0 is all (default: 15, or all in JSON)"},
-        {OPTION_SORT, 0, "sort", "self|total", "order the rows by this time (default: self)"},
-        {OPTION_BY, 0, "by", ROW_CHOICES "|" WAIT_KEY "|" LABEL_CHOICE,
-         "what each row is (default: function)"},
-        {0},
-    }};
+#define TABLE_SPECS(letter_of_top)                                                                 \
+    (const struct option_spec[])                                                                   \
+    {                                                                                              \
+        {OPTION_TEXT, 0, "text", NULL, "write text, even on a terminal"},                          \
+            {OPTION_TEXT, 0, "stdio", NULL, NULL}, {OPTION_JSON, 0, "json", NULL, "write JSON"},   \
+            {OPTION_TOP, letter_of_top, "top", "N",                                                \
+             "show N rows; 0 is all (default: 15, or all in JSON)"},                               \
+            {OPTION_SORT, 0, "sort", "self|total", "order the rows by this time (default: self)"}, \
+            {OPTION_BY, 0, "by", ROW_CHOICES "|" WAIT_KEY "|" LABEL_CHOICE,                        \
+             "what each row is (default: function)"},                                              \
+            {0},                                                                                   \
+    }
+
+const struct option_group table_options = {"Text", TABLE_SPECS('n')};
+const struct option_group table_options_by_name = {"Text", TABLE_SPECS(0)};
 
 struct error *table_take(struct table_settings *table, const struct option *option)
 {
@@ -54,10 +57,10 @@ struct error *table_take(struct table_settings *table, const struct option *opti
         TRY(parse_choice_or_label(strcmp(option->value, WAIT_KEY) == 0 ? "label:" WAIT_KEY
                                                                        : option->value,
                                   ROW_CHOICES "|" WAIT_KEY, &choice, &table->text.label));
-        table->text.key = choice <= KEY_MODULE ? choice : KEY_FUNCTION;
-        table->text.owner = table->text.label      ? GROUP_BY_LABEL
-                            : choice <= KEY_MODULE ? GROUP_NONE
-                                                   : choice - KEY_MODULE;
+        table->text.key = choice <= KEY_PACKAGE ? choice : KEY_FUNCTION;
+        table->text.owner = table->text.label       ? GROUP_BY_LABEL
+                            : choice <= KEY_PACKAGE ? GROUP_NONE
+                                                    : choice - KEY_PACKAGE;
         table->has_key = true;
         break;
     }

@@ -5,6 +5,7 @@
 #include "report/text/text_report.h"
 
 extern const struct option_group table_options;
+extern const struct option_group table_options_by_name; /* for a command with its own -n */
 
 struct table_settings {
     struct text_options text;

@@ -127,6 +127,12 @@ static struct error *parse_point(const char *text, struct time_point *point)
 struct error *parse_time_range(const char *text, struct time_range *range)
 {
     const char *comma = strchr(text, ',');
+    *range = (struct time_range){.is_moment = !comma && strchr(text, ':')};
+    if (range->is_moment) {
+        TRY(parse_point(text, &range->from));
+        range->to = (struct time_point){range->from.kind, range->from.value + SECOND};
+        return NULL;
+    }
     if (!comma)
         return error_new(
             "'%s' is not a stretch such as 1s,2.5s or 03:00,03:05; either end may be left out",

@@ -23,7 +23,8 @@ const struct option_group export_options = {
     (const struct option_spec[]){
         {EXPORT_FOLDED, 0, "folded", NULL, "one line for each stack, for flame graphs and scripts"},
         {EXPORT_SVG, 0, "svg", NULL, "a flame graph (default name: sprof.svg)"},
-        {EXPORT_HTML, 0, "html", NULL, "a page with a flame graph and table (sprof.html)"},
+        {EXPORT_HTML, 0, "html", NULL,
+         "a page with a timeline, flame graph and tables (sprof.html)"},
         {EXPORT_FIREFOX, 0, "firefox", NULL, "for the Firefox Profiler (sprof.firefox.json)"},
         {EXPORT_SPEEDSCOPE, 0, "speedscope", NULL, "for speedscope (sprof.speedscope.json)"},
         {EXPORT_PPROF, 0, "pprof", NULL, "for 'go tool pprof' (sprof.pb.gz)"},
@@ -32,7 +33,7 @@ const struct option_group export_options = {
     }};
 
 const struct option_group graph_options = {
-    "With --svg",
+    "With --svg, or the second with --tree",
     (const struct option_spec[]){
         {OPTION_INVERTED, 0, "inverted", NULL, "hang the graph from the top"},
         {OPTION_REVERSE, 0, "reverse", NULL, "merge stacks from their innermost function outwards"},
@@ -71,7 +72,8 @@ static void write_svg(const struct export_job *job)
 
 static void write_html(const struct export_job *job)
 {
-    const struct html_options options = {&job->header, job->settings->answers, job->with_lines};
+    const struct html_options options = {&job->header, job->settings->answers, job->with_lines,
+                                         job->settings->listing, NULL};
     html_write(job->profile, &options, job->out);
 }
 
@@ -98,7 +100,10 @@ static const struct exporter {
                        {.lines = true, .times = true, .all_frames = true},
                        {".packed"}},
     [EXPORT_SVG] = {write_svg, "sprof.svg", {.no_threads = true}, {".svg"}},
-    [EXPORT_HTML] = {write_html, "sprof.html", {.answer_lines = true}, {".html", ".htm"}},
+    [EXPORT_HTML] = {write_html,
+                     "sprof.html",
+                     {.lines = true, .times = true, .answer_lines = true},
+                     {".html", ".htm"}},
     [EXPORT_FIREFOX] = {write_firefox,
                         "sprof.firefox.json",
                         {.lines = true, .times = true},
@@ -119,6 +124,14 @@ struct error *export_take(struct export_settings *settings, const struct option 
         return error_new("only one format can be written at a time");
     settings->format = option->id;
     return NULL;
+}
+
+void export_warn_of_idle_options(const struct export_settings *settings, bool is_tree)
+{
+    if (settings->inverted && settings->format != EXPORT_SVG)
+        say("--inverted has no effect without --svg");
+    if (settings->reversed && settings->format != EXPORT_SVG && !is_tree)
+        say("--reverse has no effect without --svg or --tree");
 }
 
 static bool has_extension(const char *path, const char *extension)
@@ -183,6 +196,7 @@ struct error *export_run(const struct export_settings *settings, struct reading 
     TRY(destination_open(&destination, path, &reading->paths));
     struct export_settings with_answers = *settings;
     with_answers.answers = &reading->answers;
+    with_answers.listing = &reading->listing;
     export_write(&with_answers, &profile, reading->lines, &destination.out);
     TRY(destination_finish(&destination, NULL));
     if (!reading->quiet && !destination.out.write_error) {

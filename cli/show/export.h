@@ -20,13 +20,17 @@ enum export_format {
 struct export_settings {
     enum export_format format;
     bool inverted, reversed;
-    const struct answer_lines *answers; /* or NULL */
+    const struct answer_lines *answers;    /* or NULL */
+    const struct listing_options *listing; /* likewise */
 };
 
 extern const struct option_group export_options, graph_options;
 
 /* Takes an option of either group. */
 MUST_CHECK struct error *export_take(struct export_settings *settings, const struct option *option);
+
+/* Call it once the format is settled. */
+void export_warn_of_idle_options(const struct export_settings *settings, bool is_tree);
 
 /* The format that a name's extension stands for. `loosely` takes .json and .txt too. */
 enum export_format export_format_of(const char *path, bool loosely);

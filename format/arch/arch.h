@@ -66,6 +66,7 @@ struct arch {
     } stubs;
     struct {
         int capstone_arch, capstone_mode, capstone_syntax;
+        int intel_syntax; /* 0 if it has only one */
         /* Of an instruction that Capstone has no name for, or NULL. May be NULL itself. */
         const char *(*text_of)(struct cursor code);
         /* Whether Capstone's text may not be what the bytes say. May be NULL. */

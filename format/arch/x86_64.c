@@ -111,6 +111,7 @@ const struct arch arch_x86_64 = {
     .assembly = {.capstone_arch = CS_ARCH_X86,
                  .capstone_mode = CS_MODE_64,
                  .capstone_syntax = CS_OPT_SYNTAX_ATT,
+                 .intel_syntax = CS_OPT_SYNTAX_INTEL,
                  .is_misread = is_misread},
 #endif
 };

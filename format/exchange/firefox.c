@@ -354,7 +354,7 @@ static void add_meta(struct json *json, const struct profile *profile, const tex
                  "{\"time\":\"ms\",\"eventDelay\":\"ms\",\"threadCPUDelta\":\"ns\"}");
     json_literal(json, "markerSchema", "[]");
     json_begin_array(json, "categories");
-    for (size_t i = 0; i < CATEGORY_COUNT; i++) {
+    for (size_t i = 0; i < CATEGORY_OWN; i++) {
         json_begin_object(json, NULL);
         json_string(json, "name", frame_categories[i].name);
         json_string(json, "color", frame_categories[i].firefox_colour);

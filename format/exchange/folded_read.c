@@ -1,29 +1,16 @@
 #include "format/exchange/folded_read.h"
 
 #include <ctype.h>
-#include <stdio.h>
 
 #include "format/base/text.h"
 #include "format/event/event.h"
+#include "format/exchange/text_lines.h"
 #include "format/profile/frame_name.h"
 #include "format/profile/values.h"
 
-#define MAX_LINE_LENGTH (64 * MIB)
-#define BLANKS " \t\v\f"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
-enum encoding {
-    UTF8,
-    UTF16_LITTLE, /* as PowerShell redirects */
-    UTF16_BIG,
-};
-
 struct folded_reader {
-    struct input *input;
+    struct text_lines lines;
     struct profile *profile;
-    enum encoding encoding;
-    struct buf line;
-    bool after_return;
     struct idmap locations; /* by the profile's string for the whole name */
     uint32_t thread;
     size_t doubtful_comments;
@@ -31,76 +18,8 @@ struct folded_reader {
 
 static void folded_reader_deinit(struct folded_reader *reader)
 {
-    buf_deinit(&reader->line);
+    text_lines_deinit(&reader->lines);
     idmap_deinit(&reader->locations);
-}
-
-static enum encoding encoding_of(struct cursor start)
-{
-    const uint16_t mark = cursor_u16(&start);
-    return mark == 0xfeff ? UTF16_LITTLE : mark == 0xfffe ? UTF16_BIG : UTF8;
-}
-
-bool folded_may_begin(struct cursor start)
-{
-    return encoding_of(start) != UTF8 || (start.left && !memchr(start.at, 0, start.left));
-}
-
-static uint32_t take_utf16(struct cursor *bytes, enum encoding encoding)
-{
-    uint32_t units[2] = {0};
-    for (size_t i = 0; i < 2 && (i == 0 || (units[0] & 0xfc00) == 0xd800); i++) {
-        const uint16_t unit = cursor_u16(bytes);
-        units[i] = encoding == UTF16_BIG ? __builtin_bswap16(unit) : unit;
-    }
-    if ((units[1] & 0xfc00) == 0xdc00)
-        return 0x10000 + ((units[0] & 0x3ff) << 10 | (units[1] & 0x3ff));
-    return (units[0] & 0xf800) == 0xd800 || bytes->failed ? REPLACEMENT_CHARACTER : units[0];
-}
-
-/* Adds some of the line. Returns the character that ended it, 0 if it goes on, or EOF. */
-static int read_part(struct folded_reader *reader)
-{
-    struct cursor bytes = input_peek(reader->input, reader->encoding == UTF8 ? 4 * KIB : 4);
-    const size_t size = bytes.left;
-    if (!size)
-        return EOF;
-    uint32_t last = 0;
-    if (reader->encoding == UTF8) {
-        size_t length = 0;
-        while (length < size && bytes.at[length] != '\n' && bytes.at[length] != '\r')
-            length++;
-        buf_add(&reader->line, cursor_take(&bytes, length), length);
-        last = cursor_u8(&bytes);
-    } else if ((last = take_utf16(&bytes, reader->encoding)) != '\n' && last != '\r') {
-        utf8_add(&reader->line, last);
-        last = 0;
-    }
-    input_skip(reader->input, size - bytes.left);
-    return (int)last;
-}
-
-/* A line ends in LF, CR LF or CR. False at the end of the input. */
-static bool read_line(struct folded_reader *reader)
-{
-    reader->line.size = 0;
-    for (;;) {
-        const int end = read_part(reader);
-        const bool ends_last_line = end == '\n' && reader->after_return && !reader->line.size;
-        reader->after_return = end == '\r';
-        if (end == EOF) /* a line that was cut may have lost digits of its count */
-            return reader->line.size && reader->input->gzip_flaw != GZIP_CUT;
-        if ((end && !ends_last_line) || reader->line.size > MAX_LINE_LENGTH)
-            return true;
-    }
-}
-
-static char *trim(char *text)
-{
-    text += strspn(text, BLANKS);
-    for (char *end = text + strlen(text); end > text && strchr(BLANKS, end[-1]);)
-        *--end = '\0';
-    return text;
 }
 
 static uint32_t push_frame(struct folded_reader *reader, uint32_t stack, const char *name)
@@ -168,14 +87,10 @@ static bool skips_as_comment(struct folded_reader *reader, const char *line, con
 
 static struct error *take_line(struct folded_reader *reader)
 {
-    if (reader->line.size > MAX_LINE_LENGTH)
-        return error_new("it is longer than %zu MiB", MAX_LINE_LENGTH / MIB);
-    char *line = buf_text(&reader->line);
-    if (strlen(line) != reader->line.size)
-        return error_new("it holds a NUL byte, so the file is not text");
-    line += text_starts_with(line, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+    char *line = NULL;
+    TRY(text_lines_take(&reader->lines, &line));
     const bool is_indented = strspn(line, BLANKS);
-    line = trim(line);
+    line = trim_blanks(line);
     char *count_text = line + strlen(line);
     while (count_text > line && !strchr(BLANKS, count_text[-1]))
         count_text--;
@@ -191,7 +106,7 @@ static struct error *take_line(struct folded_reader *reader)
 
     uint32_t stack = 0;
     for (char *name; (name = strsep(&line, ";"));)
-        if (*(name = trim(name)))
+        if (*(name = trim_blanks(name)))
             stack = push_frame(reader, stack, name);
     stack = stack ? stack : push_frame(reader, 0, UNKNOWN_FRAME);
     profile_add_sample(reader->profile, (struct profile_sample){0, reader->thread, stack}, &count);
@@ -202,16 +117,15 @@ struct error *folded_read(struct input *input, struct profile *profile)
 {
     CLEANUP(folded_reader_deinit)
     struct folded_reader reader = {
-        .input = input,
         .profile = profile,
-        .encoding = encoding_of(input_peek(input, 2)),
         .thread = profile_add_thread(profile, profile_add_process(profile, 0, 0), 0, 0)};
+    text_lines_init(&reader.lines, input);
     profile_add_value_type(profile, "samples", "count", VALUE_PERIODS);
     profile->period_type = profile->value_types[0];
     profile->period = 1;
     profile->origin.sampler = profile_string(profile, "folded text");
     profile->origin.flags = RECORDED_ELSEWHERE | RECORDED_WITHOUT_TIMES;
-    for (size_t number = 1; read_line(&reader); number++)
+    for (size_t number = 1; text_lines_next(&reader.lines); number++)
         TRY(error_context(take_line(&reader), "line %zu", number));
     if (reader.doubtful_comments) {
         AUTO_FREE char *note =

@@ -4,9 +4,6 @@
 #include "format/base/input.h"
 #include "format/profile/profile.h"
 
-/* Whether a file that begins so is text. */
-bool folded_may_begin(struct cursor start);
-
 /* Whether a line that begins with this frame would be skipped. */
 bool folded_root_is_comment(const char *root, bool has_callees);
 

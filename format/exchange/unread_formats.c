@@ -6,9 +6,6 @@
 
 #define LONGEST_START 1024
 
-#define ABOUT_PERF_SCRIPT                                                                          \
-    "sprof does not read the text that 'perf script' prints; name the perf.data itself, or "       \
-    "bring what 'sprof convert --packed perf.data' writes on the machine that recorded it"
 #define LEGACY(kind)                                                                               \
     "this is " kind " in one of pprof's legacy formats, which sprof does not read; convert it "    \
     "with 'go tool pprof -proto PROGRAM FILE >profile.pb.gz'"
@@ -22,16 +19,11 @@ struct sign {
 };
 
 static const struct sign strong_signs[] = {
-    /* A time with six or nine decimals, then a colon. */
-    {"^[^;\n]* [0-9]+\\.[0-9]{6}([0-9]{3})?: ", ABOUT_PERF_SCRIPT},
     {"^goroutine profile: total [0-9]+\r?\n", LEGACY("a goroutine profile")},
     {"^threadcreate profile: total [0-9]+\r?\n", OF_GO("a profile of threads")},
 };
 
 static const struct sign weak_signs[] = {
-    /* Without times: an address and a name, in a stack of such lines or before a module. */
-    {"^([^\n]*\n)?[ \t]+[0-9a-f]+ [^\n]*(\\(|\n[ \t]+[0-9a-f]+ )", ABOUT_PERF_SCRIPT},
-    {"^[^;\n]* [0-9a-f]{6,16} [^\n]* \\([[/][^\n]*\\)\r?\n", ABOUT_PERF_SCRIPT},
     {"^heap profile:[^\n]*@ growth", LEGACY("a profile of heap growth")},
     {"^(heap profile:|--- heapz)", LEGACY("a heap profile")},
     {"^--- (contention|mutex)", LEGACY("a contention profile")},
@@ -50,18 +42,22 @@ static char *text_after_comments(struct cursor start)
     return xstrndup((const char *)start.at, MIN(start.left, (size_t)LONGEST_START));
 }
 
-static struct error *first_shown(const struct sign *signs, size_t count, struct cursor start)
+bool start_matches(struct cursor start, const char *expression)
 {
     AUTO_FREE char *text = text_after_comments(start);
-    for (const struct sign *sign = signs; sign < signs + count; sign++) {
-        regex_t pattern;
-        if (regcomp(&pattern, sign->pattern, REG_EXTENDED | REG_NOSUB))
-            out_of_memory();
-        const bool matches = regexec(&pattern, text, 0, NULL, 0) == 0;
-        regfree(&pattern);
-        if (matches)
+    regex_t pattern;
+    if (regcomp(&pattern, expression, REG_EXTENDED | REG_NOSUB))
+        out_of_memory();
+    const bool matches = regexec(&pattern, text, 0, NULL, 0) == 0;
+    regfree(&pattern);
+    return matches;
+}
+
+static struct error *first_shown(const struct sign *signs, size_t count, struct cursor start)
+{
+    for (const struct sign *sign = signs; sign < signs + count; sign++)
+        if (start_matches(start, sign->pattern))
             return error_new("%s", sign->message);
-    }
     return NULL;
 }
 

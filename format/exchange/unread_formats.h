@@ -13,3 +13,7 @@ MUST_CHECK struct error *refuse_unread_format(struct cursor start);
 /* The same by weaker signs, which a name in folded text may show too: for what has failed as that.
  */
 MUST_CHECK struct error *explain_unread_text(struct cursor start);
+
+/* Whether an extended regular expression matches the text from its first line that is no comment.
+ */
+bool start_matches(struct cursor start, const char *expression);

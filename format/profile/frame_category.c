@@ -8,6 +8,7 @@ const struct category_style frame_categories[] = {
     [CATEGORY_KERNEL] = {"Kernel", 0xf08f62, "orange"},
     [CATEGORY_WAITING] = {"Waiting", 0x8cbcf0, "lightblue"},
     [CATEGORY_UNNAMED] = {"Unnamed", 0xcdbb9c, "brown"},
+    [CATEGORY_OWN] = {"Your code", 0x4fd6d0, "blue"},
 };
 
 enum frame_category frame_category_of(const struct profile *profile, uint32_t function)

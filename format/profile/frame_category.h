@@ -11,6 +11,7 @@ enum frame_category {
     CATEGORY_KERNEL,
     CATEGORY_WAITING,
     CATEGORY_UNNAMED,
+    CATEGORY_OWN, /* only flame graphs tell it from its kind */
     CATEGORY_COUNT,
 };
 

@@ -212,6 +212,8 @@ struct profile {
     struct profile_origin origin;
     struct quality quality;
     u32_vec notes; /* what the recorder had to say */
+    const text_vec
+        *own_code; /* folders and patterns that the user calls theirs, or NULL; in no file */
 
     struct strtab module_keys, function_keys, location_keys;
     u32_vec keyed_locations;

@@ -57,6 +57,9 @@ enum quality_figure {
     QUALITY_IDLE_TIME,
     QUALITY_ONLINE_TIME,
     QUALITY_MOST_RESIDENT, /* as in enum total: where profiles merge, the largest stands */
+    QUALITY_RUNS, /* that were repeated and are kept apart; and the sums of their times' squares */
+    QUALITY_WALL_SQUARES,
+    QUALITY_CPU_SQUARES,
     QUALITY_FIGURE_COUNT,
 };
 

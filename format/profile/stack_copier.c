@@ -141,6 +141,7 @@ static struct value_type copy_value_type(struct stack_copier *copier, struct val
 
 void copy_description(struct stack_copier *copier)
 {
+    copier->to->own_code = copier->from->own_code;
     struct profile *to = copier->to;
     const struct profile *from = copier->from;
     to->value_count = from->value_count;

@@ -6,12 +6,17 @@
 #include "format/profile/values.h"
 #include "report/flame/assets.h"
 #include "report/flame/layout.h"
+#include "report/flame/page_samples.h"
+
+#define SOURCES_BY_EACH_ORDER 20
+#define MAX_SOURCE_ROWS 400
 
 struct page {
     const struct profile *profile;
     const struct html_options *options;
     struct selector selector;
     struct calltree tree;
+    struct packages packages;
     struct json json;
     struct output *out;
 };
@@ -27,17 +32,22 @@ static void add_frame_names(struct page *page)
         json_end_object(json);
     }
     json_end_array(json);
-    json_begin_array(json, "labels"); /* each is a name, a module, a category and a colour */
+    json_integer(json, "ownCategory", CATEGORY_OWN);
+    json_begin_array(json,
+                     "labels"); /* each is a name, a module, a category, a colour and a package */
     VEC_FOR (frame_name, &page->tree.frame_names) {
         const bool is_root = frame_name == page->tree.frame_names.items;
         const char *text = is_root ? "all" : frame_name->text;
         const enum frame_category category =
-            is_root ? CATEGORY_OTHER : frame_category_of(page->profile, frame_name->frame.function);
+            is_root ? CATEGORY_OTHER
+                    : flame_category(page->profile, &page->packages, frame_name->frame.function);
         json_begin_array(json, NULL);
         json_string(json, NULL, text);
         json_string(json, NULL, module_name(page->profile, frame_name->module));
         json_integer(json, NULL, category);
         json_integer(json, NULL, frame_colour(category, text));
+        const char *package = page->packages.name[frame_name->frame.function];
+        json_string(json, NULL, package ? package : "");
         json_end_array(json);
         output_spill(page->out);
     }
@@ -74,40 +84,63 @@ static uint32_t *add_nodes(struct page *page)
     return places;
 }
 
-/* A thread, a node and the values, for each pair of those that has samples. */
-static void add_sums(struct page *page, const uint32_t *places, const char *key, bool of_idle)
+static void add_source(struct page *page, uint32_t frame_name)
 {
-    struct sum {
-        uint32_t thread, place;
-    };
-    const struct profile *profile = page->profile;
-    const size_t count = profile->value_count;
-    CLEANUP(idmap_deinit) struct idmap numbers = {0};
-    AUTO_VEC VEC(struct sum) sums = {0};
-    AUTO_VEC VEC(int64_t) values = {0};
-    for (size_t i = 0; i < profile->samples.count; i++) {
-        if (selector_finds_idle(&page->selector, profile, i) != of_idle)
-            continue;
-        const struct sum sum = {profile->samples.items[i].thread,
-                                places[page->tree.node_of_stack[profile->samples.items[i].stack]]};
-        if (!idmap_get(&numbers, idmap_pair(sum.thread, sum.place))) {
-            VEC_PUSH(&sums, sum);
-            VEC_EXTEND_TO(&values, sums.count * count);
-            idmap_put(&numbers, idmap_pair(sum.thread, sum.place), sums.count);
-        }
-        const size_t first = (idmap_get(&numbers, idmap_pair(sum.thread, sum.place)) - 1) * count;
-        for (size_t value = 0; value < count; value++)
-            values.items[first + value] =
-                value_add(values.items[first + value], profile_values(profile, i)[value]);
-    }
+    CLEANUP(listing_deinit) struct listing listing = {0};
+    struct error *error = list_source(&listing, &page->tree, frame_name, page->options->listing);
+    AUTO_FREE char *key = xasprintf("%u", frame_name);
     json_begin_array(&page->json, key);
-    for (size_t i = 0; i < sums.count; i++) {
-        json_integer(&page->json, NULL, sums.items[i].thread);
-        json_integer(&page->json, NULL, sums.items[i].place);
-        for (size_t value = 0; value < count; value++)
-            json_integer(&page->json, NULL, values.items[i * count + value]);
-        output_spill(page->out);
+    for (size_t i = 0; i < MIN(listing.rows.count, (size_t)MAX_SOURCE_ROWS) && !error; i++) {
+        const struct listing_row *row = &listing.rows.items[i];
+        json_begin_array(&page->json, NULL);
+        json_integer(&page->json, NULL, row->kind == ROW_CODE ? (int64_t)row->position : 0);
+        json_integer(&page->json, NULL, row->self);
+        json_integer(&page->json, NULL, row->total);
+        json_string(&page->json, NULL, row->text);
+        json_end_array(&page->json);
     }
+    json_end_array(&page->json);
+    error_destroy(error);
+}
+
+/* Of the dearest functions by their own cost, and of the user's by their total. */
+static void add_sources(struct page *page)
+{
+    json_begin_object(&page->json, "sources");
+    if (page->options->listing && page->tree.key == KEY_FUNCTION) {
+        calltree_weigh(&page->tree, page->profile->default_value, NULL);
+        AUTO_VEC cost_vec costs = {0};
+        costs_by_frame_name(&page->tree, &costs);
+        AUTO_FREE bool *is_added = NEW_ARRAY(bool, page->tree.frame_names.count);
+        for (enum cost_order order = ORDER_SELF; order <= ORDER_TOTAL; order++) {
+            costs_sort(&page->tree, order, &costs);
+            for (size_t i = 0, added = 0; i < costs.count && added < SOURCES_BY_EACH_ORDER; i++) {
+                const uint32_t name = costs.items[i].frame_name,
+                               function = page->tree.frame_names.items[name].frame.function;
+                if (is_added[name] || !page->profile->functions.items[function].file ||
+                    !(order == ORDER_SELF ? costs.items[i].self > 0
+                                          : page->packages.is_own[function]))
+                    continue;
+                add_source(page, name);
+                is_added[name] = true;
+                added++;
+            }
+        }
+    }
+    json_end_object(&page->json);
+}
+
+/* What the page needs to tell noise as diff does. */
+static void add_noise(struct page *page)
+{
+    const struct diff *diff = page->options->diff;
+    json_bool(&page->json, "isDiff", diff);
+    json_number(&page->json, "margin", diff ? diff->margin : 0);
+    json_begin_array(&page->json, "periods");
+    for (size_t i = 0; i < page->profile->value_count; i++)
+        json_number(&page->json, NULL,
+                    diff ? (double)diff->periods[i] / (double)diff->runs[i]
+                         : (double)profile_period_of(page->profile, i));
     json_end_array(&page->json);
 }
 
@@ -117,6 +150,8 @@ static void add_waits(struct page *page)
     json_begin_array(&page->json, "waits");
     for (size_t i = 0; answers && i < answers->rows.count; i++)
         json_string(&page->json, NULL, answers->rows.items[i]);
+    for (size_t i = 0; answers && i < answers->own.count; i++)
+        json_string(&page->json, NULL, answers->own.items[i]);
     json_end_array(&page->json);
     json_string(&page->json, "idle", answers && answers->idle ? answers->idle : "");
 }
@@ -131,18 +166,27 @@ static void add_samples(struct page *page, const uint32_t *places)
         json_string(json, NULL, name);
     }
     json_end_array(json);
+    json_begin_array(json, "processOfThread");
+    VEC_FOR (thread, &profile->threads) {
+        const struct profile_process *process = &profile->processes.items[thread->process];
+        AUTO_FREE char *name =
+            xasprintf("%s (pid %u)", profile_text(profile, process->name), process->pid);
+        json_string(json, NULL, process->pid ? name : "all");
+    }
+    json_end_array(json);
     json_begin_array(json, "values");
     for (size_t i = 0; i < profile->value_count; i++) {
         json_begin_object(json, NULL);
         json_string(json, "name", profile_text(profile, profile->value_types[i].name));
         json_string(json, "unit", profile_text(profile, profile->value_types[i].unit));
         json_integer(json, "scale", profile_value_scale(profile, i));
+        json_bool(json, "isLevel", profile->value_types[i].is_level && profile->blocks.count);
         json_end_object(json);
     }
     json_end_array(json);
     json_integer(json, "defaultValue", (int64_t)profile->default_value);
-    add_sums(page, places, "samples", false);
-    add_sums(page, places, "idleSamples", true);
+    json_number(json, "unixTime", (double)profile->origin.unix_time);
+    page_samples_add(&(struct page_samples){&page->tree, places, &page->selector, json, page->out});
 }
 
 static void add_data(struct page *page)
@@ -156,6 +200,8 @@ static void add_data(struct page *page)
     add_frame_names(page);
     AUTO_FREE uint32_t *places = add_nodes(page);
     add_samples(page, places);
+    add_noise(page);
+    add_sources(page);
     json_end_object(&page->json);
 }
 
@@ -176,7 +222,9 @@ void html_write(const struct profile *profile, const struct html_options *option
             selector_init(&page.selector, profile,
                           &(struct selection){.idle_tids = &options->answers->idle_tids}));
     calltree_init(&page.tree, profile,
-                  &(struct calltree_options){.key = options->with_lines ? KEY_LINE : KEY_FUNCTION});
+                  &(struct calltree_options){.key = options->with_lines ? KEY_LINE : KEY_FUNCTION,
+                                             .ignores_modules = options->diff});
+    packages_init(&page.packages, profile);
     const char *rest = add_until(&out->buf, page_html, "@STYLE@");
     buf_add_text(&out->buf, page_css);
     rest = add_until(&out->buf, rest, "@DATA@");
@@ -184,6 +232,7 @@ void html_write(const struct profile *profile, const struct html_options *option
     rest = add_until(&out->buf, rest, "@SCRIPT@");
     buf_add_text(&out->buf, page_js);
     buf_add_text(&out->buf, rest);
+    packages_deinit(&page.packages);
     calltree_deinit(&page.tree);
     selector_deinit(&page.selector);
 }

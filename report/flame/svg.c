@@ -22,6 +22,7 @@ struct painter {
     const struct diff *diff; /* or NULL */
     const struct svg_options *options;
     struct calltree tree;
+    struct packages packages;
     flame_box_vec boxes;
     struct output *out;
 };
@@ -63,14 +64,18 @@ static uint32_t colour_of_change(const struct diff *diff, const int64_t *sides)
     return after > before ? 0xff0000 | pale << 8 | pale : pale << 16 | (pale + 20) << 8 | 0xff;
 }
 
+static enum frame_category category_of(const struct painter *painter, const struct flame_box *box)
+{
+    const uint32_t function = painter->tree.frame_names.items[box->frame_name].frame.function;
+    return box->depth ? flame_category(painter->profile, &painter->packages, function)
+                      : CATEGORY_OTHER;
+}
+
 static uint32_t colour_of(const struct painter *painter, const struct flame_box *box)
 {
     if (painter->diff)
         return colour_of_change(painter->diff, box->cost.sides);
-    const struct profile *profile = painter->profile;
-    const uint32_t function = painter->tree.frame_names.items[box->frame_name].frame.function;
-    return frame_colour(box->depth ? frame_category_of(profile, function) : CATEGORY_OTHER,
-                        text_of(painter, box));
+    return frame_colour(category_of(painter, box), text_of(painter, box));
 }
 
 static void add_tooltip(const struct painter *painter, const struct flame_box *box)
@@ -148,9 +153,7 @@ static void add_legend(const struct painter *painter, size_t y)
     }
     bool is_used[CATEGORY_COUNT] = {0};
     VEC_FOR (box, &painter->boxes)
-        is_used[frame_category_of(
-            painter->profile, painter->tree.frame_names.items[box->frame_name].frame.function)] |=
-            box->depth > 0;
+        is_used[category_of(painter, box)] |= box->depth > 0;
     for (enum frame_category i = 0; i < CATEGORY_COUNT; i++)
         if (is_used[i])
             x = add_key(out, x, y, frame_categories[i].colour, frame_categories[i].name);
@@ -202,7 +205,9 @@ static void write_graph(const struct profile *profile, const struct diff *diff,
             costs[node].width = MAX(costs[node].width, costs[node].sides[side]);
         }
     }
+    packages_init(&painter.packages, profile);
     paint(&painter, costs);
+    packages_deinit(&painter.packages);
     calltree_deinit(&painter.tree);
 }
 

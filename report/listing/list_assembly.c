@@ -19,6 +19,7 @@ struct assembly {
     struct symbol_batch names; /* of each instruction, and of what they call */
     struct idmap sources;      /* by the address of the path, which the symbolizer interns */
     struct idmap row_of_address;
+    const char *inlined; /* the function to show, if it is only a part of its host */
 };
 
 static void assembly_deinit(struct assembly *assembly)
@@ -104,6 +105,9 @@ static struct error *disassemble_all(struct assembly *assembly)
     const struct arch *arch = arch_by_elf_machine(binary->header.e_machine);
     if (!arch)
         return error_new("%s is for a CPU that this sprof does not know", binary->path);
+    struct arch dialect = *arch;
+    if (assembly->options->wants_intel && arch->assembly.intel_syntax)
+        dialect.assembly.capstone_syntax = arch->assembly.intel_syntax;
     uint64_t done = 0;
     VEC_FOR (cost, &assembly->costs) {
         const struct symbol *function = symtab_find(module_symbols(assembly->module), cost->key);
@@ -117,7 +121,7 @@ static struct error *disassemble_all(struct assembly *assembly)
         if (cost->key < done || end <= start)
             continue;
         struct cursor code = elf_file_bytes_at(binary, start);
-        TRY(disassemble(arch,
+        TRY(disassemble(&dialect,
                         cursor_part(&code, MIN(MIN(end - start, code.left), MAX_FUNCTION_BYTES)),
                         start, &assembly->listing->texts, &assembly->instructions));
         done = end;
@@ -171,6 +175,18 @@ static void add_instruction(struct assembly *assembly, const struct disassembled
     idmap_put(&assembly->row_of_address, instruction->address, assembly->listing->rows.count);
 }
 
+static bool is_shown(const struct assembly *assembly, const struct symbol_query *query,
+                     uint64_t end)
+{
+    const line_cost_vec *costs = &assembly->costs;
+    bool is_inside = !assembly->inlined || VEC_COUNT_UP_TO(costs, key, end - 1) >
+                                               VEC_COUNT_UP_TO(costs, key, query->elf_address - 1);
+    for (size_t i = 1; i < query->frame_count && !is_inside; i++)
+        is_inside = strcmp(assembly->names.frames.items[query->first_frame + i].name,
+                           assembly->inlined) == 0;
+    return is_inside;
+}
+
 static void add_rows(struct assembly *assembly)
 {
     VEC_FOR (instruction, &assembly->instructions) {
@@ -184,17 +200,22 @@ static void add_rows(struct assembly *assembly)
         const struct symbol_query *query = names_at(assembly, instruction->address);
         const struct source_frame *outer = &assembly->names.frames.items[query->first_frame],
                                   *inner = outer + query->frame_count - 1;
+        const uint64_t end =
+            instruction == &VEC_LAST(&assembly->instructions) ? UINT64_MAX : instruction[1].address;
+        if (!is_shown(assembly, query, end))
+            continue;
+        if (assembly->row_of_address.count &&
+            !idmap_get(&assembly->row_of_address, instruction[-1].address))
+            listing_say(assembly->listing, ROW_COMMENT, "...");
         if (inner->line && (inner->line != shown->line || inner->file != shown->file))
             add_source_line(assembly, shown = inner);
-        const bool is_last = instruction == &VEC_LAST(&assembly->instructions);
-        add_instruction(assembly, instruction, is_last ? UINT64_MAX : instruction[1].address,
-                        outer->name);
+        add_instruction(assembly, instruction, end, outer->name);
     }
     AUTO_VEC jump_vec jumps = {0};
     VEC_FOR (instruction, &assembly->instructions) {
         const size_t to =
             instruction->is_call ? 0 : idmap_get(&assembly->row_of_address, instruction->target);
-        if (to)
+        if (to && idmap_get(&assembly->row_of_address, instruction->address))
             VEC_PUSH(&jumps,
                      {.from = idmap_get(&assembly->row_of_address, instruction->address) - 1,
                       .to = to - 1});
@@ -219,14 +240,17 @@ struct error *list_assembly(struct listing *listing, const struct calltree *tree
             "the files are from different kinds of CPU; for assembly, name those of one");
     CLEANUP(assembly_deinit) struct assembly assembly = {.listing = listing, .options = options};
     TRY(open_module(&assembly, profile, &profile->modules.items[location->module]));
-    find_costs(&assembly, tree, physical, location->module);
+    find_costs(&assembly, tree, frame_name, location->module);
     TRY(disassemble_all(&assembly));
     listing_say(listing, ROW_HEADING, "%s in %s", tree->frame_names.items[physical].text,
                 assembly.module->path);
-    if (physical != frame_name)
+    if (physical != frame_name) {
+        const uint32_t function = tree->frame_names.items[frame_name].frame.function;
+        assembly.inlined = profile_text(profile, profile->functions.items[function].name);
         listing_say(listing, ROW_WARNING,
-                    "%s is inlined here; the costs are those of the whole function.",
+                    "%s is inlined here; only its own instructions are shown.",
                     tree->frame_names.items[frame_name].text);
+    }
     add_rows(&assembly);
     return NULL;
 }

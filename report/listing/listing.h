@@ -28,6 +28,7 @@ struct listing {
 struct listing_options {
     text_vec source_dirs;
     const struct search *search;
+    bool wants_intel;
 };
 
 void listing_deinit(struct listing *listing);

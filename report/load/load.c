@@ -4,7 +4,9 @@
 #include "format/base/units.h"
 #include "format/event/reader.h"
 #include "format/exchange/folded_read.h"
+#include "format/exchange/perf_script.h"
 #include "format/exchange/pprof.h"
+#include "format/exchange/text_lines.h"
 #include "format/exchange/unread_formats.h"
 #include "format/perf/data_header.h"
 #include "format/profile/events.h"
@@ -175,6 +177,8 @@ static struct error *load_text(struct profile *profile, struct input *input)
 {
     AUTO_BUF struct buf start = {0};
     const struct cursor peeked = input_peek(input, UNREAD_FORMAT_SIZE);
+    if (perf_script_may_begin(peeked))
+        return error_context(perf_script_read(input, profile), "as the text of perf script");
     buf_add(&start, peeked.at, peeked.left);
     struct error *error = error_context(folded_read(input, profile), "as folded text");
     return error ? error_first(explain_unread_text(cursor_over(start.bytes, start.size)), error)
@@ -203,7 +207,7 @@ static struct error *load_content(struct profile *profile, struct input *input,
         return load_pprof(profile, input);
     if (container_may_begin(start))
         return load_own(profile, input, options);
-    const bool is_text = folded_may_begin(start);
+    const bool is_text = text_may_begin(start);
     TRY(refuse_unread_format(input_peek(input, UNREAD_FORMAT_SIZE)));
     return is_text ? load_text(profile, input) : load_own(profile, input, options);
 }

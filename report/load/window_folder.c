@@ -137,6 +137,23 @@ static uint64_t exact_start(const char *folder, const struct window_file *file)
     return window.origin.unix_time ? window.origin.unix_time : file->time;
 }
 
+/* Several agents' windows begin together. */
+static size_t first_of_its_second(const window_file_vec *files, size_t index)
+{
+    while (index && files->items[index - 1].time / SECOND == files->items[index].time / SECOND)
+        index--;
+    return index;
+}
+
+static bool lasts_until(const char *folder, const struct window_file *file, uint64_t time)
+{
+    AUTO_FREE char *path = xasprintf("%s/%s", folder, file->name);
+    AUTO_PROFILE struct profile window;
+    profile_init(&window, false);
+    error_destroy(read_window(path, &window));
+    return window.origin.unix_time + window.quality.figures[QUALITY_WALL_TIME] >= time;
+}
+
 struct error *window_folder_choose(const char *path, struct time_range *range, struct strtab *names,
                                    text_vec *paths)
 {
@@ -155,9 +172,14 @@ struct error *window_folder_choose(const char *path, struct time_range *range, s
         first = excess(VEC_COUNT_UP_TO(&files, time, excess(range->from.value, SECOND)), 1);
         end =
             MAX(VEC_COUNT_UP_TO(&files, time, MIN(range->to.value, INT64_MAX) + SECOND), first + 1);
-        /* Several agents' windows begin together. */
-        while (first && files.items[first - 1].time / SECOND == files.items[first].time / SECOND)
-            first--;
+        if (range->is_moment) {
+            end = VEC_COUNT_UP_TO(&files, time, range->to.value - 1);
+            if (!end || !lasts_until(path, &files.items[end - 1], range->from.value))
+                return error_new("no window in %s holds that moment; they go from %s to %s", path,
+                                 files.items[0].name, VEC_LAST(&files).name);
+            first = end - 1;
+        }
+        first = first_of_its_second(&files, first);
     }
     for (size_t i = first; i < end; i++) {
         AUTO_FREE char *file = xasprintf("%s/%s", path, files.items[i].name);

@@ -3,6 +3,7 @@
 #include "format/base/text.h"
 #include "format/profile/frame_name.h"
 #include "report/query/identity/other_names.h"
+#include "report/query/mine/packages.h"
 
 /* Large trees are read in no order, so loops ask this many steps early for what they will need. */
 enum {
@@ -14,6 +15,7 @@ struct builder {
     const struct calltree_options *options;
     struct idmap frame_names, nodes;
     struct buf raw, printable;
+    struct packages packages;
 };
 
 static void add_raw_text(struct builder *builder, struct profile_frame frame)
@@ -28,6 +30,8 @@ static void add_raw_text(struct builder *builder, struct profile_frame frame)
         buf_add_text(&builder->raw, profile_text(profile, function->file));
     else if (key == KEY_FILE && function->module)
         buf_printf(&builder->raw, "[no source: %s]", module_name(profile, function->module));
+    else if (key == KEY_PACKAGE && builder->packages.name[frame.function])
+        buf_add_text(&builder->raw, builder->packages.name[frame.function]);
     else if (key == KEY_MODULE && function->module)
         buf_add_text(&builder->raw, module_name(profile, function->module));
     else
@@ -124,13 +128,14 @@ void calltree_init(struct calltree *tree, const struct profile *profile,
     VEC_RESERVE(&tree->nodes, profile->stacks.count);
     VEC_EXTEND_TO(&tree->nodes, 1);
     struct builder builder = {.tree = tree, .options = options};
+    if (options->key == KEY_PACKAGE)
+        packages_init(&builder.packages, profile);
     frame_name_frames(&builder);
+    packages_deinit(&builder.packages);
     enum {
         LONGEST_CYCLE = 24
     };
-    const int reach = options->folds_recursion
-                          ? LONGEST_CYCLE
-                          : options->key == KEY_FILE || options->key == KEY_MODULE;
+    const int reach = options->folds_recursion ? LONGEST_CYCLE : options->key >= KEY_FILE;
     for (size_t i = 1; i < profile->stacks.count; i++) {
         const struct profile_stack *stack = &profile->stacks.items[i];
         if (i + AHEAD < profile->stacks.count) {
@@ -152,6 +157,39 @@ void calltree_init(struct calltree *tree, const struct profile *profile,
     idmap_deinit(&builder.nodes);
     buf_deinit(&builder.raw);
     buf_deinit(&builder.printable);
+}
+
+/* All stacks advance a caller at a time, and stop where their node has become too small to show. */
+void calltree_reverse(struct calltree *tree, double least_percent)
+{
+    struct strand {
+        uint32_t from, to;
+        int64_t cost;
+    };
+    AUTO_FREE struct call_node *old = xcopy(tree->nodes.items, tree->nodes.count * sizeof *old);
+    AUTO_VEC VEC(struct strand) strands = {0};
+    for (uint32_t node = 1; node < tree->nodes.count; node++)
+        if (old[node].self > 0)
+            VEC_PUSH(&strands, {node, 0, old[node].self});
+    tree->nodes.count = 0;
+    VEC_PUSH(&tree->nodes, {.total = old[0].total});
+    struct builder builder = {.tree = tree};
+    for (size_t kept = 0; strands.count; strands.count = kept) {
+        VEC_FOR (strand, &strands) {
+            const bool is_first = !strand->to;
+            strand->to = find_child(&builder, strand->to, old[strand->from].frame_name);
+            strand->from = old[strand->from].parent;
+            struct call_node *node = &tree->nodes.items[strand->to];
+            node->total = value_add(node->total, strand->cost);
+            node->self = is_first ? node->total : 0;
+        }
+        kept = 0;
+        VEC_FOR (strand, &strands)
+            if (strand->from && 100 * (double)tree->nodes.items[strand->to].total >=
+                                    least_percent * (double)old[0].total)
+                strands.items[kept++] = *strand;
+    }
+    idmap_deinit(&builder.nodes);
 }
 
 void calltree_deinit(struct calltree *tree)

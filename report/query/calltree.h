@@ -14,7 +14,14 @@ enum frame_key {
     KEY_LINE,
     KEY_FILE,
     KEY_MODULE,
+    KEY_PACKAGE,
 };
+
+/* Whether the profile must be loaded with lines, which bring the functions' files. */
+static inline bool key_needs_lines(enum frame_key key)
+{
+    return key != KEY_FUNCTION && key != KEY_MODULE;
+}
 
 struct calltree_options {
     enum frame_key key;
@@ -55,6 +62,9 @@ void calltree_deinit(struct calltree *tree);
 
 /* Sets every node's cost from one of the profile's values. `selector` may be NULL. */
 void calltree_weigh(struct calltree *tree, size_t value, const struct selector *selector);
+
+/* Turns a weighed tree bottom-up, down to a share of its total. It cannot be weighed again. */
+void calltree_reverse(struct calltree *tree, double least_percent);
 
 static inline const struct frame_name *calltree_frame_name(const struct calltree *tree,
                                                            uint32_t node)

@@ -1,5 +1,7 @@
 #include "report/query/diff.h"
 
+#include <math.h>
+
 #include "format/base/path.h"
 #include "format/event/event.h"
 #include "format/profile/frame_name.h"
@@ -39,6 +41,45 @@ static void match_unnamed(struct profile *paired, const struct profile *before,
     }
 }
 
+static size_t run_of(const struct profile *profile, size_t sample)
+{
+    const struct profile_attribute *run =
+        profile_find_attribute(profile, profile_attributes_of(profile, sample), RUN_KEY);
+    return run && run->number > 0 && run->number <= MAX_RUNS ? (size_t)run->number : 0;
+}
+
+/* Turns one side's sums into means, and returns the spread of its totals. */
+static struct spread take_means(struct profile *paired, size_t side, size_t runs)
+{
+    AUTO_FREE double *totals = NEW_ARRAY(double, MAX_RUNS + 1);
+    int64_t carried = 0;
+    for (size_t i = 0; i < paired->samples.count && runs > 1; i++) {
+        int64_t *value = &paired->values.items[i * paired->value_count + side];
+        totals[run_of(paired, i)] += (double)*value;
+        carried = value_add(carried, *value);
+        *value = carried / (int64_t)runs;
+        carried %= (int64_t)runs;
+    }
+    struct spread spread = {.runs = (double)runs};
+    for (size_t run = 0; run <= MAX_RUNS; run++)
+        spread_add(&spread, totals[run]);
+    return spread;
+}
+
+static void take_runs(struct diff *diff, const struct profile *const *sides)
+{
+    struct spread totals[2];
+    for (size_t side = 0; side < 2; side++) {
+        diff->runs[side] = profile_run_count(sides[side]);
+        diff->wall[side] = spread_of_time(sides[side], QUALITY_WALL_TIME);
+        diff->cpu[side] = spread_of_time(sides[side], QUALITY_CPU_TIME);
+        totals[side] = take_means(&diff->paired, side, diff->runs[side]);
+    }
+    const double mean = (totals[0].sum / totals[0].runs + totals[1].sum / totals[1].runs) / 2;
+    if (diff_has_runs(diff) && mean > 0)
+        diff->margin = spread_margin(totals[0], totals[1]) / mean;
+}
+
 struct error *diff_init(struct diff *diff, struct profile *before, const struct profile *after)
 {
     const struct profile *const sides[] = {[VALUE_BEFORE] = before, [VALUE_AFTER] = after};
@@ -58,12 +99,14 @@ struct error *diff_init(struct diff *diff, struct profile *before, const struct 
             "one profile measures '%s' and the other '%s'; choose what both have with --value",
             names[0], names[1]);
     diff->paired.default_value = VALUE_AFTER;
+    diff->paired.own_code = after->own_code;
     diff->is_of_heap = profile_value_is_of_heap(after, after->default_value);
     file_labels_fit(&diff->files, before);
     file_labels_fit(&diff->files, after);
     adopt_declarations(before, after, SAME_PROGRAM);
     for (size_t side = 0; side < 2; side++)
         profile_merge_as(&diff->paired, sides[side], side);
+    take_runs(diff, sides);
     match_unnamed(&diff->paired, before, after);
     profile_tell_apart(&diff->paired);
     return NULL;
@@ -76,13 +119,63 @@ void diff_deinit(struct diff *diff)
 }
 
 /* A count of samples varies by its square root. One period is added, for counts near zero. */
+double diff_sampling_margin(const struct diff *diff, int64_t before, int64_t after)
+{
+    const double early = (double)diff->periods[VALUE_BEFORE] /
+                         (double)MAX(diff->runs[VALUE_BEFORE], (size_t)1),
+                 late = (double)diff->periods[VALUE_AFTER] /
+                        (double)MAX(diff->runs[VALUE_AFTER], (size_t)1);
+    const double coarser = MAX(early, late), mean = ((double)before + (double)after) / 2;
+    return 2 * sqrt(mean * (early + late) + coarser * coarser);
+}
+
 bool diff_is_noise(const struct diff *diff, int64_t before, int64_t after)
 {
-    const double early = (double)diff->periods[VALUE_BEFORE],
-                 late = (double)diff->periods[VALUE_AFTER];
-    const double change = (double)after - (double)before;
-    const double coarser = MAX(early, late), mean = ((double)before + (double)after) / 2;
-    return change * change <= 4 * (mean * (early + late) + coarser * coarser);
+    const double change = fabs((double)after - (double)before);
+    return change <= diff_sampling_margin(diff, before, after) ||
+           change <= diff->margin * ((double)before + (double)after) / 2;
+}
+
+/* By frame name, the spreads of self and total in turn. For the caller to free. */
+static struct spread *spreads_of_side(const struct diff *diff, struct calltree *tree, size_t side)
+{
+    const size_t runs = diff->runs[side];
+    struct spread *spreads = NEW_ARRAY(struct spread, 2 * tree->frame_names.count);
+    for (size_t i = 0; i < 2 * tree->frame_names.count; i++)
+        spreads[i].runs = (double)runs;
+    for (size_t run = 1; run <= runs; run++) {
+        AUTO_FREE char *choice = xasprintf(RUN_KEY "=%zu", run);
+        const char *choices[] = {choice};
+        CLEANUP(selector_deinit) struct selector selector = {0};
+        error_destroy(selector_init(&selector, &diff->paired,
+                                    &(struct selection){.labels = {choices, 1, 1}}));
+        calltree_weigh(tree, side, &selector);
+        AUTO_VEC cost_vec costs = {0};
+        costs_by_frame_name(tree, &costs);
+        VEC_FOR (cost, &costs) {
+            struct spread *pair = &spreads[2 * (size_t)cost->frame_name];
+            spread_add(&pair[0], (double)cost->self * (double)runs);
+            spread_add(&pair[1], (double)cost->total * (double)runs);
+        }
+    }
+    return spreads;
+}
+
+void diff_find_margins(const struct diff *diff, struct calltree *tree, change_vec *changes)
+{
+    if (!diff_has_runs(diff))
+        return;
+    AUTO_FREE struct spread *before = spreads_of_side(diff, tree, VALUE_BEFORE);
+    AUTO_FREE struct spread *after = spreads_of_side(diff, tree, VALUE_AFTER);
+    VEC_FOR (change, changes) {
+        const size_t at = 2 * (size_t)change->frame_name;
+        change->self_margin =
+            fmax(spread_margin(before[at], after[at]),
+                 diff_sampling_margin(diff, change->before.self, change->after.self));
+        change->total_margin =
+            fmax(spread_margin(before[at + 1], after[at + 1]),
+                 diff_sampling_margin(diff, change->before.total, change->after.total));
+    }
 }
 
 void diff_join(const cost_vec *before, const cost_vec *after, change_vec *changes)

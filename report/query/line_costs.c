@@ -53,16 +53,19 @@ void find_line_costs(const struct calltree *tree, uint32_t frame_name, enum line
         const struct profile_stack *stack = &profile->stacks.items[i];
         const struct profile_location *location = &profile->locations.items[stack->location];
         last_visit[i] = last_visit[stack->parent];
-        const uint32_t end = !totals[i] ? 0 : kind == LINE_OF_SOURCE ? location->frame_count : 1;
+        const uint32_t end = totals[i] ? location->frame_count : 0;
         for (uint32_t j = 0; j < end; j++) {
             if (tree->frame_name_of_frame[location->first_frame + j] != frame_name)
                 continue;
             const struct profile_frame *frame = &profile_frames(profile, location)[j];
             const uint64_t line =
                 idmap_pair(profile->functions.items[frame->function].file, frame->line);
-            const struct line_cost cost = {kind == LINE_OF_SOURCE ? line : stack->location,
-                                           j + 1 == end ? tree->stack_self[i] : 0, totals[i]};
+            const struct line_cost cost = {
+                kind == LINE_OF_SOURCE ? line : stack->location,
+                j + 1 == end || kind == LINE_OF_ASSEMBLY ? tree->stack_self[i] : 0, totals[i]};
             last_visit[i] = visit(&finder, last_visit[i], cost);
+            if (kind == LINE_OF_ASSEMBLY) /* it may be inlined into itself */
+                break;
         }
     }
     VEC_SORT_BY(line_costs, key);

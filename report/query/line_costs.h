@@ -5,7 +5,8 @@
 
 enum line_kind {
     LINE_OF_SOURCE,   /* the key is the file's string and the line, as a pair */
-    LINE_OF_ASSEMBLY, /* the key is a location; the function is then its physical one */
+    LINE_OF_ASSEMBLY, /* the key is a location; what is inlined into the function then counts as
+                         itself */
 };
 
 struct line_cost {

@@ -10,6 +10,7 @@
 #include "format/profile/values.h"
 #include "report/query/identity/namesakes.h"
 #include "report/query/levels.h"
+#include "report/query/mine/packages.h"
 #include "report/query/owners/labels.h"
 #include "report/query/waits/tracing.h"
 
@@ -114,7 +115,11 @@ static void copy_samples(struct merger *merger)
         const uint64_t time = block.bytes ? MAX(from->time, merger->selector.from) : from->time;
         struct profile_sample sample = {.time = MIN(time, merger->selector.to) + merger->time_shift,
                                         .thread = merged_thread(merger, from->thread)};
-        sample.stack = copy_stack(&merger->copier, group_root(merger, i), from->stack);
+        const uint32_t root = group_root(merger, i);
+        sample.stack = copy_stack(&merger->copier, root, from->stack);
+        if (sample.stack == root && merger->selection->is_mine)
+            sample.stack =
+                profile_stack(merger->to, root, profile_marker(merger->to, NO_OWN_FRAME));
         const uint32_t attributes =
             copy_attribute_set(&merger->copier, profile_attributes_of(merger->from, i));
         profile_add_attributed_sample(merger->to, sample, attributes, values);

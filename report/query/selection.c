@@ -7,6 +7,7 @@
 #include "format/profile/heap.h"
 #include "format/profile/values.h"
 #include "report/query/identity/other_names.h"
+#include "report/query/mine/packages.h"
 #include "report/query/owners/labels.h"
 #include "report/query/waits/idling.h"
 #include "report/query/waits/tasks.h"
@@ -62,7 +63,7 @@ uint64_t selection_wall_time(const struct selection *selection, const struct pro
 bool selection_takes_all(const struct selection *selection)
 {
     return !selection_drops_samples(selection) && !selection->hide && !selection->no_inline &&
-           !selection->blames && !selection->keeps_critical_path &&
+           !selection->is_mine && !selection->blames && !selection->keeps_critical_path &&
            selection->grouping == GROUP_NONE;
 }
 
@@ -179,6 +180,16 @@ static uint8_t *match_functions(const struct profile *profile,
     return matches;
 }
 
+static void hide_others_code(const struct profile *profile, uint8_t *functions)
+{
+    AUTO_PACKAGES struct packages packages;
+    packages_init(&packages, profile);
+    for (size_t i = 1; i < profile->functions.count; i++)
+        if (packages.name[i] ? !packages.is_own[i]
+                             : profile_is_wait_marker(profile, &profile->functions.items[i]))
+            functions[i] |= MATCH_HIDE;
+}
+
 static uint8_t *match_locations(struct selector *selector, const struct profile *profile,
                                 const uint8_t *functions, bool no_inline)
 {
@@ -235,10 +246,13 @@ struct error *selector_init(struct selector *selector, const struct profile *pro
         mark_idling(selector, profile, selection->idle_tids);
     place_levels(selector, profile, selection);
     AUTO_FREE uint8_t *functions = match_functions(profile, &patterns);
+    if (selection->is_mine)
+        hide_others_code(profile, functions);
     AUTO_FREE uint8_t *locations =
         match_locations(selector, profile, functions, selection->no_inline);
     AUTO_FREE uint8_t *stacks = NEW_ARRAY(uint8_t, profile->stacks.count);
-    const uint8_t required = MATCH_VISIBLE | (selection->focus ? MATCH_FOCUS : 0);
+    const uint8_t required =
+        (selection->is_mine ? 0 : MATCH_VISIBLE) | (selection->focus ? MATCH_FOCUS : 0);
     for (size_t i = 1; i < profile->stacks.count; i++) {
         const struct profile_stack *stack = &profile->stacks.items[i];
         stacks[i] = stacks[stack->parent] | locations[stack->location];

@@ -19,6 +19,7 @@ struct selection {
     /* As in pprof: each is matched against a frame's names, source file and module. */
     const char *focus, *ignore, *hide;
     bool no_inline;
+    bool is_mine; /* frames that are not the user's are hidden, and a stack may be left with none */
     /* These need a timed profile. For the second, the threads say where the path ends. */
     bool blames, keeps_critical_path;
     const u32_vec *idle_tids; /* their waits for work are left out, unless they are asked for */

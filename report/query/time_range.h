@@ -18,6 +18,7 @@ struct time_point {
 
 struct time_range {
     struct time_point from, to;
+    bool is_moment; /* it is one second, which among an agent's windows stands for its whole one */
 };
 
 /* Whether it goes by the wall clock. */

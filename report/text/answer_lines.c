@@ -4,6 +4,7 @@
 #include "format/base/units.h"
 #include "format/profile/frame_name.h"
 #include "report/query/waits/answers.h"
+#include "report/text/own_lines.h"
 #include "report/text/quality/findings.h"
 
 /* A row must have one part in so many of the first's time. */
@@ -58,14 +59,9 @@ static char *describe(const struct profile *profile, const struct wait_answer *r
     return printable(buf_text(&line));
 }
 
-void answer_lines_init(struct answer_lines *lines, const struct profile *profile, size_t value,
-                       const struct selection *selection)
+static void add_waits(struct answer_lines *lines, const struct profile *profile,
+                      const struct selection *selection)
 {
-    *lines = (struct answer_lines){0};
-    if (value < profile->value_count && profile_value_is_of_heap(profile, value))
-        heap_lines_add(&lines->rows, profile, selection);
-    if (value >= profile->value_count || !profile_value_has_waits(profile, value))
-        return;
     struct wait_answers answers;
     wait_answers_find(&answers, profile, selection);
     lines->idle_tids = answers.idle_tids;
@@ -79,8 +75,29 @@ void answer_lines_init(struct answer_lines *lines, const struct profile *profile
     VEC_FREE(&answers.rows);
 }
 
+void answer_lines_init(struct answer_lines *lines, const struct profile *profile, size_t value,
+                       const struct selection *selection)
+{
+    *lines = (struct answer_lines){0};
+    if (value >= profile->value_count)
+        return;
+    if (profile_value_is_of_heap(profile, value))
+        heap_lines_add(&lines->rows, profile, selection);
+    if (profile_value_has_waits(profile, value))
+        add_waits(lines, profile, selection);
+    /* The lines above name the user's functions already. */
+    if (lines->rows.count && !selection->is_mine)
+        return;
+    struct selection without_idle = *selection;
+    without_idle.idle_tids = &lines->idle_tids;
+    add_own_lines(profile, value, &without_idle, &lines->own);
+}
+
 void answer_lines_deinit(struct answer_lines *lines)
 {
+    VEC_FOR (row, &lines->own)
+        free(*row);
+    VEC_FREE(&lines->own);
     VEC_FOR (row, &lines->rows)
         free(*row);
     VEC_FREE(&lines->rows);

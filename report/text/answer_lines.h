@@ -1,5 +1,4 @@
-/* The lines with which the first screen answers, for waiting or for the heap. They are safe to
- * print. */
+/* The lines with which the first screen answers. They are safe to print. */
 #pragma once
 
 #include "report/text/heap_lines.h"
@@ -7,6 +6,7 @@
 /* A zeroed one is empty, as is that of a profile which does not say what was waited on. */
 struct answer_lines {
     line_vec rows; /* the longest first */
+    line_vec own;  /* on the user's own code */
     char *idle;    /* NULL unless threads are left out */
     u32_vec idle_tids;
 };

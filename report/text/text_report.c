@@ -69,12 +69,25 @@ static void add_cost_headings(struct buf *out, const struct sheet *sheet, const 
     event_columns_add_captions(columns, caption, out);
 }
 
+static int characters_in(const char *text)
+{
+    int count = 0;
+    for (; *text; count++)
+        utf8_next(&text);
+    return count;
+}
+
 static void add_module(struct buf *out, const struct calltree *tree, uint32_t frame_name, int width)
 {
     AUTO_BUF struct buf name = {0};
     text_add_printable(&name,
                        module_name(tree->profile, tree->frame_names.items[frame_name].module));
-    buf_printf(out, "%-*s  ", width, buf_text(&name));
+    const char *text = buf_text(&name);
+    const bool is_cut = characters_in(text) > width;
+    int column = 0;
+    for (; *text && column < width - 2 * is_cut; column++)
+        utf8_add(out, utf8_next(&text));
+    buf_printf(out, "%-*s  ", width - column, is_cut ? ".." : "");
 }
 
 const char *key_heading(enum frame_key key)
@@ -82,7 +95,8 @@ const char *key_heading(enum frame_key key)
     static const char *const headings[] = {[KEY_FUNCTION] = "Function",
                                            [KEY_LINE] = "Line",
                                            [KEY_FILE] = "File",
-                                           [KEY_MODULE] = "Module"};
+                                           [KEY_MODULE] = "Module",
+                                           [KEY_PACKAGE] = "Package"};
     return headings[key];
 }
 
@@ -210,7 +224,7 @@ static void write_tree(const struct sheet *sheet, const struct text_options *opt
     AUTO_VEC u32_vec children = {0};
     VEC_PUSH(&pending, {0, 0});
     add_cost_headings(&out->buf, sheet, "Total", "Self", "Total");
-    buf_add_text(&out->buf, "Call tree\n");
+    buf_add_text(&out->buf, options->is_reversed ? "Function, then its callers\n" : "Call tree\n");
     while (pending.count && !out->write_error) {
         const struct row row = pending.items[--pending.count];
         size_t repeats;
@@ -289,9 +303,14 @@ struct error *text_write_report(const struct profile *profile, const struct text
         selector = &without_idle;
     }
     calltree_weigh(&tree, options->value, selector);
-    AUTO_OTHER_EVENTS struct other_events others;
-    other_events_init(&others, &tree, options->value, NULL);
-    const struct sheet sheet = {&tree, &others, event_columns_of(profile, options->value)};
+    AUTO_OTHER_EVENTS struct other_events others = {.tree = &tree};
+    struct sheet sheet = {&tree, &others, event_columns_of(profile, options->value)};
+    if (options->is_reversed) {
+        calltree_reverse(&tree, options->min_percent);
+        sheet.columns.count = 0;
+    } else {
+        other_events_init(&others, &tree, options->value, NULL);
+    }
     text_write_header(profile, out);
     if (has_neighbours)
         return write_neighbours(&sheet, options, out);
@@ -310,12 +329,19 @@ struct error *text_write_report(const struct profile *profile, const struct text
         } else if (options->answers) {
             write_answers(options->answers, 0, out);
         }
+        const line_vec *own =
+            options->answers && options->shares_rows && options->key == KEY_FUNCTION
+                ? &options->answers->own
+                : &(const line_vec){0};
+        table.rows -= own->count ? own->count + 1 : 0;
         AUTO_VEC cost_vec costs = {0};
         costs_by_frame_name(&tree, &costs);
         costs_sort(&tree, options->order, &costs);
         AUTO_EVENT_TABLE struct event_table events = {0};
         event_table_fill(&events, &others, 0, CALLERS, &costs);
         write_rows(&sheet, &events, &costs, key_heading(options->key), &table, out);
+        VEC_FOR (line, own)
+            buf_printf(&out->buf, "%s%s\n", line == own->items ? "\n" : "", *line);
     }
     return NULL;
 }

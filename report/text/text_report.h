@@ -16,7 +16,7 @@ struct text_options {
     bool shares_rows;                   /* two tables take half each */
     const struct answer_lines *answers; /* for the table, or NULL */
     bool is_blamed;                     /* so a waiting stack need not end in its wait */
-    bool tree;
+    bool tree, is_reversed;
     double min_percent;           /* of the tree */
     const char *neighbours_of[2]; /* by direction: a function's name, or NULL */
 };

@@ -204,7 +204,8 @@ static void type_key(struct app *app, uint32_t key)
 static void clear_filters(struct app *app)
 {
     struct selection *selection = &app->workspace.selection;
-    const bool was_hiding = selection->hide != NULL;
+    const bool was_hiding = selection->hide || selection->is_mine;
+    selection->is_mine = false;
     for (enum action action = ACTION_LABEL; action <= ACTION_HIDE; action++)
         free((char *)TAKE(*pattern_for(app, action)));
     selection->tids.count = selection->from = selection->to = 0;
@@ -265,6 +266,10 @@ static void act(struct app *app, enum action action)
     case ACTION_SEARCH:
     case ACTION_LABEL ... ACTION_HIDE:
         begin_prompt(app, action);
+        break;
+    case ACTION_MINE:
+        app->workspace.selection.is_mine = !app->workspace.selection.is_mine;
+        error_destroy(workspace_apply(&app->workspace, true));
         break;
     case ACTION_NEXT_MATCH:
     case ACTION_PREVIOUS_MATCH:

@@ -5,6 +5,7 @@
 #include "report/tui/app.h"
 
 /* On a short screen the view comes first. */
+#define LINES_WITH_TITLE 3
 #define ROOMY_HEIGHT 16
 
 static void paint_tabs(struct app *app, struct pen pen)
@@ -35,6 +36,8 @@ static void describe_filters(struct workspace *workspace, struct buf *out)
     for (size_t i = 0; i < ARRAY_SIZE(names); i++)
         if (patterns[i])
             buf_printf(out, ", %s %s", names[i], patterns[i]);
+    if (selection->is_mine)
+        buf_add_text(out, ", charged to your own code");
     if (workspace->label)
         buf_printf(out, ", label %s", workspace->label);
     if (selection->tids.count)
@@ -62,6 +65,10 @@ static int paint_answers(const struct answer_lines *answers, struct grid *grid, 
         struct pen pen = pen_at(grid, y++);
         pen_text(&pen, STYLE_PLAIN, answers->rows.items[i]);
     }
+    for (size_t i = 0; i < MIN(answers->own.count, (size_t)grid->height / 12); i++) {
+        struct pen pen = pen_at(grid, y++);
+        pen_text(&pen, STYLE_PLAIN, answers->own.items[i]);
+    }
     if (answers->idle) {
         struct pen pen = pen_at(grid, y++);
         pen_printf(&pen, STYLE_DIM, "%s ", answers->idle);
@@ -78,7 +85,12 @@ static int paint_header(struct app *app, struct grid *grid)
     int y = 1;
     const size_t shown =
         grid->height < ROOMY_HEIGHT ? 0 : MIN(lines->count, app->header.fixed_lines + 1);
-    for (size_t i = 0; i < shown; i++) {
+    /* Live, the title shares the status line, and shares that have given no finding need none. */
+    const size_t fixed = app->header.fixed_lines;
+    const bool has_title = app->live_status && fixed == LINES_WITH_TITLE;
+    for (size_t i = has_title; i < shown; i++) {
+        if (app->live_status && i + 1 == fixed && lines->count == fixed)
+            continue;
         struct pen pen = pen_at(grid, y++);
         if (i == app->header.fixed_lines && lines->count > shown)
             pen_printf(&pen, STYLE_WARNING, "(1 of %zu, see ?) ", lines->count - i);
@@ -91,6 +103,8 @@ static int paint_header(struct app *app, struct grid *grid)
         paint_hint(&pen, (struct hint){ACTION_FREEZE, "freeze"});
         paint_hint(&pen, (struct hint){ACTION_RESET, "reset"});
         paint_hint(&pen, (struct hint){ACTION_SAVE, "save"});
+        if (has_title)
+            pen_printf(&pen, STYLE_DIM, " %s", lines->items[0]);
     }
     if (workspace->diff) {
         const struct tree_pair *pair = workspace_functions(workspace);
@@ -109,6 +123,12 @@ static int paint_header(struct app *app, struct grid *grid)
                    buf_text(&filters));
     }
     return app->current == VIEW_FUNCTIONS ? paint_answers(app->header.answers, grid, y) : y;
+}
+
+static bool has_assembly(const struct workspace *workspace)
+{
+    const enum function_kind kind = workspace->profile->functions.items[workspace->subject].kind;
+    return kind == FUNCTION_NATIVE || kind == FUNCTION_UNNAMED;
 }
 
 static void paint_prompt(struct app *app, struct pen pen)
@@ -136,7 +156,8 @@ static void paint_footer(struct app *app, struct pen pen)
         const int end = pen.end;
         pen.end = MAX(end - (int)strlen(" ? help  q quit "), 0);
         for (const struct hint *hint = app->views[app->current]->ops->hints; hint->action; hint++)
-            paint_hint(&pen, *hint);
+            if (hint->action != ACTION_ASSEMBLY || has_assembly(&app->workspace))
+                paint_hint(&pen, *hint);
         pen.end = end;
         paint_hint(&pen, (struct hint){ACTION_HELP, "help"});
         paint_hint(&pen, (struct hint){ACTION_QUIT, app->current == VIEW_HELP ? "close" : "quit"});

@@ -78,7 +78,7 @@ static bool act(struct view *view, enum action action)
     if (action == ACTION_SORT)
         functions->order = (functions->order + 1) % (ORDER_MODULE + 1);
     else if (action == ACTION_GROUP)
-        functions->key = (functions->key + 1) % (KEY_MODULE + 1);
+        functions->key = (functions->key + 1) % (KEY_PACKAGE + 1);
     else
         return false;
     view->cursor = 0;

@@ -51,6 +51,7 @@ enum action {
     ACTION_FOCUS,
     ACTION_IGNORE,
     ACTION_HIDE,
+    ACTION_MINE,
     ACTION_CLEAR,
     ACTION_VALUE,
     ACTION_IDLE,
