@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 
+import comparing
 import continuous
 import growth
 import heap
@@ -69,7 +70,8 @@ def bench_views():
 BENCHMARKS = {name.removeprefix("bench_"): function
               for name, function in {**vars(speed), **globals(), **vars(continuous),
                                      **vars(growth), **vars(runtimes), **vars(waiting),
-                                     **vars(tasks), **vars(heap), **vars(labels)}.items()
+                                     **vars(tasks), **vars(heap), **vars(labels),
+                                     **vars(comparing)}.items()
               if name.startswith("bench_")}
 
 

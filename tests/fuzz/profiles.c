@@ -81,7 +81,7 @@ static void use(struct profile *profile, size_t choice)
             &merged, profile,
             &(struct selection){.blames = choice % 7 == 1, .keeps_critical_path = choice % 3 > 0}));
     CLEANUP(answer_lines_deinit) struct answer_lines waits;
-    answer_lines_init(&waits, profile, &(struct selection){0});
+    answer_lines_init(&waits, profile, profile->default_value, &(struct selection){0});
 }
 
 void fuzz_file(struct cursor input)

@@ -77,6 +77,7 @@ def pprof():
 def folded():
     yield from converted("--folded")
     yield "\ufeff# note\r\na;b c\t1.5\r\n".encode("utf-16-le")
+    yield b"a b 1/2 [001] 1.000100: 9 cpu-clock: \n\t 401 f(int)+0x1 (/a)\n\t 402 g (/b)\n\n"
 
 
 def perf_data():
@@ -178,6 +179,7 @@ def goroutines():
 
 
 def texts():
+    yield b"\x12\x29\x0a\x1dthreadlocal.attribute_key_map\x12\x08\x2a\x06\x0a\x04\x0a\x02id"
     yield (SCRIPTS / "shapes.js").read_bytes()
     yield b"([[ILjava/util/Map$Entry;)V"
     yield b"class A:\n    @mark\n    async def f(x=(1,\n 2)): # note\n        return '''a\n'''\n"

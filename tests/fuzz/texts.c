@@ -1,7 +1,9 @@
-/* The lesser texts that sprof reads: source, Java's names, kernel symbols and maps. */
+/* The lesser texts that sprof reads: source, Java's names, labels, kernel symbols and maps. */
 #include "record/proc/memory.h"
 #include "record/proc/memory_map.h"
 #include "record/runtime/hotspot/java_names.h"
+#include "record/runtime/otel/process_context.h"
+#include "record/runtime/otel/thread_context.h"
 #include "record/runtime/v8/js_source.h"
 #include "report/resolve/script/python_scopes.h"
 #include "symbol/kallsyms.h"
@@ -48,6 +50,14 @@ static void read_as_kernel_symbols(struct cursor input)
             touch_text(symbol.name);
 }
 
+static void read_as_labels(struct cursor input)
+{
+    AUTO_BUF struct buf keys = {0};
+    otel_parse_keys(input, &keys);
+    CLEANUP(script_walk_deinit) struct script_walk walk = {0};
+    otel_add_attributes(&walk, input, cursor_over(keys.bytes, keys.size));
+}
+
 void fuzz_texts(struct cursor input)
 {
     CLEANUP(memory_map_deinit) struct memory_map map = {0};
@@ -55,6 +65,7 @@ void fuzz_texts(struct cursor input)
     read_as_python(buf_text(&map.text));
     read_as_java_name(buf_text(&map.text));
     read_as_javascript(input);
+    read_as_labels(input);
     read_as_kernel_symbols(input);
     memory_map_parse(&map);
     VEC_FOR (area, &map.areas)

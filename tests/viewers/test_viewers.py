@@ -12,7 +12,7 @@ from selenium.webdriver.common.action_chains import ActionChains
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.select import Select
 
-from harness import AWKWARD_NAMES, AWKWARD_STACKS, require, wait_for
+from harness import AWKWARD_NAMES, AWKWARD_STACKS, TESTS, require, wait_for
 
 PACKAGES = Path(os.environ.get("SPROF_VIEWERS", "build/viewers"), "node_modules").resolve()
 
@@ -140,6 +140,67 @@ def test_the_page_of_a_wall_profile_answers(browser, sprof, program):
     browser.find_element(By.ID, "idle").click()
     assert text_of(browser, "#details") != without_idle
     assert "await_work" in text_of(browser, "#rows .name")
+
+
+def drag_timeline(browser, start, end):
+    canvas = browser.find_element(By.ID, "timeline")
+    width = canvas.size["width"]
+    x = [int(220 + share * (width - 220) - width / 2) for share in (start, end)]
+    ActionChains(browser).move_to_element_with_offset(canvas, x[0], 0).click_and_hold() \
+        .move_by_offset(x[1] - x[0], 0).release().perform()
+
+
+def test_the_page_selects_time_compares_and_keeps_its_view(browser, sprof, program):
+    sprof.record("sh", "-c", f"{program('phases')} 100 100; {program('spin')} 200; true")
+    open_export(browser, sprof, "out.html")
+    drag_timeline(browser, 0.9, 0.99)
+    assert text_of(browser, "td.name")[0] == "leaf" and "steady" not in text_of(browser, "td.name")
+    browser.find_element(By.CSS_SELECTOR, "td.name").click()
+    assert "100.0%" in text_of(browser, "#callers div")[0] and text_of(browser, "#source .hot")
+    Select(browser.find_element(By.ID, "theme")).select_by_visible_text("dark")
+    shown = text_of(browser, "#rows td, #subject, #stretch")
+    browser.refresh()
+    assert text_of(browser, "#rows td, #subject, #stretch") == shown
+    assert browser.execute_script("return getComputedStyle(document.body).color").count("255") == 3
+
+    browser.find_element(By.ID, "pin").click()
+    drag_timeline(browser, 0.01, 0.2)
+    assert text_of(browser, "td.better ~ td.name")[0] == "leaf" and text_of(browser, "td.worse")
+    assert browser.get_log("browser") == []
+
+
+def test_the_page_of_a_diff(browser, sprof):
+    (sprof.dir / "a").write_text("main;parse 500\nmain;emit 500\nmain;gone 100\n")
+    (sprof.dir / "b").write_text("main;parse 900\nmain;emit 505\n")
+    sprof.run("diff", "-o", "out.html", "a", "b")
+    browser.get((sprof.dir / "out.html").as_uri())
+    assert text_of(browser, "td.name")[:3] == ["parse", "gone", "emit"]
+    assert text_of(browser, "td:first-child")[:3] == ["+400 ", "-100 ", "+5~"]
+
+
+def test_the_page_draws_the_heap_at_a_moment(browser, sprof):
+    sprof.record("/usr/bin/python3", "-c", "import time\ndef hold(): return bytearray(50_000_000)\n"
+                 "kept = hold(); time.sleep(1); del kept; time.sleep(1); bytearray(10 ** 6)",
+                 flags=["--heap"])
+    open_export(browser, sprof, "out.html")
+    drag_timeline(browser, 0.01, 0.45)
+    assert re.match(r"all  5\d\.\d MB", text_of(browser, "#details")[0])
+    drag_timeline(browser, 0.01, 0.95)
+    assert not any("hold" in name for name in text_of(browser, "td.name"))
+
+
+def test_the_page_shows_own_code_and_labels(browser, sprof):
+    sprof.run("record", "--repeat", 2, "--", "/usr/bin/python3", TESTS / "targets/mine/shop.py")
+    open_export(browser, sprof, "out.html")
+    assert browser.execute_script("""let top = Infinity;
+        forEachBox((node) => labels[label[node]].name.startsWith("price_tag") && (top = row[node]));
+        return (top + 1) * ROW <= element("graph").clientHeight""")
+    by = Select(browser.find_element(By.ID, "by"))
+    for choice, row in ("mine", "price_tag (shop.py)"), ("package", "django"), ("label", "run=2"):
+        by.select_by_value(choice)
+        assert row in text_of(browser, "td.name")[:2]
+    Select(browser.find_element(By.ID, "label")).select_by_value("run=1")
+    assert text_of(browser, "td.name") == ["run=1"] and browser.get_log("browser") == []
 
 
 def test_the_firefox_profiler_loads_it(sprof, program):

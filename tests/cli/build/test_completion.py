@@ -26,7 +26,8 @@ def test_completion(sprof, options, shell, ask):
 
     assert offered("sprof re") == {"record", "report"}
     assert offered("sprof record --sampler ") == {"auto", "perf", "ptrace"}
-    assert offered("sprof report --group-by ") == {"process", "thread", "command", "cgroup", "cpu"}
+    assert offered("sprof report --group-by ") == {"process", "thread", "command", "cgroup", "cpu",
+                                                   "task"}
     for command, names in options.items():
         assert offered(f"sprof {command} --") == names | {"--help"}
 

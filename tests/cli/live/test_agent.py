@@ -385,3 +385,12 @@ def test_a_binary_rewritten_in_place_keeps_its_names_in_a_live_profile(sprof, pr
     sprof.run("agent", "-F", 999, "--window", "30m", "sh", "-c", script)
     stacks = sprof.folded("sprof.d")
     assert stacks.count("main;steady") > 150 and stacks.count("outer;inlined;leaf") > 150
+
+
+def test_a_moment_chooses_its_window(sprof, program):
+    sprof.run("agent", "--window", "1s", "-F", 999, "--", program("spin"), 2200)
+    window = windows(sprof)[1]
+    moment = datetime.datetime.strptime(window.name[6:22], "%Y%m%dT%H%M%SZ")
+    assert sprof.folded("sprof.d", "--time", f"{moment:%Y-%m-%dT%H:%M:%SZ}") == sprof.folded(window)
+    assert "no window" in sprof.run("report", "sprof.d", "--time", "2001-01-01T10:00Z",
+                                    status=1).stderr

@@ -11,6 +11,7 @@ import pytest
 
 from harness import HANG, TESTS, matrix, require
 from interpreters import OWN
+from pyroscope import Pyroscope
 
 LABELS = TESTS / "targets/labels"
 CLIENT = TESTS.parent / "client"
@@ -195,3 +196,16 @@ def test_the_ui_filters_by_them(sprof, tenants, terminal):
     terminal.shows("for_bob")
     terminal.send("L", "tenant=ann", "Enter")
     terminal.shows(r"\A(?![\s\S]*for_bob)[\s\S]*label tenant=ann[\s\S]*for_ann")
+
+
+def test_pyroscope_gets_a_series_for_each_value(sprof, tenants):
+    require("protoc")
+    server = Pyroscope()
+    server.start()
+    sprof.env["no_proxy"] = "127.0.0.1"
+    sprof.run("agent", "-F", 499, "--sampler", "ptrace", "--pyroscope", server.url, "--service",
+              "shop", "--", tenants, "alternate")
+    server.closing.set()
+    stacks = server.stacks(tenant="ann", region="eu")
+    assert sum(count
+               for stack, count in stacks.items() if "for_ann" in stack) > 0.9 * stacks.total() > 0

@@ -234,16 +234,7 @@ def test_a_comment_that_might_be_a_stack_is_counted(sprof):
     assert result.stdout == "c 1\n" and "for comments: 2" in " ".join(result.stderr.split())
 
 
-PERF_FRAMES = "\t          401136 work+0x10 (/opt/app)\n\t          401200 main+0x20 (/opt/app)\n\n"
-
-
 @pytest.mark.parametrize("content, said", [
-    ("app  4015 11.000100:    1001001 cpu-clock: \n" + PERF_FRAMES, "'perf script'"),
-    ("# ====\n# cmdline : a;b 3\n#\n"
-     "  app 4015 [001] 11.000100123: raw_syscalls:sys_exit: NR 0 = 5\n",
-     "'perf script'"),
-    ("app  4015 \n\t          401136 work\n\t          401200 main\n", "'perf script'"),
-    ("   app    401136 work (/opt/app)\n", "'perf script'"),
     ("\0" * 8 + "\3" + "\0" * 31, "gperftools.*go tool pprof -proto"),
     ("heap profile: 1: 8 [1: 8] @ heapprofile\n 1: 8 [1: 8] @ 0x1\n", "heap profile.*pprof -proto"),
     ("heap profile: 1: 8 [1: 8] @ growthz\n", "heap growth.*pprof -proto"),

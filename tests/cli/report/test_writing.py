@@ -28,8 +28,8 @@ def test_an_outputs_extension_is_honoured_or_refused(phases):
     assert json.loads((phases.dir / "report.json").read_text()) == json_report(phases)
     phases.run("diff", "-o", "diff.json", "sprof.data", "sprof.data")
     assert json.loads((phases.dir / "diff.json").read_text())["total"]["change"] == 0
-    refused = phases.run("diff", "-o", "diff.html", "sprof.data", "sprof.data", status=2)
-    assert ".svg" in refused.stderr and not (phases.dir / "diff.html").exists()
+    refused = phases.run("diff", "-o", "diff.folded", "sprof.data", "sprof.data", status=2)
+    assert ".svg" in refused.stderr and not (phases.dir / "diff.folded").exists()
 
 
 @pytest.mark.parametrize("arguments", [["report"], ["report", "--folded"], ["info"]])

@@ -15,9 +15,9 @@ function burn($count = 10000) {
     for ($i = 0, $x = 0; $i < $count; $i++) $x = ($x * 31 + $i) & 0xffffff;
 }
 
-function heavy() { burn(6000); }
-function medium() { burn(3000); }
-function light() { burn(1000); }
+function heavy() { burn(60000); }
+function medium() { burn(30000); }
+function light() { burn(10000); }
 function parts() { heavy(); medium(); light(); }
 function split() { repeat(parts(...)); }
 
