@@ -20,29 +20,29 @@ static const char *const error_headers[] = {"Content-Type", "text/plain; charset
 static const struct route {
     const char *path;
     enum export_format format;
-    const char *headers[7];
     bool is_of_heap;
+    const char *headers[7];
 } all_routes[] = {
     {"",
      EXPORT_HTML,
+     false,
      {"Content-Type", "text/html; charset=utf-8", "X-Frame-Options", "DENY", "Referrer-Policy",
-      "no-referrer"},
-     false},
+      "no-referrer"}},
     {FIREFOX_ROUTE,
      EXPORT_FIREFOX,
+     false,
      {"Content-Type", "application/json", "Access-Control-Allow-Origin",
-      "https://profiler.firefox.com"},
-     false},
+      "https://profiler.firefox.com"}},
     {PPROF_ROUTE,
      EXPORT_PPROF,
+     false,
      {"Content-Type", "application/octet-stream", "Content-Disposition",
-      "attachment; filename=\"profile\""},
-     false},
+      "attachment; filename=\"profile\""}},
     {HEAP_ROUTE,
      EXPORT_PPROF,
+     true,
      {"Content-Type", "application/octet-stream", "Content-Disposition",
-      "attachment; filename=\"heap\""},
-     true},
+      "attachment; filename=\"heap\""}},
 };
 
 static void refuse(struct http_answer *answer, unsigned status, const char *reason)

@@ -202,7 +202,7 @@ static uint64_t interval_after(struct task_sampler *sampler, uint64_t cost)
                   format_count(sampler->task_count).text, format_duration(lasting).text);
     }
     const uint64_t mean = MAX(sampler->usual_interval, owed);
-    return mean / 2 + hash_bytes(&sampler->last_look, sizeof sampler->last_look) % mean;
+    return mean / 2 + hash_bytes(&sampler->last_look, sizeof sampler->last_look) % (mean | 1);
 }
 
 static void *run(void *argument)

@@ -27,7 +27,7 @@ static void find_version(const struct elf_file *file, struct runtime_image *imag
     const size_t header_size = 32;
     const struct elf_section *build = elf_file_section(file, ".go.buildinfo");
     struct cursor text = build ? cursor_at(build->data, header_size + 1) : (struct cursor){0};
-    if (cursor_u8(&text) == 'g' && cursor_u8(&text) == 'o')
+    if (cursor_u16(&text) == ('g' | 'o' << 8))
         runtime_take_version(&text, image);
 }
 

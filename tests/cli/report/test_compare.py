@@ -6,7 +6,7 @@ import pytest
 
 
 def test_a_regression_is_found_with_its_function(sprof, program):
-    old, new = (f"{program('phases')} 30 {ms}; echo noise" for ms in (30, 60))
+    old, new = (f"{program('phases')} {ms} 30; echo noise" for ms in (30, 60))
     result = sprof.run("compare", "-n", 5, "--fail-above", 5, old, new, status=1)
     assert re.search(r"^CPU time: .* \+[3-6]\d% ±\d+%$", result.stdout, re.M)
     assert re.search(r"Function\n.* \+\d+% ±\d+% .* changing\n", result.stdout)
@@ -15,7 +15,7 @@ def test_a_regression_is_found_with_its_function(sprof, program):
 
 def test_a_stored_baseline(sprof, program):
     for name, ms in ("old", 20), ("new", 60):
-        sprof.run("record", "--repeat", 4, "-F", 2000, "-o", name, "--", program("phases"), 20, ms)
+        sprof.run("record", "--repeat", 4, "-F", 2000, "-o", name, "--", program("phases"), ms, 20)
     change = json.loads(sprof.run("diff", "--json", "old", "new").stdout)
     assert (change["runs_before"], change["runs_after"]) == (4, 4)
     first = change["rows"][0]

@@ -39,7 +39,7 @@ def test_few_fields(sprof, text, folded):
                                     "-F +pid,+srcline --header"])
 def test_perfs_own_text(sprof, program, fields):
     require("perf")
-    sprof.shell(f"perf record -q -N --no-bpf-event -e cpu-clock:u -F 999 -g {program('spin')} 100;"
-                f"perf script -i perf.data {fields} > out.txt")
+    sprof.shell("perf record -q -N --no-bpf-event -e cpu-clock:u -F 999 -g -o perf.data "
+                f"{program('spin')} 100; perf script -i perf.data {fields} > out.txt")
     stacks = sprof.folded("out.txt")
     assert stacks.count() == sprof.info("perf.data")["samples"] and stacks.share("leaf$") > 0.8
