@@ -162,7 +162,7 @@ static struct error *check_growth(const struct comparison *settings, int64_t bef
                                   const char *where)
 {
     if ((double)after <= (double)before * (1 + settings->limit / 100) ||
-        diff_is_noise(&settings->diff, before, after))
+        diff_total_is_noise(&settings->diff, before, after))
         return NULL;
     AUTO_FREE char *totals = diff_totals_text(&settings->diff, before, after);
     return error_new("a regression of more than %g%%%s. %s", settings->limit, where, totals);

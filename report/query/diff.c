@@ -119,7 +119,7 @@ void diff_deinit(struct diff *diff)
 }
 
 /* A count of samples varies by its square root. One period is added, for counts near zero. */
-double diff_sampling_margin(const struct diff *diff, int64_t before, int64_t after)
+static double sampling_margin(const struct diff *diff, int64_t before, int64_t after)
 {
     const double early = (double)diff->periods[VALUE_BEFORE] /
                          (double)MAX(diff->runs[VALUE_BEFORE], (size_t)1),
@@ -129,10 +129,29 @@ double diff_sampling_margin(const struct diff *diff, int64_t before, int64_t aft
     return 2 * sqrt(mean * (early + late) + coarser * coarser);
 }
 
+/* The spread holds the noise of sampling too. But runs may agree by chance, in whole samples. */
+static double least_margin(const struct diff *diff)
+{
+    return (double)MAX(diff->periods[VALUE_BEFORE], diff->periods[VALUE_AFTER]) /
+           sqrt((double)MIN(diff->runs[VALUE_BEFORE], diff->runs[VALUE_AFTER]));
+}
+
+double diff_total_margin(const struct diff *diff, int64_t before, int64_t after)
+{
+    return diff_has_runs(diff)
+               ? fmax(diff->margin * ((double)before + (double)after) / 2, least_margin(diff))
+               : sampling_margin(diff, before, after);
+}
+
+bool diff_total_is_noise(const struct diff *diff, int64_t before, int64_t after)
+{
+    return fabs((double)after - (double)before) <= diff_total_margin(diff, before, after);
+}
+
 bool diff_is_noise(const struct diff *diff, int64_t before, int64_t after)
 {
     const double change = fabs((double)after - (double)before);
-    return change <= diff_sampling_margin(diff, before, after) ||
+    return change <= sampling_margin(diff, before, after) ||
            change <= diff->margin * ((double)before + (double)after) / 2;
 }
 
@@ -169,12 +188,9 @@ void diff_find_margins(const struct diff *diff, struct calltree *tree, change_ve
     AUTO_FREE struct spread *after = spreads_of_side(diff, tree, VALUE_AFTER);
     VEC_FOR (change, changes) {
         const size_t at = 2 * (size_t)change->frame_name;
-        change->self_margin =
-            fmax(spread_margin(before[at], after[at]),
-                 diff_sampling_margin(diff, change->before.self, change->after.self));
+        change->self_margin = fmax(spread_margin(before[at], after[at]), least_margin(diff));
         change->total_margin =
-            fmax(spread_margin(before[at + 1], after[at + 1]),
-                 diff_sampling_margin(diff, change->before.total, change->after.total));
+            fmax(spread_margin(before[at + 1], after[at + 1]), least_margin(diff));
     }
 }
 

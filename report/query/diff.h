@@ -35,10 +35,14 @@ MUST_CHECK struct error *diff_init(struct diff *diff, struct profile *before,
                                    const struct profile *after);
 void diff_deinit(struct diff *diff);
 
-/* How large a difference sampling alone would often give: two standard deviations. */
-double diff_sampling_margin(const struct diff *diff, int64_t before, int64_t after);
+/* How large a change of the total is noise: by the runs' spread, or else by sampling. */
+double diff_total_margin(const struct diff *diff, int64_t before, int64_t after);
+bool diff_total_is_noise(const struct diff *diff, int64_t before, int64_t after);
 
-/* Whether it is within that, or within the share by which the runs' totals vary. */
+/*
+ * For any part: whether sampling alone would often give a difference this large, which is two
+ * standard deviations, or the runs' totals vary by as large a share.
+ */
 bool diff_is_noise(const struct diff *diff, int64_t before, int64_t after);
 
 struct change {

@@ -51,12 +51,6 @@ struct short_text format_change(const struct diff *diff, int64_t before, int64_t
                          diff_is_noise(diff, before, after) ? "~" : " ");
 }
 
-static double total_margin(const struct diff *diff, int64_t before, int64_t after)
-{
-    return fmax(diff->margin * ((double)before + (double)after) / 2,
-                diff_sampling_margin(diff, before, after));
-}
-
 /* "-12% ±3%" */
 static struct short_text format_growth(double before, double after, double margin)
 {
@@ -71,7 +65,7 @@ static struct short_text format_growth(double before, double after, double margi
 char *diff_totals_text(const struct diff *diff, int64_t before, int64_t after)
 {
     const double change = in_shown_units(diff, after) - in_shown_units(diff, before);
-    const double margin = total_margin(diff, before, after);
+    const double margin = diff_total_margin(diff, before, after);
     AUTO_FREE char *share =
         !before ? xstrdup("")
         : diff_has_runs(diff)
@@ -79,7 +73,7 @@ char *diff_totals_text(const struct diff *diff, int64_t before, int64_t after)
             : xasprintf(" (%+.1f%%)", 100 * change / in_shown_units(diff, before));
     return xasprintf("Total: %s before, %s after: %s%s%s", format_cost(diff, before).text,
                      format_cost(diff, after).text, format_amount(diff, change, true, "").text,
-                     share, diff_is_noise(diff, before, after) ? ", within noise" : "");
+                     share, diff_total_is_noise(diff, before, after) ? ", within noise" : "");
 }
 
 /* Initialises the tree. */
@@ -235,7 +229,7 @@ void diff_add_json(const struct diff *diff, const struct text_options *options, 
     const int64_t before = profile_total(paired, VALUE_BEFORE),
                   after = profile_total(paired, VALUE_AFTER);
     add_change_json(diff, json, "total", before, after,
-                    diff_has_runs(diff) ? total_margin(diff, before, after) : 0);
+                    diff_has_runs(diff) ? diff_total_margin(diff, before, after) : 0);
     if (diff_has_runs(diff)) {
         json_integer(json, "runs_before", (int64_t)diff->runs[VALUE_BEFORE]);
         json_integer(json, "runs_after", (int64_t)diff->runs[VALUE_AFTER]);

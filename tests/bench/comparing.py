@@ -11,7 +11,7 @@ WORK = """#include <stdlib.h>
 volatile long sum;
 __attribute__((noipa)) void steady(long n) { while (n--) sum += n; }
 __attribute__((noipa)) void changing(long n) { while (n--) sum += n; }
-int main(int argc, char **argv) { steady(20000000); changing(atol(argv[1]) * 200000); }
+int main(int argc, char **argv) { steady(80000000); changing(atol(argv[1]) * 800000); }
 """
 NEIGHBOUR = """import random, time
 while True:

@@ -8,7 +8,8 @@ FRAMES = ("\tffffffff81000010 read+0x1 ([kernel.kallsyms])\n"
           "\t          401180 [unknown] (/opt/app)\n"
           "\t          401200 main+0x20 (/opt/app)\n\n")
 TEXT = (
-    f"# ====\n# cmdline : a;b 3\n#\npool 2 worker  4015/4016 [001] 11.000100:  1000000 cpu-clock: \n"
+    "# ====\n# cmdline : a;b 3\n#\n"
+    "pool 2 worker  4015/4016 [001] 11.000100:  1000000 cpu-clock: \n"
     f"{FRAMES}app  4015/4015 [000] 11.500100:  7 page-faults: \n{FRAMES}"
     f"app  4015/4015 [000] 12.000100:  3000000 cpu-clock: \n{FRAMES}")
 STACK = "main;[unnamed in app];put(int, char);read_[k]"
