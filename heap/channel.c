@@ -73,7 +73,8 @@ struct heap_channel *channel_open(const char *setting)
     if (channel) {
         channel->protocol = HEAP_PROTOCOL;
         channel->pid = (uint32_t)SYSTEM_CALL(getpid, 0);
-        channel->key = time_now() * 0x9e3779b97f4a7c15U | UINT64_C(1) << 63;
+        channel->opened_at = time_now();
+        channel->key = channel->opened_at * 0x9e3779b97f4a7c15U | UINT64_C(1) << 63;
     }
     if (channel && !hand_over(setting, (int)fd)) {
         SYSTEM_CALL(munmap, address, size);

@@ -66,6 +66,7 @@ struct heap_channel {
     uint32_t protocol;
     uint32_t pid; /* as it knows itself */
     uint64_t key;
+    uint64_t opened_at;
 
     /* The recorder writes these. */
     uint32_t is_closed, is_paused;

@@ -30,9 +30,9 @@ static void tell(struct blind_spots *spots, uint64_t time, const char *subject, 
         feed_note(spots->feed, time, "%s", note);
 }
 
-void blind_spots_note_arrival(struct blind_spots *spots, uint32_t pid)
+void blind_spots_note_arrival(struct blind_spots *spots, uint32_t pid, uint64_t time)
 {
-    idmap_put(&spots->arrivals, pid, clock_now());
+    idmap_put(&spots->arrivals, pid, MAX(time, idmap_get(&spots->arrivals, pid)) | 1);
 }
 
 static bool has_loader(const struct elf_file *file)
@@ -100,8 +100,7 @@ static void account_for(struct blind_spots *spots, uint32_t pid, const struct ex
     if (expected && !expected->is_explained && idmap_get(&spots->arrivals, pid) < expected->since)
         tell(spots, time, expected->name,
              "did not load the library for --heap, so its heap is not seen: it may be setuid, "
-             "32-bit "
-             "or in another namespace, or its environment was cleared");
+             "32-bit or in another namespace, or its environment was cleared");
 }
 
 void blind_spots_follow(struct blind_spots *spots, const struct event *event)

@@ -12,7 +12,8 @@ struct blind_spots {
 
 void blind_spots_deinit(struct blind_spots *spots);
 
-void blind_spots_note_arrival(struct blind_spots *spots, uint32_t pid);
+/* The time is when the library began: it may be heard of only after the process's next exec. */
+void blind_spots_note_arrival(struct blind_spots *spots, uint32_t pid, uint64_t time);
 
 /* Give it every event but samples, in time order. */
 void blind_spots_follow(struct blind_spots *spots, const struct event *event);

@@ -315,6 +315,11 @@ uint64_t channel_reader_destroy(struct channel_reader *reader)
     return most_resident;
 }
 
+uint64_t channel_reader_opened_at(const struct channel_reader *reader)
+{
+    return time_of(reader, reader->channel->opened_at);
+}
+
 void channel_reader_set_paused(struct channel_reader *reader, bool paused)
 {
     STORE(reader->channel->is_paused, paused);

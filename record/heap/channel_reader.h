@@ -24,6 +24,8 @@ void channel_reader_set_paused(struct channel_reader *reader, bool paused);
 /* From now on, its threads wait for their script frames to be read. */
 void channel_reader_want_waiting(struct channel_reader *reader);
 
+uint64_t channel_reader_opened_at(const struct channel_reader *reader);
+
 /* Has it catch up, if it is behind. Returns the time up to which its events are queued. */
 uint64_t channel_reader_progress(struct channel_reader *reader);
 

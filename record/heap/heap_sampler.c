@@ -67,7 +67,7 @@ static void admit(struct heap_sampler *sampler, uint32_t pid, int channel_fd)
         return;
     sampler->spare_captures.count--;
     VEC_PUSH(&sampler->members, {pid, reader, capture});
-    blind_spots_note_arrival(&sampler->blind_spots, pid);
+    blind_spots_note_arrival(&sampler->blind_spots, pid, channel_reader_opened_at(reader));
 }
 
 /* False if it has said nothing yet. */
