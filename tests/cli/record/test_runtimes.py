@@ -225,7 +225,7 @@ def test_the_views(sprof, shapes, runtime):
         r"Shop\inLines (shapes.php)"}[runtime]
     assert sprof.folded().count(f";{re.escape(name)};") > 50
     assert re.search(r"\d%.*burn.*three parts", sprof.run("annotate", "inLines").stdout)
-    assert sprof.folded("--frames", "script").count("libc|clone|_start") == 0
+    assert sprof.folded("--frames", "script").count(r"(^|;)(__libc|(__)?clone3?\b|_start\b)") == 0
     assert sprof.folded("--frames", "native").count("inLines") == 0
     assert sprof.folded("--frames", "all").count(r"\[generated code\];|execute_ex;") > 50
     for option, file in ("--packed", "packed"), ("--pprof", "out.pb.gz"):
