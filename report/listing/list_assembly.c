@@ -1,3 +1,5 @@
+#include <sys/utsname.h>
+
 #include "format/base/path.h"
 #include "format/base/text.h"
 #include "report/listing/jump_arrows.h"
@@ -60,11 +62,27 @@ static const struct profile_location *dearest_location(const struct calltree *tr
     return dearest;
 }
 
+/* A profile does not hold the vDSO's code, but the same kernel has the same. */
+static struct error *open_vdso(struct assembly *assembly, const struct profile *profile)
+{
+    struct utsname system;
+    if (uname(&system) ||
+        strcmp(system.release, profile_text(profile, profile->origin.kernel_release)) != 0 ||
+        arch_by_name(profile_text(profile, profile->origin.cpu)) != arch_native())
+        return error_new("the code of " VDSO_PATH
+                         " can be shown only under the kernel that it was recorded on");
+    const struct cursor image = own_vdso();
+    module_set_provide_vdso(&assembly->modules, image.at, image.left);
+    return NULL;
+}
+
 static struct error *open_module(struct assembly *assembly, const struct profile *profile,
                                  const struct profile_module *module)
 {
     const char *path = profile_text(profile, module->path);
-    if (path[0] != '/')
+    if (strcmp(path, VDSO_PATH) == 0)
+        TRY(open_vdso(assembly, profile));
+    else if (path[0] != '/')
         return error_new("the code of %s is in no file, so it cannot be shown",
                          *path ? path : "this frame");
     const struct map_event map = {

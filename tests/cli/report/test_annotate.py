@@ -1,4 +1,5 @@
 """Source and assembly."""
+import json
 import os
 import re
 
@@ -59,3 +60,21 @@ def test_assembly_that_capstone_does_not_know_keeps_its_place(sprof, program):
     first, last = {"x86_64": (r"vpdpbusd|\.byte +0x62, 0xf2, 0x6d, 0x48, 0x50, 0xd9\n", "vpaddd"),
                    "aarch64": (r"sdot|\.byte +0x41, 0x00, 0x83, 0x44\n", r"add +v1\.4s")}[CPU]
     assert re.search(first, text) and re.search(last, text)
+
+
+def test_an_inlined_function_alone_intels_syntax_and_the_vdso(sprof):
+    (sprof.dir / "host.c").write_text("""#include <time.h>
+volatile long sum;
+static inline void guest(void) { for (int i = 0; i < 100; i++) sum += i; }
+int main(void) {
+    for (struct timespec now; sum < 5000000000; clock_gettime(CLOCK_MONOTONIC, &now)) guest();
+}""")
+    sprof.shell("gcc -O2 -g host.c -o host")
+    sprof.record("./host")
+    whole, part, intel = (sprof.run("annotate", *words).stdout for words in [
+        ("--asm", "main"), ("--asm", "guest"), ("--intel", "guest")])
+    assert "clock_gettime" in whole and "clock_gettime" not in part and "sum += i" in part
+    assert ("ptr [" in intel and "%r" in part) == (os.uname().machine == "x86_64")
+    rows = json.loads(sprof.run("report", "--json").stdout)["rows"]
+    name = next(row["name"] for row in rows if row["module"] == "[vdso]")
+    assert " in [vdso]" in sprof.run("annotate", "--asm", f"{name}@[vdso]").stdout
