@@ -371,6 +371,7 @@ libsprof_a_SOURCES = \
 	record/target/denial.c record/target/denial.h \
 	record/target/description.c record/target/description.h \
 	record/target/family.c record/target/family.h \
+	record/target/heap_library.c record/target/heap_library.h \
 	record/target/heap_port.c record/target/heap_port.h \
 	record/target/jit_flags.c record/target/jit_flags.h \
 	record/target/job_control.c record/target/job_control.h \
@@ -503,6 +504,7 @@ libsprof_a_SOURCES = \
 	report/tui/keys.c report/tui/keys.h \
 	report/tui/listing_view.c \
 	report/tui/terminal.c report/tui/terminal.h \
+	report/tui/terminal_descriptions.c report/tui/terminal_descriptions.h \
 	report/tui/threads_view.c \
 	report/tui/tree_view.c \
 	report/tui/view.c report/tui/view.h \
@@ -560,6 +562,21 @@ $(BUILT_SOURCES): $(ASSETS)
 		{ od -An -v -td1 $(srcdir)/$(@:.inc=) | sed 's/[0-9][0-9]*/&,/g'; echo 0; } >$@
 report/flame/assets.$(OBJEXT): $(BUILT_SOURCES)
 
+# A standalone sprof carries the heap's library, and descriptions of the common terminals.
+TERMINALS = xterm xterm-256color screen screen-256color tmux tmux-256color linux vt100
+if STANDALONE
+sprof_LDFLAGS = -static
+record/target/heap_library.$(OBJEXT): heap_library.inc
+report/tui/terminal_descriptions.$(OBJEXT): terminals.inc
+endif
+heap_library.inc: libsprof-heap.so
+	$(AM_V_GEN)$(STRIP) --strip-debug -o $@.so libsprof-heap.so && \
+		od -An -v -tu1 $@.so | sed 's/[0-9][0-9]*/&,/g' >$@ && rm $@.so
+terminals.inc:
+	$(AM_V_GEN)for name in $(TERMINALS); do \
+		text=$$(infocmp -0 -q -x -Q2 $$name) && echo "{\"$$name\", \"$$text\"}," || exit; \
+	done >$@.new && mv $@.new $@
+
 check_PROGRAMS = symbolize disassemble
 symbolize_SOURCES = tests/tools/symbolize.c
 disassemble_SOURCES = tests/tools/disassemble.c
@@ -605,12 +622,13 @@ snapshot_LDFLAGS = $(AM_LDFLAGS) -Wl,--wrap=remote_refresh -Wl,--wrap=remote_app
 fuzzer_LDFLAGS = -fsanitize=fuzzer
 bench_unwind_SOURCES = tests/bench/unwind.c
 bench_views_SOURCES = tests/bench/views.c
-CLEANFILES = $(EXTRA_PROGRAMS) $(BUILT_SOURCES) $(DESCRIPTIONS) libsprof.so sprof.pc
+CLEANFILES = $(EXTRA_PROGRAMS) $(BUILT_SOURCES) $(DESCRIPTIONS) libsprof.so sprof.pc \
+	heap_library.inc terminals.inc
 
 dist_doc_DATA = docs/architecture.md docs/contributing.md docs/figures.md docs/file-format.md \
 	docs/formats.md docs/from-perf.md docs/guide.md docs/limits.md docs/live.md docs/permissions.md \
 	docs/recording.md docs/reporting.md docs/runtimes.md docs/scopes.md \
-	docs/events.md docs/heap.md docs/labels.md docs/scripts.md docs/sprof-agent.service docs/tasks.md docs/ui.md docs/waits.md
+	docs/events.md docs/heap.md docs/installing.md docs/labels.md docs/scripts.md docs/sprof-agent.service docs/tasks.md docs/ui.md docs/waits.md
 
 if CROSS
 DESCRIBER = native/sprof

@@ -9,6 +9,7 @@ AM_SILENT_RULES([yes])
 AC_PROG_CC
 AM_PROG_AR
 AC_PROG_RANLIB
+AC_CHECK_TOOL([STRIP], [strip])
 PKG_PROG_PKG_CONFIG
 
 m4_define([sprof_required], [libdw >= 0.178 libelf zlib ncursesw])
@@ -109,6 +110,13 @@ AS_CASE([$enable_sanitizers],
   [fuzzer],
   [EXTRA_CFLAGS="$EXTRA_CFLAGS -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all"])
 AC_SUBST([EXTRA_CFLAGS])
+
+AC_ARG_ENABLE([standalone],
+  [AS_HELP_STRING([--enable-standalone], [make sprof one static file; see ./bootstrap static])],
+  [], [enable_standalone=no])
+AS_IF([test "$enable_standalone" = yes],
+      [AC_DEFINE([STANDALONE], [1], [sprof is static, and carries what it would find installed.])])
+AM_CONDITIONAL([STANDALONE], [test "$enable_standalone" = yes])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

@@ -12,6 +12,10 @@
 #include "format/base/alloc.h"
 #include "format/base/spelling.h"
 
+#if defined STANDALONE && defined __GLIBC__
+#include <nss.h>
+#endif
+
 static const struct command_spec *const commands[] = {&record_command,
                                                       &report_command,
                                                       &annotate_command,
@@ -101,6 +105,12 @@ int main(int argc, char **argv)
 {
     reserve_standard_streams();
     keep_freed_memory();
+#if defined STANDALONE && defined __GLIBC__
+    /* Any other source of users would be loaded from this machine's C library, and not fit. */
+    for (const char *const *table = (const char *const[]){"passwd", "group", "initgroups", NULL};
+         *table; table++)
+        __nss_configure_lookup(*table, "files");
+#endif
     if (argc < 2) {
         print_overview(stderr);
         return EXIT_USAGE;

@@ -8,27 +8,7 @@
 #include <unistd.h>
 
 #include "format/base/file.h"
-#include "record/proc/procfs.h"
-
-/* Beside sprof in the build tree, and then as installed, wherever that has been moved. */
-static struct error *find_library(char **path)
-{
-    AUTO_FREE char *folder = procfs_link("/proc/self/exe");
-    if (folder && strrchr(folder, '/'))
-        *strrchr(folder, '/') = '\0';
-    const char *const places[][2] = {{folder, ""}, {folder, "/../lib/sprof"}, {PKGLIBDIR, ""}};
-    for (size_t i = 0; i < ARRAY_SIZE(places) && !*path; i++) {
-        AUTO_FREE char *tried =
-            xasprintf("%s%s/" HEAP_LIBRARY, places[i][0] ? places[i][0] : PKGLIBDIR, places[i][1]);
-        *path = realpath(tried, NULL);
-    }
-    if (!*path)
-        return error_new("--heap needs " HEAP_LIBRARY
-                         ", which is neither beside sprof nor in " PKGLIBDIR);
-    return strpbrk(*path, " :")
-               ? error_new("%s cannot be preloaded, as its path has a space or a colon", *path)
-               : NULL;
-}
+#include "record/target/heap_library.h"
 
 static struct error *fill_randomly(char *text, size_t size)
 {
@@ -44,7 +24,7 @@ struct error *heap_port_open(struct heap_port *port, uint64_t interval)
     AUTO_FREE char *library = NULL;
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     char *name = address.sun_path + 1;
-    TRY(find_library(&library));
+    TRY(heap_library_find(&library));
     TRY(fill_randomly(name, HEAP_NAME_SIZE));
     TRY(fill_randomly(port->token, HEAP_TOKEN_SIZE));
     port->fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);

@@ -4,8 +4,6 @@
 #include "format/base/error.h"
 #include "heap/protocol.h"
 
-#define HEAP_LIBRARY "libsprof-heap.so"
-
 struct heap_port {
     int fd; /* a listening socket, or -1 */
     char token[HEAP_TOKEN_SIZE];

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "report/tui/keys.h"
+#include "report/tui/terminal_descriptions.h"
 
 #define DEFAULT (-1)
 
@@ -114,8 +115,22 @@ static void set_up_colours(void)
     }
 }
 
+/* ncurses takes a description only from the environment, which a launched command must not see. */
+static bool lend_description(void)
+{
+    const char *text = getenv("TERMINFO") ? NULL : carried_terminal_description(getenv("TERM"));
+    return text && setenv("TERMINFO", text, false) == 0;
+}
+
+static void take_description_back(const bool *was_lent)
+{
+    if (*was_lent)
+        unsetenv("TERMINFO");
+}
+
 bool terminal_is_usable(void)
 {
+    CLEANUP(take_description_back) const bool was_lent = lend_description();
     int status;
     if (!isatty(STDOUT_FILENO) || setupterm(NULL, STDOUT_FILENO, &status) != OK)
         return false;
@@ -134,6 +149,7 @@ bool terminal_open(void)
     setlocale(LC_CTYPE, "");
     is_ascii = strcmp(nl_langinfo(CODESET), "UTF-8") != 0;
     catch_suspension();
+    CLEANUP(take_description_back) const bool was_lent = lend_description();
     screen = keyboard ? newterm(NULL, stdout, keyboard) : NULL;
     if (!screen)
         return false;
