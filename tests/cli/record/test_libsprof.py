@@ -72,7 +72,7 @@ def test_waits_and_blocks_bear_them(sprof, tenants):
 
 
 def test_too_many_values_and_odd_ones(sprof, tenants):
-    said = sprof.run("record", "--sampler", "ptrace", "-F", 4000, "--", tenants, "many").stderr
+    said = sprof.run("record", "-F", 4000, "--", tenants, "many").stderr
     groups = set(re.findall("^request=(.*?);", sprof.run(
         "report", "--folded", "--group-by", "label:request").stdout, re.M))
     assert len(groups) <= 1001 and "[other]" in groups and "more than 1000 values" in said

@@ -101,7 +101,7 @@ static void regions(void)
 {
     uint64_t inside = 0;
     sprof_pause();
-    for (int i = 0; i < 3000; i++) {
+    for (int i = 0; i < 6000; i++) {
         unmeasured(200);
         const uint64_t began = cpu_us();
         sprof_resume();
