@@ -96,10 +96,10 @@ def test_any_publisher_is_read(sprof, how):
         "^http.route=/cart;") > 0.9
 
 
-@pytest.mark.parametrize("newest", [False, matrix(True)])
-def test_go(sprof, newest):
-    go = Path(os.environ.get("SPROF_INTERPRETERS", "/none"), "go/bin/go") if newest else "go"
-    require(str(go))
+@pytest.mark.parametrize("go", ["go", *(matrix(str(path)) for path in Path(
+    os.environ.get("SPROF_INTERPRETERS", "/nonexistent")).glob("go/bin/go"))])
+def test_go(sprof, go):
+    require(go)
     sprof.shell(f"CGO_ENABLED=0 {go} build -ldflags='-s -w' -o tenants {LABELS}/tenants.go")
     sprof.run("record", "--wall", "--tasks", "--", "./tenants")
     check_tenants(sprof, "forAnn", "forBob", "--value", "cpu")
