@@ -330,7 +330,9 @@ struct error *task_sampler_create(const struct sampler_context *context, struct 
     *created =
         (struct task_sampler){.base = {.ops = &ops, .name = "tasks", .flags = RECORDED_TASKS},
                               .target = context->target,
-                              .reader = {feed->runtimes, feed->reads_scripts, feed->extras},
+                              .reader = {.runtimes = feed->runtimes,
+                                         .reads_scripts = feed->reads_scripts,
+                                         .extras = feed->extras},
                               .usual_interval = interval,
                               .told_interval = interval,
                               .lock = PTHREAD_MUTEX_INITIALIZER,

@@ -130,7 +130,7 @@ static void take_description_back(const bool *was_lent)
 
 bool terminal_is_usable(void)
 {
-    CLEANUP(take_description_back) const bool was_lent = lend_description();
+    CLEANUP(take_description_back) const bool was_lent __attribute__((unused)) = lend_description();
     int status;
     if (!isatty(STDOUT_FILENO) || setupterm(NULL, STDOUT_FILENO, &status) != OK)
         return false;
@@ -149,7 +149,7 @@ bool terminal_open(void)
     setlocale(LC_CTYPE, "");
     is_ascii = strcmp(nl_langinfo(CODESET), "UTF-8") != 0;
     catch_suspension();
-    CLEANUP(take_description_back) const bool was_lent = lend_description();
+    CLEANUP(take_description_back) const bool was_lent __attribute__((unused)) = lend_description();
     screen = keyboard ? newterm(NULL, stdout, keyboard) : NULL;
     if (!screen)
         return false;

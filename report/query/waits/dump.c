@@ -68,8 +68,9 @@ static void take_samples(struct dump *dump, struct profile *profile, const struc
             thread_in(dump, numbers, profile->threads.items[profile->samples.items[i].thread].tid);
         if (thread && profile_suspended_tasks(profile, profile_attributes_of(profile, i))) {
             AUTO_FREE char *name = task_title(profile, i);
-            VEC_PUSH(&dump->tasks, {.report = {thread->report.pid, thread->report.tid},
-                                    .name = profile_string(profile, name)});
+            VEC_PUSH(&dump->tasks,
+                     {.report = {.pid = thread->report.pid, .tid = thread->report.tid},
+                      .name = profile_string(profile, name)});
             take_sample(profile, i, &VEC_LAST(&dump->tasks));
         } else if (thread) {
             take_sample(profile, i, thread);

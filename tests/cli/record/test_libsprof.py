@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import HANG, TESTS, matrix, require
-from interpreters import OWN
+from interpreters import OWN, others
 from pyroscope import Pyroscope
 
 LABELS = TESTS / "targets/labels"
@@ -96,8 +96,7 @@ def test_any_publisher_is_read(sprof, how):
         "^http.route=/cart;") > 0.9
 
 
-@pytest.mark.parametrize("go", ["go", *(matrix(str(path)) for path in Path(
-    os.environ.get("SPROF_INTERPRETERS", "/nonexistent")).glob("go/bin/go"))])
+@pytest.mark.parametrize("go", ["go", *map(str, others("go"))])
 def test_go(sprof, go):
     require(go)
     sprof.shell(f"CGO_ENABLED=0 {go} build -ldflags='-s -w' -o tenants {LABELS}/tenants.go")
