@@ -566,14 +566,14 @@ report/flame/assets.$(OBJEXT): $(BUILT_SOURCES)
 TERMINALS = xterm xterm-256color screen screen-256color tmux tmux-256color linux vt100
 if STANDALONE
 sprof_LDFLAGS = -static
-record/target/heap_library.$(OBJEXT): heap_library.inc
-report/tui/terminal_descriptions.$(OBJEXT): terminals.inc
+record/target/heap_library.$(OBJEXT): record/target/heap_library.inc
+report/tui/terminal_descriptions.$(OBJEXT): report/tui/terminals.inc
 endif
-heap_library.inc: libsprof-heap.so
-	$(AM_V_GEN)$(STRIP) --strip-debug -o $@.so libsprof-heap.so && \
+record/target/heap_library.inc: libsprof-heap.so
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(STRIP) --strip-debug -o $@.so libsprof-heap.so && \
 		od -An -v -tu1 $@.so | sed 's/[0-9][0-9]*/&,/g' >$@ && rm $@.so
-terminals.inc:
-	$(AM_V_GEN)for name in $(TERMINALS); do \
+report/tui/terminals.inc:
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && for name in $(TERMINALS); do \
 		text=$$(infocmp -0 -q -x -Q2 $$name) && echo "{\"$$name\", \"$$text\"}," || exit; \
 	done >$@.new && mv $@.new $@
 
@@ -623,7 +623,7 @@ fuzzer_LDFLAGS = -fsanitize=fuzzer
 bench_unwind_SOURCES = tests/bench/unwind.c
 bench_views_SOURCES = tests/bench/views.c
 CLEANFILES = $(EXTRA_PROGRAMS) $(BUILT_SOURCES) $(DESCRIPTIONS) libsprof.so sprof.pc \
-	heap_library.inc terminals.inc
+	record/target/heap_library.inc report/tui/terminals.inc
 
 dist_doc_DATA = docs/architecture.md docs/contributing.md docs/figures.md docs/file-format.md \
 	docs/formats.md docs/from-perf.md docs/guide.md docs/limits.md docs/live.md docs/permissions.md \

@@ -14,7 +14,7 @@
 #ifdef STANDALONE
 
 static const uint8_t library[] = {
-#include "heap_library.inc"
+#include "record/target/heap_library.inc"
 };
 
 /* It stays, since the command's descendants may start programs after sprof has ended. */

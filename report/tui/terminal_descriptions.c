@@ -8,7 +8,7 @@ static const struct description {
     const char *name, *text;
 } descriptions[] = {
 #ifdef STANDALONE
-#include "terminals.inc"
+#include "report/tui/terminals.inc"
 #endif
     {NULL, NULL},
 };
