@@ -14,8 +14,10 @@ class Terminal:
         command = ["tmux", "-u", "-f", "/dev/null", "-S", "socket", *arguments]
         return self.sprof.finish(self.sprof.spawn(*command)).stdout
 
-    def start(self, *arguments, prefix=""):
-        self.tmux("new", "-d", "-x", 80, "-y", 24, "env LC_ALL=C.UTF-8 PS1='$ ' bash --norc")
+    def start(self, *arguments, prefix="", tall=False):
+        """`tall` is for finding a caller's row, which stray kernel functions would push down."""
+        rows = 300 if tall else 24
+        self.tmux("new", "-d", "-x", 80, "-y", rows, "env LC_ALL=C.UTF-8 PS1='$ ' bash --norc")
         self.send(f"{prefix} {shlex.join(map(str, [self.sprof.path, *arguments]))}", "Enter")
 
     def send(self, *keys):

@@ -18,9 +18,8 @@ while True: second(); third(); third(); third()
 
 def test_top_refreshes_and_keeps_its_place(sprof, terminal):
     (sprof.dir / "app.py").write_text(TWO_PHASES)
-    terminal.start(
-        "top", "--window", "2s", "--frames", "script", "--", "/usr/bin/python3", "app.py"
-    )
+    terminal.start("top", "--window", "2s", "--frames", "script", "--", "/usr/bin/python3",
+                   "app.py", tall=True)
     terminal.shows(r"Live: the last 2.*\n(.*\n)*.* spin \(app.py\)")
     terminal.shows(r"2\.00 s of wall(.*\n)*.* second \(app.py\)")
     terminal.send("3", "/", "^second", "Enter", "Enter")

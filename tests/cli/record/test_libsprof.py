@@ -191,7 +191,7 @@ def test_the_examples(sprof, language, command):
 
 def test_the_ui_filters_by_them(sprof, tenants, terminal):
     sprof.record(tenants, "alternate")
-    terminal.start("report")
+    terminal.start("report", tall=True)
     terminal.shows("for_bob")
     terminal.send("L", "tenant=ann", "Enter")
     terminal.shows(r"\A(?![\s\S]*for_bob)[\s\S]*label tenant=ann[\s\S]*for_ann")

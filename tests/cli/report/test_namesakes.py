@@ -218,7 +218,7 @@ def test_a_name_without_its_title_finds_them_all(statics):
 
 
 def test_the_ui_finds_them_all_and_focuses_on_one(statics, terminal):
-    terminal.start("report")
+    terminal.start("report", tall=True)
     terminal.shows(r"flush \(net/util.c\)(.*\n)+.*flush \(disk/util.c\)")
     terminal.tmux("send-keys", "-l", "/^flush$")
     terminal.send("Enter", "n")
