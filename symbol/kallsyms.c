@@ -9,6 +9,7 @@
 
 /* The list has no sizes. A function is taken to end at the next symbol, but no later than this. */
 #define MAX_FUNCTION_SIZE (256 * KIB)
+#define USUAL_LIST_SIZE (32 * MIB)
 
 /* "ffffffff81000000 T name", then perhaps a tab and the module. */
 enum {
@@ -44,30 +45,82 @@ static bool is_mapping_line(struct cursor line)
     return is_mapping_symbol((const char *)name.at, tab ? (size_t)(tab - name.at) : name.left);
 }
 
-void kallsyms_parse(struct kallsyms *list, struct cursor text)
+/* The offset of the line that holds this offset. */
+static size_t line_start(struct cursor text, size_t offset)
 {
-    struct entry {
-        uint64_t address;
-        const uint8_t *line;
-        size_t length;
-    };
-    AUTO_VEC VEC(struct entry) entries = {0};
-    buf_room(&list->fresh, text.left);
-    while (text.left) {
+    const uint8_t *newline = offset ? memrchr(text.at, '\n', offset) : NULL;
+    return newline ? (size_t)(newline - text.at) + 1 : 0;
+}
+
+/* BPF programs come and go, so they keep their place in the list but not their names. */
+static size_t forget_bpf_name(uint8_t *line, size_t length)
+{
+    static const char owner[] = "\t[bpf]";
+    const size_t size = strlen(owner);
+    if (length < NAME_COLUMN + size || memcmp(line + length - size, owner, size) != 0)
+        return length;
+    memcpy(line + NAME_COLUMN, "[bpf]\n", size);
+    return NAME_COLUMN + size - 1;
+}
+
+/* A line that came after one with a higher address, as those of modules do. */
+struct stray {
+    uint64_t address;
+    size_t offset, size;
+};
+
+struct strays {
+    struct buf text;
+    VEC(struct stray) lines;
+};
+
+/* `sorted` has room for them. */
+static void merge_strays(struct buf *sorted, struct strays *strays)
+{
+    const struct cursor text = cursor_over(sorted->bytes, sorted->size);
+    size_t unmoved = sorted->size, shift = strays->text.size;
+    sorted->size += shift;
+    VEC_SORT_BY(&strays->lines, address);
+    for (size_t i = strays->lines.count; i-- > 0;) {
+        const struct stray *stray = &strays->lines.items[i];
+        size_t place = unmoved;
+        while (place && address_of(cursor_at(text, line_start(text, place - 1))) > stray->address)
+            place = line_start(text, place - 1);
+        memmove(sorted->bytes + place + shift, sorted->bytes + place, unmoved - place);
+        shift -= stray->size;
+        memcpy(sorted->bytes + place + shift, strays->text.bytes + stray->offset, stray->size);
+        unmoved = place;
+    }
+}
+
+/* In place: fresh memory for a second copy would cost more than the parsing does. */
+void kallsyms_parse(struct kallsyms *list)
+{
+    struct buf *sorted = &list->fresh;
+    struct strays strays = {0};
+    buf_add_byte(sorted, '\n');
+    struct cursor text = cursor_over(sorted->bytes, sorted->size);
+    sorted->size = 0;
+    for (uint64_t highest = 0; text.left;) {
         const struct cursor line = take_line(&text);
         const uint64_t address = address_of(line);
-        /* BPF programs come and go, so they keep their place in the list but not their names. */
-        const bool transient =
-            line.left && line.at[line.left - 1] == ']' && memmem(line.at, line.left, "\t[bpf]", 6);
-        if (address && !is_mapping_line(line))
-            VEC_PUSH(&entries, {address, line.at, transient ? NAME_COLUMN : line.left});
+        if (!address || is_mapping_line(line))
+            continue;
+        uint8_t *start = sorted->bytes + (line.at - sorted->bytes);
+        const size_t size = forget_bpf_name(start, line.left) + 1;
+        if (address < highest) {
+            VEC_PUSH(&strays.lines, {address, strays.text.size, size});
+            buf_add(&strays.text, start, size);
+            continue;
+        }
+        highest = address;
+        memmove(sorted->bytes + sorted->size, start, size);
+        sorted->size += size;
     }
-    VEC_SORT_BY(&entries, address);
-    VEC_FOR (entry, &entries) {
-        buf_add(&list->fresh, entry->line, entry->length);
-        buf_add_text(&list->fresh, entry->length == NAME_COLUMN ? "[bpf]\n" : "\n");
-    }
-    list->text = cursor_over(list->fresh.bytes, list->fresh.size);
+    merge_strays(sorted, &strays);
+    buf_deinit(&strays.text);
+    VEC_FREE(&strays.lines);
+    list->text = cursor_over(sorted->bytes, sorted->size);
 }
 
 /* The cache begins with this. It holds for one boot, with the same modules at the same places. */
@@ -122,9 +175,9 @@ void kallsyms_load(struct kallsyms *list)
     AUTO_FREE char *path = directory ? xasprintf("%s/symbols", directory) : NULL;
     if (path && map_cache(list, path, &stamp))
         return;
-    AUTO_BUF struct buf text = {0};
-    if (file_read_all("/proc/kallsyms", 256 * MIB, &text) == 0)
-        kallsyms_parse(list, cursor_over(text.bytes, text.size));
+    buf_room(&list->fresh, USUAL_LIST_SIZE);
+    if (file_read_all("/proc/kallsyms", 256 * MIB, &list->fresh) == 0)
+        kallsyms_parse(list);
     if (path && list->text.left)
         write_cache(list, path, &stamp);
 }
@@ -134,13 +187,6 @@ void kallsyms_deinit(struct kallsyms *list)
     file_unmap(list->mapped, list->mapped_size);
     buf_deinit(&list->fresh);
     buf_deinit(&list->name);
-}
-
-/* The offset of the line that holds this offset. */
-static size_t line_start(struct cursor text, size_t offset)
-{
-    const uint8_t *newline = offset ? memrchr(text.at, '\n', offset) : NULL;
-    return newline ? (size_t)(newline - text.at) + 1 : 0;
 }
 
 bool kallsyms_find(struct kallsyms *list, uint64_t address, struct kernel_symbol *symbol)

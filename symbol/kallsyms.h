@@ -24,8 +24,8 @@ struct kernel_symbol {
 /* The list stays empty if the kernel hides its addresses from this user. */
 void kallsyms_load(struct kallsyms *list);
 
-/* Uses text laid out as in /proc/kallsyms instead. */
-void kallsyms_parse(struct kallsyms *list, struct cursor text);
+/* Uses instead what has been put in `fresh`, laid out as in /proc/kallsyms. */
+void kallsyms_parse(struct kallsyms *list);
 void kallsyms_deinit(struct kallsyms *list);
 
 bool kallsyms_find(struct kallsyms *list, uint64_t address, struct kernel_symbol *symbol);

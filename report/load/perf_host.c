@@ -8,7 +8,6 @@
 #include "format/base/text.h"
 #include "format/perf/jit_files.h"
 #include "symbol/find/locate.h"
-#include "symbol/kallsyms.h"
 #include "symbol/module/module.h"
 
 #define PERF_KERNEL_PATH "[kernel.kallsyms]"
@@ -22,11 +21,14 @@ void perf_host_init(struct perf_host *host, struct perf_header *header, const st
         .header = header,
         .sink = sink,
         .sysroot = sysroot,
+        .pool = pool_create(1),
         .written_at = input->size && fstat(input->fd, &status) == 0 ? file_mtime(&status) : 0};
 }
 
 void perf_host_deinit(struct perf_host *host)
 {
+    pool_destroy(host->pool);
+    kallsyms_deinit(&host->kernel_symbols);
     idmap_deinit(&host->jit_pids);
     idmap_deinit(&host->kernel_addresses);
     free(host->landmark);
@@ -161,33 +163,41 @@ struct error *perf_host_send_mapping(struct perf_host *host, const struct ring_r
     return event_send(host->sink, &event);
 }
 
+static void load_running_kernel(struct job *job)
+{
+    kallsyms_load(&CONTAINER_OF(job, struct perf_host, load_job)->kernel_symbols);
+}
+
 void perf_host_notice(struct perf_host *host, const struct address_chain *kernel_chain)
 {
+    if (kernel_chain->count && !host->kernel_addresses.count && has_this_kernel(host)) {
+        host->load_job.run = load_running_kernel;
+        pool_submit(host->pool, &host->load_job);
+    }
     for (size_t i = 0; i < kernel_chain->count; i++)
         idmap_put(&host->kernel_addresses, address_chain_lookup_address(kernel_chain, i), true);
 }
 
 /* Returns how far the list's addresses are from the recording's: each boot moves the kernel. */
-static uint64_t load_kernel_symbols(const struct perf_host *host, struct kallsyms *list)
+static uint64_t load_kernel_symbols(struct perf_host *host)
 {
+    struct kallsyms *list = &host->kernel_symbols;
     struct kernel_symbol symbol;
-    if (has_this_kernel(host)) {
-        kallsyms_load(list);
-        if (kallsyms_find(list, host->landmark_address, &symbol) &&
-            symbol.start == host->landmark_address)
-            return 0;
-        kallsyms_deinit(list);
-        *list = (struct kallsyms){0};
-    }
-    AUTO_BUF struct buf text = {0};
+    pool_wait(host->pool);
+    if (kallsyms_find(list, host->landmark_address, &symbol) &&
+        symbol.start == host->landmark_address)
+        return 0;
+    kallsyms_deinit(list);
+    *list = (struct kallsyms){0};
+    struct buf *text = &list->fresh;
     AUTO_FREE char *ending = xasprintf(" %s\n", host->landmark);
     const char *found =
-        read_cached(&host->kernel_id, "kallsyms", &text) ? strstr(buf_text(&text), ending) : NULL;
-    while (found && found > buf_text(&text) && found[-1] != '\n')
+        read_cached(&host->kernel_id, "kallsyms", text) ? strstr(buf_text(text), ending) : NULL;
+    while (found && found > buf_text(text) && found[-1] != '\n')
         found--;
     const uint64_t address = found ? strtoull(found, NULL, 16) : 0;
     if (address)
-        kallsyms_parse(list, cursor_over(text.bytes, text.size));
+        kallsyms_parse(list);
     return address - host->landmark_address;
 }
 
@@ -195,11 +205,10 @@ struct error *perf_host_send_kernel_symbols(struct perf_host *host)
 {
     if (!host->kernel_addresses.count || !host->landmark_address)
         return NULL;
-    CLEANUP(kallsyms_deinit) struct kallsyms list = {0};
-    const uint64_t shift = load_kernel_symbols(host, &list);
+    const uint64_t shift = load_kernel_symbols(host);
     IDMAP_FOR (entry, &host->kernel_addresses) {
         struct kernel_symbol symbol;
-        if (kallsyms_find(&list, entry->key + shift, &symbol))
+        if (kallsyms_find(&host->kernel_symbols, entry->key + shift, &symbol))
             TRY(event_send(host->sink,
                            &(struct event){.kind = EVENT_KERNEL_SYMBOL,
                                            .symbol = {symbol.start - shift,

@@ -4,7 +4,9 @@
  */
 #pragma once
 
+#include "format/base/pool.h"
 #include "format/perf/data_header.h"
+#include "symbol/kallsyms.h"
 
 struct perf_host {
     struct perf_header *header;
@@ -17,6 +19,10 @@ struct perf_host {
     char *landmark;
     uint64_t landmark_address;
     struct build_id kernel_id;
+    /* The running kernel's symbols load while the samples are read. */
+    struct pool *pool;
+    struct job load_job;
+    struct kallsyms kernel_symbols;
 };
 
 void perf_host_init(struct perf_host *host, struct perf_header *header, const struct input *input,

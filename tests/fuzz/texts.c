@@ -43,7 +43,8 @@ static void read_as_java_name(const char *text)
 static void read_as_kernel_symbols(struct cursor input)
 {
     CLEANUP(kallsyms_deinit) struct kallsyms list = {0};
-    kallsyms_parse(&list, input);
+    buf_add(&list.fresh, input.at, input.left);
+    kallsyms_parse(&list);
     struct kernel_symbol symbol;
     for (uint64_t offset = 0; offset < 0x400; offset += 0x100)
         if (kallsyms_find(&list, UINT64_C(0xffffffff81000000) + offset, &symbol))

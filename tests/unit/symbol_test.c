@@ -148,7 +148,8 @@ TEST(kernel_symbols_end_at_the_next)
         "ffffffff81000020 t $d.1\nffffffff81000000 T first\n"
         "ffffffff81000040 t second\nffffffff81000100 D data\n0000000000000000 T hidden\n";
     CLEANUP(kallsyms_deinit) struct kallsyms list = {0};
-    kallsyms_parse(&list, cursor_over(text, strlen(text)));
+    buf_add_text(&list.fresh, text);
+    kallsyms_parse(&list);
     struct kernel_symbol symbol;
     assert_true(kallsyms_find(&list, 0xffffffff8100003f, &symbol));
     assert_string_equal(symbol.name, "first");
@@ -158,6 +159,19 @@ TEST(kernel_symbols_end_at_the_next)
     assert_false(kallsyms_find(&list, 0xffffffff81000100, &symbol));
     assert_false(kallsyms_find(&list, 0xffffffffd0000000, &symbol));
     assert_false(kallsyms_find(&list, 0x10, &symbol));
+}
+
+TEST(kernel_symbols_are_sorted_with_aliases_in_their_order)
+{
+    CLEANUP(kallsyms_deinit) struct kallsyms list = {0};
+    buf_add_text(&list.fresh, "ffff000000000020 t b\nffff000000000050 t e\n"
+                              "ffff000000000040 t bpf_prog_1\t[bpf]\nffff000000000020 t c\n"
+                              "ffff000000000060 t x\t[bpf]\nffff000000000010 t a\t[m]");
+    kallsyms_parse(&list);
+    assert_string_equal(buf_text(&list.fresh),
+                        "ffff000000000010 t a\t[m]\nffff000000000020 t b\nffff000000000020 t c\n"
+                        "ffff000000000040 t [bpf]\nffff000000000050 t e\n"
+                        "ffff000000000060 t [bpf]\n");
 }
 
 #ifdef HAVE_CAPSTONE
