@@ -55,7 +55,7 @@ static void write_folded(const struct export_job *job)
 
 static void write_pprof(const struct export_job *job)
 {
-    pprof_encode(job->profile, &job->header, &job->out->buf);
+    pprof_write(job->profile, &job->header, job->out);
 }
 
 static void write_packed(const struct export_job *job)

@@ -17,6 +17,47 @@
 
 #define STEP (256 * KIB)
 
+struct gzip_writer {
+    z_stream stream;
+    struct output *out;
+};
+
+struct gzip_writer *gzip_writer_create(int level, struct output *out)
+{
+    struct gzip_writer *writer = NEW(struct gzip_writer);
+    writer->out = out;
+    if (deflateInit2(&writer->stream, level, Z_DEFLATED, MAX_WBITS + 16, 8, Z_DEFAULT_STRATEGY))
+        out_of_memory();
+    return writer;
+}
+
+static void gzip_step(struct gzip_writer *writer, int flush)
+{
+    do {
+        writer->stream.next_out = buf_room(&writer->out->buf, STEP);
+        writer->stream.avail_out = (uInt)STEP;
+        deflate(&writer->stream, flush);
+        writer->out->buf.size += STEP - writer->stream.avail_out;
+        output_spill(writer->out);
+    } while (!writer->stream.avail_out);
+}
+
+void gzip_writer_add(struct gzip_writer *writer, const struct buf *part)
+{
+    for (size_t done = 0; done < part->size; done += STEP) {
+        writer->stream.next_in = part->bytes + done;
+        writer->stream.avail_in = (uInt)MIN(part->size - done, STEP);
+        gzip_step(writer, Z_NO_FLUSH);
+    }
+}
+
+void gzip_writer_finish(struct gzip_writer *writer)
+{
+    gzip_step(writer, Z_FINISH);
+    deflateEnd(&writer->stream);
+    free(writer);
+}
+
 #ifdef HAVE_LIBDEFLATE
 void deflate_all(const struct buf *source, enum deflate_wrapper wrapper, int level, struct buf *out)
 {

@@ -6,6 +6,7 @@
 #include "format/base/buf.h"
 #include "format/base/cursor.h"
 #include "format/base/error.h"
+#include "format/base/output.h"
 
 enum deflate_wrapper {
     WRAP_ZLIB,
@@ -15,6 +16,12 @@ enum deflate_wrapper {
 /* Appends to `out`. `level` is zlib's, from 1 (fast) to 9. */
 void deflate_all(const struct buf *source, enum deflate_wrapper wrapper, int level,
                  struct buf *out);
+
+/* Writes one gzip member in parts, so that its contents need never be in memory at once. */
+struct gzip_writer;
+struct gzip_writer *gzip_writer_create(int level, struct output *out);
+void gzip_writer_add(struct gzip_writer *writer, const struct buf *part);
+void gzip_writer_finish(struct gzip_writer *writer); /* and destroys it */
 
 /* False unless the zlib stream holds exactly `size` bytes. */
 bool inflate_exact(struct cursor source, uint8_t *out, size_t size);

@@ -4,10 +4,11 @@
 #include "format/base/buf.h"
 #include "format/base/cursor.h"
 #include "format/base/error.h"
+#include "format/base/output.h"
 #include "format/profile/profile.h"
 
-/* Appends the profile, gzipped. `comments` are shown by `pprof -comments`. */
-void pprof_encode(const struct profile *profile, const text_vec *comments, struct buf *out);
+/* Writes the profile, gzipped. `comments` are shown by `pprof -comments`. */
+void pprof_write(const struct profile *profile, const text_vec *comments, struct output *out);
 
 /* The same, without the gzip wrapping. */
 void pprof_encode_raw(const struct profile *profile, const text_vec *comments, struct buf *out);

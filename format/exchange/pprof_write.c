@@ -13,6 +13,7 @@ struct encoder {
     const struct profile *profile;
     struct strtab strings; /* only those in use */
     struct buf out;
+    struct gzip_writer *gzip; /* takes `out` as it fills, unless it is NULL */
     struct buf message, part;
 };
 
@@ -177,13 +178,24 @@ static void add_summary(struct encoder *encoder, const text_vec *comments)
              name_of(profile, profile->value_types[profile->default_value]));
 }
 
-void pprof_encode_raw(const struct profile *profile, const text_vec *comments, struct buf *out)
+static void spill(struct encoder *encoder)
 {
-    struct encoder encoder = {.profile = profile, .out = *out};
+    if (!encoder->gzip || encoder->out.size < MIB)
+        return;
+    gzip_writer_add(encoder->gzip, &encoder->out);
+    encoder->out.size = 0;
+}
+
+static void encode(const struct profile *profile, const text_vec *comments,
+                   struct gzip_writer *gzip, struct buf *out)
+{
+    struct encoder encoder = {.profile = profile, .out = *out, .gzip = gzip};
     for (size_t i = 0; i < profile->value_count; i++)
         add_value_type(&encoder, PPROF_SAMPLE_TYPE, profile->value_types[i]);
-    for (size_t i = 0; i < profile->samples.count; i++)
+    for (size_t i = 0; i < profile->samples.count; i++) {
         add_sample(&encoder, i);
+        spill(&encoder);
+    }
     add_mappings(&encoder);
     for (uint32_t id = 1; id < profile->locations.count; id++)
         add_location(&encoder, id);
@@ -202,9 +214,16 @@ void pprof_encode_raw(const struct profile *profile, const text_vec *comments, s
     buf_deinit(&encoder.part);
 }
 
-void pprof_encode(const struct profile *profile, const text_vec *comments, struct buf *out)
+void pprof_encode_raw(const struct profile *profile, const text_vec *comments, struct buf *out)
 {
-    AUTO_BUF struct buf raw = {0};
-    pprof_encode_raw(profile, comments, &raw);
-    deflate_all(&raw, WRAP_GZIP, 4, out);
+    encode(profile, comments, NULL, out);
+}
+
+void pprof_write(const struct profile *profile, const text_vec *comments, struct output *out)
+{
+    AUTO_BUF struct buf rest = {0};
+    struct gzip_writer *gzip = gzip_writer_create(3, out);
+    encode(profile, comments, gzip, &rest);
+    gzip_writer_add(gzip, &rest);
+    gzip_writer_finish(gzip);
 }

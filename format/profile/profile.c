@@ -34,6 +34,16 @@ void profile_drop_stack_index(struct profile *profile)
     idmap_deinit(&profile->attributed_sample_ids);
 }
 
+void profile_drop_sums_of_ended(struct profile *profile, const struct idmap *live)
+{
+    struct idmap kept = {0};
+    IDMAP_FOR (entry, &profile->sample_ids)
+        if (idmap_get(live, profile->samples.items[entry->number - 1].thread))
+            idmap_put(&kept, entry->key, entry->number);
+    idmap_deinit(&profile->sample_ids);
+    profile->sample_ids = kept;
+}
+
 void profile_deinit(struct profile *profile)
 {
     strtab_deinit(&profile->strings);

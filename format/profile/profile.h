@@ -285,6 +285,9 @@ uint32_t profile_thread(struct profile *profile, uint32_t process, uint32_t tid,
 /* Frees what finds stacks and samples again. Those added later are not merged with the earlier. */
 void profile_drop_stack_index(struct profile *profile);
 
+/* The same for the samples of all threads but those that are `live`, by their number. */
+void profile_drop_sums_of_ended(struct profile *profile, const struct idmap *live);
+
 /* A location to be named later. It needs at least one frame before anything reads the profile. */
 uint32_t profile_add_location(struct profile *profile, uint32_t module, uint64_t file_offset);
 void profile_set_frames(struct profile *profile, uint32_t location,

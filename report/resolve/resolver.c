@@ -28,6 +28,7 @@ struct resolver {
     struct sites sites;
     struct live_threads threads;
     struct symtab kernel_symbols;
+    struct idmap known_kernel_symbols; /* by their start: a hash of the rest */
     struct stack_builder builder;
     struct source_values sources;
     struct idmap attribute_sets; /* the profile's, by hash */
@@ -301,8 +302,14 @@ static void take_totals(struct resolver *resolver)
         resolver->totals.values[TOTAL_MOST_RESIDENT];
 }
 
-static void add_kernel_symbol(struct symtab *table, const struct symbol_event *symbol)
+/* A perf.data's come once for each address in them. */
+static void add_kernel_symbol(struct resolver *resolver, const struct symbol_event *symbol)
 {
+    struct symtab *table = &resolver->kernel_symbols;
+    const uintptr_t contents = (hash_text(symbol->name) + symbol->size) | 1;
+    if (idmap_get(&resolver->known_kernel_symbols, symbol->start) == contents)
+        return;
+    idmap_put(&resolver->known_kernel_symbols, symbol->start, contents);
     VEC_PUSH(&table->symbols,
              {.start = symbol->start,
               .end = symbol->start + symbol->size,
@@ -339,7 +346,7 @@ static struct error *accept(struct event_sink *sink, const struct event *event)
         resolver->totals = event->totals;
         break;
     case EVENT_KERNEL_SYMBOL:
-        add_kernel_symbol(&resolver->kernel_symbols, &event->symbol);
+        add_kernel_symbol(resolver, &event->symbol);
         break;
     case EVENT_JIT_SYMBOL:
         if (!resolver->previewed)
@@ -396,6 +403,7 @@ void resolver_destroy(struct resolver *resolver)
     address_spaces_deinit(&resolver->spaces);
     live_threads_deinit(&resolver->threads);
     symtab_deinit(&resolver->kernel_symbols);
+    idmap_deinit(&resolver->known_kernel_symbols);
     stack_builder_deinit(&resolver->builder);
     idmap_deinit(&resolver->attribute_sets);
     wait_things_deinit(&resolver->things);

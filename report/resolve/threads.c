@@ -3,6 +3,7 @@
 #include "format/base/text.h"
 
 #define LONGEST_KERNEL_NAME 15
+#define SPARE_SUMS 65536
 
 static void destroy(struct live_thread *thread)
 {
@@ -85,12 +86,28 @@ static void begin_program(struct live_threads *threads, struct profile *profile,
         ->in_exec = true;
 }
 
+/* A long build has millions of sums that nothing will add to. */
+static void sweep_sums(struct live_threads *threads, struct profile *profile)
+{
+    if (profile->sample_ids.count <= 2 * threads->kept_sums + threads->by_tid.count + SPARE_SUMS)
+        return;
+    CLEANUP(idmap_deinit) struct idmap live = {0};
+    IDMAP_FOR (entry, &threads->by_tid) {
+        const struct live_thread *thread = entry->pointer;
+        if (!thread->has_exited)
+            idmap_put(&live, thread->id, true);
+    }
+    profile_drop_sums_of_ended(profile, &live);
+    threads->kept_sums = profile->sample_ids.count;
+}
+
 /* The rest of its last wait may be told after its exit, so its last stacks are kept. */
 static void end(struct live_threads *threads, struct profile *profile, const struct event *event)
 {
     struct live_thread *thread = idmap_get_pointer(&threads->by_tid, event->tid);
     if (!thread || thread->has_exited)
         return;
+    sweep_sums(threads, profile);
     thread->has_exited = true;
     VEC_FREE(&thread->path);
     VEC_FREE(&thread->wait_parts);

@@ -28,6 +28,7 @@ struct live_thread {
 struct live_threads {
     struct idmap by_tid;
     struct live_processes processes;
+    size_t kept_sums; /* by the last sweep */
 };
 
 void live_threads_deinit(struct live_threads *threads);
