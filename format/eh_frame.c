@@ -75,15 +75,13 @@ static uint64_t table_field(const struct frame_index *index, size_t row, size_t 
 
 uint64_t frame_index_find(const struct frame_index *index, uint64_t elf_address)
 {
-    size_t low = 0, high = index->table.left / TABLE_ROW_SIZE;
-    while (low < high) {
-        const size_t middle = (low + high) / 2;
-        if (table_field(index, middle, 0) <= elf_address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low ? table_field(index, low - 1, 4) : 0;
+    size_t row = 0, count = index->table.left / TABLE_ROW_SIZE;
+    if (!count)
+        return 0;
+    /* Without a branch, which would be mispredicted at every other step. */
+    for (; count > 1; count -= count / 2)
+        row += table_field(index, row + count / 2, 0) <= elf_address ? count / 2 : 0;
+    return table_field(index, row, 0) <= elf_address ? table_field(index, row, 4) : 0;
 }
 
 static struct cursor body_at(const struct placed_bytes *section, uint64_t address, uint32_t *id)

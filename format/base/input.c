@@ -66,7 +66,7 @@ struct cursor input_peek(struct input *input, size_t size)
 void input_skip(struct input *input, size_t size)
 {
     input->buffer_start += size;
-    input->position += size;
+    __atomic_store_n(&input->position, input->position + size, __ATOMIC_RELAXED);
 }
 
 uint64_t input_discard(struct input *input, uint64_t size)

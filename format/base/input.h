@@ -15,7 +15,7 @@ enum gzip_flaw {
 struct input {
     int fd;
     uint64_t size;            /* of a regular file, else 0 */
-    uint64_t position;        /* bytes consumed */
+    uint64_t position;        /* bytes consumed; atomic, for showing progress */
     int read_error;           /* an errno value; the input seems to end there */
     enum gzip_flaw gzip_flaw; /* at which the inflating of this input ended */
     struct buf buffer;

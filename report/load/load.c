@@ -61,7 +61,8 @@ static struct error *preview_recording(const struct loading_sink *loading)
 static struct error *pass_to_resolver(struct event_sink *sink, const struct event *event)
 {
     struct loading_sink *loading = CONTAINER_OF(sink, struct loading_sink, sink);
-    __atomic_store_n(&loading->progress->bytes_done, loading->input->position, __ATOMIC_RELAXED);
+    const uint64_t position = __atomic_load_n(&loading->input->position, __ATOMIC_RELAXED);
+    __atomic_store_n(&loading->progress->bytes_done, position, __ATOMIC_RELAXED);
     loading->saw_content |= event->kind != EVENT_GAP;
     const bool is_jit =
         event->kind == EVENT_JIT_SYMBOL ||
@@ -77,6 +78,7 @@ static struct loading_sink begin_loading(struct profile *profile, const struct i
                                          const struct arch *arch,
                                          const struct load_options *options)
 {
+    prefer_huge_heap();
     return (struct loading_sink){.sink.accept = pass_to_resolver,
                                  .resolver = resolver_create(profile, arch, &options->resolver),
                                  .input = input,

@@ -1,10 +1,15 @@
 #include "report/resolve/sites.h"
 
+#include "symbol/elf/demangle.h"
+
 static void prepare_symbolizer(struct job *job)
 {
     struct module_sites *module_sites = CONTAINER_OF(job, struct module_sites, prepare_job);
     pthread_mutex_lock(&module_sites->symbolizer_lock);
     symbolizer_prepare(module_sites->symbolizer);
+    VEC_FOR (symbol, &module_symbols(module_sites->module)->symbols)
+        module_sites->has_split_parts =
+            module_sites->has_split_parts || is_split_part(symbol->name);
     pthread_mutex_unlock(&module_sites->symbolizer_lock);
 }
 

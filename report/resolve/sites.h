@@ -56,7 +56,7 @@ struct module_sites {
     pthread_mutex_t symbolizer_lock;
     struct symbolizer *symbolizer;
     struct interpreter_roles roles;
-    bool has_roles;
+    bool has_roles, has_split_parts;
     struct symbol_batch batch;
     struct job prepare_job, name_job;
 };

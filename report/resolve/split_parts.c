@@ -31,6 +31,8 @@ static bool is_head_of(const struct site *site, const char *part)
 
 void split_parts_find_calls(struct module_sites *module_sites, struct idmap *calls)
 {
+    if (!module_sites->has_split_parts)
+        return;
     VEC_FOR (each, &module_sites->located) {
         const struct site *site = *each;
         const struct symbol *callee =

@@ -81,10 +81,18 @@ static struct error *copy_section(struct image *image, const struct elf_file *fi
     return NULL;
 }
 
+/* Room that is never touched costs nothing, and growing a buffer copies it. */
+static size_t likely_size(const struct elf_file *file)
+{
+    const size_t usual_ratio = 5;
+    return MIN(file->identity.size * usual_ratio, 256 * MIB);
+}
+
 static struct error *inflate_file(const struct elf_file *file, const text_vec *suffixes,
                                   struct elf_file **inflated)
 {
     CLEANUP(image_deinit) struct image image = {0};
+    buf_room(&image.bytes, likely_size(file));
     buf_add(&image.bytes, &file->header, sizeof file->header);
     buf_add_byte(&image.names, 0);
     VEC_EXTEND_TO(&image.sections, 1);

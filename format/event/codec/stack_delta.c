@@ -232,15 +232,17 @@ void stack_delta_encode(struct stack_delta *delta, uint32_t tid, const struct sa
 }
 
 /* Applies a list of changes to `count` words, of which word N lies at `base + N * stride`. */
-static void decode_changes(struct stack_delta *delta, struct cursor *in, uint64_t *words,
+static void decode_changes(struct stack_delta *delta, struct cursor *source, uint64_t *words,
                            size_t count, uint64_t base, uint64_t stride, uint64_t top)
 {
+    /* A copy stays in registers, where a store to `words` might otherwise have changed it. */
+    struct cursor copy = *source, *in = &copy;
     size_t index = 0;
     for (uint64_t change; (change = cursor_varint(in)) != 0; index++) {
         const uint64_t skipped = (change - 1) >> 2;
         if (skipped >= count - index) {
             cursor_fail(in);
-            return;
+            break;
         }
         index += skipped;
         switch ((enum change_kind)((change - 1) & 3)) {
@@ -268,6 +270,7 @@ static void decode_changes(struct stack_delta *delta, struct cursor *in, uint64_
             break;
         }
     }
+    *source = copy;
 }
 
 static struct address_chain decode_chain(struct stack_delta *delta, struct cursor *in)

@@ -169,11 +169,11 @@ static bool passes_result_on(const struct module_rules *rules, uint64_t returns_
 void module_rules_describe(struct module_rules *rules, uint64_t elf_address, enum address_kind kind,
                            struct code_site *site)
 {
-    const bool is_signal_return =
-        unwind_cpu_for(rules->code.arch)
-            ->signal_return_rule(elf_file_bytes_at(rules->code.binary, elf_address));
     const bool after_call =
-        kind == ADDRESS_RETURN && !is_signal_return && follows_call(rules, elf_address);
+        kind == ADDRESS_RETURN &&
+        !unwind_cpu_for(rules->code.arch)
+             ->signal_return_rule(elf_file_bytes_at(rules->code.binary, elf_address)) &&
+        follows_call(rules, elf_address);
     /* A runtime that makes its own frames switches stacks too, so a scan would mislead. */
     site->has_code = !rules->code.frame_owner;
     if (kind == ADDRESS_RETURN && !after_call)
