@@ -122,6 +122,7 @@ libsprof_a_SOURCES = \
 	format/perf/deferred_chains.c format/perf/deferred_chains.h \
 	format/perf/jit_files.c format/perf/jit_files.h \
 	format/perf/kept_record.h \
+	format/perf/newer_flags.h \
 	format/perf/readings.c format/perf/readings.h \
 	format/perf/ring_record.c format/perf/ring_record.h \
 	format/profile/advice.h \
@@ -529,7 +530,7 @@ clientexecdir = $(libdir)
 clientexec_PROGRAMS = libsprof.so.0
 libsprof_so_0_SOURCES = client/keys.c client/keys.h client/labels.c client/otel_layout.h \
 	client/protocol.h client/recorder.c client/regions.c client/regions.h
-libsprof_so_0_CPPFLAGS = -D_GNU_SOURCE
+libsprof_so_0_CPPFLAGS = -D_GNU_SOURCE -DCOMMAND_NAME="\"$$(echo sprof | sed '$(transform)')\""
 libsprof_so_0_CFLAGS = $(WARNINGS) $(WERROR) -pthread -fPIC -fvisibility=hidden -fno-plt
 libsprof_so_0_LDFLAGS = -shared -Wl,-soname,libsprof.so.0,--as-needed,-z,now,-z,nodelete,--build-id
 libsprof_so_0_LDADD =
@@ -667,7 +668,7 @@ native/config.h: config.h
 native/sprof: $(NATIVE_OBJECTS)
 	$(AM_V_GEN)$(CC_FOR_BUILD) -pthread $(NATIVE_OBJECTS) $(LIBS_FOR_BUILD) -o $@
 
-EXTRA_DIST = $(ASSETS) README.md bootstrap record/runtime/layouts
+EXTRA_DIST = $(ASSETS) README.md bootstrap debian record/runtime/layouts
 
 # In EXTRA_DIST, this folder would be merged with the build's folder of the same name.
 dist-hook:

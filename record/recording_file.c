@@ -61,7 +61,7 @@ static int copy_contents(int from, int to)
 {
     AUTO_FREE uint8_t *bytes = xmalloc(COPY_STEP);
     for (off_t offset = 0;;) {
-        const ssize_t size = TEMP_FAILURE_RETRY(pread(from, bytes, COPY_STEP, offset));
+        const ssize_t size = RETRY_INTERRUPTED(pread(from, bytes, COPY_STEP, offset));
         if (size <= 0)
             return size ? errno : 0;
         const int code = fd_write_all(to, bytes, (size_t)size);

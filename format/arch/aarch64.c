@@ -16,6 +16,10 @@ static const uint8_t dwarf_by_perf_register[A64_PC + 1] = {
     17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, A64_FP, A64_LR, A64_SP, A64_PC,
 };
 
+#ifndef R_AARCH64_IRELATIVE
+#define R_AARCH64_IRELATIVE 1032
+#endif
+
 #define SIGNAL_FRAME_WORDS (sizeof(struct aarch64_signal_frame) / 8)
 
 static bool find_signal_frame(const uint64_t *words, size_t count, uint64_t address, size_t *index,

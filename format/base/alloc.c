@@ -59,9 +59,11 @@ void *xrealloc(void *block, size_t size)
 
 void keep_freed_memory(void)
 {
+#ifdef M_TOP_PAD
     mallopt(M_MMAP_THRESHOLD, 16 * MIB);
     mallopt(M_TRIM_THRESHOLD, 64 * MIB);
     mallopt(M_TOP_PAD, 4 * MIB);
+#endif
 }
 
 void prefer_huge_heap(void)

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "format/base/clock.h"
@@ -67,6 +68,12 @@ bool file_read_regular(const char *path, size_t limit, struct stat *status, stru
 {
     AUTO_CLOSE int fd = file_open_regular(path, status);
     return fd >= 0 && status->st_size && fd_read_all(fd, limit, out) == 0;
+}
+
+int rename_new(int old_folder, const char *old_name, int new_folder, const char *new_name)
+{
+    const unsigned no_replace = 1;
+    return (int)syscall(SYS_renameat2, old_folder, old_name, new_folder, new_name, no_replace);
 }
 
 uint64_t file_mtime(const struct stat *status)

@@ -34,6 +34,9 @@ int file_open_regular(const char *path, struct stat *status);
  * do, some of which never end. */
 bool file_read_regular(const char *path, size_t limit, struct stat *status, struct buf *out);
 
+/* Like renameat, but fails with EEXIST rather than replace a file. */
+int rename_new(int old_folder, const char *old_name, int new_folder, const char *new_name);
+
 uint64_t file_mtime(const struct stat *status);
 
 /* Lifts the soft limit on descriptors to the hard one. */

@@ -1,6 +1,7 @@
 /* Small language helpers. */
 #pragma once
 
+#include <errno.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -24,6 +25,15 @@ static inline bool is_power_of_two(uint64_t number)
 {
     return number && (number & (number - 1)) == 0;
 }
+
+/* Repeats a system call that a signal has cut short. */
+#define RETRY_INTERRUPTED(call)                                                                    \
+    ({                                                                                             \
+        long result_;                                                                              \
+        while ((result_ = (call)) == -1 && errno == EINTR)                                         \
+            continue;                                                                              \
+        result_;                                                                                   \
+    })
 
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)

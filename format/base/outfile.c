@@ -97,7 +97,7 @@ struct error *outfile_commit_new(struct outfile *file, const char *name)
 {
     if (!file->temporary)
         return error_new("cannot write %s: it is not a regular file", file->path);
-    int failed = renameat2(file->folder, file->temporary, file->folder, name, RENAME_NOREPLACE);
+    int failed = rename_new(file->folder, file->temporary, file->folder, name);
     if (failed && errno != EEXIST) { /* as on NFS */
         failed = linkat(file->folder, file->temporary, file->folder, name, 0);
         if (!failed)

@@ -21,7 +21,7 @@ struct perf_layout perf_layout_of(const struct perf_event_attr *attributes, cons
         .has_trailer = attributes->sample_id_all,
         .has_branch_index = attributes->branch_sample_type & BRANCH_INDEX,
         .has_branch_counters = attributes->branch_sample_type & BRANCH_COUNTERS,
-        .asks_for_build_ids = attributes->build_id,
+        .asks_for_build_ids = perf_flag(attributes, PERF_WITH_BUILD_IDS),
     };
 }
 

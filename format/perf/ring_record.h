@@ -5,6 +5,7 @@
 
 #include "format/base/cursor.h"
 #include "format/event/event.h"
+#include "format/perf/newer_flags.h"
 
 /* The parts of an event's attributes that shape its records. */
 struct perf_layout {

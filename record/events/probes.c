@@ -102,7 +102,7 @@ void probes_close(struct probes *probes)
         return;
     fd_close(&probes->cleaner_fd);
     fd_close(&probes->folder_fd);
-    TEMP_FAILURE_RETRY(waitpid(probes->cleaner, NULL, 0));
+    RETRY_INTERRUPTED(waitpid(probes->cleaner, NULL, 0));
     probes->cleaner = 0;
 }
 

@@ -69,14 +69,17 @@ struct perf_event_attr perf_sideband_attributes(void)
     if (perf_probe(attributes))
         attributes.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
     struct utsname system;
-    attributes.build_id = uname(&system) == 0 && perf_build_ids_are_harmless(system.release);
-    attributes.build_id = attributes.build_id && perf_probe(attributes) == 0;
-    return attributes;
+    struct perf_event_attr with_ids = attributes;
+    perf_set_flag(&with_ids, PERF_WITH_BUILD_IDS, true);
+    const bool can_have_ids = uname(&system) == 0 && perf_build_ids_are_harmless(system.release) &&
+                              perf_probe(with_ids) == 0;
+    return can_have_ids ? with_ids : attributes;
 }
 
 bool perf_can_inherit_threads_alone(void)
 {
     struct perf_event_attr attributes = perf_dummy_attributes();
-    attributes.inherit = attributes.inherit_thread = true;
+    attributes.inherit = true;
+    perf_set_flag(&attributes, PERF_INHERIT_THREAD, true);
     return perf_probe(attributes) == 0;
 }

@@ -11,7 +11,7 @@ int counter_add(counter_vec *counters, struct perf_event_attr attributes,
                 const struct counter_place *place, const struct ring *ring)
 {
     attributes.inherit = place->inherits;
-    attributes.inherit_thread = place->inherits && place->only_into_threads;
+    perf_set_flag(&attributes, PERF_INHERIT_THREAD, place->inherits && place->only_into_threads);
     const int fd =
         place->tid ? perf_open(&attributes, place->tid, place->cpu ? (int)place->cpu->number : -1)
                    : perf_open_on_cpu(&attributes, place->cgroup_fd, place->cpu->number);

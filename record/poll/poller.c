@@ -23,6 +23,10 @@
 #define LONGEST_SLEEP (20 * MILLISECOND)
 #define PAUSED_INTERVAL (10 * MILLISECOND)
 
+#ifndef sigev_notify_thread_id
+#define sigev_notify_thread_id _sigev_un._tid
+#endif
+
 #define LOAD(field) __atomic_load_n(&(field), __ATOMIC_ACQUIRE)
 #define STORE(field, value) __atomic_store_n(&(field), value, __ATOMIC_RELEASE)
 
@@ -47,8 +51,9 @@ void poller_sleep(struct poller *poller, uint64_t until)
 
 static void create_timer(struct poller *poller)
 {
-    struct sigevent wake = {
-        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGCHLD, ._sigev_un._tid = gettid()};
+    struct sigevent wake = {.sigev_notify = SIGEV_THREAD_ID,
+                            .sigev_signo = SIGCHLD,
+                            .sigev_notify_thread_id = gettid()};
     poller->has_timer = timer_create(CLOCK_MONOTONIC, &wake, &poller->timer) == 0;
 }
 

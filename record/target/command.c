@@ -22,7 +22,7 @@ static _Noreturn void wait_then_exec(int channel, char *const *arguments,
                                      enum command_streams streams, const struct run_as *run_as)
 {
     char go;
-    if (TEMP_FAILURE_RETRY(read(channel, &go, 1)) == 1) {
+    if (RETRY_INTERRUPTED(read(channel, &go, 1)) == 1) {
         if (streams == STREAMS_OUTPUT_TO_STDERR)
             dup2(STDERR_FILENO, STDOUT_FILENO);
         for (int fd = STDIN_FILENO; fd <= STDERR_FILENO && streams == STREAMS_OFF_TERMINAL; fd++)
@@ -71,7 +71,7 @@ static void reap(struct command *command, int options)
 {
     siginfo_t info = {0};
     /* Look before taking: a stop under ptrace shows up here too, and belongs to the sampler. */
-    if (TEMP_FAILURE_RETRY(waitid(P_PID, (id_t)command->pid, &info, WEXITED | WNOWAIT | options)))
+    if (RETRY_INTERRUPTED(waitid(P_PID, (id_t)command->pid, &info, WEXITED | WNOWAIT | options)))
         command->ended = errno == ECHILD;
     if (!info.si_pid || info.si_code == CLD_TRAPPED || info.si_code == CLD_STOPPED)
         return;
@@ -85,7 +85,7 @@ struct error *command_release(struct command *command)
     int code = 0;
     send(command->channel, "", 1, MSG_NOSIGNAL);
     const bool failed =
-        TEMP_FAILURE_RETRY(read(command->channel, &code, sizeof code)) == sizeof code;
+        RETRY_INTERRUPTED(read(command->channel, &code, sizeof code)) == sizeof code;
     fd_close(&command->channel);
     if (!failed)
         return NULL;

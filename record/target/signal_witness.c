@@ -103,7 +103,7 @@ int signal_witness_start(pid_t command)
     }
     fd_close(&ends[1]);
     if (child > 0)
-        TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+        RETRY_INTERRUPTED(waitpid(child, NULL, 0));
     return ends[0];
 }
 
@@ -111,7 +111,7 @@ bool signal_witness_saw(int fd, int number)
 {
     uint8_t saw = 0;
     return send(fd, &(uint8_t){(uint8_t)number}, 1, MSG_NOSIGNAL) == 1 &&
-           TEMP_FAILURE_RETRY(poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, PATIENCE_MS)) ==
+           RETRY_INTERRUPTED(poll(&(struct pollfd){.fd = fd, .events = POLLIN}, 1, PATIENCE_MS)) ==
                1 &&
            read(fd, &saw, 1) == 1 && saw;
 }

@@ -155,7 +155,7 @@ struct error *store_add(int fd, const struct file_identity *identity, const char
         return error_new("the cache's disk is nearly full");
     TRY(copy_file(fd, identity, long_path));
     /* Recordings without digests, such as perf's, can find it only by the short name. */
-    if (renameat2(AT_FDCWD, long_path, AT_FDCWD, short_path, RENAME_NOREPLACE) && errno != EEXIST &&
+    if (rename_new(AT_FDCWD, long_path, AT_FDCWD, short_path) && errno != EEXIST &&
         link(long_path, short_path) == 0)
         unlink(long_path);
     return NULL;

@@ -78,6 +78,15 @@ static void add_path(struct module *module, const char *interned_path)
     pthread_mutex_unlock(&module->lock);
 }
 
+static void init_recursive_lock(pthread_mutex_t *lock)
+{
+    pthread_mutexattr_t attributes;
+    pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_settype(&attributes, PTHREAD_MUTEX_RECURSIVE);
+    pthread_mutex_init(lock, &attributes);
+    pthread_mutexattr_destroy(&attributes);
+}
+
 struct module *module_set_find(struct module_set *set, uint32_t pid, const struct map_event *map)
 {
     const enum module_kind kind = !map->path[0]                       ? MODULE_ANONYMOUS
@@ -92,8 +101,8 @@ struct module *module_set_find(struct module_set *set, uint32_t pid, const struc
                                    .path = path,
                                    .identity = map->identity,
                                    .pid = pid,
-                                   .search = &set->search,
-                                   .lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
+                                   .search = &set->search};
+        init_recursive_lock(&created->lock);
         VEC_PUSH(&set->modules, created);
     }
     struct module *module = set->modules.items[index];

@@ -45,3 +45,11 @@ def build_sprof(cpu, targets):
             run("./bootstrap", "--quiet", cwd=SOURCE)
         run("make", "-s", f"-j{len(os.sched_getaffinity(0))}", *targets, cwd=folder)
     return folder / "sprof"
+
+
+def build_static(cpu):
+    folder = SOURCE / (f"build/guests/{cpu.debian}-static" if cpu.is_foreign else "build/static")
+    subprocess.run([SOURCE / "bootstrap", "static", "--quiet", "--enable-werror",
+                    *(cross_options(cpu) if cpu.is_foreign else [])],
+                   env=dict(os.environ, BUILD_DIR=str(folder)), stdout=sys.stderr, check=True)
+    return folder / "sprof"

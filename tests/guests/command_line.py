@@ -8,11 +8,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from building import build_sprof, install_tools
+from building import build_sprof, build_static, install_tools
 from catalog import GUESTS, X86_64
 from emulator import Share, run_guest
 from store import SOURCE, Failure, say
-from sysroot import sysroot
+from sysroot import kernel_headers, sysroot
 
 BROKEN = 125
 NOBODY = 65534
@@ -46,6 +46,8 @@ def parse():
     add("--timeout", type=float, default=1800, metavar="SECONDS", help="of the guest (1800)")
     add("--build", nargs="*", metavar="TARGET", help="only build, and print the program's path")
     add("--sysroot", action="store_true", help="only print where the guest's files are")
+    add("--headers", action="store_true", help="only print where its kernel's headers are")
+    add("--static", action="store_true", help="only build the static file, and print its path")
     options, options.pytest = parser.parse_known_args()
     if options.shell is not None and options.pytest:
         parser.error(f"unknown arguments: {shlex.join(options.pytest)}")
@@ -86,6 +88,12 @@ def run(options):
     guest = GUESTS[options.guest]
     if options.sysroot:
         print(sysroot(guest.cpu))
+        return 0
+    if options.headers:
+        print(kernel_headers(guest))
+        return 0
+    if options.static:
+        print(build_static(guest.cpu))
         return 0
     if options.build is not None:
         print(build_sprof(guest.cpu, options.build or PRODUCT))

@@ -11,7 +11,7 @@ from store import cached
 PACKAGES = """
     libc6-dev libdw-dev libelf-dev libiberty-dev zlib1g-dev liblzma-dev libzstd-dev
     libdebuginfod-dev libdeflate-dev libncurses-dev libcapstone-dev libcurl4-openssl-dev
-    libmicrohttpd-dev libtracefs-dev libtraceevent-dev libpfm4-dev libcmocka-dev
+    libmicrohttpd-dev libtracefs-dev libtraceevent-dev libpfm4-dev libcmocka-dev libbz2-dev
     bash dash coreutils diffutils findutils grep sed mawk gzip tar xz-utils util-linux mount procps
     libc-bin ncurses-base binutils strace tmux iproute2 openssl linux-perf
     python3 python3-pytest python3-pytest-xdist python3-greenlet libpython3-dev ruby
@@ -56,3 +56,13 @@ def sysroot(cpu):
     if not cpu.is_foreign:
         return Path("/")
     return cached(f"sysroot-{cpu.debian}", (RELEASE, PACKAGES, LINKS), make)
+
+
+def kernel_headers(guest):
+    """Those of the guest's kernel, as one folder to include from."""
+    def make(root):
+        with apt(guest.release, guest.cpu) as source:
+            unpack(source.fetch("linux-libc-dev"), root)
+        (root / "usr/include/asm").symlink_to(f"{guest.cpu.triplet}/asm")
+
+    return cached(f"headers-{guest.release}-{guest.cpu.debian}", (), make) / "usr/include"

@@ -109,7 +109,7 @@ static struct error *add_breakpoint(struct call_watch *watch, uint32_t source,
     struct trigger_set *triggers = &watch->sampler->triggers;
     struct trigger *trigger = trigger_make(triggers, source, (struct event_code){0});
     breakpoint_set(&trigger->attributes, address);
-    trigger->attributes.remove_on_exec = triggers->can_inherit_threads_alone;
+    perf_set_flag(&trigger->attributes, PERF_REMOVE_ON_EXEC, triggers->can_inherit_threads_alone);
     VEC_PUSH(&watch->breakpoints,
              {mapping->pid, address, mapping->time, place_at(&mapping->map, address), trigger});
     *is_new = true;
@@ -189,8 +189,8 @@ static void retire(struct call_watch *watch, const struct event *event)
         if (each->pid != event->pid || each->since > event->time ||
             (event->kind == EVENT_MAP && !is_replaced))
             watch->breakpoints.items[kept++] = *each;
-        else if (is_replaced ||
-                 (event->kind == EVENT_EXEC && !each->trigger->attributes.remove_on_exec))
+        else if (is_replaced || (event->kind == EVENT_EXEC &&
+                                 !perf_flag(&each->trigger->attributes, PERF_REMOVE_ON_EXEC)))
             perf_counters_close_trigger(&watch->sampler->groups->counters, each->trigger);
     }
     watch->breakpoints.count = kept;
