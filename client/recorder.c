@@ -17,6 +17,10 @@
 #include "client/regions.h"
 #include "client/sprof.h"
 
+#ifndef COMMAND_NAME /* a package may install it under another */
+#define COMMAND_NAME "sprof"
+#endif
+
 #define OWN_ARGUMENTS 10
 #define LOOK_INTERVAL_MS 200
 
@@ -84,8 +88,8 @@ static const char **arguments_for(const char *path, const char *const *options, 
     if (!all)
         return NULL;
     const bool is_agent = count && strcmp(options[0], "agent") == 0;
-    const char *const first[] = {"sprof", CALLER_OPTION, is_agent ? "agent" : "record",
-                                 "-q",    "-p",          pid};
+    const char *const first[] = {COMMAND_NAME, CALLER_OPTION, is_agent ? "agent" : "record",
+                                 "-q",         "-p",          pid};
     for (size_t i = 0; i < sizeof first / sizeof *first; i++)
         *next++ = first[i];
     if (path) {
@@ -113,8 +117,8 @@ static int spawn(const char **arguments, int channel)
     pid_t child;
     int code = posix_spawn_file_actions_adddup2(&actions, channel, CALLER_FD);
     code = code ? code
-                : posix_spawnp(&child, "sprof", &actions, &attributes, (char *const *)arguments,
-                               environ);
+                : posix_spawnp(&child, COMMAND_NAME, &actions, &attributes,
+                               (char *const *)arguments, environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     while (!code && waitpid(child, NULL, 0) < 0 && errno == EINTR)
