@@ -410,6 +410,7 @@ struct error *reading_load(struct reading *reading, struct needs needs, struct p
     TRY(load_all(reading, needs, &whole));
     if (names_time_range(reading))
         TRY(select_time(reading, &whole));
+    profile->merges_threads &= whole.quality.figures[QUALITY_RUNS] <= 1;
     TRY(profile_merge(profile, &whole, selection));
     if (needs.answer_lines)
         make_answer_lines(reading, &whole, profile);

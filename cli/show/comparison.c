@@ -82,15 +82,7 @@ static struct error *pair_owners(struct comparison *settings, enum grouping owne
     profile_init(&after, false);
     profile_of_owners(&before, &settings->sides[VALUE_BEFORE], owner, settings->table.text.label);
     profile_of_owners(&after, &settings->sides[VALUE_AFTER], owner, settings->table.text.label);
-    before.quality.figures[QUALITY_RUNS] =
-        settings->sides[VALUE_BEFORE].quality.figures[QUALITY_RUNS];
-    after.quality.figures[QUALITY_RUNS] =
-        settings->sides[VALUE_AFTER].quality.figures[QUALITY_RUNS];
-    TRY(diff_init(&settings->diff, &before, &after));
-    /* Owners are summed over the runs, so their spread is lost. */
-    settings->diff.runs[VALUE_BEFORE] = settings->diff.runs[VALUE_AFTER] = 1;
-    settings->diff.margin = 0;
-    return NULL;
+    return diff_init(&settings->diff, &before, &after);
 }
 
 static struct error *load_side(struct comparison *settings, size_t side, struct needs needs)
@@ -105,14 +97,9 @@ static struct error *load_both(struct comparison *settings, bool lines)
 {
     const enum grouping owner = settings->table.text.owner;
     for (size_t side = 0; side < 2; side++) {
-        struct needs needs = {
+        const struct needs needs = {
             .lines = lines, .no_threads = !owner, .label = settings->table.text.label};
         TRY(load_side(settings, side, needs));
-        if (needs.no_threads && profile_run_count(&settings->sides[side]) > 1) {
-            needs.no_threads = false; /* or its runs would be merged too */
-            profile_deinit(&settings->sides[side]);
-            TRY(load_side(settings, side, needs));
-        }
         settings->sides[side].own_code = &settings->reading.own_code;
         note_missing_groups(&settings->sides[side], &settings->sides[side], owner);
     }

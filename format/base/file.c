@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -105,4 +106,11 @@ void reserve_descriptors(size_t count)
     const int fd = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, (int)MIN(count, limit - 1));
     if (fd >= 0)
         close(fd);
+}
+
+uint32_t socket_peer(int connection)
+{
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    return getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) ? 0 : (uint32_t)peer.pid;
 }

@@ -47,3 +47,6 @@ bool has_spare_descriptors(void);
 
 /* Once a process has threads, each growth of its table of descriptors stalls it for some 10 ms. */
 void reserve_descriptors(size_t count);
+
+/* The process at the other end of a local socket, or 0 if it cannot be seen. */
+uint32_t socket_peer(int connection);

@@ -258,7 +258,8 @@ static uint32_t claim_sum(struct profile *profile, struct profile_sample sample,
 void profile_add_attributed_sample(struct profile *profile, struct profile_sample sample,
                                    uint32_t attribute_set, const int64_t *values)
 {
-    if (profile->merges_threads)
+    /* Runs are told apart by an attribute. */
+    if (profile->merges_threads && profile->quality.figures[QUALITY_RUNS] <= 1)
         attribute_set = 0;
     const uint32_t unused = last_index(profile->samples.count + 2);
     const size_t number =

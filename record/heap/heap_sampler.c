@@ -89,11 +89,9 @@ static bool hear(struct heap_sampler *sampler, int fd)
         return size >= 0 || errno != EAGAIN;
     AUTO_CLOSE int channel_fd = -1;
     memcpy(&channel_fd, CMSG_DATA(&control.header), sizeof channel_fd);
-    struct ucred peer;
-    if (size == sizeof token && memcmp(token, sampler->port->token, sizeof token) == 0 &&
-        getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0 &&
-        peer.pid > 0)
-        admit(sampler, (uint32_t)peer.pid, channel_fd);
+    const uint32_t peer = socket_peer(fd);
+    if (peer && size == sizeof token && memcmp(token, sampler->port->token, sizeof token) == 0)
+        admit(sampler, peer, channel_fd);
     return true;
 }
 

@@ -327,3 +327,13 @@ uint64_t procfs_most_resident(uint32_t tid)
     const char *found = procfs_reread(fd, text, sizeof text) ? strstr(text, key) : NULL;
     return found ? strtoull(found + strlen(key), NULL, 10) * KIB : 0;
 }
+
+bool procfs_descends_from(uint32_t pid, uint32_t ancestor)
+{
+    const int max_generations = 1024;
+    struct thread_status status;
+    for (int i = 0; i < max_generations && pid != ancestor && pid && procfs_status(pid, &status);
+         i++)
+        pid = status.parent_pid;
+    return pid == ancestor;
+}

@@ -108,3 +108,6 @@ struct process_origin {
 
 /* False if there is no such process. */
 bool procfs_origin(uint32_t pid, struct process_origin *origin);
+
+/* True for the ancestor itself too. */
+bool procfs_descends_from(uint32_t pid, uint32_t ancestor);

@@ -9,7 +9,6 @@
 #include "record/proc/procfs.h"
 #include "record/proc/time_namespace.h"
 
-#define MAX_GENERATIONS 64
 #define LIFE_SIGN (3 * SECOND)
 /* A thread may be killed between taking a slot and filling it. */
 #define PATIENCE SECOND
@@ -41,22 +40,6 @@ void region_port_close(struct region_port *port)
     *port = (struct region_port){0};
 }
 
-static uint32_t peer_of(int connection)
-{
-    struct ucred peer;
-    socklen_t size = sizeof peer;
-    return getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size) ? 0 : (uint32_t)peer.pid;
-}
-
-static bool descends_from(uint32_t pid, uint32_t ancestor)
-{
-    struct thread_status status;
-    for (int i = 0; i < MAX_GENERATIONS && pid != ancestor && pid && procfs_status(pid, &status);
-         i++)
-        pid = status.parent_pid;
-    return pid == ancestor;
-}
-
 static bool has_ring(struct region_port *port)
 {
     if (port->ring)
@@ -81,14 +64,14 @@ int region_port_accept(struct region_port *port, size_t listener)
 {
     int connection = accept4(port->listeners[listener], NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
     if (connection >= 0 &&
-        !(descends_from(peer_of(connection), port->pids[listener]) && has_ring(port)))
+        !(procfs_descends_from(socket_peer(connection), port->pids[listener]) && has_ring(port)))
         fd_close(&connection);
     return connection;
 }
 
 void region_port_answer(struct region_port *port, int connection)
 {
-    int64_t offset = time_namespace_offset(peer_of(connection)) - time_namespace_own_offset();
+    int64_t offset = time_namespace_offset(socket_peer(connection)) - time_namespace_own_offset();
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof port->ring_fd)] = {0};
     const struct msghdr message = {.msg_iov = &(struct iovec){&offset, sizeof offset},
                                    .msg_iovlen = 1,

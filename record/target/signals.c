@@ -12,7 +12,6 @@
 
 /* A signal to a group reaches all of its members within this time. */
 #define DELIVERY_TIME (20 * MILLISECOND)
-#define MAX_GENERATIONS 1024
 
 struct arrival {
     int number;
@@ -111,10 +110,7 @@ static bool is_from_target(const struct arrival *arrival)
     /* Of a sender that has ended nothing is known. A request to end must not be missed. */
     if (!procfs_status((uint32_t)arrival->sender, &status))
         return arrival->number != SIGINT && arrival->number != SIGTERM && arrival->number != SIGHUP;
-    for (int i = 0; i < MAX_GENERATIONS && status.parent_pid != (uint32_t)getpid(); i++)
-        if (!procfs_status(status.parent_pid, &status))
-            return false;
-    return status.parent_pid == (uint32_t)getpid();
+    return procfs_descends_from(status.parent_pid, (uint32_t)getpid());
 }
 
 /* A stopped process would hold the signal back, and sprof would wait for it for ever. */

@@ -41,13 +41,6 @@ static void match_unnamed(struct profile *paired, const struct profile *before,
     }
 }
 
-static size_t run_of(const struct profile *profile, size_t sample)
-{
-    const struct profile_attribute *run =
-        profile_find_attribute(profile, profile_attributes_of(profile, sample), RUN_KEY);
-    return run && run->number > 0 && run->number <= MAX_RUNS ? (size_t)run->number : 0;
-}
-
 /* Turns one side's sums into means, and returns the spread of its totals. */
 static struct spread take_means(struct profile *paired, size_t side, size_t runs)
 {
@@ -55,7 +48,7 @@ static struct spread take_means(struct profile *paired, size_t side, size_t runs
     int64_t carried = 0;
     for (size_t i = 0; i < paired->samples.count && runs > 1; i++) {
         int64_t *value = &paired->values.items[i * paired->value_count + side];
-        totals[run_of(paired, i)] += (double)*value;
+        totals[profile_run_of(paired, i)] += (double)*value;
         carried = value_add(carried, *value);
         *value = carried / (int64_t)runs;
         carried %= (int64_t)runs;

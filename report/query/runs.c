@@ -8,6 +8,19 @@
 /* In this unit, the squares of a thousand runs of 20 minutes fit. */
 #define TIME_STEP (10 * MICROSECOND)
 
+struct profile_attribute profile_run_attribute(struct profile *profile, size_t number)
+{
+    return (struct profile_attribute){ATTRIBUTE_NUMBER, profile_string(profile, RUN_KEY), 0,
+                                      (int64_t)number};
+}
+
+size_t profile_run_of(const struct profile *profile, size_t sample)
+{
+    const struct profile_attribute *run =
+        profile_find_attribute(profile, profile_attributes_of(profile, sample), RUN_KEY);
+    return run && run->number > 0 && run->number <= MAX_RUNS ? (size_t)run->number : 0;
+}
+
 void profile_mark_run(struct profile *profile, uint32_t number)
 {
     const size_t set_count = profile->attribute_sets.count;
@@ -16,7 +29,7 @@ void profile_mark_run(struct profile *profile, uint32_t number)
         AUTO_VEC profile_attribute_vec items = {0};
         for (size_t i = 0; i < profile_attribute_count(profile, set); i++)
             VEC_PUSH(&items, profile_attribute_at(profile, set, i));
-        VEC_PUSH(&items, {ATTRIBUTE_NUMBER, profile_string(profile, RUN_KEY), 0, number});
+        VEC_PUSH(&items, profile_run_attribute(profile, number));
         marked[set] = profile_attribute_set(profile, &items);
     }
     VEC_EXTEND_TO(&profile->sample_attributes, profile->samples.count);

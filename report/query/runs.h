@@ -6,6 +6,11 @@
 #define RUN_KEY "run" /* a number on each sample, from 1 */
 #define MAX_RUNS 1000
 
+struct profile_attribute profile_run_attribute(struct profile *profile, size_t number);
+
+/* 0 for a sample that belongs to none. */
+size_t profile_run_of(const struct profile *profile, size_t sample);
+
 /* Makes a timed profile that run, ready to be merged with the others. */
 void profile_mark_run(struct profile *profile, uint32_t number);
 

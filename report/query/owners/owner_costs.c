@@ -5,6 +5,7 @@
 #include "format/profile/stack_copier.h"
 #include "report/query/owners/labels.h"
 #include "report/query/owners/short_commands.h"
+#include "report/query/runs.h"
 #include "report/query/tally.h"
 
 #define COMMAND_WIDTH 56
@@ -180,7 +181,11 @@ void profile_of_owners(struct profile *to, const struct profile *from, enum grou
         const uint32_t bearer = bearer_of(from, i, grouping);
         if (!stacks[bearer])
             stacks[bearer] = profile_stack(to, 0, profile_marker(to, names[bearer]));
-        profile_add_sample(to, (struct profile_sample){.stack = stacks[bearer]},
-                           profile_values(from, i));
+        const size_t run = profile_run_of(from, i);
+        AUTO_VEC profile_attribute_vec items = {0};
+        if (run)
+            VEC_PUSH(&items, profile_run_attribute(to, run));
+        profile_add_attributed_sample(to, (struct profile_sample){.stack = stacks[bearer]},
+                                      profile_attribute_set(to, &items), profile_values(from, i));
     }
 }

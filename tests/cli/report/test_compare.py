@@ -25,6 +25,12 @@ def test_a_stored_baseline(sprof, program):
     assert change["cpu_time"]["change"] == pytest.approx(40e6, rel=0.25)
     assert sprof.folded("old", "--label", "run=4").count() == pytest.approx(80, rel=0.3)
     sprof.run("diff", "--fail-above", 0, "old", "old")
+    piped = sprof.shell(f"cat old | {sprof.path} diff --json - new")
+    assert json.loads(piped)["rows"] == change["rows"]
+    for flags in ["--by", "process"], ["--focus", "changing"]:
+        part = json.loads(sprof.run("diff", "--json", *flags, "old", "new").stdout)
+        assert part["runs_before"] == 4 and 0 <= part["rows"][0]["self"]["margin"] < 30e6
+        assert not part["rows"][0]["self"]["noise"]
 
 
 def test_runs_that_differ_widen_the_interval(sprof, program):
