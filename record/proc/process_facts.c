@@ -15,7 +15,8 @@ void process_facts_deinit(struct process_facts *facts)
     buf_deinit(&facts->cgroup);
 }
 
-void command_line_tidy(struct buf *words)
+/* Makes one line of the words in a "cmdline" file. */
+static void command_line_tidy(struct buf *words)
 {
     for (size_t i = 0; i < words->size; i++)
         words->bytes[i] = words->bytes[i] ? words->bytes[i] : ' ';

@@ -19,8 +19,5 @@ void process_facts_deinit(struct process_facts *facts);
 bool process_facts_read(struct process_facts *facts, uint32_t pid, uint32_t tid,
                         bool with_command_line);
 
-/* Makes one line of the words in a "cmdline" file. */
-void command_line_tidy(struct buf *words);
-
 /* Appends the path that says most, of those in a "cgroup" file, which this changes. */
 void cgroup_choose_path(char *lines, struct buf *out);

@@ -28,7 +28,7 @@ static const struct profile_function *function_at(const struct profile *profile,
                 [profile_frames(profile, &profile->locations.items[location])[frame].function];
 }
 
-bool profile_has_scripts(const struct profile *profile)
+static bool profile_has_scripts(const struct profile *profile)
 {
     VEC_FOR (function, &profile->functions)
         if (function->kind == FUNCTION_SCRIPT)

@@ -10,7 +10,5 @@ enum frame_choice {
     FRAMES_NATIVE,
 };
 
-bool profile_has_scripts(const struct profile *profile);
-
 /* Rewrites the stacks that have script frames. With FRAMES_SCRIPT, others become one marker. */
 void profile_choose_frames(struct profile *profile, enum frame_choice choice);

@@ -44,11 +44,14 @@ static void keep_answers(struct sites *sites, struct module_sites *module_sites)
         interpreter_roles_init(&module_sites->roles, module_sites->module);
         module_sites->has_roles = true;
     }
+    /* The files of that release keep the names that it gave. */
+    const bool has_bare_builtins =
+        strcmp(profile_text(sites->profile, sites->profile->origin.sprof_version), "0.1.0") == 0;
     VEC_FOR (query, &module_sites->batch.queries) {
         struct source_frame *answer = &module_sites->batch.frames.items[query->first_frame];
         struct named_frame *frames =
             arena_alloc(&sites->arena, query->frame_count * sizeof *frames);
-        name_builtin(&module_sites->roles, query->elf_address, answer);
+        name_builtin(&module_sites->roles, query->elf_address, has_bare_builtins, answer);
         for (size_t i = 0; i < query->frame_count; i++)
             frames[i] = (struct named_frame){
                 answer[i], role_of(&module_sites->roles, query->elf_address, &answer[i], i > 0)};

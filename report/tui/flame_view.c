@@ -1,4 +1,5 @@
 /* A flame graph, hanging from its root. Its rows are the boxes that are at least a column wide. */
+#include "report/query/mine/packages.h"
 #include "report/text/value_text.h"
 #include "report/tui/columns.h"
 
@@ -20,6 +21,8 @@ struct flame_view {
     uint64_t wanted_path;
     size_t top_depth;
     int64_t matched;
+    struct packages packages;
+    uint64_t packages_shape; /* the workspace's when they were worked out */
 };
 
 static struct flame_view *self(const struct view *view)
@@ -108,6 +111,11 @@ static void rebuild(struct view *view)
     const uint64_t selected = flame->wanted_path ? flame->wanted_path
                               : view->row_count  ? flame->boxes.items[view->cursor].path
                                                  : 0;
+    if (flame->packages_shape != view->workspace->shape) {
+        packages_deinit(&flame->packages);
+        packages_init(&flame->packages, view->workspace->profile);
+        flame->packages_shape = view->workspace->shape;
+    }
     flame->pair = pair;
     flame->wanted_path = 0;
     flame->boxes.count = 0;
@@ -150,6 +158,9 @@ static enum style style_of(const struct view *view, size_t row)
                : now > before                              ? STYLE_FLAME_WORSE
                                                            : STYLE_FLAME_BETTER;
     }
+    const struct packages *packages = &self(view)->packages;
+    if (node && packages->is_mixed && packages->is_own[row_function(view, row)])
+        return STYLE_FLAME_OWN;
     const enum function_kind kind =
         node ? workspace->profile->functions.items[row_function(view, row)].kind : FUNCTION_MARKER;
     return kind == FUNCTION_KERNEL                           ? STYLE_FLAME_KERNEL
@@ -252,6 +263,7 @@ static void click(struct view *view, int x, int y)
 static void deinit(struct view *view)
 {
     VEC_FREE(&self(view)->boxes);
+    packages_deinit(&self(view)->packages);
     VEC_FREE(&self(view)->zooms);
 }
 

@@ -5,8 +5,8 @@
 #include "symbol/elf/symtab.h"
 
 /*
- * Fills and finishes `methods` with their names in Python, borrowed from the file. A function that
- * has several gets an empty one.
+ * Fills and finishes `methods` with their names in Python, such as "re.Pattern.sub". A function
+ * that serves several types gets the last part alone, and one that has several names an empty one.
  */
 void python_methods_load(struct symtab *methods, const struct elf_file *file,
                          const struct symtab *unwind_ranges);

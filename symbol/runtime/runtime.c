@@ -4,7 +4,7 @@
 
 #include "format/base/text.h"
 
-const struct runtime *const all_runtimes[] = {
+static const struct runtime *const all_runtimes[RUNTIME_COUNT] = {
     [RUNTIME_PYTHON] = &python_runtime,   [RUNTIME_RUBY] = &ruby_runtime,
     [RUNTIME_GO] = &go_runtime,           [RUNTIME_PHP] = &php_runtime,
     [RUNTIME_HOTSPOT] = &hotspot_runtime, [RUNTIME_V8] = &v8_runtime,

@@ -92,7 +92,6 @@ struct runtime {
 
 extern const struct runtime python_runtime, ruby_runtime, go_runtime, php_runtime, hotspot_runtime,
     v8_runtime, otel_runtime, perl_runtime, lua_runtime, dotnet_runtime, beam_runtime;
-extern const struct runtime *const all_runtimes[RUNTIME_COUNT];
 
 /* What follows the first such text among the file's constants. Empty if there is none. */
 struct cursor runtime_text_after(const struct elf_file *file, const char *text);

@@ -28,6 +28,11 @@ bool other_names_match(const struct pattern *pattern, const struct profile *prof
     if (symbol_matches(pattern, profile_text(profile, function->system_name),
                        profile_text(profile, function->name)))
         return true;
+    /* A built-in that only its interpreter's tables name, as "re.Pattern.sub", is "sub" too. */
+    const char *dot = strrchr(profile_text(profile, function->name), '.');
+    if (dot && function->kind == FUNCTION_NATIVE && function->role == ROLE_WORK &&
+        !function->system_name && pattern_matches(pattern, dot + 1))
+        return true;
     if (perf_map_name_matches(pattern, profile, function))
         return true;
     if (!function->title.name && !function->title.place)

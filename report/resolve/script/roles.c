@@ -20,12 +20,13 @@ void interpreter_roles_deinit(struct interpreter_roles *roles)
     symtab_deinit(&roles->methods);
 }
 
-void name_builtin(const struct interpreter_roles *roles, uint64_t elf_address,
+void name_builtin(const struct interpreter_roles *roles, uint64_t elf_address, bool bare,
                   struct source_frame *frame)
 {
     const struct symbol *method = frame->unnamed ? symtab_find(&roles->methods, elf_address) : NULL;
     if (method && method->name[0]) {
-        frame->name = method->name;
+        const char *dot = bare ? strrchr(method->name, '.') : NULL;
+        frame->name = dot ? dot + 1 : method->name;
         frame->unnamed = false;
     }
 }

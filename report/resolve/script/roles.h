@@ -15,7 +15,7 @@ void interpreter_roles_init(struct interpreter_roles *roles, struct module *modu
 void interpreter_roles_deinit(struct interpreter_roles *roles);
 
 /* Names a physical frame after the built-in function that it is, if it lacks a name of its own. */
-void name_builtin(const struct interpreter_roles *roles, uint64_t elf_address,
+void name_builtin(const struct interpreter_roles *roles, uint64_t elf_address, bool bare,
                   struct source_frame *frame);
 
 /* The ELF address of the loop that the binary's interpreter may run through trampolines, or 0. */

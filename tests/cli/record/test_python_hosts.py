@@ -184,3 +184,15 @@ def test_trampolines(sprof, sampler, name, setting):
 @pytest.mark.parametrize("python", rarer("python3.12"))
 def test_trampolines_without_script_frames(sprof, python):
     record_trampolines(sprof, python, "PYTHONPERFSUPPORT", ["--no-scripts"])
+
+
+def test_built_ins_of_a_stripped_interpreter_bear_their_types(sprof):
+    (sprof.dir / "app.py").write_text(
+        "import re, marshal\ntext = 'a b ' * 10000\nsaved = marshal.dumps(text.split())\n"
+        "for _ in range(150): re.compile('a').sub('c', text)\n"
+        "for _ in range(500): text.split(); marshal.loads(saved); sorted(text[:4000])")
+    sprof.record("/usr/bin/python3", "app.py")
+    stacks = sprof.folded()
+    for name in r"re\.Pattern\.sub", r"str\.split", r"marshal\.loads", "sorted":
+        assert stacks.count(rf"\(app.py\);{name}(;|$)") > 0
+    assert sprof.folded("--focus", "^sub$").count() == stacks.count(r";re\.Pattern\.sub(;|$)")
