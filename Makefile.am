@@ -615,7 +615,8 @@ unit_tests_SOURCES = \
 	tests/unit/walk_test.c
 
 EXTRA_PROGRAMS = bench-unwind bench-views fuzzer snapshot
-fuzzer_SOURCES = tests/fuzz/binaries.c tests/fuzz/fuzz.h tests/fuzz/interpreters.c tests/fuzz/jit.c \
+fuzzer_SOURCES = tests/fuzz/binaries.c tests/fuzz/fuzz.h tests/fuzz/heap_channel.c \
+	tests/fuzz/interpreters.c tests/fuzz/jit.c \
 	tests/fuzz/main.c tests/fuzz/profiles.c tests/fuzz/snapshot.h tests/fuzz/snapshots.c \
 	tests/fuzz/texts.c
 snapshot_SOURCES = tests/tools/snapshot.c
@@ -691,7 +692,7 @@ bench: sprof libsprof.so libsprof-heap.so bench-unwind bench-views
 	SPROF=$(abs_builddir)/sprof $(PYTHON) -B $(srcdir)/tests/bench/bench.py $(BENCH)
 
 # FUZZ='--seconds 10 pprof' chooses the time and the targets.
-fuzz: sprof
+fuzz: sprof libsprof-heap.so
 	$(MKDIR_P) fuzzing && cd fuzzing && { test -f Makefile || $(abs_srcdir)/configure --quiet \
 		--enable-werror --enable-sanitizers=fuzzer CC=clang CFLAGS='-O1 -g'; }
 	$(MAKE) -C fuzzing fuzzer snapshot

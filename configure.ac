@@ -106,7 +106,7 @@ AC_ARG_ENABLE([sanitizers],
   [], [enable_sanitizers=no])
 AS_CASE([$enable_sanitizers],
   [yes], [EXTRA_CFLAGS="$EXTRA_CFLAGS -fsanitize=address,undefined -fno-sanitize-recover=all"],
-  [thread], [EXTRA_CFLAGS="$EXTRA_CFLAGS -fsanitize=thread"],
+  [thread], [EXTRA_CFLAGS="$EXTRA_CFLAGS -fsanitize=thread -Wno-tsan -Wno-unknown-warning-option"],
   [fuzzer],
   [EXTRA_CFLAGS="$EXTRA_CFLAGS -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all"])
 AC_SUBST([EXTRA_CFLAGS])

@@ -3,6 +3,7 @@
 #include "symbol/elf/demangle.h"
 #include "symbol/elf/elf_digests.h"
 #include "symbol/find/match.h"
+#include "symbol/runtime/python_methods.h"
 #include "symbol/runtime/runtime.h"
 #include "tests/fuzz/fuzz.h"
 #include "unwind/expr.h"
@@ -74,6 +75,8 @@ void fuzz_elf(struct cursor input)
     const struct digests digests = elf_digests(module_binary(module));
     match_debug_file(module_binary(module), module_binary(module), &digests, false);
     runtimes_in(module_binary(module), (struct runtime_image[RUNTIME_COUNT]){0});
+    CLEANUP(symtab_deinit) struct symtab methods = {0};
+    python_methods_load(&methods, module_binary(module), module_unwind_ranges(module));
     CLEANUP(arena_deinit) struct arena arena = {0};
     CLEANUP(module_rules_deinit) struct module_rules rules;
     module_rules_init(&rules, module, arch_native(), &arena);

@@ -17,6 +17,7 @@ void fuzz_goroutines(struct cursor input);
 void fuzz_hotspot(struct cursor input);
 void fuzz_v8(struct cursor input);
 void fuzz_php(struct cursor input);
+void fuzz_heap_channel(struct cursor input);
 void fuzz_texts(struct cursor input);
 
 /* Reads all of a text, so that a sanitizer checks it. */

@@ -10,9 +10,10 @@ static const struct {
 } targets[] = {
     {"recording", fuzz_recording},
     {"packed", fuzz_packed},
-    {"perf-data", fuzz_file}, /* these three differ in their seeds */
+    {"perf-data", fuzz_file}, /* these four differ in their seeds */
     {"pprof", fuzz_file},
     {"folded", fuzz_file},
+    {"perf-script", fuzz_file},
     {"perf-map", fuzz_perf_map},
     {"jitdump", fuzz_jitdump},
     {"go-table", fuzz_go_table},
@@ -24,6 +25,7 @@ static const struct {
     {"hotspot", fuzz_hotspot},
     {"v8", fuzz_v8},
     {"php", fuzz_php},
+    {"heap-channel", fuzz_heap_channel},
     {"texts", fuzz_texts},
 };
 

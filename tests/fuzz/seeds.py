@@ -45,7 +45,9 @@ def small_program():
 
 def recordings():
     script = "/usr/bin/python3 -S -c 'import time; sum(range(500000)); time.sleep(0.01)'"
-    for arguments in [small_program(), f"--unwind fp {small_program()}", f"--wall -F 300 {script}"]:
+    tasks = "/usr/bin/python3 -S -c 'import asyncio; asyncio.run(asyncio.sleep(0.1))'"
+    for arguments in [small_program(), f"--unwind fp {small_program()}", f"--wall -F 300 {script}",
+                      "--heap find /dev/null -false", f"--wall --tasks -F 50 {tasks}"]:
         yield shell(f"$SPROF record -q -o - {arguments}")
 
 
@@ -77,7 +79,24 @@ def pprof():
 def folded():
     yield from converted("--folded")
     yield "\ufeff# note\r\na;b c\t1.5\r\n".encode("utf-16-le")
+
+
+def perf_script():
     yield b"a b 1/2 [001] 1.000100: 9 cpu-clock: \n\t 401 f(int)+0x1 (/a)\n\t 402 g (/b)\n\n"
+    shell(f"perf record -q -N --no-bpf-event -e cpu-clock -F 400 -g -o perf.data {small_program()}")
+    for flags in ["", "--header -F +pid,+srcline", "-G", "-F comm,tid,ip,sym"]:
+        yield shell(f"perf script -i perf.data {flags}")[:8000]
+
+
+def heap_channel():
+    def record(at, kind, seat, words):
+        return struct.pack(f"<4Q3I2H{len(words)}Q", at, 1, 64, 4096, 48 + 8 * len(words), 7, 1,
+                           kind, seat, *words)
+
+    ring = b""
+    for kind, seat, count in (0, 0, 40), (1, 0, 36), (0, 1, 33), (0, 0, 0), (2, 2, 33):
+        ring += record(len(ring), kind, seat, [0x7ffc00000000] * count)
+    yield struct.pack("<7Q", len(ring), 2, 100, 1, 1, 2, 2) + ring
 
 
 def perf_data():
@@ -190,4 +209,4 @@ def texts():
 TARGETS = {function.__name__.replace("_", "-"): function
            for function in [recording, packed, perf_data, pprof, folded, perf_map, jitdump,
                             go_table, expression, elf, interpreter, hotspot, v8, php, python_tasks,
-                            goroutines, texts]}
+                            goroutines, perf_script, heap_channel, texts]}
