@@ -41,7 +41,7 @@ def bench_scripts():
                     for i in (0, 1))
                 row(f"{command[1].name} at {rate} Hz: {name}, slowdown",
                     f"{stopped:.1%} by time stopped; {slower:.1%} by run time",
-                    {999: "6%", 99: "1%"}[rate] if name == "sprof" else "")
+                    {999: "6%", 99: "0.6%"}[rate] if name == "sprof" else "")
 
 
 def script_times(command):

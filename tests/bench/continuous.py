@@ -8,7 +8,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from measure import SPROF, WORKLOADS, info, row
+from measure import SPROF, WORKLOADS, cpu_seconds, info, row
 
 READINGS = 20
 BURN_HEADER = f"-I{WORKLOADS.parents[1] / 'cases'}"
@@ -22,11 +22,6 @@ class Reading:
     cpu: float
     target_cpu: float
     time: float
-
-
-def cpu_seconds(pid):
-    """Of all its threads, by the clock that clock_getcpuclockid gives."""
-    return time.clock_gettime(~pid << 3 | 2)
 
 
 def tree_cpu_seconds(pid):

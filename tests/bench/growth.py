@@ -4,6 +4,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from labels import compile_labels
 from measure import (COMPILES, SPROF, WORKLOADS, compile_workload, info, measure, require, row,
                      sprof_record)
 
@@ -65,6 +66,27 @@ def bench_many_mappings():
         for kind in ("anonymous", "file", "scattered"):
             record_and_report(f"{kind} mappings, {sampler}", 50_000,
                               lambda count: ["./mappings", kind, str(count)], "--sampler", sampler)
+
+
+def bench_new_kinds():
+    python = ["/usr/bin/python3", WORKLOADS / "sizes.py"]
+    record_and_report("tasks", 50_000, lambda count: [*python, "tasks", str(count)], "--wall",
+                      "--tasks")
+    record_and_report("objects, --heap", 10 ** 7, lambda count: [*python, "objects", str(count)],
+                      "--heap")
+    compile_workload("many")
+    record_and_report("threads, --wall", 2000, lambda count: ["./many", "threads", str(count)],
+                      "--wall")
+    record_and_report("rounds of Java", 10, lambda count: [
+        "sh", "-c", f"for i in $(seq {count}); do java {WORKLOADS}/Items.java; done"])
+    record_and_report("rounds of node", 10, lambda count: [
+        "sh", "-c", f"for i in $(seq {count}); do node {WORKLOADS}/items.js; done"])
+    record_and_report("values of a label", 10_000,
+                      lambda count: [compile_labels(), "work", str(count)])
+    runs = [(sprof_record(["./many", "threads", "10"], "--repeat", str(count)), report())
+            for count in (20, 200)]
+    show("200 repeated runs: recorder's CPU", runs[0][0], runs[1][0], "own_cpu")
+    show("200 repeated runs: report", runs[0][1], runs[1][1])
 
 
 def bench_long_recording():

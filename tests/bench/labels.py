@@ -5,11 +5,15 @@ import subprocess
 from measure import SPROF, WORKLOADS, paired, row, sprof_record
 
 
-def bench_labels():
+def compile_labels():
     built = os.path.dirname(SPROF)
     subprocess.run(["gcc", "-O2", WORKLOADS / "labels.c", f"-I{WORKLOADS.parents[2]}/client",
                     f"-L{built}", f"-Wl,-rpath,{built}", "-lsprof", "-o", "labels"], check=True)
-    label, pause = map(float, subprocess.check_output(["./labels"]).split())
+    return "./labels"
+
+
+def bench_labels():
+    label, pause = map(float, subprocess.check_output([compile_labels()]).split())
     row("setting one of two labels", f"{label:.1f} ns", "30 ns")
     row("a pause with no recorder", f"{pause:.1f} ns")
 

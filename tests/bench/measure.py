@@ -38,6 +38,11 @@ class Usage:
         return self.own_cpu / self.child_cpu
 
 
+def cpu_seconds(pid):
+    """Of all its threads, by the clock that clock_getcpuclockid gives."""
+    return time.clock_gettime(~pid << 3 | 2)
+
+
 def measure(command, cold=False):
     """Run a command to its end. With `cold`, sprof's cache is empty."""
     with tempfile.TemporaryDirectory() as cache:
@@ -48,13 +53,13 @@ def measure(command, cold=False):
         # A zombie still tells its own CPU time from its children's.
         os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
         wall = time.perf_counter() - began
-        fields = Path(f"/proc/{process.pid}/stat").read_text().rsplit(")", 1)[1].split()
         main_thread = int(Path(f"/proc/{process.pid}/schedstat").read_text().split()[0]) / 1e9
+        own = cpu_seconds(process.pid)
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = status
     if status:
         raise SystemExit(f"failed: {' '.join(map(str, command))}")
-    own, children = (sum(map(int, fields[i:i + 2])) / os.sysconf("SC_CLK_TCK") for i in (11, 13))
+    children = usage.ru_utime + usage.ru_stime - own
     return Usage(wall, own, children, usage.ru_maxrss / 1000, main_thread)
 
 
@@ -64,8 +69,8 @@ def paired(*functions, runs=RUNS):
     return [statistics.median(results) for results in zip(*rounds)]
 
 
-def sprof_record(command, *flags):
-    return measure([SPROF, "record", "-q", *flags, "-o", "sprof.data", "--", *command])
+def sprof_record(command, *flags, cold=False):
+    return measure([SPROF, "record", "-q", *flags, "-o", "sprof.data", "--", *command], cold)
 
 
 def perf_record(command, *flags):

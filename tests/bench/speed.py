@@ -25,7 +25,7 @@ def bench_report():
     require("perf", "g++")
     sprof_record(COMPILES["regex.cpp"])
     perf_record(COMPILES["regex.cpp"])
-    row("report, regex.cpp", faster(*report_times("--no-inline", runs=3 * RUNS)), "8x")
+    row("report, regex.cpp", faster(*report_times("--no-inline", runs=3 * RUNS)), "20x")
     row("report, regex.cpp: memory", f"{measure(REPORT, cold=True).peak_mb:.0f} MB", "100 MB")
     measure(REPORT)
     row("second report, against the first",
@@ -33,7 +33,12 @@ def bench_report():
         "3x")
     row("report of perf's own file",
         faster(*paired(lambda: measure([*REPORT[:-1], "perf.data"], cold=True).wall,
-                       lambda: measure([*PERF_SCRIPT, "--no-inline"]).wall)), "3x")
+                       lambda: measure([*PERF_SCRIPT, "--no-inline"]).wall)), "8x")
+    os.environ["SPROF_CACHE_MB"] = "0"
+    row("the same, with the kernel's symbols cached",
+        faster(*paired(lambda: measure([*REPORT[:-1], "perf.data"]).wall,
+                       lambda: measure([*PERF_SCRIPT, "--no-inline"]).wall, runs=3 * RUNS)))
+    del os.environ["SPROF_CACHE_MB"]
     runs = [subprocess.check_output([built("bench-unwind"), "sprof.data"]) for _ in range(RUNS)]
     times = (statistics.median(float(run.split()[i]) for run in runs) for i in (0, 1))
     row("unwinding a frame, warm, against libdw", faster(*times, 1, "ns"), "20x")
@@ -52,7 +57,7 @@ def bench_long_report():
     ours, theirs = report_times("--no-inline")
     os.unlink("perf.data")
     row(f"report, a sample of {samples:,}",
-        faster(ours / samples, theirs / perf_samples, 10 ** 6, "us"), "15x")
+        faster(ours / samples, theirs / perf_samples, 10 ** 6, "us"), "40x")
     row("that report's memory", f"{measure(REPORT, cold=True).peak_mb:.0f} MB", "150 MB")
 
 
@@ -64,6 +69,20 @@ def bench_large_report():
     sprof_record(command, "--no-scripts")
     perf_record(command)
     row("report, large debug information", faster(*report_times("--inline", runs=1)), "30x")
+
+
+def bench_first_record():
+    """All that the recorder costs on a run of 3 s, with an empty cache."""
+    require("perf")
+    rounds = round(5 * 3 / measure(SHALLOW).wall)
+    command = [*SHALLOW[:-1], SHALLOW[-1].replace("range(5)", f"range({rounds})")]
+    cold, warm, theirs = paired(lambda: sprof_record(command, "--no-scripts", cold=True).own_cpu,
+                                lambda: sprof_record(command, "--no-scripts").own_cpu,
+                                lambda: perf_record(command).own_cpu)
+    row("recorder's CPU on a run of 3 s, empty cache", faster(cold, theirs), "8x")
+    row("the same, with its cache filled", faster(warm, theirs))
+    row("reading /proc/kallsyms, alone",
+        f"{1000 * measure(['cat', '/proc/kallsyms']).own_cpu:.0f} ms")
 
 
 def bench_record():
@@ -90,9 +109,9 @@ def bench_record():
 def bench_slowdown():
     """What each way of sampling costs the target."""
     compile_workload("crowd")
-    row("slowdown, shallow stacks", slowdown([1, 0]), "2%")
+    row("slowdown, shallow stacks", slowdown([1, 0]), "the interrupt's, and 1 point")
     row("the same under perf", slowdown([1, 0], "-operf.data", recorder=PERF_RECORD))
-    row("the same under perf, without stacks",
+    row("the same under perf, without stacks: the interrupt",
         slowdown([1, 0], "-operf.data", recorder=PERF_RECORD[:-2]))
     for name, command in COMPILES.items():
         # Wall time over the CPU time of the same run cancels the machine's drift, but leaves out
@@ -102,13 +121,13 @@ def bench_slowdown():
                                     for a, b in runs)
         longer = statistics.median(a.wall / b.wall for a, b in runs)
         row(f"slowdown, {name}", f"{stopped - 1:.1%} by time stopped; {longer - 1:.1%} by run time",
-            "4%")
+            "2.5%")
 
 
 def bench_polling():
     compile_workload("crowd")
     row("ptrace: one thread, slowdown", slowdown([1, 0], "--sampler", "ptrace"), "8%")
-    row("ptrace: 200 threads, 2 busy, slowdown", slowdown([2, 198], "--sampler", "ptrace"), "10%")
+    row("ptrace: 200 threads, 2 busy, slowdown", slowdown([2, 198], "--sampler", "ptrace"), "8%")
     row("perf_event: 200 threads, 2 busy, slowdown", slowdown([2, 198]))
     row("perf_event --wall: 200 threads, 2 busy, slowdown", slowdown([2, 198], "--wall"), "5%")
 

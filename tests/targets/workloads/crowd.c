@@ -35,7 +35,7 @@ static void *busy(void *argument)
     const double longest_step = 2e-6;
     struct worker *worker = argument;
     double gaps = 0, began = now(), last = began;
-    for (unsigned long step = 0, x = 1; step < 2000000; step++) {
+    for (unsigned long step = 0, x = 1; step < 6000000; step++) {
         for (int i = 0; i < 150; i++) {
             x = x * 0x9e3779b97f4a7c15UL + 1;
             __asm__ volatile("" : "+r"(x));
