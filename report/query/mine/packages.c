@@ -9,6 +9,7 @@
 #include "format/profile/frame_name.h"
 #include "report/query/pattern.h"
 
+#define GENERATED_PACKAGE "[generated code]"
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 
 struct code {
@@ -169,7 +170,7 @@ static void add_guess(struct buf *out, const struct code *code)
     if (code->function->kind == FUNCTION_KERNEL)
         buf_add_text(out, KERNEL_MODULE);
     else if (code->function->kind == FUNCTION_JIT)
-        buf_add_text(out, "[generated code]");
+        buf_add_text(out, GENERATED_PACKAGE);
     else if (code->function->kind != FUNCTION_SCRIPT)
         add_of_native(out, code);
     else if (language_by_module(code->module) == &language_java)
@@ -208,6 +209,27 @@ static bool *find_go_modules(const struct profile *profile)
     return is_go;
 }
 
+/* What namedtuple and dataclasses make lies in "<string>", but so does a program given with -c. */
+static void disown_evaluated(struct packages *packages, const struct profile *profile)
+{
+    AUTO_VEC u32_vec evaluated = {0};
+    bool has_own_file = false;
+    for (uint32_t i = 1; i < profile->functions.count; i++) {
+        const struct profile_function *function = &profile->functions.items[i];
+        if (!packages->is_own[i] || function->kind != FUNCTION_SCRIPT)
+            continue;
+        if (text_starts_with_any(profile_text(profile, function->file), LIST("<", "(eval")))
+            VEC_PUSH(&evaluated, i);
+        else
+            has_own_file = true;
+    }
+    for (size_t i = 0; has_own_file && i < evaluated.count; i++) {
+        packages->is_own[evaluated.items[i]] = false;
+        packages->name[evaluated.items[i]] = GENERATED_PACKAGE;
+        packages->is_mixed = true;
+    }
+}
+
 void packages_init(struct packages *packages, const struct profile *profile)
 {
     *packages = (struct packages){.name = NEW_ARRAY(const char *, profile->functions.count),
@@ -241,6 +263,8 @@ void packages_init(struct packages *packages, const struct profile *profile)
         has[packages->is_own[i] = is_own] = true;
     }
     packages->is_mixed = has[false] && has[true];
+    if (!own.is_set)
+        disown_evaluated(packages, profile);
 }
 
 void packages_deinit(struct packages *packages)

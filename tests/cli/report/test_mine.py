@@ -18,6 +18,16 @@ def packages(sprof, *flags):
     return [line.split("s  ", 2)[-1].strip() for line in rows.splitlines()]
 
 
+def test_what_a_library_generates_is_not_the_users(sprof):
+    source = ("import dataclasses\n@dataclasses.dataclass\nclass Point: x: int\n"
+              "def make():\n    for i in range(1500000): Point(i)\nmake()")
+    (sprof.dir / "app.py").write_text(source)
+    sprof.record(OWN["python"], "app.py")
+    assert sprof.folded().count("<string>") > 0 == sprof.folded("--mine").count("<string>")
+    sprof.record(OWN["python"], "-c", source)
+    assert sprof.folded("--mine").count(r"make \(<string>\)") > 0
+
+
 @pytest.mark.matrix
 def test_django(sprof, terminal):
     sprof.record(OWN["python"], MINE / "shop.py")
