@@ -627,7 +627,7 @@ bench_views_SOURCES = tests/bench/views.c
 CLEANFILES = $(EXTRA_PROGRAMS) $(BUILT_SOURCES) $(DESCRIPTIONS) libsprof.so sprof.pc \
 	record/target/heap_library.inc report/tui/terminals.inc
 
-dist_doc_DATA = docs/architecture.md docs/contributing.md docs/figures.md docs/file-format.md \
+dist_doc_DATA = docs/architecture.md docs/contributing.md docs/figures.md docs/file-format.md docs/flame.svg \
 	docs/formats.md docs/from-perf.md docs/guide.md docs/limits.md docs/live.md docs/permissions.md \
 	docs/recording.md docs/reporting.md docs/runtimes.md docs/scopes.md \
 	docs/events.md docs/heap.md docs/installing.md docs/labels.md docs/scripts.md docs/sprof-agent.service docs/tasks.md docs/ui.md docs/waits.md
