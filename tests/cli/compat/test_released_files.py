@@ -5,9 +5,8 @@ import pytest
 
 from harness import TESTS
 
-RELEASE = TESTS / "data/0.1.0"
-RECORDINGS = ["perf", "ptrace", "wall", "ptrace-wall", "python", "ruby"]
-PROFILES = [*(f"{name}.{kind}" for name in RECORDINGS for kind in ("data", "packed")), "agent"]
+PROFILES = sorted(f"{path.parts[-3]}/{path.stem}" for path in TESTS.glob("data/*/expected/*.json")
+                  if path.parts[-3][0].isdigit())
 
 each_profile = pytest.mark.parametrize("name", PROFILES)
 
@@ -19,12 +18,14 @@ def without_perfs_cache(sprof):
 
 
 def expected(name):
-    return json.loads((RELEASE / "expected" / f"{name}.json").read_text())
+    path = TESTS / "data" / name
+    return json.loads((path.parent / "expected" / f"{path.name}.json").read_text())
 
 
 def source(name):
     """Only a recording is told where its binary is."""
-    return ["--debug-dir", RELEASE, RELEASE / name] if name.endswith(".data") else [RELEASE / name]
+    path = TESTS / "data" / name
+    return ["--debug-dir", path.parent, path] if name.endswith(".data") else [path]
 
 
 def known_part(found, known):
