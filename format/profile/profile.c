@@ -14,6 +14,8 @@ void profile_init(struct profile *profile, bool timed)
     VEC_EXTEND_TO(&profile->processes, 1);
     VEC_EXTEND_TO(&profile->threads, 1);
     VEC_EXTEND_TO(&profile->attribute_sets, 1);
+    VEC_EXTEND_TO(&profile->keyed_modules, 1);
+    VEC_EXTEND_TO(&profile->keyed_functions, 1);
     VEC_EXTEND_TO(&profile->keyed_locations, 1);
 }
 
@@ -66,6 +68,8 @@ void profile_deinit(struct profile *profile)
     strtab_deinit(&profile->module_keys);
     strtab_deinit(&profile->function_keys);
     strtab_deinit(&profile->location_keys);
+    VEC_FREE(&profile->keyed_modules);
+    VEC_FREE(&profile->keyed_functions);
     VEC_FREE(&profile->keyed_locations);
     profile_drop_stack_index(profile);
     idmap_deinit(&profile->process_ids);
@@ -100,9 +104,11 @@ uint32_t profile_module(struct profile *profile, const char *path, const char *b
 {
     const uint32_t key[] = {profile_string(profile, path), profile_string(profile, build_id)};
     const uint32_t id = strtab_intern_bytes(&profile->module_keys, key, sizeof key);
-    if (id == profile->modules.count)
+    if (id == profile->keyed_modules.count) {
         VEC_PUSH(&profile->modules, {.path = key[0], .build_id = key[1]});
-    return id;
+        VEC_PUSH(&profile->keyed_modules, last_index(profile->modules.count));
+    }
+    return profile->keyed_modules.items[id];
 }
 
 uint32_t profile_function(struct profile *profile, const struct profile_function *function)
@@ -111,9 +117,11 @@ uint32_t profile_function(struct profile *profile, const struct profile_function
                    "a key must have no padding");
     const uint32_t id = strtab_intern_bytes(&profile->function_keys, function,
                                             offsetof(struct profile_function, title));
-    if (id == profile->functions.count)
+    if (id == profile->keyed_functions.count) {
         VEC_PUSH(&profile->functions, *function);
-    return id;
+        VEC_PUSH(&profile->keyed_functions, last_index(profile->functions.count));
+    }
+    return profile->keyed_functions.items[id];
 }
 
 uint32_t profile_add_location(struct profile *profile, uint32_t module, uint64_t file_offset)

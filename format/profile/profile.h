@@ -216,7 +216,8 @@ struct profile {
         *own_code; /* folders and patterns that the user calls theirs, or NULL; in no file */
 
     struct strtab module_keys, function_keys, location_keys;
-    u32_vec keyed_locations;
+    /* By key. What was read from a packed file has none. */
+    u32_vec keyed_modules, keyed_functions, keyed_locations;
     u32_vec first_children, first_samples; /* by stack */
     struct idmap stack_ids, sample_ids, process_ids;
     u32_vec earlier_processes; /* by process: the one before it with the same key */

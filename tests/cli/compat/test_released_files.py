@@ -46,3 +46,12 @@ def test_every_stack_is_found(sprof, name):
     for options, lines in expected(name)["folded"].items():
         found = sprof.run("report", "--folded", *options.split(), *source(name)).stdout
         assert found.splitlines() == lines, options
+
+
+@pytest.mark.parametrize("name", ["heap.data", "heap.packed"])
+def test_a_frame_added_after_reading_has_its_own_name(sprof, name):
+    """The second report comes from the cache."""
+    for _ in range(2):
+        stacks = sprof.folded("--frames", "script", "--value", "allocations",
+                              TESTS / "data/0.2.0" / name)
+        assert stacks.count(r"^\[native\]$") == 256
