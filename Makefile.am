@@ -368,16 +368,16 @@ libsprof_a_SOURCES = \
 	record/stream/store_copier.c record/stream/store_copier.h \
 	record/target/cgroup.c record/target/cgroup.h \
 	record/target/command.c record/target/command.h \
-	record/target/control.c record/target/control.h \
+	record/target/ports/control.c record/target/ports/control.h \
 	record/target/denial.c record/target/denial.h \
 	record/target/description.c record/target/description.h \
 	record/target/family.c record/target/family.h \
-	record/target/heap_library.c record/target/heap_library.h \
-	record/target/heap_port.c record/target/heap_port.h \
+	record/target/ports/heap_library.c record/target/ports/heap_library.h \
+	record/target/ports/heap_port.c record/target/ports/heap_port.h \
 	record/target/jit_flags.c record/target/jit_flags.h \
 	record/target/job_control.c record/target/job_control.h \
 	record/target/orphans.c record/target/orphans.h \
-	record/target/region_port.c record/target/region_port.h \
+	record/target/ports/region_port.c record/target/ports/region_port.h \
 	record/target/roster.c record/target/roster.h \
 	record/target/run_as.c record/target/run_as.h \
 	record/target/scope.h \
@@ -494,20 +494,20 @@ libsprof_a_SOURCES = \
 	report/text/quality/stack_traits.c report/text/quality/stack_traits.h \
 	report/text/quality/time_findings.c \
 	report/tui/app.c report/tui/app.h \
-	report/tui/calls_view.c \
+	report/tui/views/calls_view.c \
 	report/tui/chrome.c \
 	report/tui/columns.c report/tui/columns.h \
-	report/tui/flame_view.c \
-	report/tui/functions_view.c \
+	report/tui/views/flame_view.c \
+	report/tui/views/functions_view.c \
 	report/tui/grid.c report/tui/grid.h \
 	report/tui/header.c report/tui/header.h \
-	report/tui/help_view.c \
+	report/tui/views/help_view.c \
 	report/tui/keys.c report/tui/keys.h \
-	report/tui/listing_view.c \
+	report/tui/views/listing_view.c \
 	report/tui/terminal.c report/tui/terminal.h \
 	report/tui/terminal_descriptions.c report/tui/terminal_descriptions.h \
-	report/tui/threads_view.c \
-	report/tui/tree_view.c \
+	report/tui/views/threads_view.c \
+	report/tui/views/tree_view.c \
 	report/tui/view.c report/tui/view.h \
 	report/tui/workspace.c report/tui/workspace.h
 
@@ -567,10 +567,10 @@ report/flame/assets.$(OBJEXT): $(BUILT_SOURCES)
 TERMINALS = xterm xterm-256color screen screen-256color tmux tmux-256color linux vt100
 if STANDALONE
 sprof_LDFLAGS = -static
-record/target/heap_library.$(OBJEXT): record/target/heap_library.inc
+record/target/ports/heap_library.$(OBJEXT): record/target/ports/heap_library.inc
 report/tui/terminal_descriptions.$(OBJEXT): report/tui/terminals.inc
 endif
-record/target/heap_library.inc: libsprof-heap.so
+record/target/ports/heap_library.inc: libsprof-heap.so
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(STRIP) --strip-debug -o $@.so libsprof-heap.so && \
 		od -An -v -tu1 $@.so | sed 's/[0-9][0-9]*/&,/g' >$@ && rm $@.so
 report/tui/terminals.inc:
@@ -625,7 +625,7 @@ fuzzer_LDFLAGS = -fsanitize=fuzzer
 bench_unwind_SOURCES = tests/bench/unwind.c
 bench_views_SOURCES = tests/bench/views.c
 CLEANFILES = $(EXTRA_PROGRAMS) $(BUILT_SOURCES) $(DESCRIPTIONS) libsprof.so sprof.pc \
-	record/target/heap_library.inc report/tui/terminals.inc
+	record/target/ports/heap_library.inc report/tui/terminals.inc
 
 dist_doc_DATA = docs/architecture.md docs/contributing.md docs/figures.md docs/file-format.md docs/flame.svg \
 	docs/formats.md docs/from-perf.md docs/guide.md docs/limits.md docs/live.md docs/permissions.md \

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "record/samplers.h"
-#include "record/target/control.h"
-#include "record/target/region_port.h"
+#include "record/target/ports/control.h"
+#include "record/target/ports/region_port.h"
 
 struct steering {
     int signal_fd;                  /* -1 until it has taken the signals over */

@@ -3,8 +3,8 @@
 
 #include "format/base/buf.h"
 #include "format/base/strtab.h"
-#include "record/target/heap_port.h"
 #include "record/target/jit_flags.h"
+#include "record/target/ports/heap_port.h"
 #include "record/target/roster.h"
 
 struct target_task {

@@ -1,4 +1,4 @@
-#include "record/target/region_port.h"
+#include "record/target/ports/region_port.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>

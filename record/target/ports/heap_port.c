@@ -1,4 +1,4 @@
-#include "record/target/heap_port.h"
+#include "record/target/ports/heap_port.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "format/base/file.h"
-#include "record/target/heap_library.h"
+#include "record/target/ports/heap_library.h"
 
 static struct error *fill_randomly(char *text, size_t size)
 {

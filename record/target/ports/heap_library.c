@@ -1,4 +1,4 @@
-#include "record/target/heap_library.h"
+#include "record/target/ports/heap_library.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -14,7 +14,7 @@
 #ifdef STANDALONE
 
 static const uint8_t library[] = {
-#include "record/target/heap_library.inc"
+#include "record/target/ports/heap_library.inc"
 };
 
 /* It stays, since the command's descendants may start programs after sprof has ended. */

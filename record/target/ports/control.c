@@ -1,4 +1,4 @@
-#include "record/target/control.h"
+#include "record/target/ports/control.h"
 
 #include <ctype.h>
 #include <errno.h>
