@@ -10,6 +10,9 @@
 /* The kernel keeps this much free below the main stack, for it to grow into. */
 #define MAIN_STACK_GAP MIB
 
+/* Only strings lie there, and some kernels' copies stop this short of a mapping's end. */
+#define MAIN_STACK_BRIM 128
+
 #define DESCRIPTOR_WORDS 288
 #define MAX_ABOVE_DESCRIPTOR (64 * KIB)
 #define MIN_STACK_SIZE (16 * KIB)
@@ -48,5 +51,5 @@ struct stack_span own_stack_of(uint32_t pid, uint32_t tid)
     if (stack.end || tid != pid || memory_stack_area(tid, procfs_first_stack(tid), &area) ||
         !area.is_main_stack)
         return stack;
-    return (struct stack_span){excess(area.start, MAIN_STACK_GAP), area.end};
+    return (struct stack_span){excess(area.start, MAIN_STACK_GAP), area.end - MAIN_STACK_BRIM};
 }

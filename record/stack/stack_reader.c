@@ -11,6 +11,7 @@
 /* An alternate stack rarely lies inside the thread's own, so there the search is a short one. */
 #define NEARBY_WORDS (2 * KIB / 8)
 #define MIN_HOLE_SIZE (32 * KIB)
+#define MAX_FIBER_BYTES MIB
 #define ALL_WORDS (FOREIGN_STACK_BOUND / 8)
 
 /* The mapping of an earlier segment may have merged with any amount of other memory above it. */
@@ -193,7 +194,13 @@ struct late_read stack_reader_complete(struct stack_reader *reader, struct event
     reader->task_record = 0;
     if (!find_top(reader, event, sample->registers, hints.find_task, &top))
         return (struct late_read){0};
-    const bool has_hole = hole.start > region->start && hole.end <= top.address &&
+    /* An interpreter's fiber ends at its hole, whatever its mapping has merged with. */
+    if (hole.end && top.is_foreign && top.address - region->start > MAX_FIBER_BYTES) {
+        top.address = region->start + MAX_FIBER_BYTES; /* the hole may be another fiber's */
+        sample->flags |= SAMPLE_CUT_BOUND;
+    }
+    const bool has_hole = hole.start > region->start && hole.start < top.address &&
+                          (hole.end <= top.address || top.is_foreign) &&
                           hole.end > hole.start + MIN_HOLE_SIZE && (hole.start | hole.end) % 8 == 0;
     size_t wanted = ((has_hole ? hole.start : top.address) - region->start) / 8;
     const size_t search_words = top.is_threads_own ? NEARBY_WORDS : ALL_WORDS;
@@ -217,9 +224,9 @@ struct late_read stack_reader_complete(struct stack_reader *reader, struct event
         on_signal_stack = cut_at_signal_frame(region, search_words, interrupted);
     if (on_signal_stack)
         add_interrupted_stack(reader, event, interrupted, hints.find_task);
-    else if (has_hole)
+    else if (has_hole && !top.is_foreign)
         add_region(reader, event, hole.end, top.address);
-    else
+    else if (!has_hole)
         add_origins(reader, event, sample->registers, &top);
     return read;
 }

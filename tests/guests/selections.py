@@ -47,7 +47,8 @@ WAKERS = [f"record/test_waits.py::test_a_{thing}_is_blamed_on_its_waker"
 # The longest come first. None may time a wait closely: an idle guest's clock is the host's.
 SHORT = [
     Run("arm64", True, [*cases("link-register-signed", "blocked-leaves", "signal-handler", "vdso",
-                               "plt-stub"), PYTHON, RUNTIMES, CYCLES, HEAP[0]]),
+                               "plt-stub"), PYTHON, RUNTIMES, CYCLES, HEAP[0],
+                        *cases("ruby-method-names"), TRACING[1]]),
     Run("5.10", True, [*cases("dlopen-reuse", "huge-frame"), f"{WAITING}[perf-gcc]", KERNEL_NAMES]),
     Run("6.1", True, [*cases("sigaltstack", "vdso"), f"{ATTACHING}[perf]", *SYSTEM, *TRACING,
                       *WAKERS]),

@@ -19,7 +19,9 @@ each_cpu = pytest.mark.parametrize("cpu", NAMES)
 
 
 @pytest.fixture(autouse=True)
-def own_perf_cache(sprof):
+def on_another_machine(sprof):
+    """A guest may run the very kernel that made the files, and so have their vDSO."""
+    sprof.prefix = ["setarch", "--uname-2.6"]
     sprof.env["PERF_BUILDID_DIR"] = str(sprof.dir / "perf-cache")
 
 

@@ -35,6 +35,11 @@ def who(request, sprof):
     return sprof
 
 
+def check_count(sprof, seen, truth):
+    """It is short by no more than what sprof says was lost."""
+    assert 0 <= truth - seen <= sprof.info()["quality"]["lost_samples"]
+
+
 def check_callers(sprof, event, leaf):
     """What no stack has is accounted for."""
     stacks = sprof.folded("--value", event, "--hide", KERNEL_FRAME)
@@ -132,7 +137,9 @@ def test_a_system_calls_tracepoint_is_counted_by_caller(sprof, callers):
     sprof.record(callers, N, flags=["-e", event, "--filter", "count == 0", "-c", 1])
     check_callers(sprof, event, "shop::price;write")
     by_field = sprof.folded("--group-by", "label:fd")
-    assert by_field.count("^fd=.*;many;") == by_field.count(r"^fd=(-2|\d*[46]);") == 3 * N
+    assert by_field.count("^fd=.*;many;") == by_field.count(r"^fd=(-2|\d*[46]);")
+    check_count(sprof, by_field.count("^fd=.*;many;"), 3 * N)
+    assert sprof.info()["quality"]["joined_samples"] < N  # the kernel has copied all of each stack
 
 
 @guest
@@ -140,7 +147,7 @@ def test_a_wildcard_is_one_value_that_its_label_splits(sprof, callers):
     sprof.record(callers, N, flags=["-e", "syscalls:sys_*_write"])
     stacks = sprof.folded("--group-by", "label:event")
     for way in "enter", "exit":
-        assert stacks.count(f"^event=syscalls:sys_{way}_write;.*;many;") == 3 * N
+        check_count(sprof, stacks.count(f"^event=syscalls:sys_{way}_write;.*;many;"), 3 * N)
 
 
 @guest

@@ -62,6 +62,8 @@ def test_the_caller_of_a_waiting_leaf_is_right_or_said_to_be_unknown(sprof, prog
 @pytest.mark.parametrize("compiler", ["gcc", "musl-gcc"])
 def test_a_parent_waiting_in_vfork_keeps_its_callers(sprof, compiler):
     require(compiler)
+    if compiler == "musl-gcc" and platform.machine() == "aarch64":
+        pytest.skip("musl's vfork is a plain fork on this CPU")
     (sprof.dir / "run.c").write_text("""#include <unistd.h>
         void spawn(void) { if (!vfork()) _exit(usleep(200000)); }
         int main(void) { spawn(); }""")
