@@ -31,8 +31,8 @@ class Share(NamedTuple):
 
 def system_shares(cpu):
     root = sysroot(cpu)
-    return [Share.read_only(root / name, Path("/", name))
-            for name in ("usr", "etc/alternatives") if (root / name).exists()]
+    folders = [root / "usr", *root.glob("etc/alternatives"), *root.glob("etc/java-*")]
+    return [Share.read_only(folder, "/" / folder.relative_to(root)) for folder in folders]
 
 
 def qemu_command(guest, job, shares, cpus, icount):

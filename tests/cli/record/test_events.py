@@ -153,7 +153,7 @@ def test_a_wildcard_is_one_value_that_its_label_splits(sprof, callers):
 @guest
 def test_a_kprobe_has_script_frames(sprof):
     code = "import os\ndef ask():\n    for _ in range(50): os.umask(0)\nask()"
-    entry = re.search(r"__\w+64_sys_umask", Path("/proc/kallsyms").read_text())[0]
+    entry = re.search(r"\b__(x|arm)64_sys_umask", Path("/proc/kallsyms").read_text())[0]
     sprof.record("/usr/bin/python3", "-Sc", code, flags=["-e", f"kprobe:{entry}"])
     assert sprof.folded().count(r"<module>[^;]*;ask[^;]*;.*umask") == 50
 
