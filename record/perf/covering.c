@@ -104,7 +104,8 @@ struct error *covering_begin(struct perf_sampler *sampler)
     const uint64_t before = clock_now();
     TRY(sampler->context.target->is_cpu_wide ? begin_by_cpu(sampler, before)
                                              : begin_by_thread(sampler, before));
-    sampler->base.start_time = clock_now();
+    __atomic_store_n(&sampler->base.start_time, clock_now(),
+                     __ATOMIC_RELAXED); /* the readers are running */
     GROUPS_FOR (group, sampler)
         start_group(sampler, group);
     sampler->has_begun = true;

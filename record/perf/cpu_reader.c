@@ -124,10 +124,11 @@ static void take_sample(struct cpu_reader *reader, const struct trigger *trigger
     const struct reader_waking waking = woke_reader ? reader->waking : (struct reader_waking){0};
     reader->waking = (struct reader_waking){0};
     if (commons->completes_stacks) {
+        const uint64_t start = __atomic_load_n(&commons->sampler->start_time, __ATOMIC_RELAXED);
         notes.late_read = capture_complete(&reader->capture, event);
         hold_until(commons, hold_after_sample(event->time, notes.late_read.end_time,
                                               8 * event->sample.regions[0].word_count,
-                                              commons->window, commons->sampler->start_time));
+                                              commons->window, start));
     }
     if (notes.late_read.end_time && commons->is_cpu_wide)
         notes.displaced =
