@@ -21,7 +21,7 @@ struct arrival {
 
 /* A signalfd would wake its reader for each SIGCHLD too, which under ptrace is for each sample. */
 static int arrivals[2] = {-1, -1};
-static volatile sig_atomic_t was_continued;
+static _Atomic bool was_continued;
 
 /* These are taken even if they were ignored, as a script's background job has the first two. */
 static bool is_always_handled(int number)
