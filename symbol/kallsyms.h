@@ -1,5 +1,5 @@
 /*
- * The running kernel's symbols. The kernel takes a tenth of a second to list them, so the list is
+ * The running kernel's symbols. The kernel takes tens of milliseconds to list them, so the list is
  * cached, sorted, until the next boot, and searched in place.
  */
 #pragma once
