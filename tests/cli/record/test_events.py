@@ -78,7 +78,7 @@ def test_a_function_is_found_in_a_library_that_comes_later(who, callers):
     wait_for(lambda: "could be watched only" in who.start("info").communicate()[0],
              "the note that it is watched")
     who.finish(recorder, stdin="go\n")
-    assert who.folded().count("main;plug_in$") == N
+    check_count(who, who.folded().count("main;plug_in$"), N)
 
 
 def test_what_cannot_be_counted_is_said(who, callers):

@@ -84,7 +84,8 @@ def check_lines(sprof, runtime):
 
 @pytest.mark.parametrize("runtime, program", ALL)
 def test_each_version(sprof, shapes, runtime, program):
-    done = sprof.record(*shapes(runtime, *SHAPES[runtime], "lines", program=program))
+    lines = ["lines"] * 4  # enough samples to tell three parts from one
+    done = sprof.record(*shapes(runtime, *SHAPES[runtime], *lines, program=program))
     assert ("DebugNonSafepoints" in done.stderr) == (runtime == "java")
     assert "--perf-" not in done.stderr
     stacks = plain(sprof.folded("--group-by", "thread", "--hide", KERNEL_FRAME))

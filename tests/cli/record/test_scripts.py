@@ -73,7 +73,7 @@ def test_the_known_profile_without_privileges(sprof, sampler, language):
 PYTHON_STACKS = [
     ";<module>;methods;Parser.__init__;burn;",
     ";methods;(.*;)?Parser.feed;Parser.feed.<locals>.inner;burn;",
-    r";generators;(\w*extend;)?relay;produce;burn;",
+    r";generators;([\w.]*extend;)?relay;produce;burn;",
     ";Handle._run;(.*;)?serve;fetch;burn;",
     ";<module>;recursion;(descend;){2001}burn;",
     ";<module>;fork;in_child;burn;",

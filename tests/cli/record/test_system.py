@@ -194,7 +194,7 @@ def test_a_cpu_goes_offline_and_returns(who, program):
 @as_root
 def test_waits_of_the_whole_system(who):
     sleeper = who.spawn("sleep", 1000)
-    wait_for(lambda: "nanosleep" in Path(f"/proc/{sleeper.pid}/wchan").read_text(), "its sleep")
+    wait_for(lambda: "(sleep) S" in Path(f"/proc/{sleeper.pid}/stat").read_text(), "its sleep")
     recorder = who.start("record", "-a", "--wall", "-F", 99, "-d", "1s")
     wait_for_line(recorder, "wrote")
     stacks = who.folded("--group-by", "process")
