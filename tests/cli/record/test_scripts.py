@@ -79,7 +79,7 @@ PYTHON_STACKS = [
     ";<module>;fork;in_child;burn;",
     r"^MainThread \(tid \d+\);_start;.*;<module>;unicode;größe_計算_𠀀;burn;",
     r"^a name of more than fifteen bytes \(.*;Thread.run;burn;",
-    r"^без замка \(.*;Thread.run;squeeze;\w*compress;(.*;)?deflate;",
+    r"^без замка \(.*;Thread.run;squeeze;[\w.]*compress;(.*;)?deflate;",
 ]
 RUBY_STACKS = [
     ";methods_;Text::Parser.parse;Text::Parser#feed;Array#each;block in Text::Parser#feed;burn;",
