@@ -16,9 +16,10 @@ function repeat(work) {
     for (const end = cpu() + seconds; cpu() < end;) work();
 }
 
+// Each step waits for a multiplication, so that every copy that is inlined runs equally fast.
 function burn(count = 30000) {
     let x = sink;
-    for (let i = 0; i < count; i++) x = (Math.imul(x, 31) + i) & 0xffffff;
+    for (let i = 0; i < count; i++) x = (Math.imul(x, x) + i) & 0xffffff;
     sink = x;
 }
 
