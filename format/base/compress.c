@@ -22,13 +22,20 @@ struct gzip_writer {
     struct output *out;
 };
 
-struct gzip_writer *gzip_writer_create(int level, struct output *out)
+static struct gzip_writer *create_writer(enum deflate_wrapper wrapper, int level,
+                                         struct output *out)
 {
+    const int window_bits = wrapper == WRAP_GZIP ? MAX_WBITS + 16 : MAX_WBITS;
     struct gzip_writer *writer = NEW(struct gzip_writer);
     writer->out = out;
-    if (deflateInit2(&writer->stream, level, Z_DEFLATED, MAX_WBITS + 16, 8, Z_DEFAULT_STRATEGY))
+    if (deflateInit2(&writer->stream, level, Z_DEFLATED, window_bits, 8, Z_DEFAULT_STRATEGY))
         out_of_memory();
     return writer;
+}
+
+struct gzip_writer *gzip_writer_create(int level, struct output *out)
+{
+    return create_writer(WRAP_GZIP, level, out);
 }
 
 static void gzip_step(struct gzip_writer *writer, int flush)
@@ -88,20 +95,11 @@ uint32_t checksum(uint32_t crc, const uint8_t *bytes, size_t size)
 #else
 void deflate_all(const struct buf *source, enum deflate_wrapper wrapper, int level, struct buf *out)
 {
-    const int window_bits = wrapper == WRAP_GZIP ? MAX_WBITS + 16 : MAX_WBITS;
-    z_stream stream = {.next_in = source->bytes};
-    if (deflateInit2(&stream, level, Z_DEFLATED, window_bits, 8, Z_DEFAULT_STRATEGY) != Z_OK)
-        out_of_memory();
-
-    for (int status = Z_OK; status != Z_STREAM_END;) {
-        const size_t left = source->size - stream.total_in;
-        stream.avail_in = (uInt)MIN(left, STEP);
-        stream.next_out = buf_room(out, STEP);
-        stream.avail_out = (uInt)STEP;
-        status = deflate(&stream, left <= STEP ? Z_FINISH : Z_NO_FLUSH);
-        out->size += STEP - stream.avail_out;
-    }
-    deflateEnd(&stream);
+    struct output memory = {.fd = OUTPUT_IN_MEMORY, .buf = *out};
+    struct gzip_writer *writer = create_writer(wrapper, level, &memory);
+    gzip_writer_add(writer, source);
+    gzip_writer_finish(writer);
+    *out = memory.buf;
 }
 
 bool inflate_exact(struct cursor source, uint8_t *out, size_t size)
