@@ -5,6 +5,7 @@
 #include "format/profile/frame_category.h"
 #include "report/flame/assets.h"
 #include "report/flame/layout.h"
+#include "report/query/mine/runs_of_others.h"
 #include "report/text/value_text.h"
 
 /* In pixels. Labels are first fitted to the usual width, and by the script to the real one. */
@@ -159,6 +160,43 @@ static void add_legend(const struct painter *painter, size_t y)
             x = add_key(out, x, y, frame_categories[i].colour, frame_categories[i].name);
 }
 
+static bool is_others_box(const struct painter *painter, const struct flame_box *box)
+{
+    return box->depth &&
+           is_others_code(&painter->packages,
+                          painter->tree.frame_names.items[box->frame_name].frame.function);
+}
+
+/* The script folds them, so that the file itself has every box in its place. */
+static void add_runs(const struct painter *painter)
+{
+    const flame_box_vec *boxes = &painter->boxes;
+    AUTO_FREE size_t *parents = NEW_ARRAY(size_t, boxes->count);
+    AUTO_FREE size_t *firsts = NEW_ARRAY(size_t, boxes->count);
+    AUTO_FREE size_t *lengths = NEW_ARRAY(size_t, boxes->count);
+    AUTO_FREE int64_t *held = NEW_ARRAY(int64_t, boxes->count);
+    for (size_t i = 1; i < boxes->count; i++) {
+        for (parents[i] = i - 1; boxes->items[parents[i]].depth >= boxes->items[i].depth;)
+            parents[i] = parents[parents[i]];
+        held[parents[i]] = value_add(held[parents[i]], boxes->items[i].cost.width);
+    }
+    for (size_t i = 1; i < boxes->count; i++) {
+        const struct flame_box *box = &boxes->items[i];
+        const size_t first = firsts[parents[i]];
+        const bool goes_on = is_others_box(painter, box) &&
+                             is_others_box(painter, &boxes->items[parents[i]]) &&
+                             run_goes_on(boxes->items[first].cost.width, box->cost.width,
+                                         value_subtract(box->cost.width, held[i]));
+        lengths[firsts[i] = goes_on ? first : i]++;
+    }
+    struct buf *out = &painter->out->buf;
+    buf_add_text(out, "<metadata id=\"runs\">");
+    for (size_t i = 1; i < boxes->count; i++)
+        if (firsts[i] != i && lengths[firsts[i]] >= SHORTEST_FOLDED_RUN)
+            buf_printf(out, "%zu ", i);
+    buf_add_text(out, "</metadata>\n");
+}
+
 static void paint(struct painter *painter, const struct flame_cost *costs)
 {
     struct buf *out = &painter->out->buf;
@@ -178,7 +216,8 @@ static void paint(struct painter *painter, const struct flame_cost *costs)
     add_legend(painter, legend);
     buf_printf(out,
                "<text id=\"controls\" x=\"100%%\" dx=\"-%d\" y=\"%zu\"><tspan id=\"matched\"/> "
-               "<tspan id=\"reset\">Reset zoom</tspan> <tspan id=\"search\">Search</tspan></text>\n"
+               "<tspan id=\"reset\">Reset zoom</tspan> <tspan id=\"fold\"/> <tspan "
+               "id=\"search\">Search</tspan></text>\n"
                "<text id=\"details\" x=\"%d\" y=\"%zu\"/>\n"
                "<svg id=\"frames\" x=\"%d\" width=\"%d\">\n",
                MARGIN, legend, MARGIN, bottom + LINE_HEIGHT, MARGIN, USUAL_WIDTH);
@@ -186,7 +225,9 @@ static void paint(struct painter *painter, const struct flame_cost *costs)
         add_box(painter, box,
                 top +
                     ROW_HEIGHT * (painter->options->inverted ? box->depth : rows - 1 - box->depth));
-    buf_printf(out, "</svg>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", svg_js);
+    buf_add_text(out, "</svg>\n");
+    add_runs(painter);
+    buf_printf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", svg_js);
     VEC_FREE(&painter->boxes);
 }
 

@@ -1,4 +1,4 @@
-// Zoom and search for the flame graph. Names are only ever read and written as text.
+// Zoom, search and folding for the flame graph. Names are only ever read and written as text.
 "use strict";
 const MARGIN = 10, ROW = 17, CHARACTER_WIDTH = 7, SLACK = 1e-5;
 const root = document.documentElement;
@@ -17,11 +17,34 @@ const boxes = Array.from(element("frames").children, (group) => {
   };
 });
 const boxOf = new Map(boxes.map((box) => [box.group, box]));
-const height = (box) => Math.abs(box.y - boxes[0].y);
+const growth = boxes.some((box) => box.y < boxes[0].y) ? -1 : 1;
+const fullReach = boxes.reduce((most, box) => Math.max(most, Math.abs(box.y - boxes[0].y)), 0);
+const inRuns = new Set(element("runs").textContent.match(/\d+/g)?.map((index) => boxes[index]));
+const height = (box) => box.row * ROW;
 const holds = (outer, inner) =>
   inner.start > outer.start - SLACK && inner.start + inner.width < outer.start + outer.width + SLACK;
 let focus = boxes[0];
 let term = "";
+let folds = inRuns.size > 0;
+
+// A run of others' frames shares the box of its first, unless something in it may match a search.
+function place() {
+  const path = [];
+  for (const box of boxes) {
+    const depth = Math.abs(box.y - boxes[0].y) / ROW, parent = path[depth - 1];
+    path[depth] = box;
+    box.shownAs = folds && !term && inRuns.has(box) ? parent.shownAs : box;
+    box.row = parent ? parent.row + (box.shownAs === box) : 0;
+    box.folded = 0;
+    box.shownAs.folded += box.shownAs !== box;
+    const y = boxes[0].y + growth * height(box);
+    box.rect.setAttribute("y", y);
+    box.text.setAttribute("y", y + 12);
+  }
+  focus = focus.shownAs;
+  element("fold").textContent = !inRuns.size || term ? "" : folds ? "Unfold" : "Fold";
+  draw();
+}
 
 function fit(name, pixels) {
   const room = Math.floor((pixels - 3) / CHARACTER_WIDTH);
@@ -38,12 +61,12 @@ function fit(name, pixels) {
 // Thin spires would push all else off the screen, so they are left to zooming in.
 function trimHeight() {
   const tallest = (test) => boxes.reduce((most, box) => (test(box) ? Math.max(most, height(box)) : most), 0);
-  const whole = tallest(() => true), room = innerHeight - (fullHeight - whole);
+  const room = innerHeight - (fullHeight - fullReach);
   const needed = tallest((box) => box.width >= focus.width / 100 && holds(focus, box));
-  const kept = Math.min(whole, Math.max(needed, room - (room % ROW)));
-  root.setAttribute("height", fullHeight - whole + kept);
-  element("details").setAttribute("dy", kept - whole);
-  element("frames").setAttribute("y", boxes.some((box) => box.y < boxes[0].y) ? kept - whole : 0);
+  const kept = Math.min(tallest(() => true), Math.max(needed, room - (room % ROW)));
+  root.setAttribute("height", fullHeight - fullReach + kept);
+  element("details").setAttribute("dy", kept - fullReach);
+  element("frames").setAttribute("y", growth < 0 ? kept - fullReach : 0);
   return kept;
 }
 
@@ -52,7 +75,7 @@ function draw() {
   element("frames").setAttribute("width", pixels);
   for (const box of boxes) {
     const above = height(box) < height(focus);
-    const shown = above ? holds(box, focus) : holds(focus, box) && height(box) <= kept;
+    const shown = box.shownAs === box && (above ? holds(box, focus) : holds(focus, box) && height(box) <= kept);
     box.group.classList.toggle("hidden", !shown);
     box.group.classList.toggle("above", above);
     if (!shown) continue;
@@ -61,7 +84,7 @@ function draw() {
     box.rect.setAttribute("x", x + "%");
     box.rect.setAttribute("width", width + "%");
     box.text.setAttribute("x", x + "%");
-    box.text.textContent = fit(box.name, (width * pixels) / 100);
+    box.text.textContent = fit(box.name + (box.folded ? ` and ${box.folded} more frames of others` : ""), (width * pixels) / 100);
   }
   element("reset").classList.toggle("hidden", focus === boxes[0]);
 }
@@ -88,6 +111,7 @@ function search(text) {
     }
   }
   element("matched").textContent = text ? `Matched ${matched.toFixed(1)}%` : "";
+  place();
 }
 
 function ask() {
@@ -104,6 +128,10 @@ element("frames").addEventListener("mouseover", (event) => {
 });
 element("reset").addEventListener("click", () => zoom(boxes[0]));
 element("search").addEventListener("click", ask);
+element("fold").addEventListener("click", () => {
+  folds = !folds;
+  place();
+});
 addEventListener("keydown", (event) => {
   if (event.key === "/" || (event.key === "f" && (event.ctrlKey || event.metaKey))) {
     event.preventDefault();
@@ -115,6 +143,5 @@ addEventListener("keydown", (event) => {
 });
 addEventListener("resize", draw);
 root.setAttribute("width", "100%");
-draw();
 search(new URLSearchParams(location.search).get("s") ?? "");
 boxes[0].rect.scrollIntoView({ block: "nearest" });

@@ -293,6 +293,10 @@ static void act(struct app *app, enum action action)
         app->workspace.folds_recursion = !app->workspace.folds_recursion;
         app->views[VIEW_TREE]->is_stale = app->views[VIEW_FLAME]->is_stale = true;
         break;
+    case ACTION_UNFOLD_OTHERS:
+        app->workspace.unfolds_others = !app->workspace.unfolds_others;
+        app->views[VIEW_FLAME]->is_stale = true;
+        break;
     case ACTION_FREEZE ... ACTION_SAVE:
         app->request = action;
         if (!app->live_status)

@@ -38,6 +38,7 @@ const struct binding bindings[ACTION_COUNT] = {
     [ACTION_HOT] = {{'e'}, "Tree: open the hot path. Source, assembly: go to the hottest line"},
     [ACTION_INVERT] = {{'r'}, "Tree: top-down or bottom-up"},
     [ACTION_FOLD] = {{'z'}, "Tree, flame graph: fold recursion"},
+    [ACTION_UNFOLD_OTHERS] = {{'Z'}, "Flame graph: unfold runs of others' frames, or fold them"},
     [ACTION_TOGGLE] =
         {{' '}, "Threads: choose the row, or drop it again. Enter takes its descendants too"},
     [ACTION_RANGE_FROM] = {{'['}, "Threads: begin the time range at the cursor"},

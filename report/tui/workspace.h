@@ -25,7 +25,7 @@ struct workspace {
     uint64_t shape;   /* counts the changes to which frames there are */
     uint64_t weights; /* counts all changes to costs */
     struct tree_pair functions, folded_functions;
-    bool folds_recursion, shows_full_names;
+    bool folds_recursion, unfolds_others, shows_full_names;
     struct pattern search;
     uint32_t subject; /* a function of the profile: the one that the views of one function show */
 };

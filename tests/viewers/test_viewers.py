@@ -73,6 +73,25 @@ def test_svg_zooms_and_searches(browser, sprof):
     assert text_of(browser, ".match text") == ["parse", "parse"]
 
 
+def test_svg_folds_runs_of_others(browser, sprof):
+    (sprof.dir / "in").write_text("main;a;b;c;d;e;view 90\nmain;a;b;side 2\nmain;x;y;z 8\n")
+    open_export(browser, sprof, "out.svg", "in", "--own", "main|view")
+
+    def rows():
+        return dict(browser.execute_script(
+            "return Array.from(document.querySelectorAll('#frames g:not(.hidden)'), (g) => "
+            "[g.children[0].textContent.split(' ')[0], "
+            "(document.querySelector('#frames rect').getAttribute('y') - "
+            "g.children[1].getAttribute('y')) / 17])"))
+
+    assert rows() == {"all": 0, "main": 1, "a": 2, "view": 3, "side": 3, "x": 2, "y": 3, "z": 4}
+    assert "a and 4 more frames of others" in text_of(browser, "#frames text")
+    browser.find_element(By.ID, "fold").click()
+    assert (rows()["view"], rows()["side"]) == (7, 4)
+    browser.get(browser.current_url + "?s=^c")
+    assert text_of(browser, ".match:not(.hidden) text") == ["c"]
+
+
 def test_awkward_names_are_text(browser, sprof):
     (sprof.dir / "in").write_bytes(AWKWARD_STACKS)
     open_export(browser, sprof, "out.svg", "in")

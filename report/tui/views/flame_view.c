@@ -1,5 +1,5 @@
 /* A flame graph, hanging from its root. Its rows are the boxes that are at least a column wide. */
-#include "report/query/mine/packages.h"
+#include "report/query/mine/runs_of_others.h"
 #include "report/text/value_text.h"
 #include "report/tui/columns.h"
 
@@ -11,6 +11,7 @@ struct box {
     uint64_t path; /* its key, which outlasts the tree */
     size_t parent, depth;
     double left, right; /* in columns */
+    size_t folded;      /* frames of others below it that it stands for too */
 };
 
 struct flame_view {
@@ -74,6 +75,67 @@ static uint32_t find_zoomed(struct flame_view *flame)
     return 0;
 }
 
+static bool is_others_node(const struct flame_view *flame, uint32_t node)
+{
+    return node && is_others_code(&flame->packages,
+                                  calltree_frame_name(&flame->pair->now, node)->frame.function);
+}
+
+/* The child that a run beginning at `first` goes on to, or 0. */
+static uint32_t next_in_run(const struct flame_view *flame, uint32_t first, uint32_t node)
+{
+    const struct call_node *nodes = flame->pair->now.nodes.items;
+    uint32_t child = nodes[node].first_child;
+    while (child && !run_goes_on(nodes[first].total, nodes[child].total, nodes[child].self))
+        child = nodes[child].next_sibling;
+    return is_others_node(flame, child) ? child : 0;
+}
+
+/* What a search may match stays in sight. */
+static size_t count_folded(const struct flame_view *flame, uint32_t first)
+{
+    const struct workspace *workspace = flame->view.workspace;
+    if (workspace->unfolds_others || workspace->search.is_set || !is_others_node(flame, first))
+        return 0;
+    size_t count = 0;
+    for (uint32_t node = first; (node = next_in_run(flame, first, node));)
+        count++;
+    return count + 1 >= SHORTEST_FOLDED_RUN ? count : 0;
+}
+
+/* The callees of a folded run's last frame come first, and then what branches off it. */
+static void add_callees(struct flame_view *flame, size_t index, double scale)
+{
+    const struct calltree *tree = &flame->pair->now;
+    const struct box box = flame->boxes.items[index];
+    AUTO_VEC u32_vec run = {0};
+    AUTO_VEC u64_vec paths = {0};
+    AUTO_VEC u32_vec children = {0};
+    VEC_PUSH(&run, box.node);
+    VEC_PUSH(&paths, box.path);
+    while (run.count <= box.folded) {
+        const uint32_t next = next_in_run(flame, box.node, VEC_LAST(&run));
+        const uint64_t path = path_to(tree, VEC_LAST(&paths), next);
+        VEC_PUSH(&run, next);
+        VEC_PUSH(&paths, path);
+    }
+    double left = box.left;
+    for (size_t i = run.count; i-- > 0;) {
+        calltree_children(tree, run.items[i], &children);
+        VEC_FOR (child, &children) {
+            const double right =
+                MIN(left + (double)tree->nodes.items[*child].total * scale, box.right);
+            if (i < box.folded && *child == run.items[i + 1])
+                continue;
+            if (right - left < 1)
+                break;
+            VEC_PUSH(&flame->boxes, {*child, path_to(tree, paths.items[i], *child), index,
+                                     box.depth + 1, left, right, count_folded(flame, *child)});
+            left = right;
+        }
+    }
+}
+
 static void lay_out(struct flame_view *flame, uint32_t root)
 {
     const struct calltree *tree = &flame->pair->now;
@@ -86,22 +148,11 @@ static void lay_out(struct flame_view *flame, uint32_t root)
         const uint32_t node = nodes.items[nodes.count - 1 - depth];
         VEC_PUSH(&flame->boxes,
                  {node, depth ? path_to(tree, VEC_LAST(&flame->boxes).path, node) : 0,
-                  depth - (depth > 0), depth, 0, flame->view.width});
+                  depth - (depth > 0), depth, 0, flame->view.width,
+                  node == root ? count_folded(flame, node) : 0});
     }
-    for (size_t i = flame->boxes.count - 1; i < flame->boxes.count; i++) {
-        const struct box box = flame->boxes.items[i];
-        calltree_children(tree, box.node, &nodes);
-        double left = box.left;
-        VEC_FOR (child, &nodes) {
-            const double right =
-                MIN(left + (double)tree->nodes.items[*child].total * scale, box.right);
-            if (right - left < 1)
-                break;
-            VEC_PUSH(&flame->boxes,
-                     {*child, path_to(tree, box.path, *child), i, box.depth + 1, left, right});
-            left = right;
-        }
-    }
+    for (size_t i = flame->boxes.count - 1; i < flame->boxes.count; i++)
+        add_callees(flame, i, scale);
 }
 
 static void rebuild(struct view *view)
@@ -180,6 +231,9 @@ static void paint_details(struct view *view, struct pen pen)
     if (workspace->search.is_set)
         pen_printf(&pen, STYLE_MATCH, "(%s match) ",
                    format_percent(flame->matched, nodes[0].total).text);
+    if (flame->boxes.items[view->cursor].folded)
+        pen_printf(&pen, STYLE_MATCH, "(with %zu more frames of others; Z unfolds) ",
+                   flame->boxes.items[view->cursor].folded);
     paint_name(&pen, workspace, STYLE_HEADING, pen.end - pen.x, row_text(view, view->cursor));
 }
 
@@ -200,6 +254,8 @@ static void paint(struct view *view, struct area area)
         pen.end = MIN(pen.end, column_of(box->right));
         const enum style style = style_of(view, i);
         pen_symbol(&pen, style, LEFT_EDGE, '|');
+        if (box->folded)
+            pen_printf(&pen, style, "+%zu ", box->folded);
         paint_name(&pen, view->workspace, style, pen.end - pen.x,
                    pen.end - pen.x > 1 ? row_text(view, i) : "");
     }
