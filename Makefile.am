@@ -33,6 +33,7 @@ sprof_SOURCES = \
 	cli/live/routes.c cli/live/routes.h \
 	cli/options/completion.c \
 	cli/options/describe.h \
+	cli/options/idle_options.c cli/options/idle_options.h \
 	cli/options/manual.c \
 	cli/options/options.c cli/options/options.h \
 	cli/options/reading.c cli/options/reading.h \
@@ -432,6 +433,7 @@ libsprof_a_SOURCES = \
 	report/query/identity/other_names.c report/query/identity/other_names.h \
 	report/query/mine/own_costs.c report/query/mine/own_costs.h \
 	report/query/mine/packages.c report/query/mine/packages.h \
+	report/query/mine/runs_of_others.h \
 	report/query/owners/grouping.c report/query/owners/grouping.h \
 	report/query/owners/labels.c report/query/owners/labels.h \
 	report/query/owners/owner_costs.c report/query/owners/owner_costs.h \

@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/options/idle_options.h"
 #include "cli/options/reading.h"
 #include "cli/output/destination.h"
 #include "cli/output/messages.h"
@@ -43,8 +44,10 @@ static struct error *take(struct option_sink *sink, const struct option *option)
 static struct error *annotate(struct settings *settings)
 {
     AUTO_PROFILE struct profile profile;
-    TRY(reading_load(&settings->reading, (struct needs){.lines = true, .no_threads = true},
+    TRY(reading_load(&settings->reading,
+                     (struct needs){.lines = true, .no_threads = true, .shows = SHOWS_SOURCE},
                      &profile));
+    warn_of_idle_reading(&settings->reading);
     struct destination destination;
     TRY(destination_open(&destination, settings->reading.output, &settings->reading.paths));
     settings->annotate.listing = settings->reading.listing;

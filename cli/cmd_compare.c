@@ -115,6 +115,8 @@ static struct error *check(struct settings *settings)
         return error_new(
             "give two commands, each in quotes, as in: sprof compare './old' './new --fast'");
     TRY(sampling_finish(&settings->session, (char *[]){(char[]){"sh"}, NULL}));
+    if (!settings->comparison.reading.quiet)
+        sampling_warn_of_idle_options(&settings->session);
     return comparison_finish(&settings->comparison);
 }
 

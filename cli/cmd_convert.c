@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/options/idle_options.h"
 #include "cli/output/messages.h"
 #include "cli/show/export.h"
 
@@ -27,7 +28,9 @@ static int convert(struct settings *settings)
                                      "that ends in .svg, .html, .pb.gz, .folded or .json"));
     if (!settings->reading.quiet)
         export_warn_of_idle_options(&settings->export, false);
-    return fail(export_run(&settings->export, &settings->reading), EXIT_FAILURE);
+    struct error *error = export_run(export, &settings->reading);
+    warn_of_idle_reading(&settings->reading);
+    return fail(error, EXIT_FAILURE);
 }
 
 static int run(char **arguments)

@@ -237,6 +237,8 @@ static int record(struct settings *settings)
         error = error_new("a recording is not for a terminal: redirect it, or name a file with -o");
     if (error)
         return usage_error(&record_command, error);
+    if (!settings->quiet)
+        sampling_warn_of_idle_options(&settings->session);
     if (export_format_of(settings->output, false) != EXPORT_NONE) {
         settings->converted = settings->output;
         settings->output = DEFAULT_RECORDING;

@@ -1,4 +1,5 @@
 #include "cli/commands.h"
+#include "cli/options/idle_options.h"
 #include "cli/options/table_options.h"
 #include "cli/options/values.h"
 #include "cli/output/destination.h"
@@ -81,12 +82,14 @@ static struct error *list_keys(struct settings *settings)
 static struct error *report_text(struct settings *settings)
 {
     struct text_options *text = &settings->table.text;
+    const bool has_answers = !text->owner && !settings->table.json && !text->tree;
     TRY(reading_load(
         &settings->reading,
         (struct needs){.lines = key_needs_lines(text->key),
                        .no_threads = !text->owner,
-                       .answer_lines = !text->owner && !settings->table.json && !text->tree,
-                       .label = text->label},
+                       .answer_lines = has_answers,
+                       .label = text->label,
+                       .shows = table_shows(&settings->table) | (has_answers ? SHOWS_OWN_CODE : 0)},
         &settings->profile));
     note_missing_groups(&settings->profile, &settings->profile, text->owner);
     /* Wall time has a column of its own, and would put each parent before its busiest child. */
@@ -120,9 +123,11 @@ static struct error *load_for_ui(struct browser *browser, struct load_progress *
 {
     struct settings *settings = CONTAINER_OF(browser, struct settings, browser);
     settings->reading.progress = progress;
-    TRY(reading_load(&settings->reading,
-                     (struct needs){.lines = true, .times = true, .answer_lines = true},
-                     &settings->profile));
+    TRY(reading_load(
+        &settings->reading,
+        (struct needs){
+            .lines = true, .times = true, .answer_lines = true, .shows = SHOWN_BY_THE_UI},
+        &settings->profile));
     quality_text_init(&settings->quality, &settings->profile);
     quality_text_lines(&settings->quality, &settings->quality_lines);
     *content = (struct app_content){.profile = &settings->profile,
@@ -144,6 +149,8 @@ static void warn_of_idle_options(const struct settings *settings)
         say("--min-percent has no effect without --tree");
     if (text->tree && (settings->table.has_rows || text->order != ORDER_SELF))
         say("--top and --sort have no effect on --tree; --min-percent shortens it");
+    if (text->order != ORDER_SELF && text->owner)
+        say("--sort has no effect on a view that has one cost for each row");
     if (text->tree && settings->export.reversed && settings->table.json)
         say("--reverse has no effect on --json");
 }
@@ -175,6 +182,7 @@ static int report(struct settings *settings)
     else if (settings->table.wants_text || settings->reading.output ||
              !browse(&settings->browser, &error))
         error = report_text(settings);
+    warn_of_idle_reading(&settings->reading);
     return fail(error, EXIT_FAILURE);
 }
 

@@ -34,5 +34,7 @@ struct error *live_finish(struct session_options *session, const struct reading 
                           char *const *command)
 {
     TRY(sampling_finish(session, command));
+    if (!reading->quiet)
+        sampling_warn_of_idle_options(session);
     return reading->value ? check_value(session, reading->value) : NULL;
 }

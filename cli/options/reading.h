@@ -14,6 +14,20 @@
 extern const struct option_group file_options, search_options, extent_options, selection_options,
     label_option;
 
+/* What some options need, of the view or of the profile, to have an effect. */
+enum option_effect {
+    SHOWS_BY_LINE = 1 << 0,
+    SHOWS_SOURCE = 1 << 1,
+    SHOWS_OWN_CODE = 1 << 2,
+    SHOWS_GROUPS = 1 << 3,
+    SHOWN_BY_GRAPHS = SHOWS_BY_LINE | SHOWS_OWN_CODE | SHOWS_GROUPS,
+    SHOWN_BY_THE_UI = SHOWS_SOURCE | SHOWS_OWN_CODE | SHOWS_GROUPS,
+    EFFECT_HIDES = 1 << 4,
+    EFFECT_IGNORES = 1 << 5,
+    EFFECT_FINDS_OWN = 1 << 6,
+    EFFECT_HAS_WAITS = 1 << 7,
+};
+
 /* A zeroed one has the defaults. */
 struct reading {
     text_vec paths, own_code;
@@ -27,6 +41,7 @@ struct reading {
     enum frame_choice frames;
     bool lines;
     bool quiet;
+    unsigned effects;            /* of all that has been loaded, and its views; 0 before that */
     struct answer_lines answers; /* of the profile loaded, if they were needed */
 };
 
@@ -50,6 +65,7 @@ struct needs {
     bool no_threads;   /* it does not tell them apart */
     bool all_frames;   /* unless others are asked for */
     const char *label; /* a key that some sample must have */
+    unsigned shows;    /* SHOWS_ bits */
 };
 
 /* Loads the files and applies the selection. Deinitialise the profile even on failure. */

@@ -1,7 +1,10 @@
 #include "cli/options/sampling.h"
 
+#include <inttypes.h>
+
 #include "cli/options/values.h"
 #include "cli/output/caller.h"
+#include "cli/output/messages.h"
 #include "format/base/text.h"
 #include "record/ptrace/ptrace_sampler.h"
 
@@ -356,4 +359,17 @@ struct error *sampling_finish(struct session_options *options, char *const *comm
         return error_new(
             "--unwind fp is done by perf_event; the ptrace sampler always gives whole stacks");
     return finish_scope(options);
+}
+
+void sampling_warn_of_idle_options(const struct session_options *options)
+{
+    const struct event_list *events = &options->sampling.events;
+    VEC_FOR (rate, &events->rates)
+        if (!events->uses_rate[rate->is_period])
+            say("%s %" PRIu64 " has no effect: each event has another rate",
+                rate->is_period ? "-c" : "-F", rate->value);
+    if (options->sampling.cuts_transfers && options->sampler == SAMPLER_PERF)
+        say("--allow-short-io has no effect on the perf sampler, which cuts no transfer");
+    if (options->scope.no_jit_flags && !options->scope.command)
+        say("--no-jit-flags has no effect without a command to run");
 }

@@ -19,3 +19,6 @@ bool sampling_names_scope(const struct session_options *options);
 
 /* After the last option: takes the command, which may be NULL, and checks that all agree. */
 MUST_CHECK struct error *sampling_finish(struct session_options *options, char *const *command);
+
+/* Call it after that. */
+void sampling_warn_of_idle_options(const struct session_options *options);

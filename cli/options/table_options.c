@@ -67,6 +67,13 @@ struct error *table_take(struct table_settings *table, const struct option *opti
     return NULL;
 }
 
+unsigned table_shows(const struct table_settings *table)
+{
+    const enum frame_key key = table->text.key;
+    return SHOWS_GROUPS | (key == KEY_LINE ? SHOWS_BY_LINE : 0) |
+           (key == KEY_PACKAGE ? SHOWS_OWN_CODE : 0);
+}
+
 struct error *table_finish(struct table_settings *table, const struct reading *reading)
 {
     if (!table->has_format && reading->output)

@@ -17,3 +17,6 @@ MUST_CHECK struct error *table_take(struct table_settings *table, const struct o
 
 /* After the last option: fills in the defaults, and checks that all agree. */
 MUST_CHECK struct error *table_finish(struct table_settings *table, const struct reading *reading);
+
+/* Its SHOWS_ bits. */
+unsigned table_shows(const struct table_settings *table);

@@ -1,5 +1,6 @@
 #include "cli/show/comparison.h"
 
+#include "cli/options/idle_options.h"
 #include "cli/options/values.h"
 #include "cli/output/destination.h"
 #include "cli/output/messages.h"
@@ -90,15 +91,19 @@ static struct error *load_side(struct comparison *settings, size_t side, struct 
     struct reading one = settings->reading;
     one.selection.groups_by_name = true; /* IDs differ from run to run */
     one.paths = (text_vec){&settings->reading.paths.items[side], 1, 1};
-    return reading_load(&one, needs, &settings->sides[side]);
+    TRY(reading_load(&one, needs, &settings->sides[side]));
+    settings->reading.effects = one.effects;
+    return NULL;
 }
 
-static struct error *load_both(struct comparison *settings, bool lines)
+static struct error *load_both(struct comparison *settings, bool lines, unsigned shows)
 {
     const enum grouping owner = settings->table.text.owner;
     for (size_t side = 0; side < 2; side++) {
-        const struct needs needs = {
-            .lines = lines, .no_threads = !owner, .label = settings->table.text.label};
+        const struct needs needs = {.lines = lines,
+                                    .no_threads = !owner,
+                                    .label = settings->table.text.label,
+                                    .shows = shows};
         TRY(load_side(settings, side, needs));
         settings->sides[side].own_code = &settings->reading.own_code;
         note_missing_groups(&settings->sides[side], &settings->sides[side], owner);
@@ -119,7 +124,7 @@ static struct error *load_for_ui(struct browser *browser, struct load_progress *
     struct comparison *settings = CONTAINER_OF(browser, struct comparison, browser);
     settings->reading.progress = progress;
     settings->reading.listing.search = &settings->reading.search;
-    TRY(load_both(settings, true));
+    TRY(load_both(settings, true, SHOWN_BY_THE_UI));
     *content = (struct app_content){&settings->diff.paired,     &settings->diff,
                                     &settings->reading.listing, &settings->quality_lines,
                                     settings->header_lines,     NULL};
@@ -186,7 +191,7 @@ static struct error *check_limit(const struct comparison *settings)
 static struct error *write_text(struct comparison *settings)
 {
     const struct text_options *text = &settings->table.text;
-    TRY(load_both(settings, key_needs_lines(text->key)));
+    TRY(load_both(settings, key_needs_lines(text->key), table_shows(&settings->table)));
     struct destination destination;
     TRY(destination_open(&destination, settings->reading.output, &settings->reading.paths));
     if (settings->table.json) {
@@ -206,7 +211,7 @@ static struct error *write_graph(struct comparison *settings, bool is_page)
     const char *path = reading->output ? reading->output
                        : is_page       ? "sprof-diff.html"
                                        : "sprof-diff.svg";
-    TRY(load_both(settings, false));
+    TRY(load_both(settings, false, SHOWN_BY_GRAPHS));
     struct destination destination;
     TRY(destination_open(&destination, path, &reading->paths));
     AUTO_FREE char *title =
@@ -255,6 +260,11 @@ struct error *comparison_finish(struct comparison *settings)
                          settings->reading.output);
     if (!settings->reading.quiet)
         export_warn_of_idle_options(&settings->export, false);
+    const struct table_settings *table = &settings->table;
+    if (!settings->reading.quiet && *format != EXPORT_NONE &&
+        (table->has_format || table->has_rows || table->text.order != ORDER_SELF ||
+         (table->has_key && !table->text.owner)))
+        say("the options of text have no effect on --svg and --html");
     return table_finish(&settings->table, &settings->reading);
 }
 
@@ -262,9 +272,10 @@ struct error *comparison_show(struct comparison *settings)
 {
     struct error *error = NULL;
     if (settings->export.format != EXPORT_NONE)
-        return write_graph(settings, settings->export.format == EXPORT_HTML);
-    return settings->table.wants_text || settings->reading.output ||
-                   !browse(&settings->browser, &error)
-               ? write_text(settings)
-               : error;
+        error = write_graph(settings, settings->export.format == EXPORT_HTML);
+    else if (settings->table.wants_text || settings->reading.output ||
+             !browse(&settings->browser, &error))
+        error = write_text(settings);
+    warn_of_idle_reading(&settings->reading);
+    return error;
 }

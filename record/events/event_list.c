@@ -71,11 +71,13 @@ static const struct rate_choice *rate_for(const struct event_list *list,
     return !after || (rates_come_first && before) ? before : after;
 }
 
-static struct error *settle_rate(const struct event_list *list, struct event_spec *spec,
+static struct error *settle_rate(struct event_list *list, struct event_spec *spec,
                                  uint64_t default_frequency)
 {
     const struct rate_choice *rate = rate_for(list, spec);
     if (!spec->frequency && !spec->period) {
+        if (rate)
+            list->uses_rate[rate->is_period] = true;
         const struct rate_choice usual = {spec_is_traced(spec),
                                           spec_is_traced(spec) ? 1 : default_frequency};
         rate = rate ? rate : &usual;

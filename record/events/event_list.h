@@ -13,6 +13,7 @@ struct rate_choice {
 struct event_list {
     VEC(struct event_spec) specs;
     VEC(struct rate_choice) rates;
+    bool uses_rate[2]; /* by `is_period`: whether one went to some event */
     struct strtab texts;
 };
 

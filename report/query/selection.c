@@ -156,27 +156,42 @@ static uint8_t match_string(const struct profile *profile, const struct frame_pa
     return known[string] & ~MATCH_VISIBLE;
 }
 
+static uint8_t match_function(const struct profile *profile, const struct frame_patterns *patterns,
+                              uint8_t *known, const struct profile_function *function)
+{
+    uint8_t match =
+        match_string(profile, patterns, known, function->name) |
+        match_string(profile, patterns, known, function->file) |
+        match_string(profile, patterns, known, profile->modules.items[function->module].path);
+    match |= (other_names_match(&patterns->focus, profile, function) ? MATCH_FOCUS : 0) |
+             (other_names_match(&patterns->ignore, profile, function) ? MATCH_IGNORE : 0) |
+             (other_names_match(&patterns->hide, profile, function) ? MATCH_HIDE : 0);
+    if (function->kind == FUNCTION_KERNEL || function->kind == FUNCTION_SCRIPT) {
+        AUTO_BUF struct buf name = {0};
+        add_function_name(&name, profile, function);
+        match |= match_text(patterns, buf_text(&name));
+    }
+    return match;
+}
+
+bool some_frame_matches(const struct profile *profile, const char *pattern)
+{
+    CLEANUP(frame_patterns_deinit) struct frame_patterns patterns = {0};
+    error_destroy(pattern_init(&patterns.focus, pattern));
+    AUTO_FREE uint8_t *known = NEW_ARRAY(uint8_t, strtab_count(&profile->strings));
+    for (size_t i = 1; i < profile->functions.count; i++)
+        if (match_function(profile, &patterns, known, &profile->functions.items[i]))
+            return true;
+    return false;
+}
+
 static uint8_t *match_functions(const struct profile *profile,
                                 const struct frame_patterns *patterns)
 {
     uint8_t *matches = NEW_ARRAY(uint8_t, profile->functions.count);
     AUTO_FREE uint8_t *known = NEW_ARRAY(uint8_t, strtab_count(&profile->strings));
-    AUTO_BUF struct buf name = {0};
-    for (size_t i = 1; i < profile->functions.count; i++) {
-        const struct profile_function *function = &profile->functions.items[i];
-        matches[i] =
-            match_string(profile, patterns, known, function->name) |
-            match_string(profile, patterns, known, function->file) |
-            match_string(profile, patterns, known, profile->modules.items[function->module].path);
-        matches[i] |= (other_names_match(&patterns->focus, profile, function) ? MATCH_FOCUS : 0) |
-                      (other_names_match(&patterns->ignore, profile, function) ? MATCH_IGNORE : 0) |
-                      (other_names_match(&patterns->hide, profile, function) ? MATCH_HIDE : 0);
-        if (function->kind == FUNCTION_KERNEL || function->kind == FUNCTION_SCRIPT) {
-            name.size = 0;
-            add_function_name(&name, profile, function);
-            matches[i] |= match_text(patterns, buf_text(&name));
-        }
-    }
+    for (size_t i = 1; i < profile->functions.count; i++)
+        matches[i] = match_function(profile, patterns, known, &profile->functions.items[i]);
     return matches;
 }
 

@@ -36,6 +36,9 @@ bool selection_drops_samples(const struct selection *selection);
 bool selection_takes_all(const struct selection *selection); /* but for idle threads */
 bool selection_asks_for_idle(const struct selection *selection);
 
+/* As `focus`, `ignore` and `hide` are matched. */
+bool some_frame_matches(const struct profile *profile, const char *pattern);
+
 /* The length of its stretch, as far as the profile covers that. */
 uint64_t selection_wall_time(const struct selection *selection, const struct profile *profile);
 

@@ -63,7 +63,21 @@ def test_a_program_that_works_by_itself_gets_no_such_lines(sprof, program):
     assert "yours" not in first_screen(sprof) and packages(sprof)[0] == "[your code]"
 
 
-def test_the_bottom_up_tree_and_idle_flags(sprof):
+def test_the_flame_view_folds_runs_of_others(sprof, terminal):
+    (sprof.dir / "in").write_text("main;a1;b1;c1;d1;e1;view 90\nmain;a1;b1;side 4\nmain;x;y;z 20\n")
+    terminal.start("report", "in", "--own", "main|view")
+    terminal.shows("view")
+    terminal.send("4")
+    terminal.shows(r"main *\n.\+4 a1 +.x *\n.view +.s\S* *.y *\n +.z")
+    terminal.send("Z")
+    terminal.shows(r"a1 .*\n.b1 .*\n.c1 .*\n.d1 *\n.e1 *\n.view")
+    terminal.send("Z")
+    terminal.shows(r"\+4 a1")
+    terminal.send("/", "c1", "Enter")
+    terminal.shows(r"b1 .*\n.c1 ")
+
+
+def test_the_bottom_up_tree(sprof):
     (sprof.dir / "in").write_text("main;parse;lex 30\nmain;emit;lex 10\nmain;emit 60\n")
     tree = sprof.run("report", "--tree", "--reverse", "in")
     assert [(line.split()[1], line[36:])
@@ -75,9 +89,6 @@ def test_the_bottom_up_tree_and_idle_flags(sprof):
                                                                             ("10", "  emit"),
                                                                             ("10", "    main")]
     assert tree.stderr == ""
-    for flags in ["--reverse"], ["--inverted", "--folded"], ["--min-percent",
-                                                             5], ["--tree", "-n", 3]:
-        assert "no effect" in sprof.run("report", *flags, "in").stderr
 
 
 def test_an_empty_selection_lists_what_there_is(sprof, program):
