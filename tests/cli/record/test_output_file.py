@@ -56,7 +56,7 @@ def test_killed_recorder_loses_at_most_a_second(sprof, program):
 
 
 def test_full_disk_stops_the_recording_and_spares_the_command(sprof, program):
-    limited = sprof.under("prlimit", "--fsize=9000")
+    limited = sprof.under("prlimit", "--fsize=14000")
     script = f"{program('spin')} {FOREVER} & read line; kill $! && echo survived"
     recorder = limited.start("record", "--no-kernel", "sh", "-c", script)
     wait_for_line(recorder, "cannot write the recording: File too large")

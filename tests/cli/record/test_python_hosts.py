@@ -155,7 +155,7 @@ def test_an_idle_python_gives_no_note(sprof, program, minor):
 def record_trampolines(sprof, python, setting, flags):
     """The child ends without flushing its jitdump, so its trampolines have no names."""
     script = shutil.copy(SCRIPTS / "shapes.py", sprof.dir)
-    sprof.record("env", f"{setting}=1", python, script, 0.06, "methods", "generators", "fork",
+    sprof.record("env", f"{setting}=1", python, script, 0.1, "methods", "generators", "fork",
                  flags=["--no-kernel", *flags])
     for pid in set(re.findall(r"pid (\d+)", "".join(sprof.folded("--group-by", "process")))):
         for name in (f"perf-{pid}.map", f"jit-{pid}.dump"):

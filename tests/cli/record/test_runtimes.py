@@ -114,7 +114,8 @@ def test_calls_and_lines(sprof, shapes, runtime):
            ["-dopcache.enable_cli=1", "-dopcache.jit_buffer_size=8M", "-dopcache.jit=function"]), ],
                          ids=["interpreted-java", "c1", "interpreted-node", "baseline", "php-jit"])
 def test_each_tier(sprof, shapes, runtime, flags):
-    stacks = plain(sprof.profile(*shapes(runtime, "unicode", "lines", seconds=0.15, flags=flags)))
+    stacks = plain(sprof.profile(*shapes(runtime, "unicode", *["lines"] * 3, seconds=0.15,
+                                         flags=flags)))
     assert stacks.count(SHAPES[runtime]["unicode"][0]) > 50 and stacks.share(BROKEN) < 0.03
     check_lines(sprof, runtime)
 

@@ -184,7 +184,7 @@ def path_by_stage(sprof):
     report = json_report(sprof, "--critical-path", "--by", "process")
     seconds = collections.Counter()
     for row in report["rows"]:
-        words = row["command_line"].split()
+        words = (row["command_line"] or row["process"]).split()  # a brief one may have none
         seconds[words[1] if words[0].endswith("/stage") else ""] += row["self"] / 1e9
     return seconds, report["total"] / 1e9
 

@@ -75,7 +75,7 @@ def test_sums_beyond_64_bits_do_not_wrap(sprof, command):
 
 @pytest.fixture
 def timed(sprof, program):
-    sprof.record("sh", "-c", f"{program('phases')} 100 60; sleep 0.3", flags=["--wall"])
+    sprof.record("sh", "-c", f"{program('phases')} 100 60; sleep 0.6", flags=["--wall"])
     return json.loads(sprof.run("report", "--json").stdout)["total"]
 
 
@@ -90,7 +90,7 @@ def test_firefox_has_true_weights_in_time_order(sprof, timed):
     waits = [(time, weight) for time, weight, stack in
              zip(samples["time"], samples["weight"], samples["stack"])
              if profile["meta"]["categories"][stacks["category"][stack]]["name"] == "Waiting"]
-    assert sum(weight for _, weight in waits) > 280 and waits[-1][0] - waits[0][0] > 250
+    assert sum(weight for _, weight in waits) > 560 and waits[-1][0] - waits[0][0] > 500
 
 
 def test_speedscope_lists_each_thread_in_time_order(sprof, timed):

@@ -82,7 +82,7 @@ def unicode():
 
 
 def squeeze():
-    data = os.urandom(200000)
+    data = str(list(range(30000))).encode()  # not getrandom, after which ptrace spares a thread
     end = time.thread_time() + SECONDS
     while time.thread_time() < end:
         zlib.compress(data)
