@@ -254,6 +254,6 @@ struct error *samplers_drain(struct samplers *samplers, uint64_t *until, struct 
         if (settle(samplers, queued))
             TRY(event_send(sink, &queued->event));
     samplers->drained_until = *until = event_queue_oldest(queue, *until);
-    queue_watch_look(&samplers->queue_watch);
+    queue_watch_look_if_due(&samplers->queue_watch);
     return NULL;
 }

@@ -3,6 +3,8 @@
 #include "format/base/file.h"
 #include "record/proc/procfs.h"
 
+#define REPEATS_FOR_A_LOOK 10
+
 bool queue_reading_take(int fd, struct queue_reading *reading)
 {
     char text[96], *at = text;
@@ -29,4 +31,15 @@ void queue_watch_look(struct queue_watch *watch)
         watch->cpu_time += MAX(excess(now.cpu_time, before.cpu_time), UINT64_C(1));
     }
     *last = now;
+}
+
+void queue_watch_look_if_due(struct queue_watch *watch)
+{
+    if (!watch->next_tid)
+        return;
+    watch->repeats = watch->next_tid == watch->repeated_tid ? watch->repeats + 1 : 0;
+    watch->repeated_tid = watch->next_tid;
+    if (watch->repeats < REPEATS_FOR_A_LOOK || watch->repeats % REPEATS_FOR_A_LOOK == 0)
+        queue_watch_look(watch);
+    watch->next_tid = 0;
 }

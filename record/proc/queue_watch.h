@@ -13,6 +13,7 @@
 struct queue_watch {
     bool sees_births;  /* every thread began with the recording, so all its time counts */
     uint32_t next_tid; /* to look at, or 0 */
+    uint32_t repeated_tid, repeats;
     uint64_t queued_time, cpu_time; /* of the threads that were looked at */
     struct queue_reading {
         uint32_t tid;
@@ -21,6 +22,9 @@ struct queue_watch {
 };
 
 void queue_watch_look(struct queue_watch *watch);
+
+/* A thread's times add up, so one that comes up again and again is looked at only now and then. */
+void queue_watch_look_if_due(struct queue_watch *watch);
 
 /* Fills in the times from a descriptor of "schedstat", which may be -1. False if there are none. */
 bool queue_reading_take(int fd, struct queue_reading *reading);
