@@ -202,6 +202,16 @@ static void note_scaling(struct perf_sampler *sampler, uint32_t source)
                   coverage->running ? "; its counts are estimates, scaled up" : "");
 }
 
+static void note_surplus(struct perf_sampler *sampler, uint32_t source)
+{
+    const uint64_t surplus = tallies_oversampled(&sampler->tallies, &sampler->triggers, source);
+    if (surplus)
+        feed_note(sampler->context.feed, clock_now(),
+                  "the total of %s is %s too high, as this kernel adds samples at each thread's "
+                  "first event; -c 1 is exact",
+                  sampler->triggers.sources.items[source].name, format_count(surplus).text);
+}
+
 static void conclude(struct sampler *base)
 {
     struct perf_sampler *sampler = from_base(base);
@@ -212,6 +222,7 @@ static void conclude(struct sampler *base)
         if (!sampler->has_windows) /* the last would get the rest of all */
             send_unsampled(sampler, source);
         note_scaling(sampler, source);
+        note_surplus(sampler, source);
     }
     call_watch_conclude(&sampler->calls);
 }

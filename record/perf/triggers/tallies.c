@@ -79,3 +79,16 @@ uint64_t tallies_unsampled(const struct tallies *tallies, const struct trigger_s
                ? rest
                : 0;
 }
+
+uint64_t tallies_oversampled(const struct tallies *tallies, const struct trigger_set *triggers,
+                             uint32_t source)
+{
+    const struct source_tally *tally = &tallies->by_source[source];
+    const uint64_t count = excess(tallies->counted.by_source[source].count, tally->duplicate);
+    const uint64_t surplus = excess(tally->sampled, count);
+    return spec_is_traced(&triggers->options->events.specs.items[source]) &&
+                   triggers->sources.items[source].period > 1 && !tally->coverage.made_up &&
+                   surplus > count / NEGLIGIBLE
+               ? surplus
+               : 0;
+}

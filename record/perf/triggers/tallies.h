@@ -35,3 +35,10 @@ uint64_t tallies_lost(const struct tallies *tallies, const struct trigger_set *t
 /* How much of a counter's count no sample stands for; 0 if that is little, or cannot be known. */
 uint64_t tallies_unsampled(const struct tallies *tallies, const struct trigger_set *triggers,
                            uint32_t source);
+
+/*
+ * How much more than the kernel counted the samples of a tracepoint or probe stand for. Before
+ * Linux 6.13 and its backports, one with a period gives two samples at each thread's first event.
+ */
+uint64_t tallies_oversampled(const struct tallies *tallies, const struct trigger_set *triggers,
+                             uint32_t source);

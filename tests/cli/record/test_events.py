@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import (FOREVER, KERNEL_FRAME, PROGRAMS, json_report, require_root, wait_for,
-                     wait_for_line)
+from harness import (FOREVER, GUEST, KERNEL_FRAME, PROGRAMS, json_report, require_root,
+                     wait_for, wait_for_line)
 
 N = 200
 CALLERS = {"main;few": N, "main;many": 3 * N, "start_thread;in_thread": 2 * N, "main;in_child": N}
@@ -63,9 +63,11 @@ def test_calls_are_counted_after_attaching(who, callers):
 
 
 def test_a_period_samples_some_calls_and_counts_all(who, callers):
-    who.record("env", callers, N, flags=["-e", "call:shop::price", "-c", 16])
-    assert json_report(who)["total"] == 7 * N + 1
-    assert 7 * N / 16 - 16 <= who.info()["samples"] <= 7 * N / 16 + 1
+    said = who.record("env", callers, N, flags=["-e", "call:shop::price", "-c", 16]).stderr
+    surplus = sum(map(int, re.findall(r"is (\d+) too high", said)))
+    assert GUEST == "5.10" or not surplus
+    assert json_report(who)["total"] - surplus == 7 * N + 1
+    assert 7 * N / 16 - 16 <= who.info()["samples"] <= (7 * N + surplus) / 16 + 1
 
 
 def test_a_function_is_found_in_a_library_that_comes_later(who, callers):
