@@ -1,4 +1,6 @@
 """An option that changes nothing is warned of, and no other is."""
+import re
+
 import pytest
 
 
@@ -9,7 +11,7 @@ def warnings(sprof, program, recording):
 
     def run(command):
         done = sprof.run(*command.split())
-        return [line for line in done.stderr.splitlines() if "no effect" in line or "matches" in line]
+        return re.findall(".*(?:no effect|matches no).*", done.stderr)
 
     return run
 

@@ -58,6 +58,27 @@ def test_the_slow_function_is_on_the_first_screen(sprof, build, command, line):
     assert re.search(f"^yours .* {line}", first_screen(sprof), re.M)
 
 
+@pytest.mark.parametrize("runtime, library, work, main, package", [
+    ("ruby", "gems/rack-3.0.8/lib/rack.rb", "def work = 3_000_000.times { |i| i * i }",
+     "load 'LIBRARY'; work", "rack"),
+    ("node", "node_modules/@shop/cart/index.js",
+     "module.exports = () => { for (let i = 0; i < 1e8; i++) globalThis.x = i; };",
+     "require('LIBRARY')();", "@shop/cart"),
+    ("php", "vendor/acme/json/Parser.php",
+     "<?php function work() { for ($i = 0; $i < 2e7; $i++); }",
+     "<?php require 'LIBRARY'; work();", "acme/json"),
+], ids=["ruby", "node", "php"])
+def test_a_scripts_packages(sprof, runtime, library, work, main, package):
+    require(OWN[runtime])
+    (sprof.dir / library).parent.mkdir(parents=True)
+    (sprof.dir / library).write_text(work)
+    (sprof.dir / "app").write_text(main.replace("LIBRARY", str(sprof.dir / library)))
+    sprof.record(OWN[runtime], sprof.dir / "app")
+    assert {package, "[your code]"} <= set(packages(sprof))
+    mine = sprof.folded("--mine")
+    assert mine.count(r"\(app\)$") > 20 and mine.count(library.rsplit("/", 1)[1]) == 0
+
+
 def test_a_program_that_works_by_itself_gets_no_such_lines(sprof, program):
     sprof.record(program("spin"), 100)
     assert "yours" not in first_screen(sprof) and packages(sprof)[0] == "[your code]"
