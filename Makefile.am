@@ -33,6 +33,7 @@ sprof_SOURCES = \
 	cli/live/routes.c cli/live/routes.h \
 	cli/options/completion.c \
 	cli/options/describe.h \
+	cli/options/effects.c cli/options/effects.h \
 	cli/options/idle_options.c cli/options/idle_options.h \
 	cli/options/manual.c \
 	cli/options/options.c cli/options/options.h \

@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "cli/options/idle_options.h"
 #include "cli/options/values.h"
 #include "cli/output/destination.h"
 #include "cli/output/progress.h"
@@ -312,7 +311,7 @@ static struct error *load_all(struct reading *reading, struct needs needs, struc
     VEC_FOR (choice, &reading->selection.labels)
         TRY(label_choice_find(profile, *choice));
     profile_choose_frames(profile, reading->frames);
-    reading->effects |= needs.shows | effects_on_profile(reading, profile);
+    reading->effects |= needs.shows | effects_on_profile(&reading->selection, profile);
     return choose_value(profile, reading->value);
 }
 

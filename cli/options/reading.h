@@ -1,6 +1,7 @@
 /* What every command that reads a profile shares: its files, and the selection from them. */
 #pragma once
 
+#include "cli/options/effects.h"
 #include "cli/options/options.h"
 #include "report/listing/listing.h"
 #include "report/load/load.h"
@@ -13,20 +14,6 @@
 
 extern const struct option_group file_options, search_options, extent_options, selection_options,
     label_option;
-
-/* What some options need, of the view or of the profile, to have an effect. */
-enum option_effect {
-    SHOWS_BY_LINE = 1 << 0,
-    SHOWS_SOURCE = 1 << 1,
-    SHOWS_OWN_CODE = 1 << 2,
-    SHOWS_GROUPS = 1 << 3,
-    SHOWN_BY_GRAPHS = SHOWS_BY_LINE | SHOWS_OWN_CODE | SHOWS_GROUPS,
-    SHOWN_BY_THE_UI = SHOWS_SOURCE | SHOWS_OWN_CODE | SHOWS_GROUPS,
-    EFFECT_HIDES = 1 << 4,
-    EFFECT_IGNORES = 1 << 5,
-    EFFECT_FINDS_OWN = 1 << 6,
-    EFFECT_HAS_WAITS = 1 << 7,
-};
 
 /* A zeroed one has the defaults. */
 struct reading {
