@@ -118,7 +118,7 @@ static uint64_t put_words(struct heap_channel *channel, uint64_t position, const
     typedef uint64_t __attribute__((may_alias)) any_word;
     const volatile any_word *words = source;
     for (size_t i = 0; i < size / 8; i++, position += 8)
-        *(any_word *)&channel->ring[position % HEAP_RING_BYTES] = words[i];
+        channel->ring[position % HEAP_RING_BYTES / 8] = words[i];
     return position;
 }
 
@@ -182,7 +182,7 @@ __attribute__((noinline)) bool channel_send(struct heap_channel *channel, struct
     if (copied || seat)
         at = put_words(channel, at, &registers, sizeof registers);
     put_words(channel, at, (const void *)sp, copied);
-    STORE(*(uint64_t *)&channel->ring[start % HEAP_RING_BYTES], start ^ channel->key);
+    STORE(channel->ring[start % HEAP_RING_BYTES / 8], start ^ channel->key);
     if (seat || backlog > HEAP_RING_BYTES / 4)
         ring_doorbell(channel);
     if (seat)

@@ -80,6 +80,6 @@ struct heap_channel {
     uint32_t doorbell;
 
     _Alignas(64) struct heap_seat seats[HEAP_SEATS];
-    uint8_t ring[HEAP_RING_BYTES];
+    uint64_t ring[HEAP_RING_BYTES / 8];
     struct heap_free frees[HEAP_MAX_BLOCKS]; /* a block is admitted only if its free will fit */
 };

@@ -60,7 +60,7 @@ static void copy_out(const struct channel_reader *reader, uint64_t position, voi
                      size_t size)
 {
     const size_t start = position % HEAP_RING_BYTES, first = MIN(size, HEAP_RING_BYTES - start);
-    memcpy(target, reader->channel->ring + start, first);
+    memcpy(target, (const uint8_t *)reader->channel->ring + start, first);
     memcpy((uint8_t *)target + first, reader->channel->ring, size - first);
 }
 
@@ -171,8 +171,7 @@ static bool read_ring(struct channel_reader *reader, uint64_t head)
 {
     struct heap_channel *channel = reader->channel;
     for (uint64_t at = reader->ring_tail; at != head;) {
-        const uint64_t *stamp =
-            (const uint64_t *)(const void *)&channel->ring[at % HEAP_RING_BYTES];
+        const uint64_t *stamp = &channel->ring[at % HEAP_RING_BYTES / 8];
         if (head - at > HEAP_RING_BYTES || LOAD(*stamp) != (at ^ channel->key))
             return false;
         struct heap_record record;
