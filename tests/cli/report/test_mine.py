@@ -59,13 +59,14 @@ def test_the_slow_function_is_on_the_first_screen(sprof, build, command, line):
 
 
 @pytest.mark.parametrize("runtime, library, work, main, package", [
-    ("ruby", "gems/rack-3.0.8/lib/rack.rb", "def work = 3_000_000.times { |i| i * i }",
+    ("ruby", "gems/rack-3.0.8/lib/rack.rb",
+     "def work = (9999.times {} while Process.times.utime < 0.6)",
      "load 'LIBRARY'; work", "rack"),
     ("node", "node_modules/@shop/cart/index.js",
-     "module.exports = () => { for (let i = 0; i < 1e8; i++) globalThis.x = i; };",
+     "module.exports = () => { while (process.cpuUsage().user < 6e5) Array(9999).join(); };",
      "require('LIBRARY')();", "@shop/cart"),
     ("php", "vendor/acme/json/Parser.php",
-     "<?php function work() { for ($i = 0; $i < 2e7; $i++); }",
+     "<?php function work() { while (getrusage()['ru_utime.tv_sec'] < 1) range(1, 9999); }",
      "<?php require 'LIBRARY'; work();", "acme/json"),
 ], ids=["ruby", "node", "php"])
 def test_a_scripts_packages(sprof, runtime, library, work, main, package):
