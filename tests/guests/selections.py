@@ -62,7 +62,10 @@ FOR_A_USER = [*FOR_ANYONE, *cases("dlopen-reuse", "huge-frame", "short-children"
 FOR_ROOT = [*FOR_ANYONE, KERNEL_NAMES, CYCLES, "record/test_cases.py", "record/test_other_users.py",
             "compat/test_other_cpus.py", "record/test_scripts.py::test_each_version",
             "record/test_scripts.py::test_the_known_profile_without_privileges"]
-WIDE = [*(Run(guest, True, FOR_ROOT, "guest") for guest in reversed(GUESTS)),
+# Go 1.19 has a wrong GNU hash for the vDSO's clock on arm64, and Linux 6.12 has no other table.
+LEFT_OUT = {"arm64-16k": ["-k", "not go-clock-and-growth"]}
+WIDE = [*(Run(guest, True, [*FOR_ROOT, *LEFT_OUT.get(guest, [])], "guest")
+          for guest in reversed(GUESTS)),
         *(Run(guest, True, [], "two_cpus", has_two_cpus=True) for guest in reversed(GUESTS)),
         *(Run(guest, False, FOR_A_USER) for guest in reversed(GUESTS))]
 
