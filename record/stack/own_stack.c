@@ -13,6 +13,9 @@
 /* Only strings lie there, and some kernels' copies stop this short of a mapping's end. */
 #define MAIN_STACK_BRIM 128
 
+/* A loader that is run as a program may move the stack pointer up past its own arguments. */
+#define SKIPPED_ARGUMENTS 128
+
 #define DESCRIPTOR_WORDS 288
 #define MAX_ABOVE_DESCRIPTOR (64 * KIB)
 #define MIN_STACK_SIZE (16 * KIB)
@@ -43,13 +46,15 @@ static struct stack_span stack_in_descriptor(uint32_t tid)
     return (struct stack_span){0};
 }
 
-struct stack_span own_stack_of(uint32_t pid, uint32_t tid)
+struct stack_span own_stack_of(uint32_t pid, uint32_t tid, uint64_t *frames_end)
 {
     /* A process that a thread forked goes on on that thread's stack. */
     const struct stack_span stack = stack_in_descriptor(tid);
     struct stack_area area;
-    if (stack.end || tid != pid || memory_stack_area(tid, procfs_first_stack(tid), &area) ||
-        !area.is_main_stack)
+    const uint64_t first = stack.end || tid != pid ? 0 : procfs_first_stack(tid);
+    *frames_end = 0;
+    if (!first || memory_stack_area(tid, first, &area) || !area.is_main_stack)
         return stack;
+    *frames_end = first + SKIPPED_ARGUMENTS;
     return (struct stack_span){excess(area.start, MAIN_STACK_GAP), area.end - MAIN_STACK_BRIM};
 }

@@ -22,6 +22,7 @@ struct known_stack {
 /* A thread may alternate between its own stack and others. */
 struct thread_stacks {
     struct stack_span own;
+    uint64_t frames_end; /* in that, or 0 */
     struct known_stack recent[2];
     struct task_clues clues;
     bool has_descriptor;
@@ -48,7 +49,7 @@ static int discover(struct thread_stacks *thread, const struct event *sample, ui
         return code;
     /* The main stack may have grown, or the thread have become another program's. */
     if (area.is_main_stack || !thread->own.end)
-        thread->own = own_stack_of(sample->pid, sample->tid);
+        thread->own = own_stack_of(sample->pid, sample->tid, &thread->frames_end);
     const struct stack_span own = thread->own;
     *stack = (struct known_stack){.span = {area.start, area.end}, .end_is_top = area.has_guard};
     if (stack_span_holds(own, sp)) {
@@ -158,6 +159,8 @@ int stack_bounds_find(struct stack_bounds *bounds, const struct event *sample,
     top->address = MIN(stack.span.end, bound);
     top->is_bound = bound < stack.span.end;
     top->is_threads_own = stack.is_threads_own;
+    if (top->address == thread->own.end && sp < thread->frames_end)
+        top->frames_end = thread->frames_end;
     return 0;
 }
 

@@ -9,7 +9,8 @@
 
 struct stack_top {
     uint64_t address;
-    bool is_bound; /* the stack may go on */
+    uint64_t frames_end; /* 0, or a lower address above which there are no frames */
+    bool is_bound;       /* the stack may go on */
     bool is_threads_own;
     bool is_foreign;  /* it is known to be neither the thread's own nor a runtime's */
     bool is_off_task; /* the thread has tasks, and this stack is not one's */

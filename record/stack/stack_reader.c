@@ -203,6 +203,9 @@ struct late_read stack_reader_complete(struct stack_reader *reader, struct event
                           (hole.end <= top.address || top.is_foreign) &&
                           hole.end > hole.start + MIN_HOLE_SIZE && (hole.start | hole.end) % 8 == 0;
     size_t wanted = ((has_hole ? hole.start : top.address) - region->start) / 8;
+    /* The kernel leaves a random gap below a program's arguments, at which its copy may stop. */
+    if (top.frames_end && !has_hole && stack_region_end(region) >= top.frames_end)
+        wanted = MIN(wanted, region->word_count);
     const size_t search_words = top.is_threads_own ? NEARBY_WORDS : ALL_WORDS;
     region->word_count = MIN(region->word_count, wanted);
 

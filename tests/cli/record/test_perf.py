@@ -24,6 +24,11 @@ def test_stacks_are_whole_at_any_depth(sprof, program, frames, frequency):
     check_deep(sprof, stacks, frames, 0.9)
 
 
+def test_a_copy_that_holds_every_frame_needs_no_late_read(sprof, program):
+    stacks = sprof.profile("env", "PADDING=" + "x" * 2 * os.sysconf("SC_PAGESIZE"), program("gap"))
+    assert stacks.count("^_start;.*main") > 80
+
+
 def test_deep_stacks_without_newer_kernel_features(sprof, program):
     old = sprof.under(program("deny"),
                       denials(sched_setattr=errno.EPERM, process_vm_readv=errno.ENOSYS))
