@@ -50,7 +50,7 @@ def check_shares(sprof, stacks, names):
 
 
 def test_all_that_runs_is_sampled(sprof, who, program):
-    crew, spin = who.spawn_ready(program("crew"), 150), program("spin")
+    crew, spin = who.spawn_ready(program("crew"), 400), program("spin")
     stranger = sprof.unprivileged(1234).spawn("sh", "-c", f"read go; exec {spin} 50")
     recorder = who.attach("-a", *RATE)
     who.finish(crew, stdin="go\n")
@@ -107,9 +107,9 @@ def test_deep_stacks_and_scripts_are_whole(who, program):
 
 
 def test_a_name_finds_processes_now_and_later(who, program):
-    crew, spin = who.spawn_ready(program("crew"), 150), program("spin")
+    crew, spin = who.spawn_ready(program("crew"), 400), program("spin")
     bystander = who.spawn("sh", "-c", f"read go; exec {spin} 50")
-    recorder = who.attach("--name", "/crew 15|^renamed$", *RATE)
+    recorder = who.attach("--name", "/crew 40|^renamed$", *RATE)
     who.finish(crew, stdin="go\n")
     who.finish(bystander, stdin="go\n")
     os.symlink(spin, who.dir / "renamed")
@@ -130,7 +130,7 @@ def test_a_name_is_awaited_and_checked(who):
 
 def test_a_cgroup_takes_what_is_in_it_and_what_joins(who, program, cgroup):
     unit, inner = cgroup("shop.service"), cgroup("shop.service/workers")
-    crew, spin = who.spawn_ready(program("crew"), 150), program("spin")
+    crew, spin = who.spawn_ready(program("crew"), 400), program("spin")
     move(crew.pid, inner)
     outsider = who.spawn("sh", "-c", f"read go; exec {program('deep')} 3")
     recorder = who.attach("--cgroup", "shop", *RATE)
