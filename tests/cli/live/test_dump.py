@@ -132,7 +132,7 @@ def test_tasks(sprof):
 def test_running_and_stopped(sprof, program, sampler):
     target = sprof.spawn_ready(program("spin"), FOREVER)
     [thread] = wait_for(lambda: [each for each in dump(sprof, target.pid, "--sampler", sampler)[
-        "threads"] if "leaf" in functions(each)], "a turn on the CPU")
+        "threads"] if "leaf" in functions(each) and each["state"] != "runnable"], "a turn on a CPU")
     assert thread["state"] == "running" and functions(thread)[-1] == "_start"
     os.kill(target.pid, signal.SIGSTOP)
     wait_for(lambda: stat_fields(target.pid)[0] == "T", "the stop")
