@@ -67,11 +67,16 @@ uint64_t tallies_lost(const struct tallies *tallies, const struct trigger_set *t
     return MIN(ring_was_full ? MAX(told, by_events) : told, most);
 }
 
+static uint64_t true_count(const struct tallies *tallies, uint32_t source)
+{
+    return excess(tallies->counted.by_source[source].count, tallies->by_source[source].duplicate);
+}
+
 uint64_t tallies_unsampled(const struct tallies *tallies, const struct trigger_set *triggers,
                            uint32_t source)
 {
     const struct source_tally *tally = &tallies->by_source[source];
-    const uint64_t count = excess(tallies->counted.by_source[source].count, tally->duplicate);
+    const uint64_t count = true_count(tallies, source);
     const uint64_t rest = excess(count, tally->sampled);
     const bool is_exact = triggers->sources.items[source].period == 1;
     return triggers->sources.items[source].kind == SOURCE_COUNTER && !tally->coverage.made_up &&
@@ -84,7 +89,7 @@ uint64_t tallies_oversampled(const struct tallies *tallies, const struct trigger
                              uint32_t source)
 {
     const struct source_tally *tally = &tallies->by_source[source];
-    const uint64_t count = excess(tallies->counted.by_source[source].count, tally->duplicate);
+    const uint64_t count = true_count(tallies, source);
     const uint64_t surplus = excess(tally->sampled, count);
     return spec_is_traced(&triggers->options->events.specs.items[source]) &&
                    triggers->sources.items[source].period > 1 && !tally->coverage.made_up &&
