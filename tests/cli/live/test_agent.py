@@ -123,7 +123,7 @@ def test_every_page_fault_is_in_exactly_one_window(sprof):
     files = windows(sprof)
     assert len(files) > 5
     assert sprof.info("sprof.d")["samples"] == sum(sprof.info(file)["samples"] for file in files)
-    rows = sprof.run("report", "--focus", "^touch", "--by", "module", "sprof.d").stdout
+    rows = sprof.run("report", "--focus", r"^touch\b", "--by", "module", "sprof.d").stdout
     assert int(re.search(r"([\d,]+) +\[python\]", rows)[1].replace(",", "")) == pytest.approx(
         3000, rel=0.03
     )
@@ -326,11 +326,11 @@ def test_rotation_and_what_ran_when(sprof, program):
         sprof.folded("sprof.d", "--time", stretch) for stretch in (f",{moment}", f"{moment},")
     )
     assert before.count("leaf") > 20 == 20 + before.count("steady")
-    assert after.count("steady") > 20 == 20 + after.count("leaf")
+    assert after.count("steady") > 20 == 20 + after.count(";leaf")
     assert after.count(r";sys_wait4_\[k\];\[blocked\]") > 100
     started = datetime.datetime.fromisoformat(sprof.info("sprof.d")["started"][:-1])
     offset = (datetime.datetime.strptime(moment, "%H:%M:%S") - started - TOKYO).seconds
-    assert sprof.folded("sprof.d", "--time", f"{offset}s,").count("leaf") == 0
+    assert sprof.folded("sprof.d", "--time", f"{offset}s,").count(";leaf") == 0
     # Focused, since folded counts carry fractions of a period from one stack to the next.
     by_offset, by_moment = (sprof.folded("sprof.d", "--focus", "^leaf$", "--time", f",{end}")
                             for end in (f"{offset}s", moment))

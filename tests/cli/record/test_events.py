@@ -102,7 +102,7 @@ def test_each_event_has_its_own_value(sprof, program):
                 flags=["-e", "page-faults", "-c", 7, "-e", "cpu-clock", "--wall"])
     faults, cpu = user.folded("--value", "page-faults"), user.folded("--value", "cpu")
     assert 2000 < json_report(user, "--value", "page-faults")["total"] < 4000
-    assert faults.count("leaf") == faults.count(r"\[blocked\]") == 0
+    assert faults.count(";leaf") == faults.count(r"\[blocked\]") == 0
     assert cpu.count("leaf") > 50 and user.folded().count(r"nanosleep.*\[blocked\]") > 90
 
 

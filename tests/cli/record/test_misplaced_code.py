@@ -135,7 +135,7 @@ def test_libraries_are_found_in_their_archive_or_the_store(sprof, program):
     sprof.shell("mkdir elsewhere; mv bundle elsewhere")
     assert has_both(sprof.folded())
     sprof.forget_cache()
-    assert sprof.folded().count("entry") == 0
+    assert sprof.folded().count(";entry") == 0
     assert has_both(sprof.folded("--debug-dir", "elsewhere"))
     sprof.run("convert", "--packed", "--debug-dir", "elsewhere", "-o", "packed")
     listing = sprof.run("annotate", "--asm", "--debug-dir", "elsewhere", "other", "packed").stdout

@@ -124,7 +124,7 @@ def test_runs_in_one_folder_keep_their_own_profiles(sprof, program):
     for name in "a.folded", "sprof.data":
         assert sprof.folded(name).count("leaf") > 0 == sprof.folded(name).count("steady")
     for name in "b.folded", "sprof.data.old":
-        assert sprof.folded(name).count("steady") > 0 == sprof.folded(name).count("leaf")
+        assert sprof.folded(name).count("steady") > 0 == sprof.folded(name).count(";leaf")
 
 
 @pytest.mark.parametrize("command, written, status", [

@@ -11,12 +11,14 @@ from harness import TESTS, json_report, matrix, require
 NAMESAKES = TESTS / "targets/namesakes"
 INCLUDE = f"-I{TESTS / 'cases'}"
 PYTHON = "/usr/bin/python3"
+# Whole words, or a sample in the C library's start or exit could match.
+FLUSH, SHARED = r"^flush\b", r"^(flush|checksum)\b"
 STATICS = "statics.c net/util.c disk/util.c"
 FLUSHES = {"flush (net/util.c)", "flush (disk/util.c)"}
 VIEW = """import time
 
 
-def index(seconds):
+def home(seconds):
     end = time.process_time() + seconds
     while time.process_time() < end:
         sum(range(2000))
@@ -69,7 +71,7 @@ def write_site(sprof, folder, lines_above=0):
         (sprof.dir / folder / app / "views.py").write_text("\n" * lines_above + VIEW)
     (sprof.dir / folder / "main.py").write_text(
         "import importlib, sys\nfor app in sys.argv[1:]:\n"
-        "    importlib.import_module(app + '.views').index(0.04)\n")
+        "    importlib.import_module(app + '.views').home(0.04)\n")
     return PYTHON, "-BS", f"{folder}/main.py"
 
 
@@ -82,28 +84,28 @@ def statics(sprof):
 def test_two_files_of_one_name(sprof, sampler):
     record(sprof, "sprof.data", *write_site(sprof, "site"), "billing", "billing", "search")
     stacks = sprof.folded()
-    assert frames(stacks, "^index") == {"index (billing/views.py)", "index (search/views.py)"}
-    assert stacks.count(r"index \(billing") > stacks.count(r"index \(search")
-    assert all(re.fullmatch(r"index \((billing|search)/views.py:\d\)", name)
-               for name in frames(sprof.folded("--lines"), "^index"))
-    assert frames(sprof.folded("--focus", r"^index \(views.py\)$"), "^index") == frames(
-        stacks, "^index")
-    for name in ("index", "index (views.py)"):
-        assert sprof.run("report", "--callers", name).stdout.count("Callers of index (") == 2
+    assert frames(stacks, "^home") == {"home (billing/views.py)", "home (search/views.py)"}
+    assert stacks.count(r"home \(billing") > stacks.count(r"home \(search")
+    assert all(re.fullmatch(r"home \((billing|search)/views.py:\d\)", name)
+               for name in frames(sprof.folded("--lines"), "^home"))
+    assert frames(sprof.folded("--focus", r"^home \(views.py\)$"), "^home") == frames(
+        stacks, "^home")
+    for name in ("home", "home (views.py)"):
+        assert sprof.run("report", "--callers", name).stdout.count("Callers of home (") == 2
 
 
 @pytest.mark.parametrize("compiler", [
     "gcc -g", "clang -g", matrix("gcc -g -flto"), matrix("gcc -gdwarf-4 -gz"), matrix("gcc -g1")])
 def test_static_functions_are_apart_and_a_header_is_one(sprof, sampler, compiler):
     require(compiler.split()[0])
-    counts = leaves(sprof.profile(build_statics(sprof, "one", compiler), 60, 20), "flush|checksum")
+    counts = leaves(sprof.profile(build_statics(sprof, "one", compiler), 60, 20), SHARED)
     assert set(counts) == {*FLUSHES, "checksum"}
     assert counts["flush (net/util.c)"] > counts["flush (disk/util.c)"]
 
 
 def test_static_functions_without_debug_information(sprof):
     stacks = sprof.profile(build_statics(sprof, "one", "gcc"), 30, 30)
-    assert frames(stacks, "flush") == {"flush (util.c)", "flush (util.c#2)"}
+    assert frames(stacks, FLUSH) == {"flush (util.c)", "flush (util.c#2)"}
 
 
 @pytest.mark.parametrize("flags", ["-g", ""])
@@ -117,7 +119,7 @@ def test_parts_and_clones_are_one_function(sprof, flags):
         }
         int main(void) { void (*volatile whole)(int) = parse; parse(20); whole(20); }""")
     assert "parse.cold" in sprof.shell(f"gcc -O3 {flags} {INCLUDE} parts.c -o parts; nm parts")
-    assert frames(sprof.profile("./parts"), "parse") == {"parse"}
+    assert frames(sprof.profile("./parts"), r"^parse\b") == {"parse"}
 
 
 @pytest.mark.parametrize("compiler, names", [
@@ -131,10 +133,10 @@ def test_parts_and_clones_are_one_function(sprof, flags):
 def test_overloads(sprof, sampler, compiler, names):
     require(compiler)
     sprof.shell(f"{compiler} -O2 -g {INCLUDE} {NAMESAKES}/overloads.cpp -o run")
-    assert set(leaves(sprof.profile("./run"), "Book|Shelf|scale|operator")) == {
+    assert set(leaves(sprof.profile("./run"), "Book|Shelf|::scale|::operator")) == {
         "Book::Book", "Shelf::Shelf", "Book::get()", "Book::get() const", "Book::get(Order const&)",
         *names}
-    assert len(frames(sprof.folded("--focus", "^Book::get$"), "get")) == 3
+    assert len(frames(sprof.folded("--focus", "^Book::get$"), "::get")) == 3
     for pattern in (r"get\(Order", "_ZN4Book3getERK5Order"):
         assert frames(sprof.folded("--focus", pattern), "Book") == {"Book::get(Order const&)"}
     assert sprof.folded("--ignore", "Order|^_Z").count("Order"), "a parameter is no name"
@@ -176,13 +178,13 @@ def test_two_libraries(sprof):
         }""")
     sprof.shell(f"gcc host.c -o host; gcc -shared -s -O1 {INCLUDE} plugin.c -o a.so;"
                 f"gcc -shared -s -O2 {INCLUDE} plugin.c -o b.so")
-    assert frames(sprof.profile("./host", "./a.so", "./b.so"), "^run") == {"run (a.so)",
-                                                                           "run (b.so)"}
+    stacks = sprof.profile("./host", "./a.so", "./b.so")
+    assert frames(stacks, r"^run\b") == {"run (a.so)", "run (b.so)"}
     rows = json_report(sprof)["rows"]
     assert {row["module"] for row in rows if row["name"] == "run"} == {"a.so", "b.so"}
     record(sprof, "a", "./host", "./a.so")
     record(sprof, "b", "./host", "./b.so")
-    assert set(changes(sprof, "^run", "a", "b")) == {"run"}, "a library may be renamed"
+    assert set(changes(sprof, r"^run\b", "a", "b")) == {"run"}, "a library may be renamed"
 
 
 def test_every_view_and_export_has_the_titles(statics):
@@ -196,15 +198,15 @@ def test_every_view_and_export_has_the_titles(statics):
     for form in ("pprof", "packed"):
         statics.run("convert", f"--{form}", "-o", form)
         assert statics.folded(form) == statics.folded()
-        assert set(changes(statics, "flush", form, "sprof.data")) == FLUSHES
+        assert set(changes(statics, FLUSH, form, "sprof.data")) == FLUSHES
 
 
 def test_a_selection_keeps_the_titles(statics):
     for pattern in ("net_run", r"^flush \(net/util.c\)$"):
-        assert frames(statics.folded("--focus", pattern), "flush") == {"flush (net/util.c)"}
+        assert frames(statics.folded("--focus", pattern), FLUSH) == {"flush (net/util.c)"}
     statics.run("convert", "--focus", "net_run", "-o", "part.packed")
-    assert frames(statics.folded("part.packed"), "flush") == {"flush (net/util.c)"}
-    assert not statics.folded("--hide", "^flush$").count("flush")
+    assert frames(statics.folded("part.packed"), FLUSH) == {"flush (net/util.c)"}
+    assert not statics.folded("--hide", "^flush$").count(r"\bflush\b")
 
 
 def test_a_name_without_its_title_finds_them_all(statics):
@@ -231,33 +233,33 @@ def test_the_ui_finds_them_all_and_focuses_on_one(statics, terminal):
 
 def test_a_rebuild_elsewhere_keeps_its_functions(statics):
     record(statics, "after", build_statics(statics, "two", "gcc -g -fno-inline", 7), 20, 60)
-    changed = changes(statics, "flush|checksum", "sprof.data", "after")
+    changed = changes(statics, SHARED, "sprof.data", "after")
     assert set(changed) == {*FLUSHES, "checksum"}
     assert changed["flush (net/util.c)"][0] > changed["flush (net/util.c)"][1] > 0
     assert 0 < changed["flush (disk/util.c)"][0] < changed["flush (disk/util.c)"][1]
-    assert frames(statics.folded("sprof.data", "after"), "flush|checksum") == {*FLUSHES, "checksum"}
+    assert frames(statics.folded("sprof.data", "after"), SHARED) == {*FLUSHES, "checksum"}
 
 
 def test_each_side_may_have_sampled_another(sprof):
     program = build_statics(sprof, "one")
     record(sprof, "a", program, 40, 0)
     record(sprof, "b", program, 0, 40)
-    assert set(changes(sprof, "flush", "a", "b")) == FLUSHES
+    assert set(changes(sprof, FLUSH, "a", "b")) == FLUSHES
     site = write_site(sprof, "site")
     record(sprof, "a", *site, "billing")
     record(sprof, "b", *write_site(sprof, "moved", 3), "search")
-    views = {"index (billing/views.py)", "index (search/views.py)"}
-    assert set(changes(sprof, "^index", "a", "b")) == frames(sprof.folded("a", "b"),
-                                                             "^index") == views
+    views = {"home (billing/views.py)", "home (search/views.py)"}
+    assert set(changes(sprof, "^home", "a", "b")) == views
+    assert frames(sprof.folded("a", "b"), "^home") == views
 
 
 def test_a_moved_site_keeps_its_functions(sprof):
     record(sprof, "a", *write_site(sprof, "old"), "billing", "search")
     record(sprof, "b", *write_site(sprof, "new", 5), "billing", "search")
-    changed = changes(sprof, "^index", "a", "b")
-    assert set(changed) == {"index (billing/views.py)", "index (search/views.py)"}
+    changed = changes(sprof, "^home", "a", "b")
+    assert set(changed) == {"home (billing/views.py)", "home (search/views.py)"}
     assert all(before and after for before, after in changed.values())
-    assert frames(sprof.folded("a", "b"), "^index") == set(changed)
+    assert frames(sprof.folded("a", "b"), "^home") == set(changed)
     by_file = changes(sprof, r"views\.py", "--by", "file", "a", "b")
     assert set(by_file) == {"billing/views.py", "search/views.py"}
     assert all(before and after for before, after in by_file.values())
