@@ -84,12 +84,25 @@ static char *demangle_reordered(const char *symbol)
     return may_explode(reordered) ? NULL : dlang_demangle(reordered, DMGL_DLANG);
 }
 
+/* libiberty wants a type, or a Z for none. Some have neither, or only refer to an earlier type. */
+static char *demangle_untyped(const char *symbol)
+{
+    const char *end = symbol + strlen(symbol), *type = end - 1;
+    while (type > symbol && isupper((unsigned char)type[-1]))
+        type--;
+    const bool is_reference = islower((unsigned char)end[-1]) && text_starts_with(type, "MQ");
+    AUTO_FREE char *closed =
+        xasprintf("%.*sZ", (int)((is_reference ? type : end) - symbol), symbol);
+    return dlang_demangle(closed, DMGL_DLANG);
+}
+
 char *demangle_d_whole(const char *symbol)
 {
     if (!text_starts_with(symbol, "_D") || may_explode(symbol))
         return NULL;
     char *name = dlang_demangle(symbol, DMGL_DLANG);
-    return name ? name : demangle_reordered(symbol);
+    name = name ? name : demangle_reordered(symbol);
+    return name ? name : demangle_untyped(symbol);
 }
 
 bool demangle_d(const char *symbol, struct buf *out)
