@@ -287,6 +287,7 @@ libsprof_a_SOURCES = \
 	record/proc/binaries.c record/proc/binaries.h \
 	record/proc/cpu_times.c record/proc/cpu_times.h \
 	record/proc/file_versions.c record/proc/file_versions.h \
+	record/proc/forks.c record/proc/forks.h \
 	record/proc/memory.c record/proc/memory.h \
 	record/proc/memory_map.c record/proc/memory_map.h \
 	record/proc/moved_code.c record/proc/moved_code.h \

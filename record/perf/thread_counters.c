@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "record/proc/forks.h"
 #include "record/target/denial.h"
 
 /* A program may start threads without pause, but after so many scans they inherit their events. */
@@ -131,11 +132,24 @@ static struct error *cover_new_threads(struct attachment *attachment, struct pro
     return NULL;
 }
 
+/* The child of a fork that began before its parent had events gets none, and no scan shows it yet.
+ */
+static void await_forks(const struct progress *progress)
+{
+    AUTO_VEC u32_vec tids = {0};
+    IDMAP_FOR (entry, &progress->threads)
+        VEC_PUSH(&tids, (uint32_t)entry->key);
+    forks_await(&tids);
+}
+
 struct error *attachment_run(struct attachment *attachment)
 {
     struct perf_counters *counters = attachment->counters;
     struct progress progress = {0};
     struct error *error = cover_new_threads(attachment, &progress);
+    /* Newcomers come while the recording runs, which must not wait. */
+    if (!error && !attachment->newcomers && !target_is_launched(attachment->target))
+        await_forks(&progress);
     /* One scan misses the threads born during it, so scan until there is nothing new. */
     for (size_t scans = 1, tried = 0; !error && progress.threads.count > tried && scans < MAX_SCANS;
          scans++) {

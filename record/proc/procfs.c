@@ -196,6 +196,7 @@ enum {
     STAT_STATE = 3,
     STAT_PARENT = 4,
     STAT_FLAGS = 9,
+    STAT_USER_TIME = 14,
     STAT_KERNEL_TIME = 15,
     STAT_THREAD_COUNT = 20,
     STAT_START_TIME = 22,
@@ -271,6 +272,15 @@ uint64_t procfs_kernel_time(uint32_t tid)
 {
     AUTO_CLOSE int fd = procfs_open(tid, "stat");
     return stat_time(fd, STAT_KERNEL_TIME);
+}
+
+struct thread_activity procfs_activity(uint32_t tid)
+{
+    AUTO_CLOSE int fd = procfs_open(tid, "stat");
+    char text[1024];
+    procfs_reread(fd, text, sizeof text);
+    return (struct thread_activity){*stat_field(text, STAT_STATE),
+                                    strtoull(stat_field(text, STAT_USER_TIME), NULL, 10)};
 }
 
 static uint64_t age_of(uint64_t start_time)

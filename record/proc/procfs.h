@@ -96,6 +96,13 @@ uint64_t procfs_first_stack(uint32_t tid);
 /* The thread's CPU time in the kernel, as the timer's ticks estimate it. */
 uint64_t procfs_kernel_time(uint32_t tid);
 
+struct thread_activity {
+    char state;         /* as ps shows it, or 0 if the thread has gone */
+    uint64_t user_time; /* in ticks */
+};
+
+struct thread_activity procfs_activity(uint32_t tid);
+
 /* Given a descriptor of "stat": how long ago it was started. */
 uint64_t procfs_age(int stat_fd);
 

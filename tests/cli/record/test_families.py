@@ -38,6 +38,16 @@ def test_descendants_are_sampled_once(sprof, sampler, program, names_children):
         assert count > 0.5 * 999 * user.spent(name).cpu
 
 
+def test_a_child_whose_fork_spans_the_attach_is_sampled(sprof, program):
+    for _ in range(3):
+        forker = sprof.spawn_ready(program("forker"))
+        recorder = sprof.attach("--no-kernel", "-p", forker.pid)
+        born = set(map(int, sprof.finish(forker, stdin="go\n").stdout.split()))
+        sprof.finish(recorder)
+        sampled = {thread["tid"] for thread in sprof.info()["threads"] if thread["samples"]}
+        assert len(born) > 1 and born - sampled == set()
+
+
 def test_descendants_can_be_left_out(sprof, sampler, program):
     crew = sprof.spawn_ready(program("crew"), 20)
     said, stacks = record_crew(sprof, crew, "--no-inherit", "-p", crew.pid)
