@@ -29,17 +29,50 @@ bool calls_are_possible(const struct walker *walker, size_t first_caller)
     return true;
 }
 
-/* Takes the step only if the walk then gets to the root. */
-static bool leads_to_root(const struct walker *walker, const struct step *step)
+/*
+ * Any pointer to a function reads like a fiber's planted root. So a lead that ends in one is set
+ * aside, and is taken only if none that begins within its frames gets to a root of another kind.
+ */
+struct weak_lead {
+    VEC(struct walk_frame) frames;
+};
+
+static void weak_lead_deinit(struct weak_lead *weak)
 {
+    VEC_FREE(&weak->frames);
+}
+
+static bool is_beyond(const struct weak_lead *weak, uint64_t address)
+{
+    return weak->frames.count && address >= VEC_LAST(&weak->frames).sp;
+}
+
+static bool take_weak_lead(const struct walker *walker, const struct weak_lead *weak)
+{
+    VEC_FOR (frame, &weak->frames)
+        VEC_PUSH(&walker->walk->frames, *frame);
+    return weak->frames.count > 0;
+}
+
+/* Takes the step only if the walk then gets to a root that was not planted. */
+static bool leads_to_root(const struct walker *walker, const struct step *step,
+                          struct weak_lead *weak)
+{
+    if (is_beyond(weak, step->caller.sp))
+        return false;
     struct walker trial = *walker;
-    const size_t frame_count = walker->walk->frames.count;
+    struct walk *walk = walker->walk;
+    const size_t frame_count = walk->frames.count;
     --*walker->attempts_left;
     take_step(&trial, step);
-    if (walk_to_end(&trial, &(struct address_chain){0}) == STOP_ROOT &&
-        calls_are_possible(walker, frame_count))
+    const bool is_whole = walk_to_end(&trial, &(struct address_chain){0}) == STOP_ROOT &&
+                          calls_are_possible(walker, frame_count);
+    if (is_whole && !VEC_LAST(&walk->frames).site->never_returned_to)
         return true;
-    walker->walk->frames.count = frame_count;
+    if (is_whole && !weak->frames.count)
+        for (size_t i = frame_count; i < walk->frames.count; i++)
+            VEC_PUSH(&weak->frames, walk->frames.items[i]);
+    walk->frames.count = frame_count;
     return false;
 }
 
@@ -48,20 +81,21 @@ static bool search_for_base(struct walker *walker, const struct code_site *site,
                             const struct unwind_rule *rule, uint8_t base, uint64_t lowest,
                             enum likelihood wanted)
 {
+    CLEANUP(weak_lead_deinit) struct weak_lead weak = {0};
     for (uint64_t value = lowest;
          value - lowest < MAX_SEARCH_BYTES && stack_region_at(&walker->state, value) &&
-         *walker->attempts_left > 0;
+         *walker->attempts_left > 0 && !is_beyond(&weak, value);
          value += 8) {
         struct step step;
         walker->state.registers[base] = value;
         const int steps_without_progress = walker->steps_without_progress;
         if (plan_step(walker, rule, &step) && !step.caller.site->never_returned_to &&
             walker->code->calls(walker->code, step.caller.site, site) == wanted &&
-            leads_to_root(walker, &step))
+            leads_to_root(walker, &step, &weak))
             return true;
         walker->steps_without_progress = steps_without_progress;
     }
-    return false;
+    return take_weak_lead(walker, &weak);
 }
 
 bool recover_base(struct walker *walker, const struct code_site *site,
@@ -133,8 +167,10 @@ static bool scan(const struct walker *walker, const struct code_site *site, enum
         !site->has_code
             ? MAX_JIT_FRAME
             : MAX_SCAN_BYTES + (site->rule ? (uint64_t)MAX(site->rule->cfa.offset, 0) : 0);
+    CLEANUP(weak_lead_deinit) struct weak_lead weak = {0};
     for (uint64_t slot = sp, word;
-         *walker->attempts_left > 0 && slot - sp < reach && stack_read(&walker->state, slot, &word);
+         *walker->attempts_left > 0 && slot - sp < reach && !is_beyond(&weak, slot) &&
+         stack_read(&walker->state, slot, &word);
          slot += 8) {
         struct step step;
         trial.state.registers[arch->sp] = slot;
@@ -144,12 +180,12 @@ static bool scan(const struct walker *walker, const struct code_site *site, enum
             continue;
         /* It may be the caller, but that cannot be checked. */
         if (!step.caller.site->has_code && !begins_bridge(walker, step.caller.sp))
-            return false;
+            break;
         if (walker->code->calls(walker->code, step.caller.site, site) == wanted &&
-            leads_to_root(&trial, &step))
+            leads_to_root(&trial, &step, &weak))
             return true;
     }
-    return false;
+    return take_weak_lead(walker, &weak);
 }
 
 bool scan_for_caller(const struct walker *walker, const struct code_site *site)

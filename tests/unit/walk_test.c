@@ -302,6 +302,43 @@ TEST(walk_scans_only_for_a_call_that_can_be)
     CHECK(world, STOP_NO_RULE, 0x3000);
 }
 
+/* Function 5 is a planted root, or a pointer to a function. Function 4's frame ends at it. */
+static void plant_root(struct world *world)
+{
+    define(world, 2, X86_RSP, 8);
+    define(world, 4, X86_RSP, 24);
+    for (int function = 1; function < FUNCTIONS; function++)
+        world->sites[function].has_code = world->sites[function].follows_call = true;
+    world->sites[5] =
+        (struct code_site){.rule = &outermost_rule, .has_code = true, .never_returned_to = true};
+    world->callees[1] = 2;
+}
+
+TEST(walk_takes_no_function_pointer_for_the_root_of_a_search)
+{
+    const uint64_t stack[] = {0, 0x4010, 0x2010, 0x1010, 0x5010};
+    WORLD(world, 0x3000, stack);
+    plant_root(&world);
+    CHECK(world, STOP_ROOT, 0x3000, 0x2010, 0x1010);
+
+    world.sample.flags = SAMPLE_ONLY_PC_AND_SP;
+    define(&world, 3, X86_RBP, 16);
+    CHECK(world, STOP_ROOT, 0x3000, 0x2010, 0x1010);
+}
+
+TEST(walk_ends_a_search_at_the_root_of_a_fiber_inside_another_stack)
+{
+    const uint64_t stack[] = {0, 0x4010, 0, 0, 0x5010, 0x2010, 0x1010};
+    WORLD(world, 0x3000, stack);
+    plant_root(&world);
+    CHECK(world, STOP_ROOT, 0x3000, 0x4010, 0x5010);
+    assert_true(world.walk.guessed);
+
+    world.sample.flags = SAMPLE_ONLY_PC_AND_SP;
+    define(&world, 3, X86_RBP, 16);
+    CHECK(world, STOP_ROOT, 0x3000, 0x4010, 0x5010);
+}
+
 TEST(walk_ends_whatever_the_rules)
 {
     uint64_t seed = 4;
