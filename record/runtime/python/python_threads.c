@@ -204,8 +204,9 @@ void python_find_states(struct script_walk *walk, const struct python_memory *me
     if (!is_due)
         return;
     thread->searched_among = news;
+    /* A search that failed has not shown that the thread runs no Python. */
     thread->next_search =
-        found->count || thread->has_borrowed
+        found->count || thread->has_borrowed || memory->remote->failed
             ? 0
             : clock_now() + SEARCH_COST_FACTOR * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began);
 }
