@@ -30,6 +30,13 @@ struct machine_frame {
     uint64_t pc, sp, fp;
 };
 
+/* How a walk has come by a frame's address. */
+enum origin {
+    FROM_JAVA,  /* a method returns to it */
+    FROM_OTHER, /* a stub does, or it is only a candidate */
+    FROM_NOTE,  /* the runtime says that the frame stands there */
+};
+
 struct run {
     struct script_walk *walk;
     const struct jvm *jvm;
@@ -155,16 +162,20 @@ static bool has_run_out(struct run *run, struct machine_frame at)
             reached + KIB - end < 2 * KIB);
 }
 
-/* `at.pc` is a return address, or with `is_noted` where the runtime says that the frame stands. */
-static bool walk_run(struct run *run, struct machine_frame at, bool is_noted)
+static enum origin origin_past(const struct code_point *point)
 {
-    for (bool callee_is_java = false;; is_noted = false) {
+    return point->blob->kind == BLOB_METHOD ? FROM_JAVA : FROM_OTHER;
+}
+
+static bool walk_run(struct run *run, struct machine_frame at, enum origin origin)
+{
+    for (;;) {
         if (at.pc == run->jvm->call_return)
             return end_run(run, at, true) || has_run_out(run, at);
         if (is_interpreter(run, at.pc)) {
             if (!step_interpreted(run, &at, false))
                 break;
-            callee_is_java = true;
+            origin = FROM_JAVA;
             continue;
         }
         const struct code_point *point = return_point(run, at);
@@ -172,35 +183,40 @@ static bool walk_run(struct run *run, struct machine_frame at, bool is_noted)
             break;
         if (point->blob->kind == BLOB_UPCALL)
             return end_run(run, at, false);
-        if (point->blob->kind == BLOB_ROUTINES && callee_is_java && !point->follows_call) {
+        if (point->blob->kind == BLOB_ROUTINES && origin == FROM_JAVA && !point->follows_call) {
             if (!step_over_heap_frames(run, &at))
                 break;
             continue;
         }
-        if ((!point->follows_call && !is_noted) ||
+        if ((!point->follows_call && origin != FROM_NOTE) ||
             !script_walk_add(run->walk, point->frames, at.sp))
             break;
         if (!point->exit.is_known)
             return search_from(run, at);
         at = leave(run, at, &point->exit);
-        callee_is_java = point->blob->kind == BLOB_METHOD;
+        origin = origin_past(point);
     }
     return has_run_out(run, at);
 }
 
 /* Keeps the frames only if they lead to the run's start. */
-static bool try_from(struct run *run, struct machine_frame at)
+static bool try_as(struct run *run, struct machine_frame at, enum origin origin)
 {
     if (!stack_span_holds(run->jvm->code, at.pc) || run->trials_left <= 0)
         return false;
     run->trials_left--;
     const size_t count = run->walk->frames.count;
     const enum bridge_kind kind = run->bridge.kind;
-    if (walk_run(run, at, false))
+    if (walk_run(run, at, origin))
         return true;
     run->walk->frames.count = count;
     run->bridge.kind = kind;
     return false;
+}
+
+static bool try_from(struct run *run, struct machine_frame at)
+{
+    return try_as(run, at, FROM_OTHER);
 }
 
 /* The slot of the first return address above `at.sp` that leads to the run's start, or 0. */
@@ -289,7 +305,7 @@ static bool try_compiled_caller(struct run *run, struct machine_frame at)
 static bool try_interpreted_leaf(struct run *run, struct machine_frame at)
 {
     const size_t count = run->walk->frames.count;
-    if (step_interpreted(run, &at, true) && walk_run(run, at, false))
+    if (step_interpreted(run, &at, true) && walk_run(run, at, FROM_JAVA))
         return true;
     run->walk->frames.count = count;
     return false;
@@ -327,7 +343,7 @@ static bool walk_from_leaf(struct run *run, struct machine_frame at)
             "Java's inlined methods and lines are approximate in the innermost frame; "
             "for exact ones, start it with -XX:+UnlockDiagnosticVMOptions "
             "-XX:+DebugNonSafepoints";
-    if (point->exit.is_known && try_from(run, leave(run, at, &point->exit)))
+    if (point->exit.is_known && try_as(run, leave(run, at, &point->exit), origin_past(point)))
         return true;
     if (at.fp + 16 - at.sp == point->blob->frame_size && !point->frames.count &&
         try_from(run, by_record(run, at.fp)))
@@ -351,7 +367,7 @@ static bool walk_from_note(struct run *run, struct machine_frame at)
     const size_t count = run->walk->frames.count;
     const uint64_t floor = run->bridge.start;
     run->bridge.start = at.sp;
-    if (at.sp >= floor && at.sp % 8 == 0 && walk_run(run, at, true))
+    if (at.sp >= floor && at.sp % 8 == 0 && walk_run(run, at, FROM_NOTE))
         return true;
     run->walk->frames.count = count;
     run->bridge = (struct bridge){.start = floor};
@@ -438,7 +454,7 @@ static bool walk_next_run(struct run *run)
         at.sp >= stack_region_end(&walk->event->sample.regions[0]))
         return false;
     run->bridge.start = at.sp;
-    walk_run(run, at, true);
+    walk_run(run, at, FROM_NOTE);
     return true;
 }
 

@@ -259,6 +259,9 @@ def test_a_virtual_threads_missing_frames_are_marked(sprof, shapes, java):
         r"^clone3?;.*;jdk.internal.vm.Continuation.run;\[truncated\];(afterYield;)+burn;")
     whole = stacks.count(r"VirtualThread.run;.*;(afterYield;){401}burn;")
     assert marked > 20 and marked + whole > 0.98 * stacks.count(";burn;")
+    # The innermost frame may itself be the last one that has come back from the heap.
+    assert stacks.count(r"\[truncated\];(afterYield;)+$") > 20
+    assert stacks.share(r"Continuation.run;afterYield;") < 0.005
     assert "virtual thread" in sprof.run("report").stdout
 
 

@@ -84,7 +84,10 @@ public class Shapes {
     static void afterYield(int depth) {
         if (depth > 0) { afterYield(depth - 1); return; }
         Thread.yield();
-        burn(3000000);
+        burn(2000000);
+        int x = sink;
+        for (int i = 0; i < 1000000; i++) x = x * x + i;
+        sink = x;
     }
 
     static void virtual() throws Exception {
