@@ -19,6 +19,8 @@
 #define MAX_CONFUSED_SAMPLES 50
 /* But not this early: with events such as page faults, starting alone gives that many. */
 #define START_UP_TIME (100 * MILLISECOND)
+/* A wrong layout may lead to zeros, which read as no frames. Only the loop's samples show that. */
+#define WEIGHT_IN_LOOP 3
 
 static const struct runtime_ops *const all_ops[RUNTIME_COUNT] = {
     [RUNTIME_PYTHON] = &python_ops, [RUNTIME_RUBY] = &ruby_ops,       [RUNTIME_GO] = &go_ops,
@@ -147,16 +149,27 @@ static void send_thread_name(struct runtime_reader *reader, struct script_walk *
     error_destroy(event_send(reader->sink, &name));
 }
 
-static void count_confusion(struct loaded_runtime *loaded, const struct script_walk *walk)
+static bool is_in_loop(const struct loaded_runtime *loaded, const struct sample_event *sample)
 {
+    return sample->registers[arch_native()->pc] - loaded->bias - loaded->image->eval_loop <
+           loaded->image->eval_loop_size;
+}
+
+static void count_confusion(struct loaded_runtime *loaded, const struct script_walk *walk,
+                            bool made_sense)
+{
+    const bool lacks_frames = !walk->frames.count && is_in_loop(loaded, &walk->event->sample);
+    if (made_sense && !lacks_frames)
+        return;
     const uint64_t time = walk->event->time;
+    loaded->confused_samples += lacks_frames ? WEIGHT_IN_LOOP : 1;
     if (walk->remote.denied)
         give_up(
             loaded,
             geteuid()
                 ? "reading its memory needs ptrace permission; launch it from sprof, or use sudo"
                 : "reading its memory needs ptrace permission; give sprof CAP_SYS_PTRACE");
-    else if (++loaded->confused_samples >= MAX_CONFUSED_SAMPLES &&
+    else if (loaded->confused_samples >= MAX_CONFUSED_SAMPLES &&
              excess(time, loaded->since) > START_UP_TIME)
         give_up(loaded, "this build lays its memory out in an unknown way");
 }
@@ -221,8 +234,9 @@ static void read_frames(struct runtime_reader *reader, struct loaded_runtime *lo
     if (ops_of(loaded)->needs_libraries && !loaded->knows_libraries)
         list_libraries(loaded, event->tid);
     walk->libraries = &loaded->libraries;
-    if (!script_walk_run(walk, ops_of(loaded)->walk) && !loaded->has_given_frames)
-        count_confusion(loaded, walk);
+    const bool made_sense = script_walk_run(walk, ops_of(loaded)->walk);
+    if (!loaded->has_given_frames)
+        count_confusion(loaded, walk, made_sense);
     if (walk->note)
         tell(reader, event, walk->note);
     if (walk->bridges.count)

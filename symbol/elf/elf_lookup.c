@@ -101,11 +101,16 @@ uint64_t elf_exported_index(const struct elf_file *file, const char *name)
                               : find_by_search(file, exported, name);
 }
 
-uint64_t elf_symbol_address(const struct elf_file *file, const char *name)
+Elf64_Sym elf_symbol_named(const struct elf_file *file, const char *name)
 {
     uint64_t index = elf_exported_index(file, name);
     const struct elf_section *symbols = elf_file_section(file, index ? ".dynsym" : ".symtab");
     if (!index && (file->header.e_type == ET_EXEC || elf_file_section(file, ".interp")))
         index = find_by_search(file, symbols, name);
-    return index ? elf_symbol_at(symbols, index).st_value : 0;
+    return index ? elf_symbol_at(symbols, index) : (Elf64_Sym){0};
+}
+
+uint64_t elf_symbol_address(const struct elf_file *file, const char *name)
+{
+    return elf_symbol_named(file, name).st_value;
 }

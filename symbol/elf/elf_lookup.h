@@ -21,7 +21,10 @@ const char *elf_symbol_name(const struct elf_file *file, const struct elf_sectio
 const char *elf_variable_at(const struct elf_file *file, uint64_t elf_address, uint64_t *start);
 
 /*
- * The ELF address of a symbol that the file defines, or 0. It is quick enough to ask of every
- * file: of symbols that are not exported, it finds only those in a program of moderate size.
+ * A symbol that the file defines, or zeros. It is quick enough to ask of every file: of symbols
+ * that are not exported, it finds only those in a program of moderate size.
  */
+Elf64_Sym elf_symbol_named(const struct elf_file *file, const char *name);
+
+/* The ELF address of the same. */
 uint64_t elf_symbol_address(const struct elf_file *file, const char *name);

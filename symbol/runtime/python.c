@@ -67,7 +67,9 @@ static bool detect(const struct elf_file *file, struct runtime_image *python)
         (!runtime && !elf_symbol_address(file, "PyEval_EvalFrameEx")))
         return false;
     python->state = runtime ? runtime->header.sh_addr : elf_symbol_address(file, "_PyRuntime");
-    python->eval_loop = elf_symbol_address(file, "_PyEval_EvalFrameDefault");
+    const Elf64_Sym loop = elf_symbol_named(file, "_PyEval_EvalFrameDefault");
+    python->eval_loop = loop.st_value;
+    python->eval_loop_size = loop.st_size;
     const uint64_t version_address = elf_symbol_address(file, "Py_Version");
     struct cursor bytes = elf_file_bytes_at(file, version_address);
     const uint32_t version = version_address ? cursor_u32(&bytes) : 0;

@@ -34,6 +34,7 @@ struct runtime_image {
     uint64_t state;        /* the variable that leads to its threads */
     uint64_t eval_loop;    /* the function that runs scripts */
     uint64_t entry;        /* a small function that is on the stack whenever a script runs, or 0 */
+    uint64_t eval_loop_size; /* 0 unless a thread that is in it must have script frames */
     uint64_t data_start, data_size;
     uint64_t facts[MAX_RUNTIME_FACTS]; /* what else it publishes; its own header numbers them */
 };
