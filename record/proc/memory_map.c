@@ -29,6 +29,7 @@ static bool parse_line(char *line, struct memory_area *area)
     area->accessible = strncmp(line, " ---", 4) != 0;
     area->executable = line[3] == 'x';
     area->is_shared = line[4] == 's';
+    area->is_writable = line[2] == 'w';
     area->file_offset = strtoull(line + 6, &line, 16);
     line = *line ? strchr(line + 1, ' ') : NULL;
     if (!line)
@@ -80,6 +81,7 @@ int memory_area_query(int maps_fd, uint64_t address, struct memory_area *area, c
 {
     enum {
         READ_WRITE_EXECUTE = 7,
+        WRITE = 2,
         EXECUTE = 4,
         SHARED = 8
     };
@@ -103,7 +105,8 @@ int memory_area_query(int maps_fd, uint64_t address, struct memory_area *area, c
                                  query.permissions & READ_WRITE_EXECUTE,
                                  query.permissions & EXECUTE,
                                  name_size ? name : "",
-                                 query.permissions & SHARED};
+                                 query.permissions & SHARED,
+                                 query.permissions & WRITE};
     return 0;
 }
 

@@ -10,7 +10,7 @@ struct memory_area {
     uint64_t start, end, file_offset, inode;
     bool accessible, executable;
     const char *name; /* a path, something like "[stack]", or empty */
-    bool is_shared;
+    bool is_shared, is_writable;
 };
 
 /* As the kernel would announce it. The path is borrowed. */

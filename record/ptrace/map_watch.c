@@ -1,6 +1,7 @@
 #include "record/ptrace/map_watch.h"
 
 #include <limits.h>
+#include <unistd.h>
 
 #include "format/base/clock.h"
 #include "format/base/file.h"
@@ -62,6 +63,21 @@ static uint64_t read_signature(const struct map_watch *watch)
     return fields[0] - fields[DATA_FIELD];
 }
 
+static bool is_vsyscall(const struct memory_area *area)
+{
+    return area->start > INT64_MAX;
+}
+
+/* The same from the areas themselves. If the process runs, statm tells of another moment. */
+static uint64_t signature_of(const struct memory_map *map)
+{
+    uint64_t bytes = 0;
+    VEC_FOR (area, &map->areas)
+        if ((!area->is_writable || area->is_shared) && !is_vsyscall(area))
+            bytes += area->end - area->start;
+    return bytes / (uint64_t)getpagesize();
+}
+
 static struct code_area *known_area(const struct map_watch *watch, uint64_t address)
 {
     const size_t number = VEC_COUNT_UP_TO(&watch->areas, start, address);
@@ -92,7 +108,7 @@ static bool is_new_program(const struct map_watch *watch, const struct memory_ma
 static bool has_code(const struct memory_map *map)
 {
     VEC_FOR (area, &map->areas)
-        if (area->executable && area->start < INT64_MAX) /* not [vsyscall] */
+        if (area->executable && !is_vsyscall(area))
             return true;
     return false;
 }
@@ -118,7 +134,6 @@ static struct code_area send_area(struct map_watch *watch, const struct map_chec
                                   uint64_t time)
 {
     const struct code_area sent = code_area_of(check->tid, map, area);
-    watch->change_count++;
     if (is_library(watch, &sent))
         span_widen(&watch->libraries, &sent);
     const struct event common = {.pid = check->pid, .tid = check->tid, .time = time};
@@ -144,10 +159,8 @@ static void send_changes(struct map_watch *watch, const struct map_check *check,
     watch->areas = areas;
     VEC_FOR (area, &earlier) {
         const struct code_area *now = known_area(watch, area->start);
-        if (!is_library(watch, area) || (now && now->end >= area->end))
-            continue;
-        span_widen(&watch->vacated, area);
-        watch->change_count++;
+        if (is_library(watch, area) && !(now && now->end >= area->end))
+            span_widen(&watch->vacated, area);
     }
 }
 
@@ -158,11 +171,12 @@ static void scan(struct map_watch *watch, const struct map_check *check, uint64_
     fd_close(&watch->statm_fd);
     watch->maps_fd = procfs_open(check->tid, "maps");
     watch->statm_fd = procfs_open(check->tid, "statm");
-    watch->signature = read_signature(watch);
+    watch->signature = 0;
     CLEANUP(memory_map_deinit) struct memory_map map = {0};
     const uint64_t program = program_inode(check->tid);
     if (memory_map_read(check->tid, &map) || !has_code(&map))
         return;
+    watch->signature = signature_of(&map);
     watch->last_scan = clock_now();
     watch->scan_cost = watch->scan_cost ? MIN(watch->last_scan - began, 2 * watch->scan_cost)
                                         : watch->last_scan - began;
@@ -261,10 +275,6 @@ void map_watch_recheck(struct map_watch *watch, const struct map_check *check)
 {
     const uint64_t factor =
         watch->can_query ? ROUTINE_SCAN_FACTOR_WITH_QUERIES : ROUTINE_SCAN_FACTOR;
-    if (excess(check->time, watch->last_scan) < factor * watch->scan_cost)
-        return;
-    const uint64_t changes = watch->change_count;
-    scan(watch, check, clock_now());
-    /* The process is running, so the signature may be of another moment than the areas. */
-    watch->signature = watch->change_count == changes ? watch->signature : 0;
+    if (excess(check->time, watch->last_scan) >= factor * watch->scan_cost)
+        scan(watch, check, clock_now());
 }

@@ -15,7 +15,7 @@ struct map_watch {
     struct address_span libraries, vacated;
     int maps_fd, statm_fd;
     uint64_t signature;
-    uint64_t check_count, change_count;
+    uint64_t check_count;
     bool can_query;
     char program_name[THREAD_NAME_SIZE]; /* as last sent, or inherited */
     uint64_t program;                    /* its inode */

@@ -55,6 +55,7 @@ def test_libraries_come_and_go_on_a_kernel_that_cannot_be_queried(sprof, program
 @pytest.mark.parametrize("can_query, work, files", [
     (False, "callback", "apart"), matrix(False, "own", "apart"), matrix(False, "wait", "apart"),
     matrix(True, "callback", "apart"), matrix(True, "wait", "apart"),
+    (False, "blink", "apart"),
     matrix(False, "callback", "rewritten"), matrix(True, "own", "rewritten")])
 def test_no_frame_is_named_from_the_library_that_was_there_before(sprof, program, can_query, work,
                                                                   files):
@@ -64,7 +65,8 @@ def test_no_frame_is_named_from_the_library_that_was_there_before(sprof, program
     recorder = sprof.unprivileged()
     if not can_query:
         recorder = recorder.under(program("deny"), denials(ioctl=errno.ENOTTY))
-    stacks = recorder.profile(program("plugins"), work, files, flags=["--wall"] * (work == "wait"))
+    stacks = recorder.profile(program("plugins"), work, files,
+                              flags=["--wall"] * (work in ("wait", "blink")))
     assert stacks.count("with_apple;use;berry|with_berry;use;apple") == 0, stacks
     # Of a file that is rewritten, only the last contents are left to give names.
     assert stacks.count("with_berry;use;berry") > 0, stacks

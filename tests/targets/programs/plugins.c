@@ -1,6 +1,6 @@
 /*
- * plugins own|callback|wait apart|rewritten: loads libapple.so and libberry.so in turn, at one
- * address. Each spends its time in its own code, in the program's, or blocked in libc's. With
+ * plugins own|callback|wait|blink apart|rewritten: loads libapple.so and libberry.so in turn, at
+ * one address. Each spends its time in its own code, in the program's, or blocked in libc's. With
  * "rewritten", both are loaded from one file, whose contents change. Built with -DENTRY=NAME it is
  * such a library.
  */
@@ -32,6 +32,12 @@ static KEEP void compute(void)
 static KEEP void nap(void)
 {
     usleep(3000);
+}
+
+/* So brief that the library often goes while sprof reads the memory map. */
+static KEEP void blink(void)
+{
+    usleep(100);
 }
 
 static const char *rewrite_with(const char *source)
@@ -68,7 +74,8 @@ int main(int argc, char **argv)
     if (argc != 3)
         return 2;
     task *work = strcmp(argv[1], "own") == 0 ? NULL : strcmp(argv[1], "wait") == 0 ? nap : compute;
-    for (int round = 0; round < 40; round++) {
+    work = strcmp(argv[1], "blink") == 0 ? blink : work;
+    for (int round = 0; round < (work == blink ? 2000 : 40); round++) {
         with_apple(work, strcmp(argv[2], "rewritten") == 0);
         with_berry(work, strcmp(argv[2], "rewritten") == 0);
     }
