@@ -158,7 +158,7 @@ static struct error *send_start(struct session *session)
 
 static struct error *send_totals(struct session *session)
 {
-    const uint64_t began = clock_now();
+    const uint64_t began = clock_now(), cpu_before = clock_cpu();
     struct event event = {.kind = EVENT_TOTALS, .time = session->enricher.time};
     const uint64_t until = session->end_time ? session->end_time : event.time;
     samplers_count(&session->samplers, &event.totals);
@@ -166,7 +166,7 @@ static struct error *send_totals(struct session *session)
     event.totals.values[TOTAL_PAUSED_TIME] = steering_time_paused(&session->steering, until);
     gate_correct_totals(&session->samplers.gate, until, &event.totals);
     const uint64_t affordable =
-        clock_after_rest(began, TOTALS_COST_FACTOR * session->step_time / STEP_TIME);
+        clock_after_rest(cpu_before, TOTALS_COST_FACTOR * session->step_time / STEP_TIME);
     session->next_totals = MAX(began + STEPS_BETWEEN_TOTALS * session->step_time, affordable);
     if (event.totals.values[TOTAL_LOST_RECORDS] > session->lost_records)
         TRY(enricher_rescan(&session->enricher));

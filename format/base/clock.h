@@ -27,8 +27,17 @@ static inline struct timespec clock_timespec(uint64_t time)
     return (struct timespec){.tv_sec = (time_t)(time / SECOND), .tv_nsec = (long)(time % SECOND)};
 }
 
-/* When work that lasted from `began` until now may next be done, to take 1/`factor` of the time. */
-static inline uint64_t clock_after_rest(uint64_t began, uint64_t factor)
+/* What the calling thread has used. */
+static inline uint64_t clock_cpu(void)
 {
-    return began + factor * (clock_now() - began);
+    return clock_read(CLOCK_THREAD_CPUTIME_ID);
+}
+
+/*
+ * When the work done since `cpu_before` may be done again, to take 1/`factor` of a core. By the
+ * wall clock, one preemption would make for a long rest.
+ */
+static inline uint64_t clock_after_rest(uint64_t cpu_before, uint64_t factor)
+{
+    return clock_now() + factor * (clock_cpu() - cpu_before);
 }

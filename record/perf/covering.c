@@ -222,13 +222,12 @@ void covering_keep_up(struct perf_sampler *sampler)
     const uint64_t now = clock_now();
     if (!needs_upkeep(sampler) || sampler->has_stopped || now < sampler->next_upkeep)
         return;
-    const uint64_t cpu_before = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    const uint64_t cpu_before = clock_cpu();
     if (target->is_cpu_wide)
         reopen_ended_cpus(sampler, now);
     else
         perf_counters_close_ended(&sampler->groups->counters);
-    const uint64_t affordable =
-        UPKEEP_COST_FACTOR * (clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_before);
+    const uint64_t affordable = UPKEEP_COST_FACTOR * (clock_cpu() - cpu_before);
     sampler->next_upkeep =
         now + (target->is_cpu_wide ? CLAMP(affordable, CPU_UPKEEP_INTERVAL, SECOND / 4)
                                    : MAX(affordable, THREAD_UPKEEP_INTERVAL));

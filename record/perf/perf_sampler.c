@@ -114,12 +114,12 @@ static bool read_switches(struct sampler *base, switch_record_vec *records)
 
 static void read_totals(struct perf_sampler *sampler)
 {
-    const uint64_t began = clock_now();
+    const uint64_t cpu_before = clock_cpu();
     struct counter_totals totals = {0};
     GROUPS_FOR (group, sampler)
         perf_counters_add_totals(&group->counters, &totals);
     tallies_take_reading(&sampler->tallies, &sampler->triggers, &totals);
-    sampler->next_reading = clock_after_rest(began, READING_COST_FACTOR);
+    sampler->next_reading = clock_after_rest(cpu_before, READING_COST_FACTOR);
 }
 
 static bool has_counters(const struct perf_sampler *sampler)

@@ -425,7 +425,7 @@ static void measure_cost(struct poller *poller, struct cost_meter *meter, uint64
     meter->rounds++;
     if (now - meter->time < COST_INTERVAL)
         return;
-    const uint64_t cpu_time = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    const uint64_t cpu_time = clock_cpu();
     pace_note_cost(&poller->pace, cpu_time - meter->cpu_time, meter->rounds);
     *meter = (struct cost_meter){now, cpu_time, 0};
 }

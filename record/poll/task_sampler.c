@@ -218,9 +218,9 @@ static void *run(void *argument)
             sampler->last_look = clock_now();
             due = sampler->last_look + sampler->usual_interval;
         } else if (!sampler->is_paused && (pauses || clock_now() >= due)) {
-            const uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
+            const uint64_t began = clock_cpu();
             look_at_all(sampler);
-            const uint64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - began;
+            const uint64_t cost = clock_cpu() - began;
             due = pauses ? 0 : sampler->last_look + interval_after(sampler, cost);
         } else if (!is_last) {
             condition_wait_until(&sampler->changed, &sampler->lock,

@@ -108,9 +108,9 @@ void discovery_scan(struct discovery *discovery, const u32_vec *pids)
     VEC_FOR (pid, pids) {
         AUTO_VEC u32_vec tids = {0};
         AUTO_VEC u32_vec children = {0};
-        cost -= clock_read(CLOCK_THREAD_CPUTIME_ID);
+        cost -= clock_cpu();
         list_threads_and_children(*pid, &tids, &children);
-        cost += clock_read(CLOCK_THREAD_CPUTIME_ID);
+        cost += clock_cpu();
         VEC_FOR (tid, &tids)
             consider(discovery, *tid, 0);
         VEC_FOR (child, &children) /* one that is found may have a family already */

@@ -114,9 +114,9 @@ void roster_look(struct roster *roster, u32_vec *pids)
     if (!is_full && last_id == roster->last_id && !roster->has_young && !roster->cgroup_folder)
         return;
     roster->last_id = last_id;
-    const uint64_t cpu_before = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    const uint64_t cpu_before = clock_cpu();
     look(roster, now, is_full, pids);
-    const uint64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_before;
+    const uint64_t cost = clock_cpu() - cpu_before;
     roster->next_look = now + (is_full ? 0 : LOOK_COST_FACTOR * cost);
     if (is_full)
         roster->next_full_look = now + MAX(FULL_LOOK_COST_FACTOR * cost, FULL_LOOK_INTERVAL);

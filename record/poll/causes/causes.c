@@ -186,13 +186,11 @@ static void find_for_file_lock(struct cause_finder *finder, const struct watched
     const char *path = file.name + excess(strlen(file.name), sizeof cause->thing - 16);
     NAME(cause, THING_FILE_LOCK " %s%s", path > file.name ? "..." : "", path);
     cause->may_change = true;
-    const uint64_t now = clock_now();
-    if (now >= finder->next_lock_reading) {
-        const uint64_t cpu_before = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    if (clock_now() >= finder->next_lock_reading) {
+        const uint64_t cpu_before = clock_cpu();
         finder->lock_table.size = 0;
         file_read_all("/proc/locks", 16 * MIB, &finder->lock_table);
-        finder->next_lock_reading =
-            now + LOCK_TABLE_COST_FACTOR * (clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_before);
+        finder->next_lock_reading = clock_after_rest(cpu_before, LOCK_TABLE_COST_FACTOR);
     }
     AUTO_FREE char *table = xstrdup(buf_text(&finder->lock_table));
     struct stat status;

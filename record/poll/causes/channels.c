@@ -86,7 +86,7 @@ static uint32_t holder_of(struct channels *channels, const struct idmap *threads
     const bool is_doubtful = !known || known == SEVERAL || !idmap_get(threads, known) ||
                              now - channels->holders_scanned_at > HOLDER_LIFETIME;
     if (is_doubtful && now >= channels->next_holder_scan) {
-        const uint64_t cpu_before = clock_read(CLOCK_THREAD_CPUTIME_ID);
+        const uint64_t cpu_before = clock_cpu();
         idmap_clear(&channels->holders);
         IDMAP_FOR (entry, threads) {
             const struct watched_thread *thread = entry->pointer;
@@ -94,7 +94,7 @@ static uint32_t holder_of(struct channels *channels, const struct idmap *threads
                 scan_process(channels, thread->pid, thread->tid);
         }
         channels->holders_scanned_at = now;
-        const uint64_t cost = clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_before;
+        const uint64_t cost = clock_cpu() - cpu_before;
         channels->scanning_time += cost;
         channels->next_holder_scan =
             now + cost * (channels->scanning_time < SCAN_ALLOWANCE ? SCAN_COST_FACTOR
@@ -197,7 +197,7 @@ static void take_table_line(struct channels *channels, const char *line, struct 
 static void read_tables(struct channels *channels, uint32_t tid, uint64_t inode)
 {
     static const char *const tables[] = {"net/tcp", "net/tcp6", "net/udp", "net/udp6"};
-    const uint64_t now = clock_now(), cpu_before = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    const uint64_t cpu_before = clock_cpu();
     CLEANUP(idmap_deinit) struct idmap ends = {0};
     for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
         AUTO_CLOSE int fd = procfs_open(tid, tables[i]);
@@ -208,8 +208,7 @@ static void read_tables(struct channels *channels, uint32_t tid, uint64_t inode)
     }
     if (!idmap_get(&channels->sockets, inode))
         keep_socket(channels, inode, &(struct socket_facts){.address = "(no address)"});
-    channels->next_table_reading =
-        now + SCAN_COST_FACTOR * (clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_before);
+    channels->next_table_reading = clock_after_rest(cpu_before, SCAN_COST_FACTOR);
 }
 
 static void look_up(struct channels *channels, struct channel_end end)

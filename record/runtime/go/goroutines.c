@@ -139,11 +139,11 @@ static bool know_places(struct script_walk *walk, struct go_process *process)
 {
     if (process->slice || walk->event->time < process->next_search)
         return process->slice;
-    const uint64_t began = clock_now();
+    const uint64_t cpu_before = clock_cpu();
     find_slice(walk, process);
     if (process->slice)
         find_reasons(walk, process);
-    process->next_search = clock_after_rest(began, SEARCH_COST_FACTOR);
+    process->next_search = clock_after_rest(cpu_before, SEARCH_COST_FACTOR);
     remote_refresh(&walk->remote);
     return process->slice;
 }

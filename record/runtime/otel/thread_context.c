@@ -59,13 +59,13 @@ bool otel_add_attributes(struct script_walk *walk, struct cursor attributes, str
 /* False if it is too soon. Only a failure makes the next one wait. */
 static bool refresh_keys(struct otel_process *process, uint32_t tid)
 {
-    const uint64_t began = clock_now();
-    const size_t known = process->base.label_keys.size;
-    if (began < process->next_refresh)
+    if (clock_now() < process->next_refresh)
         return false;
+    const uint64_t cpu_before = clock_cpu();
+    const size_t known = process->base.label_keys.size;
     otel_read_keys(tid, &process->context, &process->base.label_keys);
     if (process->base.label_keys.size == known)
-        process->next_refresh = clock_after_rest(began, REFRESH_COST_FACTOR);
+        process->next_refresh = clock_after_rest(cpu_before, REFRESH_COST_FACTOR);
     return true;
 }
 

@@ -52,7 +52,7 @@ static void find_places(struct python_walk *python)
                               at[PY_INTERPRETER_GC] + at[PY_GC_GENERATIONS];
     uint64_t *next_scan = &python->process->schedulers.next_heap_scan;
     const bool scans_all = python->walk->event->time >= *next_scan;
-    const uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    const uint64_t cpu_before = clock_cpu();
     for (size_t age = 0; age < GENERATION_COUNT; age++)
         scan(python,
              (struct python_ring){.head = youngest + age * GENERATION_SIZE,
@@ -61,8 +61,7 @@ static void find_places(struct python_walk *python)
                                            : age < GENERATION_COUNT - 1 ? MAX_YOUNG_OBJECTS
                                                                         : NEWEST_OLD_OBJECTS});
     if (scans_all)
-        *next_scan =
-            clock_now() + HEAP_SCAN_COST_FACTOR * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began);
+        *next_scan = clock_after_rest(cpu_before, HEAP_SCAN_COST_FACTOR);
 }
 
 static struct telltale find_frame_object(struct python_walk *python, uint64_t first, size_t count)

@@ -68,7 +68,7 @@ const struct python_schedulers *python_find_schedulers(struct python_walk *pytho
     const bool wants_greenlets = python->walk->tasks && !found->has_greenlets;
     if ((found->has_asyncio && !wants_greenlets) || python->walk->event->time < found->next_search)
         return found;
-    const uint64_t began = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    const uint64_t cpu_before = clock_cpu();
     const uint64_t modules = python_word(memory, python_main_interpreter(memory, python->runtime),
                                          PY_INTERPRETER_MODULES);
     if (python_kind_of(python, modules) == KIND_DICT) {
@@ -77,8 +77,7 @@ const struct python_schedulers *python_find_schedulers(struct python_walk *pytho
         found->has_greenlets |= wants_greenlets && python_dict_item(memory, modules, "greenlet");
     }
     remote_take_success(memory->remote);
-    found->next_search = python->walk->event->time +
-                         SEARCH_COST_FACTOR * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began);
+    found->next_search = clock_after_rest(cpu_before, SEARCH_COST_FACTOR);
     return found;
 }
 

@@ -197,18 +197,16 @@ void python_find_states(struct script_walk *walk, const struct python_memory *me
     if (!is_due && !thread->handle)
         return;
 
-    /* By the wall clock, one preemption would hide a thread's frames for a second. */
-    const uint64_t began = is_due ? clock_read(CLOCK_THREAD_CPUTIME_ID) : 0;
+    const uint64_t cpu_before = is_due ? clock_cpu() : 0;
     search_all(&(struct state_search){walk, memory, is_due || !is_alone, found}, interpreter);
     thread->state = found->count ? found->items[found->count - 1].address : thread->state;
     if (!is_due)
         return;
     thread->searched_among = news;
     /* A search that failed has not shown that the thread runs no Python. */
-    thread->next_search =
-        found->count || thread->has_borrowed || memory->remote->failed
-            ? 0
-            : clock_now() + SEARCH_COST_FACTOR * (clock_read(CLOCK_THREAD_CPUTIME_ID) - began);
+    thread->next_search = found->count || thread->has_borrowed || memory->remote->failed
+                              ? 0
+                              : clock_after_rest(cpu_before, SEARCH_COST_FACTOR);
 }
 
 uint64_t python_main_interpreter(const struct python_memory *memory, uint64_t runtime)

@@ -67,12 +67,12 @@ bool ruby_find_context(struct script_walk *walk, const struct ruby_memory *memor
         return true;
     if (walk->event->time < thread->next_search)
         return false;
-    const uint64_t began = clock_now();
+    const uint64_t cpu_before = clock_cpu();
     if (search(walk, memory, context)) {
         thread->handle = thread->state;
         return true;
     }
     /* A thread that has run Ruby before was only caught between two fibers: try again soon. */
-    thread->next_search = thread->handle ? 0 : clock_after_rest(began, SEARCH_COST_FACTOR);
+    thread->next_search = thread->handle ? 0 : clock_after_rest(cpu_before, SEARCH_COST_FACTOR);
     return false;
 }

@@ -91,7 +91,7 @@ void ruby_find_identifiers(const struct ruby_memory *memory)
     struct ruby_process *process = memory->process;
     if (process->identifiers_slot || clock_now() < process->next_search)
         return;
-    const uint64_t began = clock_now();
+    const uint64_t cpu_before = clock_cpu();
     const struct runtime_image *binary = &process->base.binary;
     const uint64_t start = (process->base.bias + binary->data_start) & ~UINT64_C(7);
     for (uint64_t at = 16; at < MIN(binary->data_size, MAX_DATA_SEARCHED); at += 8) {
@@ -105,7 +105,7 @@ void ruby_find_identifiers(const struct ruby_memory *memory)
             return;
         }
     }
-    process->next_search = began + SEARCH_COST_FACTOR * (clock_now() - began);
+    process->next_search = clock_after_rest(cpu_before, SEARCH_COST_FACTOR);
 }
 
 static bool identifier_is(const struct ruby_memory *memory, uint64_t id, const char *name)
