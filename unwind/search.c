@@ -33,30 +33,21 @@ bool calls_are_possible(const struct walker *walker, size_t first_caller)
  * Any pointer to a function reads like a fiber's planted root. So a lead that ends in one is set
  * aside, and is taken only if none that begins within its frames gets to a root of another kind.
  */
-struct weak_lead {
-    VEC(struct walk_frame) frames;
-};
-
-static void weak_lead_deinit(struct weak_lead *weak)
+static bool is_beyond(const walk_frame_vec *weak, uint64_t address)
 {
-    VEC_FREE(&weak->frames);
+    return weak->count && address >= VEC_LAST(weak).sp;
 }
 
-static bool is_beyond(const struct weak_lead *weak, uint64_t address)
+static bool take_weak_lead(const struct walker *walker, const walk_frame_vec *weak)
 {
-    return weak->frames.count && address >= VEC_LAST(&weak->frames).sp;
-}
-
-static bool take_weak_lead(const struct walker *walker, const struct weak_lead *weak)
-{
-    VEC_FOR (frame, &weak->frames)
+    VEC_FOR (frame, weak)
         VEC_PUSH(&walker->walk->frames, *frame);
-    return weak->frames.count > 0;
+    return weak->count > 0;
 }
 
 /* Takes the step only if the walk then gets to a root that was not planted. */
 static bool leads_to_root(const struct walker *walker, const struct step *step,
-                          struct weak_lead *weak)
+                          walk_frame_vec *weak)
 {
     if (is_beyond(weak, step->caller.sp))
         return false;
@@ -69,9 +60,9 @@ static bool leads_to_root(const struct walker *walker, const struct step *step,
                           calls_are_possible(walker, frame_count);
     if (is_whole && !VEC_LAST(&walk->frames).site->never_returned_to)
         return true;
-    if (is_whole && !weak->frames.count)
+    if (is_whole && !weak->count)
         for (size_t i = frame_count; i < walk->frames.count; i++)
-            VEC_PUSH(&weak->frames, walk->frames.items[i]);
+            VEC_PUSH(weak, walk->frames.items[i]);
     walk->frames.count = frame_count;
     return false;
 }
@@ -81,7 +72,7 @@ static bool search_for_base(struct walker *walker, const struct code_site *site,
                             const struct unwind_rule *rule, uint8_t base, uint64_t lowest,
                             enum likelihood wanted)
 {
-    CLEANUP(weak_lead_deinit) struct weak_lead weak = {0};
+    AUTO_VEC walk_frame_vec weak = {0};
     for (uint64_t value = lowest;
          value - lowest < MAX_SEARCH_BYTES && stack_region_at(&walker->state, value) &&
          *walker->attempts_left > 0 && !is_beyond(&weak, value);
@@ -167,7 +158,7 @@ static bool scan(const struct walker *walker, const struct code_site *site, enum
         !site->has_code
             ? MAX_JIT_FRAME
             : MAX_SCAN_BYTES + (site->rule ? (uint64_t)MAX(site->rule->cfa.offset, 0) : 0);
-    CLEANUP(weak_lead_deinit) struct weak_lead weak = {0};
+    AUTO_VEC walk_frame_vec weak = {0};
     for (uint64_t slot = sp, word;
          *walker->attempts_left > 0 && slot - sp < reach && !is_beyond(&weak, slot) &&
          stack_read(&walker->state, slot, &word);

@@ -13,6 +13,7 @@ struct walk_frame {
     const struct bridge
         *bridge; /* if it stands for all the frames of that; borrowed from the sample */
 };
+typedef VEC(struct walk_frame) walk_frame_vec;
 
 enum walk_stop {
     STOP_ROOT,
@@ -24,7 +25,7 @@ enum walk_stop {
 };
 
 struct walk {
-    VEC(struct walk_frame) frames; /* innermost first; reused by the next walk */
+    walk_frame_vec frames; /* innermost first; reused by the next walk */
     enum walk_stop stop;
     bool guessed;      /* some step had no unwind data behind it */
     bool skips_caller; /* a frame is missing between the first two */
