@@ -605,6 +605,7 @@ unit_tests_SOURCES = \
 	tests/unit/processes_test.c \
 	tests/unit/quality_test.c \
 	tests/unit/recording_test.c \
+	tests/unit/ruby_context_test.c \
 	tests/unit/runtimes_test.c \
 	tests/unit/script_test.c \
 	tests/unit/services_test.c \

@@ -30,7 +30,7 @@ struct script_thread {
     uint64_t state; /* its PyThreadState or execution context, as last found; or 0 */
     /* Its pthread_t or first context; 0 until the interpreter is seen to know the thread. */
     uint64_t handle;
-    uint64_t next_search, searched_among;
+    uint64_t first_search, next_search, searched_among;
     bool has_borrowed;        /* it has run a state that names another thread */
     struct stack_span values; /* the interpreter's stack of values, if it is on the native one */
     uint64_t samples_with_frames;

@@ -65,14 +65,20 @@ bool ruby_find_context(struct script_walk *walk, const struct ruby_memory *memor
     struct script_thread *thread = walk->thread;
     if (thread->state && is_context(walk, memory, thread->state, context))
         return true;
-    if (walk->event->time < thread->next_search)
+    const uint64_t time = walk->event->time;
+    if (time < thread->next_search)
         return false;
+    thread->first_search = thread->first_search ? thread->first_search : time;
     const uint64_t cpu_before = clock_cpu();
     if (search(walk, memory, context)) {
         thread->handle = thread->state;
         return true;
     }
     /* A thread that has run Ruby before was only caught between two fibers: try again soon. */
-    thread->next_search = thread->handle ? 0 : clock_after_rest(cpu_before, SEARCH_COST_FACTOR);
+    if (thread->handle)
+        return false;
+    /* A new one may be about to begin, so a rest is no longer than the searching has lasted. */
+    const uint64_t affordable = clock_after_rest(cpu_before, SEARCH_COST_FACTOR);
+    thread->next_search = MIN(affordable, time + excess(time, thread->first_search));
     return false;
 }
