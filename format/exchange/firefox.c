@@ -157,7 +157,7 @@ static void add_sample(struct thread_tables *tables, uint32_t index)
     const size_t count = tables->columns[SAMPLE_TIME].count;
     int64_t last = count ? VEC_LAST(&tables->columns[SAMPLE_TIME]) : 0;
     /* Without times, samples are only laid side by side. */
-    const int64_t end = has_times ? (int64_t)(profile->samples.items[index].time & INT64_MAX)
+    const int64_t end = has_times ? (int64_t)(profile_time_of(profile, index) & INT64_MAX)
                                   : (int64_t)(count * MILLISECOND);
     const int64_t length = has_times ? MIN(profile_wait_of(profile, index), end) : 0;
     const uint64_t piece_length =

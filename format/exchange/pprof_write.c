@@ -62,7 +62,7 @@ static void add_attribute(struct encoder *encoder, struct profile_attribute attr
 static void add_sample(struct encoder *encoder, size_t index)
 {
     const struct profile *profile = encoder->profile;
-    const struct profile_sample *sample = &profile->samples.items[index];
+    const struct sample_place *sample = &profile->samples.items[index];
     for (uint32_t stack = sample->stack; stack; stack = profile->stacks.items[stack].parent)
         buf_add_varint(&encoder->part, profile->stacks.items[stack].location);
     protobuf_move(&encoder->message, SAMPLE_LOCATIONS, &encoder->part);

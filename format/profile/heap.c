@@ -53,10 +53,10 @@ uint64_t profile_time_of_peak(const struct profile *profile, const bool *thread_
         int64_t bytes;
     }) changes = {0};
     for (size_t i = 0; i < profile->blocks.count; i++) {
-        const struct profile_sample *sample = &profile->samples.items[i];
+        const struct profile_sample sample = profile_sample_at(profile, i);
         const struct profile_block *block = &profile->blocks.items[i];
-        const uint64_t start = MAX(sample->time, from);
-        if (start >= MIN(block->end, to) || (thread_counts && !thread_counts[sample->thread]))
+        const uint64_t start = MAX(sample.time, from);
+        if (start >= MIN(block->end, to) || (thread_counts && !thread_counts[sample.thread]))
             continue;
         VEC_PUSH(&changes, {start, block->bytes});
         VEC_PUSH(&changes, {block->end, value_subtract(0, block->bytes)});

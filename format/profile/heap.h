@@ -28,8 +28,7 @@ void profile_set_block(struct profile *profile, struct profile_block block);
 
 static inline bool profile_is_live_at(const struct profile *profile, size_t sample, uint64_t time)
 {
-    return profile->samples.items[sample].time <= time &&
-           time < profile_block_of(profile, sample).end;
+    return profile_time_of(profile, sample) <= time && time < profile_block_of(profile, sample).end;
 }
 
 /* When the most was live in that stretch. `thread_counts` is by thread, or NULL for all. */

@@ -221,7 +221,7 @@ static void add_blocks(const struct profile *profile, size_t first, size_t count
         buf_add_varint(&column, (uint64_t)block.bytes);
         if (block.bytes)
             ADD_NUMBERS(&column, (uint64_t)block.count, (uint64_t)block.grain,
-                        excess(block.end, profile->samples.items[i].time) / MICROSECOND);
+                        excess(block.end, profile_time_of(profile, i)) / MICROSECOND);
     }
     buf_add_sized(out, column.bytes, column.size);
 }
@@ -235,11 +235,11 @@ static void write_samples(struct packer *packer, size_t first, size_t count)
     uint64_t time = 0;
     int64_t before[MAX_VALUE_TYPES] = {0};
     for (size_t i = first; i < first + count; i++) {
-        const struct profile_sample *sample = &profile->samples.items[i];
-        buf_add_zigzag(&times, sample->time / MICROSECOND - time);
-        time = sample->time / MICROSECOND;
-        buf_add_varint(&threads, sample->thread);
-        buf_add_varint(&stacks, sample->stack);
+        const struct profile_sample sample = profile_sample_at(profile, i);
+        buf_add_zigzag(&times, sample.time / MICROSECOND - time);
+        time = sample.time / MICROSECOND;
+        buf_add_varint(&threads, sample.thread);
+        buf_add_varint(&stacks, sample.stack);
         if (profile->sample_attributes.count)
             buf_add_varint(&attributes, profile_attributes_of(profile, i));
         uint64_t form = 0;

@@ -60,6 +60,7 @@ void profile_deinit(struct profile *profile)
     VEC_FREE(&profile->attribute_sets);
     VEC_FREE(&profile->samples);
     VEC_FREE(&profile->sample_attributes);
+    VEC_FREE(&profile->sample_times);
     VEC_FREE(&profile->sample_cpus);
     VEC_FREE(&profile->blocks);
     idmap_deinit(&profile->level_times);
@@ -273,9 +274,12 @@ void profile_add_attributed_sample(struct profile *profile, struct profile_sampl
     const size_t number =
         profile->timed ? unused : claim_sum(profile, sample, attribute_set, unused);
     if (number == unused) {
-        sample.time = profile->timed ? sample.time : 0;
-        VEC_PUSH(&profile->samples, sample);
+        VEC_PUSH(&profile->samples, {sample.thread, sample.stack});
         VEC_EXTEND_TO(&profile->values, number * profile->value_count);
+    }
+    if (profile->timed) {
+        VEC_EXTEND_TO(&profile->sample_times, number);
+        profile->sample_times.items[number - 1] = sample.time;
     }
     if (attribute_set) {
         VEC_EXTEND_TO(&profile->sample_attributes, number);
@@ -284,6 +288,14 @@ void profile_add_attributed_sample(struct profile *profile, struct profile_sampl
     int64_t *sums = &profile->values.items[(number - 1) * profile->value_count];
     for (size_t i = 0; i < profile->value_count; i++)
         sums[i] = value_add(sums[i], values[i]);
+}
+
+uint64_t profile_last_time(const struct profile *profile)
+{
+    uint64_t last = 0;
+    VEC_FOR (time, &profile->sample_times)
+        last = MAX(last, *time);
+    return last;
 }
 
 void profile_add_note(struct profile *profile, const char *note)

@@ -122,6 +122,12 @@ struct profile_sample {
     uint32_t stack;
 };
 
+/* A sample as it is kept. Times are kept apart, since millions of sums need none. */
+struct sample_place {
+    uint32_t thread;
+    uint32_t stack;
+};
+
 /* Memory that is in use from its sample's time on. A sample that has none has zeros. */
 struct profile_block {
     uint64_t end; /* when it was freed, or its process or the profile ended */
@@ -197,8 +203,9 @@ struct profile {
     bool timed;
     bool times_waits;    /* it is to become timed, if its values turn out to have waiting */
     bool merges_threads; /* sums are by stack alone, with the first thread and no attributes */
-    VEC(struct profile_sample) samples;
+    VEC(struct sample_place) samples;
     u32_vec sample_attributes;        /* a set for each sample, up to the last that has any */
+    u64_vec sample_times;             /* likewise a time */
     VEC(uint16_t) sample_cpus;        /* likewise `on_cpu`, as in an event; only if it is timed */
     VEC(struct profile_block) blocks; /* likewise; a profile of the heap is always timed */
     VEC(int64_t) values;              /* `value_count` for each sample */
@@ -307,6 +314,20 @@ static inline void profile_add_sample(struct profile *profile, struct profile_sa
 {
     profile_add_attributed_sample(profile, sample, 0, values);
 }
+
+static inline uint64_t profile_time_of(const struct profile *profile, size_t sample)
+{
+    return sample < profile->sample_times.count ? profile->sample_times.items[sample] : 0;
+}
+
+static inline struct profile_sample profile_sample_at(const struct profile *profile, size_t index)
+{
+    const struct sample_place place = profile->samples.items[index];
+    return (struct profile_sample){profile_time_of(profile, index), place.thread, place.stack};
+}
+
+/* The time of the latest sample. */
+uint64_t profile_last_time(const struct profile *profile);
 
 /* Of the sample that was added last. */
 static inline void profile_set_cpu(struct profile *profile, uint32_t on_cpu)

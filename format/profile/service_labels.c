@@ -65,7 +65,7 @@ void profile_label_services(struct profile *profile)
     struct idmap labelled[2] = {0};
     VEC_EXTEND_TO(&profile->sample_attributes, profile->samples.count);
     for (size_t i = 0; i < profile->samples.count; i++) {
-        const struct profile_sample *sample = &profile->samples.items[i];
+        const struct sample_place *sample = &profile->samples.items[i];
         const uint32_t entry = profile->threads.items[sample->thread].process;
         const struct profile_process *process = &profile->processes.items[entry];
         const bool is_kernels = is_of_kernel_thread(profile, process, sample->stack);

@@ -62,9 +62,7 @@ static void add_label_sets(struct summing *summing)
 static void cut_time(struct summing *summing)
 {
     const struct profile *profile = summing->profile;
-    uint64_t end = 0;
-    VEC_FOR (sample, &profile->samples)
-        end = MAX(end, sample->time);
+    const uint64_t end = profile_last_time(profile);
     const bool has_times = profile->timed && !(profile->origin.flags & RECORDED_WITHOUT_TIMES);
     summing->slice_count =
         has_times ? (uint32_t)CLAMP(end / SHORTEST_SLICE, UINT64_C(1), (uint64_t)MAX_SLICES) : 1;
@@ -80,11 +78,11 @@ static uint32_t slice_of(const struct summing *summing, uint64_t time)
 
 static struct sum_key key_of(const struct summing *summing, size_t index)
 {
-    const struct profile_sample *sample = &summing->profile->samples.items[index];
-    return (struct sum_key){
-        sample->thread, summing->page->places[summing->page->tree->node_of_stack[sample->stack]],
-        summing->labels_of_set[profile_attributes_of(summing->profile, index)],
-        slice_of(summing, sample->time), 0};
+    const struct profile_sample sample = profile_sample_at(summing->profile, index);
+    return (struct sum_key){sample.thread,
+                            summing->page->places[summing->page->tree->node_of_stack[sample.stack]],
+                            summing->labels_of_set[profile_attributes_of(summing->profile, index)],
+                            slice_of(summing, sample.time), 0};
 }
 
 static int64_t *sums_at(struct summing *summing, struct sum_key key, size_t count)
@@ -100,7 +98,7 @@ static void sum_sample(struct summing *summing, size_t index)
     const struct profile *profile = summing->profile;
     const uint64_t tasks =
         MAX(profile_suspended_tasks(profile, profile_attributes_of(profile, index)), UINT64_C(1));
-    const uint64_t end = profile->samples.items[index].time,
+    const uint64_t end = profile_time_of(profile, index),
                    start = excess(end, (uint64_t)MAX(profile_wait_of(profile, index), 0) / tasks);
     int64_t given[MAX_VALUE_TYPES] = {0};
     struct sum_key key = key_of(summing, index);

@@ -101,7 +101,7 @@ static void copy_samples(struct merger *merger)
 {
     const bool has_heap = profile_has_heap(merger->to);
     for (size_t i = 0; i < merger->from->samples.count; i++) {
-        const struct profile_sample *from = &merger->from->samples.items[i];
+        const struct profile_sample from = profile_sample_at(merger->from, i);
         int64_t values[MAX_VALUE_TYPES];
         struct profile_block block = has_heap ? selector_block(&merger->selector, merger->from, i)
                                               : (struct profile_block){0};
@@ -112,11 +112,11 @@ static void copy_samples(struct merger *merger)
         }
         if (!selected)
             continue;
-        const uint64_t time = block.bytes ? MAX(from->time, merger->selector.from) : from->time;
+        const uint64_t time = block.bytes ? MAX(from.time, merger->selector.from) : from.time;
         struct profile_sample sample = {.time = MIN(time, merger->selector.to) + merger->time_shift,
-                                        .thread = merged_thread(merger, from->thread)};
+                                        .thread = merged_thread(merger, from.thread)};
         const uint32_t root = group_root(merger, i);
-        sample.stack = copy_stack(&merger->copier, root, from->stack);
+        sample.stack = copy_stack(&merger->copier, root, from.stack);
         if (sample.stack == root && merger->selection->is_mine)
             sample.stack =
                 profile_stack(merger->to, root, profile_marker(merger->to, NO_OWN_FRAME));
@@ -193,8 +193,8 @@ static void align_times(struct merger *merger)
         merger->time_shift = (start - to->unix_time) / MICROSECOND * MICROSECOND;
         return;
     }
-    VEC_FOR (sample, &merger->to->samples)
-        sample->time += merger->to->timed ? (to->unix_time - start) / MICROSECOND * MICROSECOND : 0;
+    VEC_FOR (time, &merger->to->sample_times)
+        *time += (to->unix_time - start) / MICROSECOND * MICROSECOND;
     VEC_FOR (block, &merger->to->blocks)
         block->end += block->bytes ? (to->unix_time - start) / MICROSECOND * MICROSECOND : 0;
     to->unix_time = start;

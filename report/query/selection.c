@@ -53,9 +53,9 @@ uint64_t selection_wall_time(const struct selection *selection, const struct pro
     const uint64_t all = excess(figures[QUALITY_WALL_TIME], figures[QUALITY_UNSELECTED_WALL_TIME]);
     if (!selection_has_time(selection))
         return all;
-    uint64_t end = figures[QUALITY_WALL_TIME]; /* pauses, and gaps between files, put it later */
-    VEC_FOR (sample, &profile->samples)
-        end = MAX(end, sample->time);
+    /* Pauses, and gaps between files, put samples later than the wall time. */
+    const uint64_t last = profile_last_time(profile);
+    uint64_t end = MAX(figures[QUALITY_WALL_TIME], last);
     end = selection->to ? MIN(end, selection->to) : end;
     return MIN(excess(end, selection->from), all);
 }
@@ -281,7 +281,7 @@ int64_t selector_clip_wait(const struct selector *selector, const struct profile
 {
     const int64_t *values = profile_values(profile, sample);
     const uint64_t tasks = profile_suspended_tasks(profile, profile_attributes_of(profile, sample));
-    const uint64_t end = profile->samples.items[sample].time,
+    const uint64_t end = profile_time_of(profile, sample),
                    length = (uint64_t)profile_wait_of(profile, sample) / MAX(tasks, UINT64_C(1));
     const uint64_t inside =
         excess(MIN(end, selector->to), MAX(excess(end, length), selector->from));
@@ -305,10 +305,10 @@ int64_t selector_level(const struct selector *selector, const struct profile *pr
 struct profile_block selector_block(const struct selector *selector, const struct profile *profile,
                                     size_t sample)
 {
-    const struct profile_sample *place = &profile->samples.items[sample];
+    const struct profile_sample place = profile_sample_at(profile, sample);
     struct profile_block block = profile_block_of(profile, sample);
     block.end = MIN(block.end, selector->to);
-    return MAX(place->time, selector->from) < block.end && selector_keeps(selector, profile, sample)
+    return MAX(place.time, selector->from) < block.end && selector_keeps(selector, profile, sample)
                ? block
                : (struct profile_block){0};
 }

@@ -76,7 +76,7 @@ struct profile_block selector_block(const struct selector *selector, const struc
 static inline bool selector_finds_idle(const struct selector *selector,
                                        const struct profile *profile, size_t index)
 {
-    const struct profile_sample *sample = &profile->samples.items[index];
+    const struct sample_place *sample = &profile->samples.items[index];
     return selector->thread_idles &&
            (selector->thread_idles[sample->thread] ||
             (selector->loop_idles && selector->loop_idles[sample->stack])) &&
@@ -87,7 +87,7 @@ static inline bool selector_finds_idle(const struct selector *selector,
 static inline bool selector_keeps(const struct selector *selector, const struct profile *profile,
                                   size_t index)
 {
-    const struct profile_sample *sample = &profile->samples.items[index];
+    const struct sample_place *sample = &profile->samples.items[index];
     return selector->thread_kept[sample->thread] && selector->stack_kept[sample->stack] &&
            (!selector->set_kept || selector->set_kept[profile_attributes_of(profile, index)]);
 }
@@ -96,14 +96,14 @@ static inline bool selector_keeps(const struct selector *selector, const struct 
 static inline int64_t selector_value(const struct selector *selector, const struct profile *profile,
                                      size_t index, size_t value)
 {
-    const struct profile_sample *sample = &profile->samples.items[index];
+    const struct profile_sample sample = profile_sample_at(profile, index);
     if (!selector_keeps(selector, profile, index) || selector_finds_idle(selector, profile, index))
         return 0;
     if (selector->moves_levels && profile->value_types[value].is_level)
         return selector_level(selector, profile, index, value);
     if (selector->clips_waits && profile_wait_of(profile, index))
         return selector_clip_wait(selector, profile, index, value);
-    return sample->time >= selector->from && sample->time < selector->to
+    return sample.time >= selector->from && sample.time < selector->to
                ? profile_values(profile, index)[value]
                : 0;
 }

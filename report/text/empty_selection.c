@@ -61,9 +61,9 @@ void note_what_there_is(struct profile *empty, const struct profile *whole,
     if (!selection_has_time(selection))
         return;
     uint64_t first = UINT64_MAX, last = 0;
-    VEC_FOR (sample, &whole->samples) {
-        first = MIN(first, sample->time);
-        last = MAX(last, sample->time);
+    for (size_t i = 0; i < whole->samples.count; i++) {
+        first = MIN(first, profile_time_of(whole, i));
+        last = MAX(last, profile_time_of(whole, i));
     }
     AUTO_FREE char *note = xasprintf("its samples lie from %s to %s after its start",
                                      format_duration(first).text, format_duration(last).text);

@@ -335,7 +335,7 @@ TEST(threads_view_charts_a_build)
 {
     SCREEN(screen, false);
     struct profile *profile = &screen.profile;
-    profile->samples.count = profile->values.count = 0;
+    profile->samples.count = profile->sample_times.count = profile->values.count = 0;
     add_process(profile, 20, 1, "make", 0, 860);
     add_stack(profile, add_process(profile, 21, 20, "cc a.c", 0, 199), "main", 200);
     add_process(profile, 22, 20, "sh link", 200, 860);

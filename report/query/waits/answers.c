@@ -146,7 +146,7 @@ static size_t row_for(struct survey *survey, uint32_t thing, uint32_t stack)
 
 static void add_wait(struct survey *survey, struct overlap wait, uint64_t time)
 {
-    const struct profile_sample *samples = survey->profile->samples.items;
+    const struct sample_place *samples = survey->profile->samples.items;
     const struct awaited awaited = timeline_awaited(&survey->timeline, wait.span->sample);
     const size_t index = row_for(survey, awaited.thing, samples[wait.span->sample].stack);
     struct wait_answer *row = &survey->answers->rows.items[index];

@@ -11,7 +11,8 @@ void new_samples_install(struct new_samples *samples, struct profile *profile)
     const size_t count = profile->value_count;
     AUTO_FREE int64_t *old = TAKE(profile->values.items);
     profile->values = (__typeof__(profile->values)){0};
-    profile->samples.count = profile->sample_attributes.count = profile->sample_cpus.count = 0;
+    profile->samples.count = profile->sample_attributes.count = 0;
+    profile->sample_times.count = profile->sample_cpus.count = 0;
     /* What rounding leaves over goes to the next, so that the totals hold. */
     double carried[MAX_VALUE_TYPES] = {0};
     VEC_FOR (each, &samples->items) {
@@ -80,7 +81,7 @@ static uint32_t with_kernel_stack(struct profile *profile, uint32_t stack, uint3
 
 static void emit(struct blamer *blamer, uint32_t stack, double share)
 {
-    struct profile_sample sample = blamer->profile->samples.items[blamer->waiter];
+    struct profile_sample sample = profile_sample_at(blamer->profile, blamer->waiter);
     sample.stack = stack;
     VEC_PUSH(
         &blamer->samples.items,

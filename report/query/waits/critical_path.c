@@ -34,7 +34,7 @@ static void take_gap(struct path_walk *walk, uint64_t start)
 
 static void take_span(struct path_walk *walk, const struct span *span, uint64_t start)
 {
-    struct profile_sample sample = walk->profile->samples.items[span->sample];
+    struct profile_sample sample = profile_sample_at(walk->profile, span->sample);
     sample.time = walk->time;
     const int64_t length = profile_values(walk->profile, span->sample)[walk->timeline.wall];
     VEC_PUSH(&walk->samples.items, {sample, profile_attributes_of(walk->profile, span->sample),

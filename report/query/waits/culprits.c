@@ -45,7 +45,7 @@ static struct overlap certain_part(const struct timeline *timeline, struct overl
 {
     if (!is_momentary(timeline, wait.span))
         return wait;
-    const struct profile_sample *samples = timeline->profile->samples.items;
+    const struct sample_place *samples = timeline->profile->samples.items;
     const struct span *next =
         !wait.life->is_of_tasks && wait.span < &VEC_LAST(&wait.life->spans) ? wait.span + 1 : NULL;
     const bool has_twin = next && next->moment == wait.span->moment &&

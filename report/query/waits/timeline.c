@@ -92,20 +92,20 @@ static void lay_spans(const struct timeline *timeline, struct life *life)
 
 static void add_span(struct timeline *timeline, size_t index, uint64_t length)
 {
-    const struct profile_sample *sample = &timeline->profile->samples.items[index];
-    const uint32_t own = timeline->life_of_thread[sample->thread];
+    const struct profile_sample sample = profile_sample_at(timeline->profile, index);
+    const uint32_t own = timeline->life_of_thread[sample.thread];
     const uint64_t task_count = timeline_awaited(timeline, index).task_count;
     if (!task_count) {
-        VEC_PUSH(&timeline->lives.items[own].spans, {length, sample->time, sample->time, index});
+        VEC_PUSH(&timeline->lives.items[own].spans, {length, sample.time, sample.time, index});
         return;
     }
     if (!timeline->lives.items[own].tasks) {
         timeline->lives.items[own].tasks = (uint32_t)timeline->lives.count;
         VEC_PUSH(&timeline->lives,
-                 {.thread = sample->thread, .death = UINT64_MAX, .is_of_tasks = true});
+                 {.thread = sample.thread, .death = UINT64_MAX, .is_of_tasks = true});
     }
     VEC_PUSH(&timeline->lives.items[timeline->lives.items[own].tasks].spans,
-             {excess(sample->time, length / task_count), sample->time, sample->time, index});
+             {excess(sample.time, length / task_count), sample.time, sample.time, index});
 }
 
 void timeline_init(struct timeline *timeline, const struct profile *profile)
@@ -171,19 +171,19 @@ static uint64_t end_of_wait(const struct timeline *timeline, const struct life *
                             const struct span *span)
 {
     const struct profile *profile = timeline->profile;
-    const struct profile_sample *samples = profile->samples.items;
+    const struct sample_place *samples = profile->samples.items;
     while (span < &VEC_LAST(&life->spans) &&
            samples[span[1].sample].stack == samples[span->sample].stack &&
            (span[1].end - span[1].start > SAME_MOMENT || span->end - span->start <= SAME_MOMENT))
         span++;
-    return samples[span->sample].time;
+    return profile_time_of(profile, span->sample);
 }
 
 /* Of the children that ended during the span or with its wait, the one nearest to its end. */
 static const struct life *child_that_ended(const struct timeline *timeline, const struct life *life,
                                            const struct span *span)
 {
-    const uint64_t own_end = timeline->profile->samples.items[span->sample].time;
+    const uint64_t own_end = profile_time_of(timeline->profile, span->sample);
     const bool is_for_child =
         strcmp(profile_text(timeline->profile, timeline_awaited(timeline, span->sample).thing),
                THING_CHILD) == 0;

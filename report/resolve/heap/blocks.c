@@ -162,7 +162,7 @@ void open_blocks_move(struct open_blocks *blocks, struct stack_copier *copier)
         const struct process_blocks *process = each->pointer;
         IDMAP_FOR (entry, &process->by_number) {
             struct open_block *open = entry->pointer;
-            const struct profile_sample *sample = &copier->from->samples.items[open->sample];
+            const struct sample_place *sample = &copier->from->samples.items[open->sample];
             open->place = (struct profile_sample){0, copy_thread(copier, sample->thread),
                                                   copy_stack(copier, 0, sample->stack)};
             open->attributes = copy_attribute_set(copier, open->attributes);

@@ -75,15 +75,15 @@ static uint64_t grow_tree(struct threads_view *threads)
     AUTO_FREE struct thread_cost *costs = NEW_ARRAY(struct thread_cost, profile->threads.count);
     uint64_t duration = 0;
     for (size_t i = 0; i < profile->samples.count; i++) {
-        const struct profile_sample *sample = &profile->samples.items[i];
+        const struct profile_sample sample = profile_sample_at(profile, i);
         const int64_t amount = profile_values(profile, i)[workspace->value];
         const struct profile_block block = profile_block_of(profile, i);
-        duration = MAX(duration, MAX(sample->time, block.end));
+        duration = MAX(duration, MAX(sample.time, block.end));
         if (!(amount || (block.bytes && shows_levels(workspace))) ||
-            !workspace->selector.stack_kept[sample->stack])
+            !workspace->selector.stack_kept[sample.stack])
             continue;
-        struct thread_cost *cost = &costs[sample->thread];
-        const uint64_t began = excess(sample->time, (uint64_t)profile_wait_of(profile, i));
+        struct thread_cost *cost = &costs[sample.thread];
+        const uint64_t began = excess(sample.time, (uint64_t)profile_wait_of(profile, i));
         *cost = (struct thread_cost){true, value_add(cost->cost, amount),
                                      cost->is_active ? MIN(cost->first_time, began) : began};
     }
@@ -137,13 +137,13 @@ static void add_levels(struct threads_view *threads)
     const struct profile *profile = workspace->profile;
     const bool counts = profile->value_types[workspace->value].role == VALUE_LIVE_BLOCKS;
     for (size_t i = 0; i < profile->blocks.count; i++) {
-        const struct profile_sample *sample = &profile->samples.items[i];
+        const struct profile_sample sample = profile_sample_at(profile, i);
         const struct profile_block *block = &profile->blocks.items[i];
-        const size_t row = threads->tree.task_of_thread[sample->thread];
-        if (!row || !block->bytes || !workspace->selector.stack_kept[sample->stack])
+        const size_t row = threads->tree.task_of_thread[sample.thread];
+        if (!row || !block->bytes || !workspace->selector.stack_kept[sample.stack])
             continue;
         const double amount = (double)(counts ? block->count : block->bytes);
-        moments_of(threads, row)[column_at(threads, sample->time)].running += amount;
+        moments_of(threads, row)[column_at(threads, sample.time)].running += amount;
         if (block->end / threads->column_time + 1 < (uint64_t)threads->columns ||
             !profile_values(profile, i)[profile_value_with_role(profile, VALUE_LIVE)])
             moments_of(threads, row)[column_at(threads, block->end)].running -= amount;
@@ -163,15 +163,15 @@ static void add_samples(struct threads_view *threads)
                                ? sampled
                                : workspace->value;
     for (size_t i = 0; i < profile->samples.count; i++) {
-        const struct profile_sample *sample = &profile->samples.items[i];
-        const size_t row = threads->tree.task_of_thread[sample->thread];
+        const struct profile_sample sample = profile_sample_at(profile, i);
+        const size_t row = threads->tree.task_of_thread[sample.thread];
         const uint64_t wait = (uint64_t)profile_wait_of(profile, i);
-        if (!row || !workspace->selector.stack_kept[sample->stack])
+        if (!row || !workspace->selector.stack_kept[sample.stack])
             continue;
         if (wait)
-            add_waiting(threads, row, excess(sample->time, wait), sample->time);
+            add_waiting(threads, row, excess(sample.time, wait), sample.time);
         else
-            moments_of(threads, row)[column_at(threads, sample->time)].running +=
+            moments_of(threads, row)[column_at(threads, sample.time)].running +=
                 (double)profile_values(profile, i)[running];
     }
 }
