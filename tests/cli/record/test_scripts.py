@@ -276,6 +276,12 @@ def test_an_unknown_interpreter_gives_native_stacks_and_one_line(sprof, new, rea
     assert stacks.share("^_start;") > 0.9
 
 
+def test_a_python_whose_loop_runs_without_frames_is_told_of(sprof, program):
+    said = sprof.record(program("hollow_python", "-rdynamic")).stderr
+    assert len(re.findall("Python 3.11 in .*unknown way", said)) == 1
+    assert sprof.folded().share(";main;_PyEval_EvalFrameDefault") > 0.9
+
+
 @pytest.mark.matrix
 @pytest.mark.parametrize("language, interpreter", [each for each in BOTH if "." in each.id])
 def test_the_layouts_are_what_the_generators_measure(sprof, language, interpreter):
