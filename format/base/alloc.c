@@ -66,20 +66,10 @@ void keep_freed_memory(void)
 #endif
 }
 
-void prefer_huge_heap(void)
-{
-    const size_t size = 15 * MIB; /* so that it comes from the heap, and stays there when freed */
-    char *blocks[2];
-    for (size_t i = 0; i < ARRAY_SIZE(blocks); i++)
-        prefer_huge_pages(blocks[i] = xmalloc(size), size);
-    for (size_t i = ARRAY_SIZE(blocks); i-- > 0;)
-        free(blocks[i]);
-}
-
 void prefer_huge_pages(void *block, size_t size)
 {
     const size_t page_offset = (uintptr_t)block % (size_t)getpagesize();
-    if (size >= 4 * MIB)
+    if (size >= 32 * MIB)
         madvise((char *)block - page_offset, size + page_offset, MADV_HUGEPAGE);
 }
 

@@ -35,10 +35,10 @@ char *xvasprintf(const char *format, va_list arguments) __attribute__((format(pr
 /* Has malloc keep what is freed: giving it back would only mean faulting it in again. */
 void keep_freed_memory(void);
 
-/* For a thread that is about to allocate megabytes in small pieces. It saves most page faults. */
-void prefer_huge_heap(void);
-
-/* For a block that will be filled, and read in no order. It does nothing to a small one. */
+/*
+ * For a block that will be filled, and read in no order. It does nothing to one of a few megabytes:
+ * a virtual machine may have given its free huge pages to its host, and they are slow to get back.
+ */
 void prefer_huge_pages(void *block, size_t size);
 
 /* Zeroed objects. */

@@ -78,7 +78,6 @@ static struct loading_sink begin_loading(struct profile *profile, const struct i
                                          const struct arch *arch,
                                          const struct load_options *options)
 {
-    prefer_huge_heap();
     return (struct loading_sink){.sink.accept = pass_to_resolver,
                                  .resolver = resolver_create(profile, arch, &options->resolver),
                                  .input = input,
